@@ -1,0 +1,55 @@
+"""Running work on a pool of threads, in order."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(workers: int) -> int:
+    """Take -1 as every core that this process may use."""
+    if workers != -1:
+        return workers
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@contextmanager
+def ordered_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: int,
+    backlog: int,
+    stop: Callable[[], None] = lambda: None,
+) -> Iterator[Iterator[Result]]:
+    """Map on threads, reading `items` in the caller's thread at most `backlog` ahead.
+
+    However the block ends, `stop` is called to hurry the running calls, and no thread is left.
+    """
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="fastembed")
+
+    def results() -> Iterator[Result]:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            while pending and (len(pending) > backlog or pending[0].done()):
+                yield _result(pending.popleft())
+        while pending:
+            yield _result(pending.popleft())
+
+    try:
+        yield results()
+    finally:
+        stop()
+        pool.shutdown(cancel_futures=True)
+
+
+def _result(future: Future[Result]) -> Result:
+    while not future.done():
+        wait([future], timeout=0.2)  # an endless wait would hold off Ctrl-C on Windows
+    return future.result()
