@@ -1,0 +1,10 @@
+from typing import Any
+
+import numpy as np
+
+# The plan, sharing and chunk are defined a layer up, in fastembed.training.
+class Worker:
+    def __init__(self, plan: Any, sharing: Any, stop: np.ndarray) -> None: ...
+    def train(
+        self, chunk: Any, seed: int, number: int, first_rate: float, last_rate: float
+    ) -> tuple[int, float, bool]: ...

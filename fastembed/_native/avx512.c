@@ -1,0 +1,55 @@
+/* AVX-512 Foundation: 16 lanes. */
+#include "levels.h"
+#ifdef FE_X86
+#include <immintrin.h>
+#define FEATURES "avx512f,avx2,fma"
+#include "attributes.h"
+
+#define LEVEL fe_avx512
+#define NAME "avx512"
+#define LANES 16
+typedef __m512 vec;
+
+#define splat _mm512_set1_ps
+#define add _mm512_add_ps
+#define subtract _mm512_sub_ps
+#define multiply _mm512_mul_ps
+#define divide _mm512_div_ps
+#define multiply_add _mm512_fmadd_ps
+#define minimum _mm512_min_ps
+#define maximum _mm512_max_ps
+
+INLINE vec shift_to_exponent(vec x) {
+  return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(x), 23));
+}
+
+/* A masked access still spans 64 bytes, and so waits for stores to the next row. The
+   commonest tail avoids that with a narrow one. */
+INLINE vec load(const float *from, int lanes) {
+  if (lanes == 16) return _mm512_loadu_ps(from);
+  if (lanes == 4) return _mm512_insertf32x4(splat(0), _mm_loadu_ps(from), 0);
+  return _mm512_maskz_loadu_ps((__mmask16)((1u << lanes) - 1), from);
+}
+
+INLINE void store(float *to, vec x, int lanes) {
+  if (lanes == 16) _mm512_storeu_ps(to, x);
+  else if (lanes == 4) _mm_storeu_ps(to, _mm512_castps512_ps128(x));
+  else _mm512_mask_storeu_ps(to, (__mmask16)((1u << lanes) - 1), x);
+}
+
+INLINE vec fold_two(vec a, vec b) { return add(_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b)); }
+INLINE vec fold_four(vec a, vec b) {
+  return add(_mm512_shuffle_ps(a, b, 0x44), _mm512_shuffle_ps(a, b, 0xee));
+}
+
+INLINE void store_sums(float *to, const vec *x) {
+  vec low = fold_four(fold_two(x[0], x[1]), fold_two(x[2], x[3]));
+  vec high = fold_four(fold_two(x[4], x[5]), splat(0));
+  vec halves = add(_mm512_shuffle_f32x4(low, high, 0x44), _mm512_shuffle_f32x4(low, high, 0xee));
+  vec sums = add(_mm512_shuffle_f32x4(halves, halves, 0x88),
+                 _mm512_shuffle_f32x4(halves, halves, 0xdd));
+  _mm256_storeu_ps(to, _mm512_castps512_ps256(sums));
+}
+
+#include "routines.h"
+#endif

@@ -1,0 +1,221 @@
+/* The routines of levels.h, written once over a level's primitives:
+ *
+ *   vec, LANES, splat, add, subtract, multiply, divide, multiply_add, minimum, maximum
+ *   load(from, lanes)     the first `lanes` floats, then zeros; store(to, x, lanes) likewise
+ *   shift_to_exponent(x)  each lane's bits, shifted left by 23
+ *   store_sums(to, x)     the lane sums of x[0..5], then two zeros
+ */
+
+enum {
+  GROUP = 6, /* output rows at a time: two hidden vectors against six fill 16 registers */
+  STRIDE = 8 /* floats kept for one hidden vector's scores */
+};
+
+/* Runs BODY for each register's worth of a row, with `at` and `lanes` set. Widths such as 100
+   and 300 leave four floats over, so that tail gets code of its own. */
+#define EACH_COLUMN(start, width, BODY)                         \
+  do {                                                          \
+    ptrdiff_t at = start;                                       \
+    for (; at + LANES <= width; at += LANES) {                  \
+      const int lanes = LANES;                                  \
+      BODY;                                                     \
+    }                                                           \
+    if (LANES > 4 && width - at == 4) {                         \
+      const int lanes = 4;                                      \
+      BODY;                                                     \
+    } else if (at < width) {                                    \
+      const int lanes = (int)(width - at) & (LANES - 1);        \
+      BODY;                                                     \
+    }                                                           \
+  } while (0)
+
+INLINE float lane_sum(vec x) {
+  float lane[LANES], sum = 0;
+  store(lane, x, LANES);
+  for (int i = 0; i < LANES; i++) sum += lane[i];
+  return sum;
+}
+
+/* e^x to a relative 3e-6, with x clamped so that no step becomes a slow denormal. */
+INLINE vec exponential(vec x) {
+  /* Adding this rounds to a whole number, and leaves it in the low bits with float's bias. */
+  const vec rounder = splat(12582912.0f + 127.0f);
+  vec power = multiply(maximum(minimum(x, splat(30)), splat(-30)), splat(1.44269504f));
+  vec rounded = add(power, rounder), fraction = subtract(power, subtract(rounded, rounder));
+  vec series = multiply_add(fraction, splat(0.00958285f), splat(0.05590643f));
+  series = multiply_add(fraction, series, splat(0.24024099f));
+  series = multiply_add(fraction, series, splat(0.69312419f));
+  return multiply(multiply_add(fraction, series, splat(1)), shift_to_exponent(rounded));
+}
+
+/* ln(1 + e^-x) = max(-x, 0) + 2 artanh z, where z = t / (2 + t) <= 1/3 and t = e^-|x|. */
+INLINE vec logistic_loss(vec x) {
+  vec negated = subtract(splat(0), x), t = exponential(minimum(x, negated));
+  vec z = divide(t, add(t, splat(2))), square = multiply(z, z), series = splat(2.0f / 11);
+  UNROLL for (int k = 9; k > 0; k -= 2) series = multiply_add(series, square, splat(2.0f / k));
+  return multiply_add(series, z, maximum(negated, splat(0)));
+}
+
+INLINE void score_column(vec dots[2][GROUP], float *const *hidden, int m, float *const *outputs,
+                         int n, ptrdiff_t at, int lanes) {
+  vec h[2];
+  UNROLL for (int i = 0; i < m; i++) h[i] = load(hidden[i] + at, lanes);
+  UNROLL for (int j = 0; j < n; j++) {
+    vec output = load(outputs[j] + at, lanes);
+    UNROLL for (int i = 0; i < m; i++) dots[i][j] = multiply_add(h[i], output, dots[i][j]);
+  }
+}
+
+/* The dot products of one or two hidden vectors with n output rows. */
+INLINE void score(float *scores, float *const *hidden, int m, float *const *outputs, int n,
+                  int width) {
+  vec dots[2][GROUP];
+  UNROLL for (int j = 0; j < GROUP; j++) dots[0][j] = dots[1][j] = splat(0);
+  EACH_COLUMN(0, width, score_column(dots, hidden, m, outputs, n, at, lanes));
+  UNROLL for (int i = 0; i < m; i++) store_sums(scores + i * STRIDE, dots[i]);
+}
+
+/* A pair with score s and sign y loses ln(1 + e^-ys), so -d loss/ds = y / (1 + e^ys).
+   Replaces each score by that slope times the rate. `signs` holds two strides. */
+INLINE void scores_to_slopes(float *scores, int m, const float *signs, float rate,
+                             FeTotals *totals) {
+  vec energy = load(totals->energy, LANES), loss = splat(0);
+  for (int at = 0; at < m * STRIDE; at += LANES) {
+    vec y = load(signs + at % (2 * STRIDE), LANES);
+    if (LANES > STRIDE && at + LANES > m * STRIDE) y = load(signs, STRIDE);
+    vec margin = multiply(y, load(scores + at, LANES));
+    energy = multiply_add(margin, margin, energy);
+    if (totals->wants_loss) loss = multiply_add(multiply(y, y), logistic_loss(margin), loss);
+    store(scores + at, divide(multiply(y, splat(rate)), add(splat(1), exponential(margin))), LANES);
+  }
+  store(totals->energy, energy, LANES);
+  if (totals->wants_loss) totals->loss += lane_sum(loss);
+}
+
+/* Both sides step from the other's old value. Outputs are read again before they are written,
+   so that a row drawn twice gets both its changes. */
+INLINE void update_column(const float *slopes, float *const *hidden, float *const *steps, int m,
+                          float *const *outputs, int n, ptrdiff_t at, int lanes) {
+  vec output[GROUP], change[GROUP];
+  UNROLL for (int j = 0; j < n; j++) {
+    output[j] = load(outputs[j] + at, lanes);
+    change[j] = splat(0);
+  }
+  for (int i = 0; i < m; i++) {
+    vec h = load(hidden[i] + at, lanes), step = load(steps[i] + at, lanes);
+    UNROLL for (int j = 0; j < n; j++) {
+      vec slope = splat(slopes[i * STRIDE + j]);
+      step = multiply_add(slope, output[j], step);
+      change[j] = multiply_add(slope, h, change[j]);
+    }
+    store(steps[i] + at, step, lanes);
+  }
+  UNROLL for (int j = 0; j < n; j++)
+    store(outputs[j] + at, add(load(outputs[j] + at, lanes), change[j]), lanes);
+}
+
+INLINE void logistic_group(float *const *hidden, float *const *steps, int m, float *const *rows,
+                           const float *row_signs, int n, int width, float rate,
+                           FeTotals *totals) {
+  float scores[(FE_MAX_HIDDEN + 1) * STRIDE], signs[2 * STRIDE] = {0}, *outputs[GROUP];
+  UNROLL for (int j = 0; j < n; j++) {
+    outputs[j] = rows[j];
+    signs[j] = signs[STRIDE + j] = row_signs[j];
+  }
+  int i = 0;
+  for (; i + 2 <= m; i += 2) score(scores + i * STRIDE, hidden + i, 2, outputs, n, width);
+  if (i < m) {
+    if (LANES > STRIDE) store(scores + i * STRIDE, splat(0), LANES);
+    score(scores + i * STRIDE, hidden + i, 1, outputs, n, width);
+  }
+  scores_to_slopes(scores, m, signs, rate, totals);
+  if (m == 1) EACH_COLUMN(0, width, update_column(scores, hidden, steps, 1, outputs, n, at, lanes));
+  else EACH_COLUMN(0, width, update_column(scores, hidden, steps, m, outputs, n, at, lanes));
+}
+
+ROUTINE void logistic_block(float *const *hidden, float *const *steps, int m,
+                            float *const *outputs, const float *signs, int n, int width,
+                            float rate, FeTotals *totals) {
+  while (n > 0) {
+    /* The last two groups share their rows evenly: a group of one or two idles the CPU. */
+    int size = n <= GROUP ? n : n < 2 * GROUP ? n / 2 : GROUP;
+#define CASE(N) \
+  case N: logistic_group(hidden, steps, m, outputs, signs, N, width, rate, totals); break
+    switch (size) { CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); }
+#undef CASE
+    outputs += size, signs += size, n -= size;
+  }
+}
+
+enum { STRIP = 4 }; /* registers' worth of each row handled in one pass over a list of rows */
+
+INLINE void sum_strip(float *total, float *const *rows, int count, float scale, ptrdiff_t at,
+                      int strip, int lanes) {
+  vec sum[STRIP];
+  UNROLL for (int k = 0; k < strip; k++) sum[k] = splat(0);
+  for (int i = 0; i < count; i++) {
+    const float *row = rows[i] + at;
+    UNROLL for (int k = 0; k < strip; k++) sum[k] = add(sum[k], load(row + k * LANES, lanes));
+  }
+  UNROLL for (int k = 0; k < strip; k++)
+    store(total + at + k * LANES, multiply(sum[k], splat(scale)), lanes);
+}
+
+ROUTINE void sum_rows(float *total, float *const *rows, int count, int width, float scale) {
+  ptrdiff_t done = 0;
+  for (; done + STRIP * LANES <= width; done += STRIP * LANES)
+    sum_strip(total, rows, count, scale, done, STRIP, LANES);
+  EACH_COLUMN(done, width, sum_strip(total, rows, count, scale, at, 1, lanes));
+}
+
+INLINE void add_strip(float *const *rows, int count, const float *step, float scale, ptrdiff_t at,
+                      int strip, int lanes) {
+  vec change[STRIP];
+  UNROLL for (int k = 0; k < strip; k++)
+    change[k] = multiply(load(step + at + k * LANES, lanes), splat(scale));
+  for (int i = 0; i < count; i++) {
+    float *row = rows[i] + at;
+    UNROLL for (int k = 0; k < strip; k++)
+      store(row + k * LANES, add(load(row + k * LANES, lanes), change[k]), lanes);
+  }
+}
+
+ROUTINE void add_to_rows(float *const *rows, int count, const float *step, int width,
+                         float scale) {
+  ptrdiff_t done = 0;
+  for (; done + STRIP * LANES <= width; done += STRIP * LANES)
+    add_strip(rows, count, step, scale, done, STRIP, LANES);
+  EACH_COLUMN(done, width, add_strip(rows, count, step, scale, at, 1, lanes));
+}
+
+INLINE void merge_column(float *shared, float *mine, float *base, int lanes) {
+  vec merged = add(load(shared, lanes), subtract(load(mine, lanes), load(base, lanes)));
+  store(shared, merged, lanes);
+  store(mine, merged, lanes);
+  store(base, merged, lanes);
+}
+
+ROUTINE void merge_row(float *shared, float *mine, float *base, int width) {
+  EACH_COLUMN(0, width, merge_column(shared + at, mine + at, base + at, lanes));
+}
+
+INLINE void measure_column(vec *sums, const float *row, const float *query, int lanes) {
+  vec x = load(row, lanes);
+  sums[0] = multiply_add(x, load(query, lanes), sums[0]);
+  sums[1] = multiply_add(x, x, sums[1]);
+}
+
+ROUTINE void dots_and_squares(const float *matrix, ptrdiff_t count, int width, const float *query,
+                              float *dots, float *squares) {
+  for (ptrdiff_t i = 0; i < count; i++) {
+    vec sums[GROUP];
+    float found[STRIDE];
+    UNROLL for (int j = 0; j < GROUP; j++) sums[j] = splat(0);
+    EACH_COLUMN(0, width, measure_column(sums, matrix + i * width + at, query + at, lanes));
+    store_sums(found, sums);
+    dots[i] = found[0];
+    squares[i] = found[1];
+  }
+}
+
+const FeLevel LEVEL = {NAME, logistic_block, sum_rows, add_to_rows, merge_row, dots_and_squares};

@@ -1,0 +1,80 @@
+# One thread's view of a shared weight matrix.
+#
+# Threads that all write the most frequent rows spend their time passing cache lines around. So
+# each keeps the first `hot` rows to itself, and adds its change to the shared row now and then.
+
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+from fastembed._native.simd cimport FE_MAX_LANES, FeLevel
+
+
+cdef extern from * nogil:
+    """
+    #if defined(__GNUC__) || defined(__clang__)
+    #define fe_prefetch(address) __builtin_prefetch(address, 1)
+    #elif defined(_M_X64)
+    #include <xmmintrin.h>
+    #define fe_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+    #else
+    #define fe_prefetch(address) ((void)0)
+    #endif
+    """
+    void fe_prefetch(const void* address)
+
+
+cdef struct Rows:
+    const FeLevel* level
+    float* shared
+    Py_ssize_t width
+    Py_ssize_t hot
+    Py_ssize_t stride  # between private rows, which start on cache lines
+    float* mine
+    float* base  # the private rows as they were at their last merge
+    int32_t* uses  # since that merge
+    int32_t patience  # uses between merges
+
+
+cdef inline float* row_address(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    # Selects, not a branch: whether a word is hot cannot be predicted.
+    cdef size_t hot = -<size_t>(row < rows.hot)
+    cdef size_t start = (<size_t>rows.mine & hot) | (<size_t>rows.shared & ~hot)
+    return <float*>start + row * ((rows.stride & hot) | (rows.width & ~hot))
+
+
+cdef inline void prefetch_row(const float* row, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t at = 0
+    while at < width:
+        fe_prefetch(row + at)
+        at += FE_MAX_LANES
+    fe_prefetch(row + width - 1)
+
+
+cdef inline void merge(Rows* rows, Py_ssize_t row) noexcept nogil:
+    rows.level.merge_row(
+        rows.shared + row * rows.width, rows.mine + row * rows.stride,
+        rows.base + row * rows.stride, <int>rows.width)
+    rows.uses[row] = 0
+
+
+cdef inline void count_uses(Rows* rows, Py_ssize_t row, int32_t uses) noexcept nogil:
+    # All cold rows share one counter, past the hot ones, to which they add nothing.
+    cdef Py_ssize_t hot = -<Py_ssize_t>(row < rows.hot)
+    cdef Py_ssize_t slot = (row & hot) | (rows.hot & ~hot)
+    rows.uses[slot] += uses & <int32_t>hot
+    if rows.uses[slot] >= rows.patience:
+        merge(rows, row)
+
+
+cdef inline void copy_hot_rows(Rows* rows) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(rows.hot):
+        memcpy(rows.mine + row * rows.stride, rows.shared + row * rows.width,
+               rows.width * sizeof(float))
+    memcpy(rows.base, rows.mine, rows.hot * rows.stride * sizeof(float))
+
+
+cdef inline void merge_hot_rows(Rows* rows) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(rows.hot):
+        merge(rows, row)

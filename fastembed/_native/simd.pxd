@@ -1,0 +1,27 @@
+cdef extern from "levels.h" nogil:
+    enum:
+        FE_MAX_HIDDEN
+        FE_MAX_LANES
+        FE_MAX_LEVELS
+
+    ctypedef struct FeTotals:
+        float energy[16]
+        double loss
+        bint wants_loss
+
+    ctypedef struct FeLevel:
+        const char* name
+        void (*logistic_block)(
+            float** hidden, float** steps, int m, float** outputs, const float* signs,
+            int n, int width, float rate, FeTotals* totals) noexcept nogil
+        void (*sum_rows)(
+            float* total, float** rows, int count, int width, float scale) noexcept nogil
+        void (*add_to_rows)(
+            float** rows, int count, const float* step, int width, float scale) noexcept nogil
+        void (*merge_row)(float* shared, float* mine, float* base, int width) noexcept nogil
+        void (*dots_and_squares)(
+            const float* matrix, Py_ssize_t count, int width, const float* query,
+            float* dots, float* squares) noexcept nogil
+
+
+cdef const FeLevel* active_level() except NULL
