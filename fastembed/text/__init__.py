@@ -1,0 +1,1 @@
+"""Text to ids: readers, the encoded corpus and the vocabulary."""

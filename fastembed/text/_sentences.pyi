@@ -1,0 +1,19 @@
+from array import array
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+class SentenceEncoder:
+    keys: list[Any]
+    sentence_count: int
+    def __init__(
+        self, sentences: Iterable[Any], vocabulary: dict[Any, int] | None = ..., unknown: int = ...
+    ) -> None: ...
+    def counts(self) -> np.ndarray: ...
+    def read(self, ids: array[int], ends: array[int], words: int) -> bool: ...
+
+class BoundedCounter:
+    counts: np.ndarray
+    def __init__(self, bound: int) -> None: ...
+    def add(self, ids: np.ndarray, offsets: np.ndarray, key_count: int) -> None: ...

@@ -1,0 +1,149 @@
+"""Turning Python sentences into ids, and counting ids within a bound."""
+
+from cpython cimport array
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_AsSsize_t
+from cpython.ref cimport PyObject
+from libc.stdint cimport int32_t, int64_t
+
+import array
+import warnings
+
+import numpy as np
+
+
+cdef class SentenceEncoder:
+    """Encodes the sentences of one pass over an iterable.
+
+    Given a `vocabulary`, ids are its values, and every other key gets the id `unknown`. Without
+    one, keys are numbered in order of first appearance.
+    """
+
+    cdef object sentences
+    cdef dict index
+    cdef Py_ssize_t unknown
+    cdef bint has_warned
+    cdef array.array tally
+    cdef readonly list keys
+    cdef readonly Py_ssize_t sentence_count
+
+    def __init__(self, sentences, vocabulary=None, Py_ssize_t unknown=-1):
+        self.sentences = iter(sentences)
+        self.index = {} if vocabulary is None else vocabulary
+        self.unknown = unknown
+        self.tally = array.array("q")
+        self.keys = []
+
+    def counts(self):
+        return np.array(self.tally, np.int64)
+
+    def read(self, array.array ids, array.array ends, Py_ssize_t words):
+        """Append whole sentences until `words` words have come; return whether more may follow.
+
+        `ends` gets the length of `ids` after each sentence.
+        """
+        cdef Py_ssize_t size = len(ids), goal = size + words
+        cdef list tokens
+        for sentence in self.sentences:
+            self.sentence_count += 1
+            tokens = sentence if type(sentence) is list else self.as_list(sentence)
+            self.encode(tokens, ids, size)
+            size = len(ids)
+            ends.append(size)
+            if size >= goal:
+                return True
+            PyErr_CheckSignals()
+        return False
+
+    cdef encode(self, list tokens, array.array ids, Py_ssize_t start):
+        cdef Py_ssize_t i, id, length = len(tokens)
+        cdef PyObject* found
+        array.resize_smart(ids, start + length)
+        for i in range(length):
+            if len(tokens) != length:
+                raise RuntimeError(f"sentence {self.sentence_count} changed while it was read")
+            token = tokens[i]
+            try:
+                found = PyDict_GetItemWithError(self.index, token)
+            except TypeError as error:
+                raise TypeError(
+                    f"sentence {self.sentence_count} holds a {type(token).__name__}, which cannot "
+                    "be a key; a corpus looks like [['a', 'cat'], ['a', 'dog']]"
+                ) from error
+            if self.unknown >= 0:
+                id = PyLong_AsSsize_t(<object>found) if found else self.unknown
+            else:
+                id = PyLong_AsSsize_t(<object>found) if found else self.add_key(token)
+                self.tally.data.as_longlongs[id] += 1
+            ids.data.as_ints[start + i] = <int32_t>id
+            if i & 0xFFFF == 0xFFFF:
+                PyErr_CheckSignals()
+
+    cdef Py_ssize_t add_key(self, key) except -1:
+        if isinstance(key, (np.integer, np.character)):
+            key = key.item()
+        self.index[key] = len(self.keys)
+        self.keys.append(key)
+        self.tally.append(0)
+        return len(self.keys) - 1
+
+    cdef list as_list(self, sentence):
+        if isinstance(sentence, np.ndarray) and sentence.ndim:
+            return sentence.tolist()
+        if not hasattr(sentence, "__len__"):
+            raise TypeError(
+                f"sentence {self.sentence_count} is a {type(sentence).__name__}; "
+                "each must be a list of tokens, as in [['a', 'cat'], ['a', 'dog']]"
+            )
+        if isinstance(sentence, (str, bytes)) and sentence and not self.has_warned:
+            self.has_warned = True
+            warnings.warn(
+                f"sentence {self.sentence_count} is a string, so its characters are trained as "
+                "words; tokenize each sentence into a list first, as with text.split()"
+            )
+        return list(sentence)
+
+
+cdef class BoundedCounter:
+    """Counts as gensim does under max_vocab_size.
+
+    Whenever a sentence leaves more than `bound` ids with a count, those below a floor are
+    forgotten, and the floor rises by one.
+    """
+
+    cdef Py_ssize_t bound, live_count
+    cdef int64_t floor
+    cdef object live
+    cdef readonly object counts
+
+    def __init__(self, Py_ssize_t bound):
+        self.bound, self.floor = bound, 1
+        self.counts, self.live = np.zeros(0, np.int64), np.zeros(0, np.int32)
+
+    def add(self, const int32_t[::1] ids, const int64_t[::1] offsets, Py_ssize_t key_count):
+        """Count sentences whose ids are all below `key_count`."""
+        if key_count > len(self.counts):
+            self.counts = np.pad(self.counts, (0, key_count))
+            self.live = np.pad(self.live, (0, key_count))
+        cdef int64_t[::1] counts = self.counts
+        cdef int32_t[::1] live = self.live
+        cdef Py_ssize_t sentence, at, kept
+        for sentence in range(offsets.shape[0] - 1):
+            PyErr_CheckSignals()
+            for at in range(offsets[sentence], offsets[sentence + 1]):
+                if counts[ids[at]] == 0:
+                    live[self.live_count] = ids[at]
+                    self.live_count += 1
+                counts[ids[at]] += 1
+            if self.live_count <= self.bound:
+                continue
+            kept = 0
+            for at in range(self.live_count):
+                if counts[live[at]] < self.floor:
+                    counts[live[at]] = 0
+                else:
+                    live[kept] = live[at]
+                    kept += 1
+            self.live_count = kept
+            self.floor += 1

@@ -1,0 +1,219 @@
+"""Readers of tokenised text files.
+
+Iterating gives lists of words. A model given one of these reads the same sentences on all its
+workers instead, without a Python object per word.
+"""
+
+import os
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._files import File, is_path, local_path, name_of, read_text
+from fastembed.text._encode import Tokenizer
+
+# What str.split() splits at.
+WHITESPACE = (
+    "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
+    "\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000"
+)
+_BINARY_PROBE = 4096
+
+
+class LineSentence:
+    """Sentences from a file with one on each line.
+
+    Parameters
+    ----------
+    source
+        A path or URL (plain, .gz, .bz2 or .xz), or an open file, which is rewound for each pass.
+    max_sentence_length
+        A longer line becomes several sentences. None keeps lines whole.
+    limit
+        Read only this many lines.
+    separators
+        The characters between words, besides line ends. By default, all Unicode whitespace.
+    encoding, unicode_errors
+        As for `bytes.decode`.
+    lowercase
+        Lower-case the text first.
+    keep_empty
+        Give an empty sentence for a blank line, so that sentence i is line i.
+
+    Examples
+    --------
+    >>> import io
+    >>> list(LineSentence(io.StringIO("a cat\\n\\na,dog"), separators=" ,"))
+    [['a', 'cat'], ['a', 'dog']]
+    """
+
+    _newline_ends_sentence = True
+
+    def __init__(
+        self,
+        source: File,
+        max_sentence_length: int | None = 10_000,
+        limit: int | None = None,
+        *,
+        separators: str | None = None,
+        encoding: str = "utf-8",
+        unicode_errors: str = "strict",
+        lowercase: bool = False,
+        keep_empty: bool = False,
+    ) -> None:
+        check_text_options(separators, encoding, unicode_errors)
+        self.source = source
+        self.max_sentence_length = _checks.optional_integer(
+            "max_sentence_length", max_sentence_length, 1
+        )
+        self.limit = _checks.optional_integer("limit", limit, 0)
+        self.separators = separators
+        self.encoding = encoding
+        self.unicode_errors = unicode_errors
+        self.lowercase = lowercase
+        self.keep_empty = keep_empty
+
+    def __iter__(self) -> Iterator[list[str]]:
+        tokenizer = self._tokenizer()
+        for file in self._files():
+            line: list[str] = []
+            for block in self._blocks(file, tokenizer):
+                table, ids, line_ends = tokenizer.split(block)
+                words = np.array(list(table), object)[ids].tolist()
+                start = 0
+                for end in line_ends.tolist() if self._newline_ends_sentence else ():
+                    line += words[start:end]
+                    yield from self._take_full_sentences(line)
+                    if line or self.keep_empty:
+                        yield line
+                    line, start = [], end
+                line += words[start:]
+                yield from self._take_full_sentences(line)
+            if line:
+                yield line
+
+    def _take_full_sentences(self, line: list[str]) -> list[list[str]]:
+        """Remove sentences of the greatest length from the front, leaving at least one word."""
+        length = self.max_sentence_length
+        if length is None or len(line) <= length:
+            return []
+        taken = [line[start : start + length] for start in range(0, len(line) - length, length)]
+        del line[: len(taken) * length]
+        return taken
+
+    def _sentence_ends(self, start: int, line_ends: np.ndarray) -> np.ndarray:
+        """Apply the rules of `__iter__` to the line ends of a file that starts at word `start`."""
+        ends = line_ends if self._newline_ends_sentence else line_ends[-1:]
+        lengths = np.diff(ends, prepend=start)
+        if not self.keep_empty:
+            ends, lengths = ends[lengths > 0], lengths[lengths > 0]
+        longest = self.max_sentence_length
+        if longest is None or not (lengths > longest).any():
+            return ends
+        cuts = np.maximum(lengths - 1, 0) // longest
+        line = np.repeat(np.arange(len(ends)), cuts)
+        nth_cut = np.arange(len(line)) - (np.cumsum(cuts) - cuts)[line] + 1
+        return np.insert(ends, line, (ends - lengths)[line] + nth_cut * longest)
+
+    def _files(self) -> list[File]:
+        return [self.source]
+
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer(WHITESPACE if self.separators is None else self.separators + "\r")
+
+    def _blocks(self, file: File, tokenizer: Tokenizer) -> Iterator[bytes]:
+        """Yield a file as UTF-8, in blocks that end between words."""
+        partial_word = b""
+        for text in self._lines(file):
+            data = partial_word + (text.lower() if self.lowercase else text).encode(
+                "utf-8", "surrogatepass"
+            )
+            first_word_end, cut = tokenizer.edges(data)
+            if first_word_end > _checks.MAX_TOKEN_BYTES:
+                raise ValueError(
+                    f"{name_of(file)} has a word of over {_checks.MAX_TOKEN_BYTES:,} bytes, "
+                    f"starting {data[:20]!r}; tokenize the text, or give its separators"
+                )
+            partial_word = data[cut:]
+            yield data[:cut]
+
+    def _lines(self, file: File) -> Iterator[str]:
+        """Yield blocks of a file's text, up to the limit. The last line gets its newline."""
+        _rewind(file)
+        lines_left, last, has_cr, has_lf = self.limit, "", False, False
+        for text in read_text(file, self.encoding, self.unicode_errors):
+            if not last:
+                self._refuse_binary(file, text)
+            if lines_left is not None:
+                if (lines := text.count("\n")) >= lines_left:
+                    yield text[: len(text) - len(text.split("\n", lines_left)[-1])]
+                    return
+                lines_left -= lines
+            has_lf = has_lf or "\n" in text
+            has_cr = has_cr or (not has_lf and "\r" in text)
+            last = text[-1:] or last
+            yield text
+        if last not in ("", "\n"):
+            yield "\n"
+        if has_cr and not has_lf and self._newline_ends_sentence:
+            warnings.warn(
+                f"{name_of(file)} has carriage returns (CR) but no line feed (LF), so it is read "
+                "as one line; convert its line ends to LF if they separate sentences",
+                stacklevel=2,
+            )
+
+    def _refuse_binary(self, file: File, opening: str) -> None:
+        at = opening.find("\0", 0, _BINARY_PROBE)
+        if at >= 0 and "\0" not in (self.separators or ""):
+            line = opening.count("\n", 0, at) + 1
+            raise ValueError(
+                f"{name_of(file)}, line {line}: a NUL byte, so this is a binary file, not text; "
+                "if it is UTF-16, give its encoding, and if it is compressed, its usual suffix"
+            )
+
+
+class PathLineSentences(LineSentence):
+    """`LineSentence` over every file in a folder, in order of name. `limit` is per file."""
+
+    def __init__(
+        self,
+        source: File,
+        max_sentence_length: int | None = 10_000,
+        limit: int | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(source, max_sentence_length, limit, **options)
+        path = local_path(source)
+        if os.path.isfile(path):
+            self.input_files = [path]
+        elif os.path.isdir(path):
+            self.input_files = sorted(os.path.join(path, name) for name in os.listdir(path))
+        else:
+            raise ValueError(f"{path} is neither a file nor a folder")
+
+    def _files(self) -> list[File]:
+        return list(self.input_files)
+
+
+class Text8Corpus(LineSentence):
+    """A file as one stream of words, cut into sentences of `max_sentence_length`."""
+
+    _newline_ends_sentence = False
+
+    def __init__(self, fname: File, max_sentence_length: int = 10_000, **options: Any) -> None:
+        super().__init__(fname, max_sentence_length, **options)
+        self.fname = fname
+
+
+def check_text_options(separators: str | None, encoding: str, unicode_errors: str) -> None:
+    if not isinstance(separators, str | None):
+        raise TypeError(f"separators must be a string of characters, not {separators!r}")
+    _checks.codec(encoding, unicode_errors)
+
+
+def _rewind(file: Any) -> None:
+    if not is_path(file) and hasattr(file, "seekable") and file.seekable():
+        file.seek(0)
