@@ -1,0 +1,139 @@
+"""Feeding a corpus to the trainer, chunk by chunk."""
+
+import logging
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastembed.text._sentences import SentenceEncoder
+from fastembed.text.corpus import Corpus, chunk_bounds, stream_blocks
+from fastembed.text.source import Source
+
+logger = logging.getLogger(__name__)
+
+_SLOW_PASS_SECONDS = 1.0
+_SLOW_READING_SHARE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """The words ``ids[start:stop]``, and the shares of the epoch done before and after them."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+    selection: np.ndarray  # for each id: its row, and its chance out of 2**31 of being kept
+    start: int
+    stop: int
+    progress: tuple[float, float]
+
+
+class Feed(Protocol):
+    words: int | None  # in one epoch, if known
+
+    def chunks(self) -> Iterator[Chunk]: ...
+
+
+def open_feed(
+    source: Source,
+    rows: dict[Any, int],
+    keep_chances: np.ndarray,
+    total_words: int | None,
+    total_examples: int | None,
+) -> Feed:
+    """Feed the keys that have rows. The totals are needed only where the size is unknown."""
+    if source.word_count == 0:
+        raise source.emptiness()
+    unknown = len(keep_chances)
+    selection = np.zeros((unknown + 1, 2), np.uint32)
+    selection[:unknown, 0] = np.arange(unknown)
+    selection[:unknown, 1] = np.round(keep_chances * 2**31)
+    if (corpus := source.encoded) is None:
+        return _StreamFeed(
+            source, rows, selection, source.word_count or total_words, total_examples
+        )
+    found = np.fromiter(map(rows.get, corpus.keys, repeat(unknown)), np.int64, len(corpus.keys))
+    if (found == unknown).all():
+        warnings.warn(
+            "no word of the corpus is in the vocabulary, so nothing is trained; "
+            "call build_vocab with update=True first",
+            stacklevel=4,
+        )
+    return _EncodedFeed(corpus, selection[found])
+
+
+class _EncodedFeed:
+    def __init__(self, corpus: Corpus, selection: np.ndarray) -> None:
+        self._corpus, self._selection = corpus, selection
+        self.words: int | None = len(corpus.ids)
+
+    def chunks(self) -> Iterator[Chunk]:
+        ids, offsets = self._corpus.ids, self._corpus.offsets
+        for start, stop in chunk_bounds(offsets):
+            progress = start / len(ids), stop / len(ids)
+            yield Chunk(ids, offsets, self._selection, start, stop, progress)
+
+
+class _StreamFeed:
+    """Reads an iterable again for each epoch, while the workers train on what came before."""
+
+    def __init__(
+        self,
+        source: Source,
+        rows: dict[Any, int],
+        selection: np.ndarray,
+        words: int | None,
+        sentences: int | None,
+    ) -> None:
+        self._source, self._selection = source, selection
+        self._rows = rows if type(rows) is dict else dict(rows)
+        self.words, self._sentences = words, sentences
+        self._has_warned = False
+
+    def chunks(self) -> Iterator[Chunk]:
+        began, waited = time.perf_counter(), 0.0
+        encoder = SentenceEncoder(self._source.sentences, self._rows, len(self._selection) - 1)
+        words = sentences = 0
+        for ids, offsets in stream_blocks(encoder):
+            if len(ids) and not 0 <= ids.min() <= ids.max() < len(self._selection):
+                raise ValueError("wv.key_to_index points outside wv.vectors")
+            for start, stop in chunk_bounds(offsets):
+                before, after = (
+                    self._progress(words + at, sentences + (len(offsets) - 1) * at / len(ids))
+                    for at in (start, stop)
+                )
+                paused = time.perf_counter()
+                yield Chunk(ids, offsets, self._selection, start, stop, (before, after))
+                waited += time.perf_counter() - paused
+            words, sentences = words + len(ids), encoder.sentence_count
+        if not words:
+            raise self._source.emptiness()
+        self._check_size(words, sentences)
+        self._check_speed(time.perf_counter() - began, waited)
+
+    def _progress(self, words: int, sentences: float) -> float:
+        return min(words / self.words if self.words else sentences / (self._sentences or 1), 1)
+
+    def _check_size(self, words: int, sentences: int) -> None:
+        unit, found, stated = "words", words, self.words
+        if not stated:
+            unit, found, stated = "sentences", sentences, self._sentences or 0
+        if abs(found - stated) > 0.1 * stated:
+            logger.warning(
+                "the corpus gave %d %s, but the learning rate was scheduled for %d",
+                *(found, unit, stated),
+            )
+
+    def _check_speed(self, seconds: float, waited: float) -> None:
+        share = 1 - waited / max(seconds, _SLOW_PASS_SECONDS)
+        if seconds > _SLOW_PASS_SECONDS and share > _SLOW_READING_SHARE and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"the corpus iterable is the bottleneck: reading it took {share:.0%} of an epoch; "
+                "if it gives the same sentences each time, pass cache_corpus=True to read it once",
+                stacklevel=2,
+            )

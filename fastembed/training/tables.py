@@ -1,0 +1,89 @@
+"""What training derives from word counts: subsampling, noise and the Huffman tree."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastembed.training._tables import alias_table, huffman_links, leaf_depths, write_paths
+
+MAX_TREE_DEPTH = 256
+
+
+def keep_chances(counts: np.ndarray, sample: float) -> np.ndarray:
+    """Return the chance that each word survives subsampling: sqrt(t/f) + t/f, at most 1.
+
+    As in gensim, a `sample` of 1 or more is the count above which words start to be dropped.
+    """
+    if not sample:
+        return np.ones(len(counts))
+    threshold = sample * counts.sum() if sample < 1 else int(sample * (3 + math.sqrt(5)) / 2)
+    ratio = threshold / np.maximum(counts, 1)
+    return np.minimum(np.sqrt(ratio) + ratio, 1)
+
+
+def noise_table(counts: np.ndarray, exponent: float) -> np.ndarray:
+    """Return the alias table for drawing words in proportion to count ** exponent."""
+    logs = np.log(np.maximum(counts, 1).astype(np.float64))
+    # Relative to the likeliest word, so that no exponent overflows.
+    return alias_table(np.exp(exponent * (logs - (logs.max() if exponent > 0 else logs.min()))))
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Word i's links, from its leaf to the root, are ``links[offsets[i]:offsets[i + 1]]``."""
+
+    links: np.ndarray
+    offsets: np.ndarray
+    longest: int
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A binary tree with a leaf for each word.
+
+    A link is 2 * parent + branch. The root is node 0 and has the link -1; every other node
+    comes after its parent.
+    """
+
+    leaf_links: np.ndarray
+    node_links: np.ndarray
+
+    def __post_init__(self) -> None:
+        leaves, nodes = self.leaf_links, self.node_links
+        if not (
+            leaves.dtype == nodes.dtype == np.int32
+            and leaves.ndim == nodes.ndim == 1
+            and len(leaves) == len(nodes) + 1
+            and ((leaves >= -1) & (leaves >> 1 < len(nodes))).all()
+            and ((nodes >= -1) & (nodes >> 1 < np.arange(len(nodes)))).all()
+            and leaf_depths(leaves, nodes).max() <= MAX_TREE_DEPTH
+        ):
+            raise ValueError("the tree for hierarchical softmax is malformed")
+
+    @classmethod
+    def huffman(cls, counts: np.ndarray) -> "Tree":
+        order = np.argsort(counts, kind="stable")
+        links = huffman_links(np.maximum(counts[order], 1).astype(np.float64))
+        leaf_links = np.empty(len(counts), np.int32)
+        leaf_links[order] = links[: len(counts)]
+        return cls(leaf_links, links[len(counts) :])
+
+    def grafted(self, counts: np.ndarray) -> "Tree":
+        """Add leaves, at most doubling their number, so that trained nodes keep their meaning.
+
+        Each new word shares a new node with an old word whose path is short for its count.
+        """
+        old = len(self.leaf_links)
+        cost = np.log2(np.maximum(counts[:old], 1)) + leaf_depths(self.leaf_links, self.node_links)
+        hosts = np.argsort(cost, kind="stable")[: len(counts) - old]
+        branches = 2 * np.arange(old - 1, len(counts) - 1, dtype=np.int32)
+        leaf_links = np.concatenate([self.leaf_links, branches + 1])
+        leaf_links[hosts] = branches
+        return Tree(leaf_links, np.concatenate([self.node_links, self.leaf_links[hosts]]))
+
+    def paths(self) -> Paths:
+        depths = leaf_depths(self.leaf_links, self.node_links)
+        links = np.empty(depths.sum(), np.int32)
+        write_paths(self.leaf_links, self.node_links, links)
+        return Paths(links, np.concatenate([[0], depths.cumsum()]), int(depths.max()))
