@@ -1,0 +1,100 @@
+"""`save` and `load`, for every class that lives in a native file."""
+
+import json
+import warnings
+from collections.abc import Collection
+from typing import Any, ClassVar, TypeVar
+
+from fastembed._files import File, name_of
+from fastembed.formats import native
+from fastembed.formats.native import Contents
+
+Loaded = TypeVar("Loaded", bound="Saveable")
+
+
+class WrongKindError(ValueError, AttributeError):
+    """The file holds another kind of object. gensim raises AttributeError for this."""
+
+
+class Saveable:
+    """A subclass turns itself into `Contents` and back; attributes that users add come along."""
+
+    _kind: ClassVar[str]
+    _own_attributes: ClassVar[frozenset[str]]  # public ones that `_contents` answers for
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        raise NotImplementedError
+
+    def _restore(self, contents: Contents) -> None:
+        """Stand in for `__init__`."""
+        raise NotImplementedError
+
+    @classmethod
+    def _own_part(cls, contents: Contents) -> Contents | None:
+        """Return what this class can load from a file, if anything."""
+        return contents if contents.kind == cls._kind else None
+
+    def save(
+        self,
+        fname_or_handle: File,
+        separately: object = None,
+        sep_limit: int = 10 * 2**20,
+        ignore: Collection[str] = frozenset(),
+        pickle_protocol: int = 4,
+    ) -> None:
+        """Write one file, atomically, to a path (compressed if its suffix says so) or open file.
+
+        `ignore` names attributes to leave out: ones you added, or a model's output weights.
+        `separately`, `sep_limit` and `pickle_protocol` tune gensim's pickles; they have no effect.
+        """
+        native.save(fname_or_handle, self._all_contents(ignore))
+
+    def _all_contents(self, ignore: Collection[str] = ()) -> Contents:
+        contents = self._contents(ignore)
+        added = {
+            name: value
+            for name, value in vars(self).items()
+            if self._is_users(name) and name not in ignore
+        }
+        kept = {name: value for name, value in added.items() if _survives_json(value)}
+        if lost := [name for name in added if name not in kept]:
+            warnings.warn(
+                f"not saving the added attributes {lost}: only text, numbers, lists and dicts "
+                "are saved; store them yourself, and name them in `ignore`",
+                stacklevel=3,
+            )
+        contents.settings["added"] = kept
+        return contents
+
+    @classmethod
+    def load(cls: type[Loaded], fname: File, mmap: str | None = None) -> Loaded:
+        """Read what `save` wrote. Nothing in the file is run.
+
+        `mmap` maps the arrays instead: "r" read-only, "c" copy-on-write or "r+" writable.
+        """
+        contents = native.load(fname, mmap)
+        with native.reporting_damage(fname):
+            if own := cls._own_part(contents):
+                return cls._from_contents(own)
+        raise WrongKindError(
+            f"{name_of(fname)} holds {contents.kind!r}, not {cls._kind!r}; use that class's load"
+        )
+
+    @classmethod
+    def _from_contents(cls: type[Loaded], contents: Contents) -> Loaded:
+        loaded = cls.__new__(cls)
+        loaded._restore(contents)
+        added = contents.settings["added"].items()
+        vars(loaded).update((name, value) for name, value in added if loaded._is_users(name))
+        return loaded
+
+    def _is_users(self, name: str) -> bool:
+        is_method = callable(getattr(type(self), name, None))
+        return not (name.startswith("_") or name in self._own_attributes or is_method)
+
+
+def _survives_json(value: Any) -> bool:
+    try:
+        return bool(json.loads(json.dumps(value)) == value)
+    except (TypeError, ValueError):
+        return False

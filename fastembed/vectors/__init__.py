@@ -1,0 +1,1 @@
+"""Trained or loaded vectors: storage, search and evaluation."""

@@ -1,0 +1,302 @@
+"""Keys, their rows and their attributes."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from fastembed import _checks
+from fastembed._arrays import first_non_finite_row, row_slices
+from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.native import Contents, can_store
+from fastembed.formats.saveable import Saveable
+from fastembed.vectors.search import unit
+
+# Searching saved keys as they lie takes a pass each time; after this many, an index is cheaper.
+_SEARCHES_BEFORE_INDEX = 32
+
+
+class VectorStore(Saveable):
+    """The part of `KeyedVectors` that holds things.
+
+    Attributes
+    ----------
+    vectors
+        An ordinary array with a row for each key. Write to it or replace it freely.
+    index_to_key, key_to_index
+        A list and its inverse.
+    expandos
+        For each per-key attribute, such as "count", an array with a value for each key.
+    vectors_lockf
+        Scales training's steps: one value, or one for each key. 0 freezes a row.
+    """
+
+    _kind = "KeyedVectors"
+    _own_attributes = frozenset(
+        "vector_size vectors index_to_key key_to_index expandos vectors_lockf next_index".split()
+    )
+
+    def __init__(
+        self,
+        vector_size: int,
+        count: int = 0,
+        dtype: DTypeLike = np.float32,
+        mapfile_path: None = None,
+    ) -> None:
+        if mapfile_path is not None:
+            raise ValueError("mapfile_path is not supported; save, then load with mmap='r+'")
+        self.vector_size = _checks.integer("vector_size", vector_size, 0, _checks.MAX_VECTOR_SIZE)
+        count = _checks.integer("count", count, 0, _checks.MAX_INT32)
+        vectors = np.zeros((count, self.vector_size), _checks.float_type("dtype", dtype))
+        self._replace_all([], vectors)
+        self.index_to_key = [None] * count  # rows that add_vector will fill
+
+    def _replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
+        self._hold(vectors, len(keys))
+        self.index_to_key = keys
+        self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
+        self.expandos = attributes
+
+    def _hold(self, vectors: np.ndarray, next_index: int) -> None:
+        self.vectors, self.vector_size, self.next_index = vectors, vectors.shape[1], next_index
+        self.vectors_lockf: np.ndarray = np.ones(1, np.float32)
+        self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
+
+    # After `load`, these three are made on first use.
+
+    @cached_property
+    def index_to_key(self) -> list[Any]:
+        return self._packed_keys.unpack()
+
+    @cached_property
+    def key_to_index(self) -> dict[Any, int]:
+        return dict(zip(self.index_to_key, range(self.next_index), strict=False))
+
+    @cached_property
+    def expandos(self) -> dict[str, np.ndarray]:
+        return {
+            name: _object_array(values.unpack()) if isinstance(values, PackedKeys) else values
+            for name, values in self._packed_attributes.items()
+        }
+
+    def __len__(self) -> int:
+        return len(self.index_to_key if "index_to_key" in vars(self) else self._packed_keys)
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
+
+    def __contains__(self, key: Any) -> bool:
+        return self.has_index_for(key)
+
+    def __iter__(self) -> Any:
+        """Yield the rows, as indexing by position does."""
+        return iter(self.vectors)
+
+    def __getitem__(self, key_or_keys: Any) -> np.ndarray:
+        """Return one key's vector, read-only, or a new matrix for a list of keys."""
+        if self._is_one_key(key_or_keys):
+            return self.get_vector(key_or_keys)
+        rows = [self.get_vector(key) for key in key_or_keys]
+        return np.array(rows, self.vectors.dtype).reshape(len(rows), self.vectors.shape[1])
+
+    def __setitem__(self, keys: Any, weights: ArrayLike) -> None:
+        if isinstance(keys, list):
+            self.add_vectors(keys, weights, replace=True)
+        else:
+            self.add_vectors([keys], np.reshape(weights, (1, -1)), replace=True)
+
+    def has_index_for(self, key: Any) -> bool:
+        return self.get_index(key, -1) >= 0
+
+    def get_index(self, key: Any, default: int | None = None) -> int:
+        """Return a key's row. An int that is not a key stands for its own row, as in gensim."""
+        row = self._find(key)
+        if row is not None:
+            return row
+        if isinstance(key, int | np.integer) and 0 <= key < len(self):
+            return int(key)
+        if default is None:
+            raise KeyError(f"Key {key!r} not present")
+        return default
+
+    def get_vector(self, key: Any, norm: bool = False) -> np.ndarray:
+        """Return a key's vector, read-only; with `norm`, at unit length."""
+        row = self.vectors[self.get_index(key)]
+        vector = unit(row) if norm else row.view(np.ndarray)
+        vector.flags.writeable = False
+        return vector
+
+    def get_normed_vectors(self) -> np.ndarray:
+        """Return a copy of all rows at unit length. Zero rows stay zero."""
+        return unit(self.vectors)
+
+    def unit_normalize_all(self) -> None:
+        """Scale every row to unit length, in place. Further training would suffer."""
+        for rows in row_slices(self.vectors):
+            self.vectors[rows] = unit(self.vectors[rows])
+
+    def get_vecattr(self, key: Any, attr: str) -> Any:
+        return self.expandos[attr][self.get_index(key)]
+
+    def set_vecattr(self, key: Any, attr: str, val: Any) -> None:
+        """Set an attribute of one key. Other keys start with 0, or None if it is not a number."""
+        row = self.get_index(key)
+        is_number = isinstance(val, int | float | np.number | np.bool_)
+        dtype = np.asarray(val).dtype if is_number else np.dtype(object)
+        values = self.expandos.get(attr)
+        if values is None:
+            values = _blank(len(self), dtype)
+        elif not np.can_cast(dtype, values.dtype) or not values.flags.writeable:
+            values = values.astype(np.result_type(values, dtype))
+        values[row] = val
+        self.expandos[attr] = values
+
+    def add_vector(self, key: Any, vector: ArrayLike) -> int:
+        """Add one key, unless it is there already; return its row."""
+        self.add_vectors([key], np.reshape(vector, (1, -1)))
+        return self.key_to_index[key]
+
+    def add_vectors(
+        self,
+        keys: Iterable[Any],
+        weights: ArrayLike,
+        extras: Mapping[str, Any] | None = None,
+        replace: bool = False,
+    ) -> None:
+        """Add keys with a row of `weights` each, and a value each from the lists in `extras`.
+
+        A key that is there already keeps its vector, unless `replace` is set.
+        """
+        keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+        rows = self._checked_rows(keys, weights)
+        extras = {name: list(values) for name, values in (extras or {}).items()}
+        if any(len(values) != len(keys) for values in extras.values()):
+            raise ValueError(f"each list in extras must have {len(keys)} values, one for each key")
+        index = self.key_to_index
+        source_of: dict[Any, int] = {}
+        for source, key in enumerate(keys):
+            if replace or not (key in index or key in source_of):
+                source_of[key] = source
+        if source_of and not self.vectors.flags.writeable:
+            self.vectors = np.array(self.vectors)
+        self._add_keys([key for key in source_of if key not in index])
+        self.vectors[[index[key] for key in source_of]] = rows[list(source_of.values())]
+        for name, values in extras.items():
+            for key, source in source_of.items():
+                self.set_vecattr(key, name, values[source])
+
+    def _checked_rows(self, keys: list[Any], weights: ArrayLike) -> np.ndarray:
+        shape = len(keys), self.vectors.shape[1]
+        with np.errstate(over="ignore"):
+            rows = np.asarray(weights, self.vectors.dtype)
+        if rows.shape != shape and (keys or rows.size):
+            raise ValueError(f"the vectors must have shape {shape}, a row a key, not {rows.shape}")
+        if (bad := first_non_finite_row(rows := rows.reshape(shape))) is not None:
+            raise ValueError(f"the vector of {keys[bad]!r} is not finite; correct or remove it")
+        return rows
+
+    def _add_keys(self, keys: list[Any]) -> None:
+        """Give new keys the rows that `count` reserved, and then new zero rows."""
+        start, size = self._filled_rows(), len(self)
+        self.next_index = start + len(keys)
+        if self.next_index > size:
+            self.vectors = self._grown(None, self.vectors, 0)
+            for name, values in self.expandos.items():
+                self.expandos[name] = self._grown(
+                    name, values, None if values.dtype == object else 0
+                )
+            if len(self.vectors_lockf) == size > 1:
+                self.vectors_lockf = self._grown(..., np.asarray(self.vectors_lockf), 1)
+        self.index_to_key[start : self.next_index] = keys
+        self.key_to_index.update(zip(keys, range(start, self.next_index), strict=True))
+
+    def _filled_rows(self) -> int:
+        """Count the rows before those that `count` reserved. Users may have replaced the keys."""
+        start, size = self.next_index, len(self)
+        return start if start < size and self._key_at(start) is None else size
+
+    def _grown(self, name: Any, array: np.ndarray, fill: Any) -> np.ndarray:
+        """Extend an array to `next_index` rows, with room to spare so that a loop stays linear."""
+        last, buffer = self._spare.get(name, (None, array))
+        if last is not array or len(buffer) < self.next_index:
+            size = max(self.next_index, len(array) * 5 // 4 + 4)
+            buffer = np.empty((size, *array.shape[1:]), array.dtype)
+            buffer[: len(array)] = array
+        grown = buffer[: self.next_index]
+        grown[len(array) :] = fill
+        self._spare[name] = grown, buffer
+        return grown
+
+    def _find(self, key: Any) -> int | None:
+        if "key_to_index" not in vars(self) and "index_to_key" not in vars(self):
+            if self._searches < _SEARCHES_BEFORE_INDEX and self._packed_keys.can_find(key):
+                self._searches += 1
+                return self._packed_keys.find(key)
+        return self.key_to_index.get(key)
+
+    def _key_at(self, row: int) -> Any:
+        return (self.index_to_key if "index_to_key" in vars(self) else self._packed_keys)[row]
+
+    def _is_one_key(self, item: Any) -> bool:
+        if isinstance(item, str | bytes) or not isinstance(item, Iterable):
+            return True
+        try:
+            return isinstance(item, tuple | frozenset) and item in self.key_to_index
+        except TypeError:  # a tuple that holds a vector
+            return False
+
+    def _check_consistent(self) -> None:
+        sizes = {"vectors": len(self.vectors), **{k: len(v) for k, v in self.expandos.items()}}
+        for name, size in sizes.items():
+            if size != len(self):
+                raise ValueError(
+                    f"there are {len(self):,} keys but {size:,} rows of {name}; "
+                    "when you replace one of them, cut or extend the others to match"
+                )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_spare": {}}
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        self._check_consistent()
+        arrays = {"vectors": np.asarray(self.vectors), **pack_keys("keys", self.index_to_key)}
+        arrays["vectors_lockf"] = np.asarray(self.vectors_lockf, np.float32).reshape(-1)
+        _checks.float_type("the vectors' dtype", arrays["vectors"].dtype)
+        for number, values in enumerate(map(np.asarray, self.expandos.values())):
+            name = f"attribute{number}"
+            arrays |= (
+                {name: values} if can_store(values.dtype) else pack_keys(name, values.tolist())
+            )
+        settings = {"attributes": list(self.expandos), "filled_rows": self._filled_rows()}
+        return Contents(VectorStore._kind, settings, arrays)
+
+    @classmethod
+    def _own_part(cls, contents: Contents) -> Contents | None:
+        return super()._own_part(contents.part("wv") if "wv" in contents.settings else contents)
+
+    def _restore(self, contents: Contents) -> None:
+        arrays, settings = contents.arrays, contents.settings
+        self._packed_keys, self._searches = PackedKeys("keys", arrays), 0
+        self._packed_attributes: dict[str, Any] = {}
+        for number, attribute in enumerate(settings["attributes"]):
+            name = f"attribute{number}"
+            self._packed_attributes[attribute] = (
+                arrays[name] if name in arrays else PackedKeys(name, arrays)
+            )
+        vectors = arrays["vectors"]
+        _checks.float_type("the vectors' dtype", vectors.dtype)
+        columns = [vectors, *self._packed_attributes.values()]
+        if vectors.ndim != 2 or any(len(column) != len(self) for column in columns):
+            raise ValueError("its keys, vectors and attributes differ in number")
+        self._hold(vectors, _checks.integer("filled_rows", settings["filled_rows"], 0, len(self)))
+        self.vectors_lockf = np.array(arrays["vectors_lockf"], np.float32)
+
+
+def _blank(size: int, dtype: np.dtype[Any]) -> np.ndarray:
+    return np.full(size, None) if dtype.kind == "O" else np.zeros(size, dtype)
+
+
+def _object_array(values: list[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))
