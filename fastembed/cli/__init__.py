@@ -1,0 +1,63 @@
+"""The command line. Each command's module has `configure`, which adds its arguments, and `run`."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from fastembed._version import __version__
+from fastembed.cli import analogy, convert, demo, evaluate, info, similar, train
+
+_COMMANDS = (train, similar, analogy, evaluate, convert, info, demo)
+_USER_ERRORS = (OSError, EOFError, ValueError, TypeError, KeyError, RuntimeError, ImportError)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    parser = _Parser(prog="fastembed", description="Train and query word vectors.")
+    parser.add_argument("--version", action="version", version=f"fastembed {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in _COMMANDS:
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        _report("error", "interrupted")
+        return 130
+    except (*_USER_ERRORS, MemoryError) as error:
+        _report("error", _explain(error))
+        return 1
+    return 0
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return f"out of memory ({error}); lower --vector-size, or raise --min-count"
+    return str(error.args[0] if isinstance(error, KeyError) else error)
+
+
+def _report(level: str, message: object) -> None:
+    print(f"fastembed: {level}:", *str(message).splitlines(), file=sys.stderr)
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    _report("warning", message)

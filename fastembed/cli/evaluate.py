@@ -1,0 +1,42 @@
+"""Score vectors on rated word pairs and on analogies."""
+
+import argparse
+from typing import Any
+
+from fastembed.cli import _vectors
+from fastembed.formats.tables import read_analogies
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    _vectors.add_input(parser)
+    files: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "FILE"}
+    parser.add_argument("--pairs", help="files of 'word word rating' rows", **files)
+    parser.add_argument("--analogies", help="files of 'a b c d' rows", **files)
+    parser.add_argument(
+        "--restrict-vocab",
+        type=_vectors.positive,
+        default=300_000,
+        help="skip items with a word beyond this many (default: 300000)",
+    )
+    parser.add_argument("--case-sensitive", action="store_true")
+    parser.add_argument("--cosmul", action="store_true", help="answer analogies by 3CosMul")
+
+
+def run(options: argparse.Namespace) -> None:
+    if not (options.pairs or options.analogies):
+        raise ValueError("nothing to score on; give --pairs or --analogies")
+    wv = _vectors.load(options)
+    how = {"restrict_vocab": options.restrict_vocab, "case_insensitive": not options.case_sensitive}
+    for path in options.pairs:
+        _, spearman, unknown = wv.evaluate_word_pairs(path, **how)
+        _print_score(path, "Spearman", spearman[0], 1 - unknown / 100)
+    method = "most_similar_cosmul" if options.cosmul else "most_similar"
+    for path in options.analogies:
+        accuracy, sections = wv.evaluate_word_analogies(path, similarity_function=method, **how)
+        answered = len(sections[-1]["correct"]) + len(sections[-1]["incorrect"])
+        asked = sum(len(questions) for _, questions in read_analogies(path))
+        _print_score(path, "accuracy", accuracy, answered / max(asked, 1))
+
+
+def _print_score(path: str, measure: str, score: float, coverage: float) -> None:
+    print(f"{_vectors.shown(path)}\t{measure} {score:.4f}\tcoverage {coverage:.1%}")

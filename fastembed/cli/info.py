@@ -1,0 +1,32 @@
+"""Show the version and SIMD level, and describe a file of vectors."""
+
+import argparse
+
+from fastembed._files import is_plain_file
+from fastembed._native.simd import simd_level, supported_levels
+from fastembed._threads import thread_count
+from fastembed._version import __version__
+from fastembed.cli import _vectors
+from fastembed.formats import native
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    _vectors.add_input(parser, optional=True)
+
+
+def run(options: argparse.Namespace) -> None:
+    facts: dict[str, object] = {
+        "version": __version__,
+        "SIMD level": simd_level(),
+        "supported levels": ", ".join(supported_levels()),
+        "cores": thread_count(-1),
+    }
+    if path := options.vectors:
+        wv, layout = _vectors.load(options), _vectors.input_format(options)
+        facts |= {"format": layout, "keys": len(wv), "vector_size": wv.vector_size}
+        facts["dtype"] = wv.vectors.dtype
+        if layout == "native":
+            contents = native.load(path, "r" if is_plain_file(path) else None)
+            facts |= {"kind": contents.kind, **contents.settings.get("arguments", {})}
+    for name, value in facts.items():
+        print(f"{_vectors.shown(name)}: {_vectors.shown(value)}")
