@@ -16,7 +16,7 @@ test: .venv/built .venv/extra-test
 lint: .venv/built .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(NATIVE))
+	PATH="$(BIN):$$PATH" $(BIN)/cython-lint $(filter %.pyx %.pxd,$(NATIVE))
 	$(BIN)/mypy
 
 # gensim, for the benchmarks and for the tests that compare with it.

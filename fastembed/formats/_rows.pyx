@@ -74,15 +74,17 @@ cdef const char* parse_row(
     cdef double extra
     while True:
         field = end
-        while field > start and not is_gap(field[-1]):
+        while field > start and not is_gap((field - 1)[0]):
             field -= 1
         if width == 0:  # one more number could be a value or part of the key
-            return NULL if field > start and parse_number(field, end, &extra) else end
+            if field > start and parse_number(field, end, &extra):
+                return NULL
+            return end
         width -= 1
         if field == start or not parse_number(field, end, values + width):
             return NULL
         end = field
-        while is_gap(end[-1]):
+        while is_gap((end - 1)[0]):
             end -= 1
 
 
@@ -103,7 +105,7 @@ def parse_text(bytes text, Py_ssize_t width, Py_ssize_t most):
     while at < last and len(keys) < most:
         line_end = <const char*>memchr(at, 10, last - at)
         start, end = at, line_end if line_end else last
-        while end > start and (is_gap(end[-1]) or end[-1] == b"\r"):
+        while end > start and (is_gap((end - 1)[0]) or (end - 1)[0] == b"\r"):
             end -= 1
         while start < end and is_gap(start[0]):
             start += 1

@@ -16,7 +16,7 @@ def pack_keys(name: str, keys: list[Any]) -> dict[str, np.ndarray]:
     pieces = [piece for _, piece in encoded]
     kinds = np.array([kind for kind, _ in encoded], np.uint8)
     offsets = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
-    arrays = kinds, np.frombuffer(b"".join(pieces), np.uint8), offsets
+    arrays: tuple[np.ndarray, ...] = kinds, np.frombuffer(b"".join(pieces), np.uint8), offsets
     return {f"{name}.{part}": array for part, array in zip(_PARTS, arrays, strict=True)}
 
 

@@ -235,7 +235,7 @@ class Model(Settings, Saveable):
         rule = trim_rule or self._trim_rule
         chosen = select(census, self.min_count, self.max_final_vocab, rule)
         if update:
-            self._extend_vocabulary(chosen)
+            self._extend_vocabulary(chosen, census)
         elif chosen.keys:
             self._replace_vocabulary(chosen)
         else:
@@ -260,13 +260,15 @@ class Model(Settings, Saveable):
         for name in _OUTPUTS:
             vars(self).pop(name, None)
 
-    def _extend_vocabulary(self, chosen: Vocabulary) -> None:
+    def _extend_vocabulary(self, chosen: Vocabulary, census: Census) -> None:
         wv = self.wv
         new_keys = [key for key in chosen.keys if key not in wv.key_to_index]
         width = wv.vectors.shape[1]
         wv.add_vectors(new_keys, _random_rows(len(new_keys), width, [self._seed(), len(wv)]))
         counts = np.array(wv.expandos["count"])
-        counts[[wv.key_to_index[key] for key in chosen.keys]] += chosen.counts
+        # A known word's count grows even if it is rare in the new corpus.
+        rows = np.array([wv.key_to_index.get(key, -1) for key in census.keys], np.intp)
+        counts[rows[rows >= 0]] += census.kept_counts[rows >= 0]
         wv.expandos["count"] = counts
 
     def _fit_outputs(self) -> None:

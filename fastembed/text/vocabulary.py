@@ -25,6 +25,10 @@ class Census:
     sentences: int
     bounded_counts: np.ndarray | None = None  # what max_vocab_size left of the counts
 
+    @property
+    def kept_counts(self) -> np.ndarray:
+        return self.counts if self.bounded_counts is None else self.bounded_counts
+
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
@@ -39,7 +43,7 @@ def select(
     census: Census, min_count: float, max_final_vocab: int | None, trim_rule: TrimRule | None
 ) -> Vocabulary:
     """Apply min_count, raised until at most max_final_vocab keys pass, and then the rule."""
-    counts = census.counts if census.bounded_counts is None else census.bounded_counts
+    counts = census.kept_counts
     if max_final_vocab is not None and max_final_vocab < len(counts):
         first_dropped = np.partition(counts, -max_final_vocab - 1)[-max_final_vocab - 1]
         min_count = max(min_count, int(first_dropped) + 1)

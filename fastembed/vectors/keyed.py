@@ -78,7 +78,8 @@ class KeyedVectors(VectorStore):
         """Return the cosine of the means of two lists of keys, skipping unknown ones."""
         if not (len(ws1) and len(ws2)):
             raise ZeroDivisionError("cannot compare an empty list; give each at least one key")
-        return np.dot(*(self.get_mean_vector(keys, None, False, True) for keys in (ws1, ws2)))
+        first, second = (self.get_mean_vector(keys, None, False, True) for keys in (ws1, ws2))
+        return np.dot(first, second)
 
     def most_similar(
         self,

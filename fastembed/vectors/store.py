@@ -35,7 +35,8 @@ class VectorStore(Saveable):
 
     _kind = "KeyedVectors"
     _own_attributes = frozenset(
-        "vector_size vectors index_to_key key_to_index expandos vectors_lockf next_index".split()
+        {"vector_size", "vectors", "index_to_key", "key_to_index", "expandos"}
+        | {"vectors_lockf", "next_index"}
     )
 
     def __init__(
