@@ -1,0 +1,153 @@
+import io
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from safetensors.numpy import load_file, save_file
+
+from fastembed import KeyedVectors, Word2Vec, _files
+from fastembed.formats import native
+from fastembed.formats.keys import PackedKeys
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+PLAIN_KEYS = st.text() | st.integers() | st.binary() | st.just("\udc80")
+KEYS = PLAIN_KEYS | st.floats(allow_nan=False) | st.none() | st.tuples(st.text(), st.integers())
+
+
+def saved(thing):
+    thing.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+@given(
+    st.lists(PLAIN_KEYS, unique=True, max_size=8) | st.lists(KEYS, unique=True, max_size=8),
+    st.sampled_from(["f2", "f4", "f8"]),
+)
+def test_any_keys_and_attributes_round_trip(keys, dtype):
+    wv = KeyedVectors(3, dtype=dtype)
+    rows = np.random.default_rng(0).normal(size=(len(keys), 3))
+    wv.add_vectors(keys, rows, {"echo": keys, "rank": range(len(keys))})
+    loaded = KeyedVectors.load(io.BytesIO(saved(wv)))
+    assert [loaded.get_index(key) for key in keys] == list(range(len(keys)))
+    assert "absent" * 9 not in loaded
+    assert [(type(key), key) for key in loaded.index_to_key] == [(type(key), key) for key in keys]
+    assert (loaded.vectors.dtype, loaded.vectors.tobytes()) == (dtype, wv.vectors.tobytes())
+    for name, values in wv.expandos.items():
+        assert loaded.expandos[name].tolist() == values.tolist()
+
+
+def test_a_mapped_file_answers_without_unpacking_its_keys(wv, tmp_path, monkeypatch):
+    wv.set_vecattr("w1", "tag", "noun")
+    wv.save(tmp_path / "wv")
+    monkeypatch.setattr(PackedKeys, "unpack", None)
+    loaded = KeyedVectors.load(tmp_path / "wv", mmap="r")
+    assert isinstance(loaded.vectors, np.memmap)
+    assert (len(loaded), loaded.most_similar("w7")) == (200, wv.most_similar("w7"))
+
+
+def test_a_writable_map_reaches_the_file(wv, tmp_path):
+    wv.save(tmp_path / "wv")
+    KeyedVectors.load(tmp_path / "wv", mmap="r+")["w0"] = np.ones(17)
+    assert KeyedVectors.load(tmp_path / "wv")["w0"].tolist() == [1] * 17
+    wv.save(tmp_path / "wv.gz")
+    with pytest.raises(OSError, match="without mmap"):
+        KeyedVectors.load(tmp_path / "wv.gz", mmap="r")
+
+
+def test_safetensors_reads_it(wv, tmp_path):
+    wv.save(tmp_path / "wv")
+    assert_array_equal(load_file(tmp_path / "wv")["vectors"], wv.vectors)
+    save_file({"vectors": wv.vectors}, tmp_path / "foreign")
+    with pytest.raises(ValueError, match="fastembed did not save"):
+        KeyedVectors.load(tmp_path / "foreign")
+
+
+@pytest.mark.parametrize("name", ["wv", "wv.gz"])
+def test_a_failed_save_keeps_the_old_file(wv, tmp_path, monkeypatch, name):
+    wv.save(tmp_path / name)
+    before = wv.vectors.copy()
+    wv.vectors[:] = 0
+
+    def fail(array):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(native, "row_slices", fail)
+        with pytest.raises(OSError, match=f"No space.*{name}"):
+            wv.save(tmp_path / name)
+    assert_array_equal(KeyedVectors.load(tmp_path / name).vectors, before)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize("protocol", range(6))
+def test_a_pickle_is_refused_unrun(tmp_path, capsys, protocol):
+    class Loud:
+        def __reduce__(self):
+            return print, ("ran",)
+
+    (tmp_path / "model").write_bytes(pickle.dumps(Loud(), protocol))
+    with pytest.raises(ValueError, match="pickle"):
+        Word2Vec.load(tmp_path / "model")
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.9999])
+@pytest.mark.parametrize("name", ["cut", "cut.gz"])
+def test_truncation_is_named(wv, tmp_path, share, name):
+    data = saved(wv)
+    with _files.open_to_write(tmp_path / name) as stream:
+        stream.write(data[: int(share * len(data))])
+    with pytest.raises(EOFError, match=name):
+        KeyedVectors.load(tmp_path / name)
+
+
+def with_header(data, edit):
+    size = int.from_bytes(data[:8], "little")
+    edit(header := json.loads(data[8 : 8 + size]))
+    text = json.dumps(header).encode()
+    return io.BytesIO(len(text).to_bytes(8, "little") + text + data[8 + size :])
+
+
+def test_lying_and_future_headers(wv):
+    def enormous(header):
+        header["keys.kinds"]["shape"] = [2**50]
+        header["keys.kinds"]["data_offsets"][1] += 2**50 - 200
+
+    with pytest.raises((ValueError, EOFError), match=r"damaged|truncated"):
+        KeyedVectors.load(with_header(saved(wv), enormous))
+    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
+        KeyedVectors.load(with_header(saved(wv), lambda h: h["__metadata__"].update(version="2")))
+
+
+@given(st.data())
+def test_a_damaged_model_loads_or_gives_a_clear_error(data):
+    content = bytearray((FIXTURES / "v1-word2vec.fastembed").read_bytes())
+    content[data.draw(st.integers(0, len(content) - 1))] = data.draw(st.sampled_from(b'019"[-\xff'))
+    try:
+        model = Word2Vec.load(io.BytesIO(content))
+    except (ValueError, EOFError) as error:
+        message = str(error)
+    else:
+        message = f"the open file had {len(model.wv)} words" if len(model.wv) == 3 else ""
+    assert "the open file" in message
+
+
+def test_version_1_opens_whole():
+    wv = KeyedVectors.load(FIXTURES / "v1-vectors.fastembed")
+    assert wv.index_to_key == ["café", -7, b"\xff", ("a", 1)]
+    assert (wv.vectors.dtype, wv.vectors.tolist()) == ("f2", [[0, 1], [2, 3], [4, 5], [6, 7]])
+    assert (wv.get_vecattr(-7, "tag"), wv.get_vecattr(-7, "weight")) == ("noun", 0.5)
+    model = Word2Vec.load(FIXTURES / "v1-word2vec.fastembed")
+    assert (model.wv.index_to_key, model.window, model.seed) == (["c", "b", "a"], 2, 5)
+    assert (model.train_count, len(model.epoch_losses), model.comment) == (1, 2, "fixture")
+    assert model.raw_vocab == {"a": 2, "b": 3, "c": 4, "rare": 1}
+    stored = load_file(FIXTURES / "v1-word2vec.fastembed")
+    for name, matrix in (("wv.vectors", model.wv.vectors), ("syn1", model.syn1)):
+        assert_array_equal(matrix, stored[name])
+    assert_array_equal(model.syn1neg, stored["syn1neg"])
+    assert model.train([["a", "b"]], total_examples=1, epochs=1) == (2, 2)

@@ -1,0 +1,115 @@
+import subprocess
+import sys
+
+import pytest
+from corpora import assert_same_model, topics, write
+
+from fastembed import KeyedVectors, Word2Vec, simd_level
+from fastembed.cli import main, train
+from fastembed.models import _settings
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "corpus.txt", topics())
+
+    def run(command, status=0):
+        try:
+            found = main(command.split())
+        except SystemExit as exit:
+            found = exit.code
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return err if status else out
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("output", "layout"),
+    [
+        ("v", "native"),
+        ("v.model.gz", "native"),
+        ("v.bin", "binary"),
+        ("v.vec.xz", "text"),
+        ("v.glove", "glove"),
+        ("v.bin --format text", "text"),
+    ],
+)
+def test_train_then_query(run, output, layout):
+    run(f"train corpus.txt -o {output} --sg --sample 0")
+    name = output.split()[0]
+    assert f"format: {layout}\nkeys: 40\n" in run(f"info {name}")
+    assert [line[:2] for line in run(f"similar {name} t1w0 -n 3").splitlines()] == ["t1"] * 3
+    assert run(f"analogy {name} t0w0 t0w1 t1w0 --cosmul").startswith("t1")
+    run(f"convert {name} few.txt --limit 5")
+    assert len(KeyedVectors.load_word2vec_format("few.txt")) == 5
+
+
+def test_flags_reach_the_model(run):
+    run("train corpus.txt m --model skipgram --hs --negative 0 --vector-size 7 --shrink-windows 0")
+    options = {"sg": 1, "hs": 1, "negative": 0, "vector_size": 7, "shrink_windows": False}
+    assert_same_model(Word2Vec.load("m"), Word2Vec(topics(), **options))
+    others = {*_settings.TEXT_OPTIONS, "comment", "cache_corpus"}
+    assert {*train._NUMBERS, *train._SWITCHES} == set(_settings.NAMES) - others
+
+
+def test_raw_text(run, tmp_path):
+    (tmp_path / "raw.txt").write_text("“Café,” हिन्दी—CAFÉ 42!", "utf-8")
+    run("train raw.txt v --min-count 1 --tokenize --lowercase")
+    assert set(KeyedVectors.load("v").index_to_key) == {"café", "हिन्दी", "42"}
+
+
+def test_evaluate(run, tmp_path):
+    (tmp_path / "v.txt").write_text("a 1 0\nb 1 1\nc 0 1\nd -1 1\n")
+    (tmp_path / "pairs.csv").write_text("a,b,9\na,c,5\na,d,1\na,x,1\n")
+    (tmp_path / "questions").write_text("a b c d\na b c x\n")
+    assert run("evaluate v.txt --pairs pairs.csv --analogies questions").splitlines() == [
+        "pairs.csv\tSpearman 1.0000\tcoverage 75.0%",
+        "questions\taccuracy 1.0000\tcoverage 50.0%",
+    ]
+
+
+def test_odd_keys_are_found_and_shown_as_text(run):
+    wv = KeyedVectors(1)
+    wv.add_vectors([7, "\x1b[2J\t"], [[1], [1]])
+    wv.save("v")
+    assert run("similar v 7") == "'\\x1b[2J\\t'\t1.0000\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        ("train absent.txt v", 1, "absent.txt: No such file"),
+        ("train absent.txt no/folder/v", 1, "no/folder/v: No such file"),
+        ("train corpus.txt corpus.txt", 1, "also the input"),
+        ("train corpus.txt", 1, "name one output"),
+        ("train corpus.txt old.txt --window 0", 1, "window must be at least 1"),
+        ("train corpus.txt old.txt --min-count 9999", 1, "lower min_count"),
+        ("train corpus.txt old.txt --alpha 99 --sample 0", 1, "alpha=99"),
+        ("train corpus.txt old.txt --window wide", 2, "--window"),
+        ("similar old.txt A", 1, "'A' is not in the vocabulary; try 'a'"),
+        ("similar corpus.txt a", 1, "corpus.txt, line 1"),
+        ("evaluate old.txt", 1, "--pairs"),
+        ("", 2, "COMMAND"),
+    ],
+)
+def test_errors_are_one_line_and_harm_nothing(run, tmp_path, command, status, message):
+    (tmp_path / "old.txt").write_text("a 1 2\n")
+    (line,) = run(command, status).splitlines()
+    assert message in line
+    assert (tmp_path / "old.txt").read_text() == "a 1 2\n"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["corpus.txt", "old.txt"]
+
+
+def test_demo(run):
+    assert "words/s" in run("demo corpus.txt")
+    neighbours = dict(line.strip().split(": ") for line in run("demo").splitlines()[2:])
+    assert len(neighbours) == 6
+    assert {"integers", "int", "positive", "nonnegative"} & set(neighbours["integer"].split(", "))
+
+
+def test_python_dash_m():
+    output = subprocess.check_output([sys.executable, "-m", "fastembed", "info"], text=True)
+    assert f"SIMD level: {simd_level()}" in output

@@ -1,0 +1,44 @@
+"""Runs each page's Python blocks and `fastembed` commands, in order, in one folder."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from corpora import write
+
+from fastembed.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WORDS = "king queen man woman cat dog car the a sat ran"
+
+
+def examples(page):
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.S):
+        if language == "python":
+            yield code
+        else:
+            lines = code.replace("\\\n", "").splitlines()
+            yield from (shlex.split(x, comments=True) for x in lines if x.startswith("fastembed "))
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "corpus.txt", np.random.default_rng(0).choice(WORDS.split(), (500, 9)))
+    Path("pairs.txt").write_text("cat dog 8\nking queen 9\ncat car 1\n")
+    Path("analogies.txt").write_text(": family\nman king woman queen\n")
+    names = {}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(example, names)
+        elif example != ["fastembed", "demo"]:  # slow, and tested with the other commands
+            assert main(example[1:]) == 0, example
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,212 @@
+"""One step of every loss against NumPy and finite differences; every level against portable C."""
+
+import copy
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastembed import simd_level
+from fastembed._kernels import Worker
+from fastembed._native.simd import dots_and_squares, supported_levels
+from fastembed.training.feed import Chunk
+from fastembed.training.plan import HierarchicalSoftmax, NegativeSampling, Plan, Sharing
+from fastembed.training.tables import Tree, noise_table
+
+WORDS = 300
+WIDTHS = [1, 17, 100, 300]
+COMPOSERS = ["each", "mean", "sum"]
+LOSSES = {"negative": (5, False), "hierarchical": (0, True), "both": (13, True)}
+
+
+def make_plan(width, composer, negatives, hierarchical, window=2, counts=None, **options):
+    random = np.random.default_rng(width)
+    inputs, *outputs = random.normal(0, 0.7 * width**-0.25, (3, WORDS, width)).astype(np.float32)
+    counts = np.arange(WORDS, 0, -1) if counts is None else counts
+    if negatives:
+        options["negative"] = NegativeSampling(outputs[0], noise_table(counts, 1), negatives)
+    if hierarchical:
+        options["hierarchical"] = HierarchicalSoftmax(outputs[1], Tree.huffman(counts).paths())
+    return Plan(
+        inputs, composer, window, **{"shrink_windows": False, "compute_loss": True} | options
+    )
+
+
+def train(plan, ids, rate, centres=None, offsets=None, sharing=None):
+    selection = np.column_stack([np.arange(WORDS), np.full(WORDS, 2**31)]).astype(np.uint32)
+    offsets = np.array([0, len(ids)] if offsets is None else offsets, np.int64)
+    start, stop = centres or (0, len(ids))
+    chunk = Chunk(np.array(ids, np.int32), offsets, selection, start, stop, (0, 1))
+    worker = Worker(plan, sharing or Sharing(), np.zeros(1, np.intc))
+    return worker.train(chunk, 7, 0, rate, rate)
+
+
+class OneStep:
+    """Trains on one centre word, and states in float64 NumPy what should have happened."""
+
+    rate = 2e-4
+
+    def __init__(self, plan, context, centre):
+        self.plan, self.context = plan, context
+        self.before = [matrix.astype(float) for matrix in plan.matrices()]
+        half = len(context) // 2
+        ids = [*context[:half], centre, *context[half:]]
+        _, self.reported_loss, _ = train(plan, ids, self.rate, (half, half + 1))
+        pairs = zip(self.before, plan.matrices(), strict=True)
+        self.gradients = [(old - new) / self.rate for old, new in pairs]
+        self.targets = []  # for each output matrix: rows and their signs
+        if plan.negative:
+            probe = copy.deepcopy(plan)  # the same draws, with weights that make each one show
+            probe.inputs[:], probe.negative.outputs[:] = 1, 0
+            train(probe, ids, self.rate, (half, half + 1))
+            noise = np.flatnonzero(probe.negative.outputs[:, 0] < 0)
+            assert len(noise) == plan.negative.negatives  # this seed draws none twice
+            self.targets.append(([centre, *noise], np.array([1] + [-1] * len(noise))))
+        if plan.hierarchical:
+            paths = plan.hierarchical.paths
+            links = paths.links[paths.offsets[centre] : paths.offsets[centre + 1]]
+            self.targets.append((links >> 1, 1 - 2 * (links & 1)))
+        # As in gensim, CBOW's inputs do not take the true gradient but a multiple of it.
+        scale = {"each": 1, "mean": len(context), "sum": 1 / len(context)}[plan.composer]
+        self.gradients[0] /= scale
+        self.tolerance = 0.01 * max(1, 1 / scale)
+
+    def mixing(self):
+        """The matrix that turns context rows into hidden vectors."""
+        count = len(self.context)
+        share = 1 / count if self.plan.composer == "mean" else 1
+        return np.eye(count) if self.plan.composer == "each" else np.full((1, count), share)
+
+    def loss(self):
+        hidden = self.mixing() @ self.before[0][self.context]
+        return sum(
+            np.logaddexp(0, -signs * (hidden @ outputs[rows].T)).sum()
+            for outputs, (rows, signs) in zip(self.before[1:], self.targets, strict=True)
+        )
+
+    def exact_gradients(self):
+        hidden = self.mixing() @ self.before[0][self.context]
+        gradients = [np.zeros_like(matrix) for matrix in self.before]
+        for which, (rows, signs) in enumerate(self.targets, 1):
+            outputs = self.before[which][rows]
+            slopes = -signs / (1 + np.exp(signs * (hidden @ outputs.T)))
+            gradients[which][rows] = slopes.T @ hidden
+            np.add.at(gradients[0], self.context, self.mixing().T @ slopes @ outputs)
+        return gradients
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("composer", COMPOSERS)
+@pytest.mark.parametrize("width", WIDTHS)
+def test_step_matches_numpy(level, width, composer, loss):
+    step = OneStep(make_plan(width, composer, *LOSSES[loss]), [3, 40, 41, 3], 9)
+    assert step.reported_loss == pytest.approx(step.loss(), rel=2e-3)
+    for found, exact in zip(step.gradients, step.exact_gradients(), strict=True):
+        assert np.abs(exact).max() > 5 * step.tolerance
+        assert_allclose(found, exact, atol=step.tolerance, rtol=0.01)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("composer", COMPOSERS)
+def test_step_matches_finite_differences(composer, loss):
+    step = OneStep(make_plan(5, composer, *LOSSES[loss]), [3, 40, 41], 9)
+    for matrix, found in zip(step.before, step.gradients, strict=True):
+        slopes = np.zeros_like(matrix)
+        for place in np.ndindex(matrix.shape):
+            matrix[place] += 1e-5
+            above = step.loss()
+            matrix[place] -= 2e-5
+            slopes[place] = (above - step.loss()) / 2e-5
+            matrix[place] += 1e-5
+        assert np.abs(slopes).max() > 5 * step.tolerance
+        assert_allclose(found, slopes, atol=step.tolerance, rtol=0.01)
+
+
+@given(st.integers(1, 70), st.integers(1, 40), st.integers(1, 13), st.sampled_from(COMPOSERS[:2]))
+def test_any_shape_of_block_matches_numpy(level, width, count, negatives, composer):
+    is_split = composer == "each" and count > 16  # into blocks, which each draw their own noise
+    plan = make_plan(width, composer, 0 if is_split else negatives, is_split, window=20)
+    step = OneStep(plan, list(range(100, 100 + count)), 9)
+    for found, exact in zip(step.gradients, step.exact_gradients(), strict=True):
+        assert_allclose(found, exact, atol=0.03, rtol=0.02)
+
+
+@pytest.mark.parametrize(("width", "composer", "loss"), list(product(WIDTHS, COMPOSERS, LOSSES)))
+def test_levels_match_portable_c(monkeypatch, width, composer, loss):
+    results = {}
+    for name in supported_levels():
+        monkeypatch.setenv("FASTEMBED_SIMD", name)
+        plan = make_plan(width, composer, *LOSSES[loss], window=10, shrink_windows=True)
+        ids = np.random.default_rng(0).integers(WORDS, size=200)
+        _, total, _ = train(plan, ids, 0.002, sharing=Sharing(50, 4, 4, 2))
+        results[name] = total, plan.matrices()
+    for total, matrices in results.values():
+        assert total == pytest.approx(results["portable"][0], rel=1e-5)
+        assert_allclose(matrices, results["portable"][1], atol=2e-5)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_dots_and_squares_match_numpy(level, width):
+    matrix = np.random.default_rng(0).normal(size=(9, width)).astype(np.float32)
+    dots, squares = np.zeros((2, 9), np.float32)
+    dots_and_squares(matrix, matrix[0], dots, squares)
+    assert_allclose(dots, matrix @ matrix[0], atol=1e-4)
+    assert_allclose(squares, (matrix**2).sum(axis=1), rtol=1e-5)
+
+
+def test_a_negative_drawn_twice_counts_twice_and_the_target_never():
+    counts = np.where(np.arange(WORDS) == 50, 1e15, 1)
+    changes = {}
+    for negatives, centre in ((1, 9), (3, 9), (3, 50)):
+        plan = make_plan(17, "each", negatives, False, counts=counts)
+        before = plan.negative.outputs[50].copy()
+        train(plan, [1, centre], 0.01, (1, 2))
+        changes[negatives, centre] = plan.negative.outputs[50] - before
+    assert_allclose(changes[3, 9], 3 * changes[1, 9], atol=1e-6)
+    assert changes[3, 50] @ plan.inputs[1] > 0
+
+
+@pytest.mark.parametrize("composer", COMPOSERS)
+def test_private_rows_alone_change_nothing(composer):
+    ids = np.random.default_rng(0).integers(WORDS, size=500)
+    plans = [make_plan(20, composer, 5, True) for _ in range(2)]
+    train(plans[0], ids, 0.01)
+    train(plans[1], ids, 0.01, sharing=Sharing(hot_rows=100, uses_between_merges=8))
+    assert_allclose(plans[0].matrices(), plans[1].matrices(), atol=1e-5)
+
+
+@pytest.mark.parametrize("composer", COMPOSERS)
+def test_locks_scale_the_input_steps(composer):
+    locks = np.ones(WORDS, np.float32)
+    locks[[1, 2]] = 0, 0.5
+    free, locked = (make_plan(17, composer, 5, False, locks=each) for each in (None, locks))
+    before = free.inputs.copy()
+    for plan in (free, locked):
+        train(plan, [1, 2, 9, 3], 0.1, (2, 3))
+    assert_array_equal(locked.inputs[1], before[1])
+    assert_allclose(locked.inputs - before, locks[:, None] * (free.inputs - before), atol=1e-6)
+
+
+def test_windows_stop_at_sentences_but_not_at_chunks():
+    plan = make_plan(8, "each", 5, False, window=3)
+    before = plan.inputs.copy()
+    train(plan, range(12), 0.1, (3, 4), offsets=[0, 2, 2, 12])
+    assert np.flatnonzero((plan.inputs != before).any(axis=1)).tolist() == [2, 4, 5, 6]
+
+
+def test_shrunk_windows_reach_uniformly():
+    losses = []
+    for shrink in (False, True):  # with zero weights, each pair loses ln 2 for each node
+        plan = make_plan(4, "each", 0, True, 5, np.ones(WORDS), shrink_windows=shrink)
+        plan.inputs[:] = 0
+        losses.append(train(plan, [0] * 20_000, 0)[1])
+    assert losses[1] / losses[0] == pytest.approx(3 / 5, abs=0.01)
+
+
+def test_unknown_level_is_named(monkeypatch):
+    monkeypatch.setenv("FASTEMBED_SIMD", "mmx")
+    with pytest.raises(ValueError, match=r"FASTEMBED_SIMD=mmx.*portable"):
+        simd_level()
