@@ -1,4 +1,4 @@
-"""Time Word2Vec against gensim: whole call, peak memory, ratio and quality.
+"""Time Word2Vec and FastText against gensim: whole call, peak memory, ratio and quality.
 
 Every run has a process of its own. gensim takes minutes, so with ``--keep FOLDER`` its
 runs are stored and reused: give each sitting on an idle machine a new folder.
@@ -27,6 +27,8 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "skipgram-300": {"sg": 1, "vector_size": 300},
     "skipgram-hs": {"sg": 1, "hs": 1, "negative": 0},
     "skipgram-lists": {"sg": 1, "lists": True},
+    "fasttext-skipgram": {"class": "FastText", "sg": 1},
+    "fasttext-cbow": {"class": "FastText"},
 }
 ANALOGY_VOCABULARY = 30_000
 
@@ -40,14 +42,14 @@ class Run:
 
 def train_here(library: str, corpus: str, arguments: dict[str, Any], output: str) -> None:
     """Train in this process; write the vectors and, beside them, the measurements."""
-    word2vec = import_module(f"{library}.models").Word2Vec
+    model_class = getattr(import_module(f"{library}.models"), arguments.pop("class", "Word2Vec"))
     if arguments.pop("lists", False):
         with open(corpus, encoding="utf-8") as lines:
             arguments["sentences"] = [[sys.intern(w) for w in line.split()] for line in lines]
     else:
         arguments["corpus_file"] = corpus
     start = time.perf_counter()
-    model = word2vec(**arguments)
+    model = model_class(**arguments)
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
@@ -107,7 +109,7 @@ def main() -> None:
     parser.add_argument("--pairs", type=Path, nargs="*", default=[], help="rated word pairs")
     parser.add_argument("--analogies", type=Path, nargs="*", default=[], help="analogy questions")
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=["skipgram", "cbow"])
-    parser.add_argument("--arguments", default="{}", help="more Word2Vec arguments, as JSON")
+    parser.add_argument("--arguments", default="{}", help="more arguments, as JSON")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--repeats", type=int, default=1, help="runs of fastembed to average")
     libraries = ["gensim", "fastembed"]

@@ -1,7 +1,9 @@
 """Allocating and walking large arrays."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,15 +12,75 @@ _CACHE_LINE = 64
 _SLICE_VALUES = 2**20
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+class Ragged(NamedTuple):
+    """Lists of numbers: list i is ``values[offsets[i]:offsets[i + 1]]``. Offsets are int64."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def of_lengths(cls, values: np.ndarray, lengths: np.ndarray) -> "Ragged":
+        return cls(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
+
+    @classmethod
+    def singles(cls, values: np.ndarray) -> "Ragged":
+        return cls(values, np.arange(len(values) + 1, dtype=np.int64))
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Ragged"]) -> "Ragged":
+        if len(pieces) == 1:
+            return pieces[0]
+        values = np.concatenate([piece.values for piece in pieces])
+        return cls.of_lengths(values, np.concatenate([piece.lengths for piece in pieces]))
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def filtered(self, kept: np.ndarray) -> "Ragged":
+        """Return the same lists with only the values that a mask keeps."""
+        if kept.all():
+            return self
+        is_few = 2 * np.count_nonzero(kept) < len(kept)  # search the shorter list of places
+        before = np.searchsorted(np.flatnonzero(kept if is_few else ~kept), self.offsets)
+        return Ragged(self.values[kept], before if is_few else self.offsets - before)
+
+    def chosen(self, kept: np.ndarray) -> "Ragged":
+        """Return only the lists that a mask keeps."""
+        return self.of_lengths(self.values[np.repeat(kept, self.lengths)], self.lengths[kept])
+
+    def prefixed(self, firsts: np.ndarray, where: np.ndarray | None = None) -> "Ragged":
+        """Return the lists with one more value at the start of each, or of those in a mask."""
+        where = np.ones(len(firsts), bool) if where is None else where
+        values = np.insert(self.values, self.offsets[:-1][where], firsts[where])
+        return self.of_lengths(values, self.lengths + where)
+
+    def split(self) -> list[list[Any]]:
+        values = self.values.tolist()
+        return [values[start:stop] for start, stop in pairwise(self.offsets.tolist())]
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
     """Return an ordinary C-contiguous array that starts on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + _CACHE_LINE, np.uint8)  # NumPy asks for huge pages
     skip = -memory.ctypes.data % _CACHE_LINE
-    array = memory[skip : skip + size].view(dtype).reshape(shape)
+    return memory[skip : skip + size].view(dtype).reshape(shape)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    array = aligned_empty(shape, dtype)
     for rows in row_slices(array):
         array[rows] = 0
     return array
+
+
+def random_rows(count: int, width: int, seed: list[int]) -> np.ndarray:
+    """Return rows uniform on +-1/width."""
+    generator, vectors = np.random.default_rng(seed), aligned_empty((count, width))
+    for rows in row_slices(vectors):
+        vectors[rows] = (generator.random(vectors[rows].shape, np.float32) * 2 - 1) / width
+    return vectors
 
 
 def extended(matrix: np.ndarray, rows: int) -> np.ndarray:
@@ -34,15 +96,21 @@ def trainable(matrix: np.ndarray) -> np.ndarray:
     """Return the matrix itself if a kernel can write to it, or else a float32 copy."""
     if isinstance(matrix, np.ndarray) and matrix.dtype == np.float32 and matrix.flags.carray:
         return matrix
-    copy = aligned_zeros(np.shape(matrix))
-    copy[:] = matrix
+    matrix = np.asarray(matrix)
+    copy = aligned_empty(matrix.shape)
+    for rows in row_slices(matrix):
+        copy[rows] = matrix[rows]
     return copy
 
 
+def row_ranges(rows: int, width: int) -> Iterator[tuple[int, int]]:
+    """Cover the rows in ranges that keep temporaries small, and Ctrl-C prompt."""
+    step = max(1, _SLICE_VALUES // max(1, width))
+    return ((start, min(start + step, rows)) for start in range(0, rows, step))
+
+
 def row_slices(array: np.ndarray) -> Iterator[slice]:
-    """Cover the rows in slices that keep temporaries small, and Ctrl-C prompt."""
-    step = max(1, _SLICE_VALUES // max(1, math.prod(array.shape[1:])))
-    return (slice(start, start + step) for start in range(0, len(array), step))
+    return (slice(*each) for each in row_ranges(len(array), math.prod(array.shape[1:])))
 
 
 def first_non_finite_row(matrix: np.ndarray) -> int | None:

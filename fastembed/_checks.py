@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 MAX_VECTOR_SIZE = 65_536
 MAX_TOKEN_BYTES = 2**20
 MAX_NEGATIVE = 10_000
+MAX_NGRAM = 256  # characters or words
 MAX_WORKERS = 4_096
 MAX_INT32 = 2**31 - 1
 
@@ -58,6 +59,12 @@ def count(name: str, value: Any) -> float:
 def workers(name: str, value: Any) -> int:
     if integer(name, value, high=MAX_WORKERS) < 1 and value != -1:
         raise ValueError(f"{name} must be at least 1, or -1 for all cores, not {value}")
+    return int(value)
+
+
+def label_count(name: str, value: Any) -> int:
+    if integer(name, value) < 1 and value != -1:
+        raise ValueError(f"{name} must be at least 1, or -1 for all labels, not {value}")
     return int(value)
 
 

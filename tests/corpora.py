@@ -33,3 +33,26 @@ def write(path, sentences):
 def assert_same_model(first, second):
     assert first.wv.index_to_key == second.wv.index_to_key
     np.testing.assert_array_equal(first.wv.vectors, second.wv.vectors)
+
+
+def labelled(lines=600, labels=3, prefix="__label__"):
+    """Lines sorted by label. A third of each line's words, such as 'é1w7', are its label's own."""
+    random = np.random.default_rng(lines)
+    rows = []
+    for label in np.sort(random.integers(labels, size=lines)).tolist():
+        own = [f"é{label}w{word}" for word in random.integers(30, size=3)]
+        common = [f"日{word}" for word in random.integers(300, size=6)]
+        rows.append([f"{prefix}c{label}", *random.permutation(own + common).tolist()])
+    return rows
+
+
+def stems(count=60):
+    """Return made-up words, and sentences in which each has its own company and three endings."""
+    random = np.random.default_rng(0)
+    words = ["".join(random.choice(list("bcdfgklmnprtaeiou"), 8)) for _ in range(count)]
+    endings = random.choice(["", "s", "ed"], (6000, 6)).tolist()
+    picks = random.integers(3, size=(6000, 6)).tolist()
+    return words, [
+        [words[(3 * i + pick) % count] + ending for pick, ending in zip(*pair, strict=True)]
+        for i, pair in enumerate(zip(picks, endings, strict=True))
+    ]

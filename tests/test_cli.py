@@ -1,8 +1,9 @@
+import io
 import subprocess
 import sys
 
 import pytest
-from corpora import assert_same_model, topics, write
+from corpora import assert_same_model, labelled, topics, write
 
 from fastembed import KeyedVectors, Word2Vec, simd_level
 from fastembed.cli import main, train
@@ -113,3 +114,48 @@ def test_demo(run):
 def test_python_dash_m():
     output = subprocess.check_output([sys.executable, "-m", "fastembed", "info"], text=True)
     assert f"SIMD level: {simd_level()}" in output
+
+
+@pytest.mark.parametrize(("output", "layout"), [("v.bin", "fasttext"), ("v.model", "native")])
+def test_subword_vectors(run, output, layout):
+    run(f"train corpus.txt {output} --model fasttext --sg --sample 0 --bucket 999 --min-n 2")
+    assert f"format: {layout}\nkeys: 40\n" in run(f"info {output}")
+    assert run(f"similar {output} t1wnew").startswith("t1")
+    run(f"convert {output} again.bin --format fasttext")
+    assert "minn: 2\n" in run("info again.bin")
+    assert "--model fasttext" in run("train corpus.txt v --bucket 9", 1)
+
+
+def test_the_classifier_with_either_spelling(run, tmp_path, monkeypatch):
+    def pipe(data):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+
+    lines = write(tmp_path / "train.txt", labelled()).read_bytes()
+    run(
+        "supervised -input train.txt -output a -wordNgrams 2 -bucket 99 -lr 1 -thread 1 -saveOutput"
+    )
+    pipe(lines)
+    run("supervised - b.bin --word-ngrams 2 --bucket 99 --lr 1 --thread 1")
+    assert (tmp_path / "a.bin").read_bytes() == (tmp_path / "b.bin").read_bytes()
+    assert "é0w1" in KeyedVectors.load_word2vec_format("a.vec")
+    assert len(KeyedVectors.load_word2vec_format("a.output")) == 3
+    run("quantize -input train.txt -output a -cutoff 300 -retrain -qnorm")
+    run("quantize b.bin")
+    assert "quantised: True" in run("info b.ftz")
+    assert run("test a.ftz train.txt") == "N\t600\nP@1\t1\nR@1\t1\n"
+    assert run("test-label a.bin train.txt -1").count("Recall : 1.000000") == 3
+    pipe("é1w1 é1w2\n\né2w1".encode())
+    rows = [row.split() for row in run("predict-prob a.bin - 2").splitlines()]
+    assert [(row[0], len(row)) for row in rows[::2]] == [("__label__c1", 4), ("__label__c2", 4)]
+    assert run("predict a.bin train.txt --threshold 2") == "\n" * 600
+    assert "no labelled line" in run("supervised corpus.txt c", 1)
+    assert "No such file" in run("supervised train.txt missing/c", 1)
+
+
+def test_predict_answers_each_line_as_it_comes(run, tmp_path):
+    write(tmp_path / "train.txt", labelled())
+    run("supervised train.txt a.bin -lr 1")
+    command = [sys.executable, "-m", "fastembed", "predict", "a.bin", "-"]
+    with subprocess.Popen(command, stdin=-1, stdout=-1, encoding="utf-8") as process:
+        print("é1w1 é1w2", file=process.stdin, flush=True)
+        assert process.stdout.readline() == "__label__c1\n"

@@ -12,6 +12,7 @@ LAYERS = [
     "_kernels formats",
     "text",
     "training vectors",
+    "fasttext",
     "models",
     "cli",
     "__init__ __main__",

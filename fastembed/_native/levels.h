@@ -3,6 +3,7 @@
 #define FE_LEVELS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #if defined(__x86_64__) || defined(_M_X64)
 #define FE_X86 1
@@ -13,6 +14,8 @@
 enum {
   FE_MAX_HIDDEN = 16, /* hidden vectors in one block */
   FE_MAX_LANES = 16,  /* floats in the widest register, and in a cache line */
+  FE_CENTROIDS = 256, /* so that a code is one byte */
+  FE_POINTS = 64,     /* coded in one call */
   FE_MAX_LEVELS = 3
 };
 
@@ -32,8 +35,14 @@ typedef struct {
   void (*logistic_block)(float *const *hidden, float *const *steps, int m,
                          float *const *outputs, const float *signs, int n, int width,
                          float rate, FeTotals *totals);
-  /* total = scale * (sum of the rows) */
-  void (*sum_rows)(float *total, float *const *rows, int count, int width, float scale);
+  /* One SGD step on the softmax over n output rows. `scores` has room for n + FE_MAX_LANES. */
+  void (*softmax_step)(float *hidden, float *step, float *const *outputs, int n, int target,
+                       int width, float rate, float *scores, FeTotals *totals);
+  /* scores[j] = hidden . outputs[j], with the same room */
+  void (*score_rows)(float *scores, float *hidden, float *const *outputs, int n, int width);
+  /* total = scale * (sum of the rows, each times its weight unless `weights` is NULL) */
+  void (*sum_rows)(float *total, float *const *rows, const float *weights, int count, int width,
+                   float scale);
   /* each row += scale * step */
   void (*add_to_rows)(float *const *rows, int count, const float *step, int width, float scale);
   /* shared += mine - base; then mine = base = shared */
@@ -41,6 +50,9 @@ typedef struct {
   /* dots[i] = row i . query, and squares[i] = row i . row i */
   void (*dots_and_squares)(const float *matrix, ptrdiff_t count, int width, const float *query,
                            float *dots, float *squares);
+  /* codes[p] = the centroid nearest to point p, whose k-th value is points[k * FE_POINTS + p] */
+  void (*nearest_centroids)(uint8_t *codes, const float *points, const float *centroids,
+                            int width);
 } FeLevel;
 
 extern const FeLevel fe_portable, fe_avx2, fe_avx512, fe_neon;

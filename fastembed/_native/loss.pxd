@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from fastembed._native.rng cimport Alias, draw, pick_noise
 from fastembed._native.rows cimport Rows, count_uses, fe_prefetch, prefetch_row, row_address
-from fastembed._native.simd cimport FeTotals
+from fastembed._native.simd cimport FeLevel, FeTotals
 
 
 cdef struct Block:
@@ -30,12 +30,22 @@ cdef struct NegativeSampling:
     int reuse
     int turn
     int round
+    bint redraws  # noise that hits the target is drawn again, rather than skipped
 
 
 cdef struct HierarchicalSoftmax:
     Rows rows
     const int64_t* path_offsets  # NULL when this loss is off
     const int32_t* paths  # 2 * node + the branch taken there
+
+
+cdef struct EveryOutput:  # softmax, or one-vs-all
+    Rows rows
+    int count  # 0 when this loss is off
+    bint is_softmax
+    float** outputs
+    float* scores
+    float* signs  # -1 between steps
 
 
 cdef inline void draw_set(NegativeSampling* loss, int index, uint64_t* random) noexcept nogil:
@@ -63,8 +73,12 @@ cdef inline void negative_sampling(
     NegativeSampling* loss, Block* block, int32_t target, uint64_t* random
 ) noexcept nogil:
     """Minimise -ln sigmoid(h . target) - sum of ln sigmoid(-h . noise)."""
-    cdef const int32_t* negatives = loss.pool + loss.turn * loss.negatives
+    cdef int32_t* negatives = loss.pool + loss.turn * loss.negatives
     cdef int j
+    if loss.redraws:
+        for j in range(loss.negatives):
+            while negatives[j] == target:
+                negatives[j] = pick_noise(draw(random), loss.noise, loss.words)
     block.outputs[0] = row_address(&loss.rows, target)
     block.signs[0] = 1
     for j in range(loss.negatives):
@@ -96,6 +110,28 @@ cdef inline void hierarchical_softmax(
     if loss.rows.hot:
         for j in range(depth):
             count_uses(&loss.rows, path[j] >> 1, 1)
+
+
+cdef inline void every_output(
+    EveryOutput* loss, Block* block, const int32_t* targets, Py_ssize_t count
+) noexcept nogil:
+    """Minimise -ln softmax(h . outputs)[targets[0]], or else a logistic loss on each output."""
+    cdef const FeLevel* level = loss.rows.level
+    cdef int width = <int>loss.rows.width
+    cdef Py_ssize_t i
+    if loss.is_softmax:
+        for i in range(block.m):
+            level.softmax_step(block.hidden[i], block.steps[i], loss.outputs, loss.count,
+                               targets[0], width, block.rate, loss.scores, &block.totals)
+    else:
+        for i in range(count):
+            loss.signs[targets[i]] = 1
+        level.logistic_block(block.hidden, block.steps, block.m, loss.outputs, loss.signs,
+                             loss.count, width, block.rate, &block.totals)
+    for i in range(count):
+        loss.signs[targets[i]] = -1
+        # Once a row has settled, it is pushed away as much as it is pulled as a target.
+        count_uses(&loss.rows, targets[i], 1)
 
 
 cdef inline void prefetch_path(

@@ -6,6 +6,8 @@
  *   store_sums(to, x)     the lane sums of x[0..5], then two zeros
  */
 
+#include <math.h>
+
 enum {
   GROUP = 6, /* output rows at a time: two hidden vectors against six fill 16 registers */
   STRIDE = 8 /* floats kept for one hidden vector's scores */
@@ -147,45 +149,106 @@ ROUTINE void logistic_block(float *const *hidden, float *const *steps, int m,
   }
 }
 
-enum { STRIP = 4 }; /* registers' worth of each row handled in one pass over a list of rows */
-
-INLINE void sum_strip(float *total, float *const *rows, int count, float scale, ptrdiff_t at,
-                      int strip, int lanes) {
-  vec sum[STRIP];
-  UNROLL for (int k = 0; k < strip; k++) sum[k] = splat(0);
-  for (int i = 0; i < count; i++) {
-    const float *row = rows[i] + at;
-    UNROLL for (int k = 0; k < strip; k++) sum[k] = add(sum[k], load(row + k * LANES, lanes));
-  }
-  UNROLL for (int k = 0; k < strip; k++)
-    store(total + at + k * LANES, multiply(sum[k], splat(scale)), lanes);
+ROUTINE void score_rows(float *scores, float *hidden, float *const *outputs, int n, int width) {
+  int j = 0;
+  for (; j + GROUP <= n; j += GROUP) score(scores + j, &hidden, 1, outputs + j, GROUP, width);
+  for (; j < n; j++) score(scores + j, &hidden, 1, outputs + j, 1, width);
 }
 
-ROUTINE void sum_rows(float *total, float *const *rows, int count, int width, float scale) {
-  ptrdiff_t done = 0;
-  for (; done + STRIP * LANES <= width; done += STRIP * LANES)
-    sum_strip(total, rows, count, scale, done, STRIP, LANES);
-  EACH_COLUMN(done, width, sum_strip(total, rows, count, scale, at, 1, lanes));
+INLINE void update_group(const float *slopes, float *hidden, float *step, float *const *rows,
+                         int n, int width) {
+  float *outputs[GROUP], own_slopes[GROUP]; /* copies, which no store to a row can change */
+  UNROLL for (int j = 0; j < n; j++) outputs[j] = rows[j], own_slopes[j] = slopes[j];
+  EACH_COLUMN(0, width, update_column(own_slopes, &hidden, &step, 1, outputs, n, at, lanes));
+}
+
+/* The loss is -ln p[target], so -d loss/d score[j] = [j is the target] - p[j]. */
+ROUTINE void softmax_step(float *hidden, float *step, float *const *outputs, int n, int target,
+                          int width, float rate, float *scores, FeTotals *totals) {
+  float lane[LANES], top;
+  score_rows(scores, hidden, outputs, n, width);
+  const float target_score = scores[target];
+  vec tops = splat(top = target_score), sums = splat(0);
+  store(scores + n, tops, LANES);
+  for (int at = 0; at < n; at += LANES) tops = maximum(tops, load(scores + at, LANES));
+  store(lane, tops, LANES);
+  for (int i = 0; i < LANES; i++) top = lane[i] > top ? lane[i] : top;
+  EACH_COLUMN(0, n, store(scores + at, exponential(subtract(load(scores + at, lanes), splat(top))),
+                          lanes));
+  EACH_COLUMN(0, n, sums = add(sums, load(scores + at, lanes)));
+  const float sum = lane_sum(sums);
+  totals->energy[0] += (top - target_score) * (top - target_score);
+  if (totals->wants_loss) totals->loss += logf(sum) + (top - target_score);
+  for (int at = 0; at < n; at += LANES)
+    store(scores + at, multiply(load(scores + at, LANES), splat(-rate / sum)), LANES);
+  scores[target] += rate;
+  int j = 0;
+  for (; j + GROUP <= n; j += GROUP) update_group(scores + j, hidden, step, outputs + j, GROUP, width);
+  for (; j < n; j++) update_group(scores + j, hidden, step, outputs + j, 1, width);
+}
+
+enum { STRIP = 8 }; /* registers' worth of each row handled in one pass over a list of rows */
+
+/* Runs BODY for each strip of a row, with `at` set: `whole` registers, then `tail` floats. */
+#define STRIP_CASE(N, BODY)                                           \
+  case N: {                                                           \
+    const int whole = N;                                              \
+    if (rest == 0) { const int tail = 0; if (whole) BODY; }           \
+    else if (LANES > 4 && rest == 4) { const int tail = 4; BODY; }    \
+    else { const int tail = rest; BODY; }                             \
+  } break
+#define EACH_STRIP(width, BODY)                                                           \
+  do {                                                                                    \
+    ptrdiff_t at = 0;                                                                     \
+    for (; at + STRIP * LANES <= width; at += STRIP * LANES) {                            \
+      const int whole = STRIP, tail = 0;                                                  \
+      BODY;                                                                               \
+    }                                                                                     \
+    const int rest = width & (LANES - 1);                                                 \
+    switch ((width - at) / LANES) {                                                       \
+      STRIP_CASE(0, BODY); STRIP_CASE(1, BODY); STRIP_CASE(2, BODY); STRIP_CASE(3, BODY); \
+      STRIP_CASE(4, BODY); STRIP_CASE(5, BODY); STRIP_CASE(6, BODY); STRIP_CASE(7, BODY); \
+    }                                                                                     \
+  } while (0)
+
+INLINE void sum_strip(float *total, float *const *rows, const float *weights, int count,
+                      float scale, ptrdiff_t at, int whole, int tail) {
+  vec sum[STRIP], last = splat(0);
+  UNROLL for (int k = 0; k < whole; k++) sum[k] = splat(0);
+  for (int i = 0; i < count; i++) {
+    const float *row = rows[i] + at;
+    const vec weight = splat(weights ? weights[i] : 1);
+    UNROLL for (int k = 0; k < whole; k++)
+      sum[k] = multiply_add(load(row + k * LANES, LANES), weight, sum[k]);
+    if (tail) last = multiply_add(load(row + whole * LANES, tail), weight, last);
+  }
+  UNROLL for (int k = 0; k < whole; k++)
+    store(total + at + k * LANES, multiply(sum[k], splat(scale)), LANES);
+  if (tail) store(total + at + whole * LANES, multiply(last, splat(scale)), tail);
+}
+
+ROUTINE void sum_rows(float *total, float *const *rows, const float *weights, int count, int width,
+                      float scale) {
+  EACH_STRIP(width, sum_strip(total, rows, weights, count, scale, at, whole, tail));
 }
 
 INLINE void add_strip(float *const *rows, int count, const float *step, float scale, ptrdiff_t at,
-                      int strip, int lanes) {
-  vec change[STRIP];
-  UNROLL for (int k = 0; k < strip; k++)
-    change[k] = multiply(load(step + at + k * LANES, lanes), splat(scale));
+                      int whole, int tail) {
+  vec change[STRIP], last = splat(0);
+  UNROLL for (int k = 0; k < whole; k++)
+    change[k] = multiply(load(step + at + k * LANES, LANES), splat(scale));
+  if (tail) last = multiply(load(step + at + whole * LANES, tail), splat(scale));
   for (int i = 0; i < count; i++) {
     float *row = rows[i] + at;
-    UNROLL for (int k = 0; k < strip; k++)
-      store(row + k * LANES, add(load(row + k * LANES, lanes), change[k]), lanes);
+    UNROLL for (int k = 0; k < whole; k++)
+      store(row + k * LANES, add(load(row + k * LANES, LANES), change[k]), LANES);
+    if (tail) store(row + whole * LANES, add(load(row + whole * LANES, tail), last), tail);
   }
 }
 
 ROUTINE void add_to_rows(float *const *rows, int count, const float *step, int width,
                          float scale) {
-  ptrdiff_t done = 0;
-  for (; done + STRIP * LANES <= width; done += STRIP * LANES)
-    add_strip(rows, count, step, scale, done, STRIP, LANES);
-  EACH_COLUMN(done, width, add_strip(rows, count, step, scale, at, 1, lanes));
+  EACH_STRIP(width, add_strip(rows, count, step, scale, at, whole, tail));
 }
 
 INLINE void merge_column(float *shared, float *mine, float *base, int lanes) {
@@ -218,4 +281,29 @@ ROUTINE void dots_and_squares(const float *matrix, ptrdiff_t count, int width, c
   }
 }
 
-const FeLevel LEVEL = {NAME, logistic_block, sum_rows, add_to_rows, merge_row, dots_and_squares};
+/* Plain loops across the points, which compilers vectorise for the level. A distance's bits order
+   as it does, so with the code in their low byte one minimum finds both. */
+ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float *centroids,
+                               int width) {
+  int32_t best[FE_POINTS];
+  for (int p = 0; p < FE_POINTS; p++) best[p] = INT32_MAX;
+  for (int32_t code = 0; code < FE_CENTROIDS; code++) {
+    union { float value[FE_POINTS]; int32_t bits[FE_POINTS]; } distance;
+    const float *centroid = centroids + (ptrdiff_t)code * width;
+    for (int p = 0; p < FE_POINTS; p++)
+      distance.value[p] = (points[p] - centroid[0]) * (points[p] - centroid[0]);
+    for (int k = 1; k < width; k++)
+      for (int p = 0; p < FE_POINTS; p++) {
+        const float gap = points[k * FE_POINTS + p] - centroid[k];
+        distance.value[p] += gap * gap;
+      }
+    for (int p = 0; p < FE_POINTS; p++) {
+      const int32_t marked = (distance.bits[p] & -FE_CENTROIDS) | code;
+      best[p] = marked < best[p] ? marked : best[p];
+    }
+  }
+  for (int p = 0; p < FE_POINTS; p++) codes[p] = (uint8_t)best[p];
+}
+
+const FeLevel LEVEL = {NAME, logistic_block, softmax_step, score_rows, sum_rows, add_to_rows,
+                       merge_row, dots_and_squares, nearest_centroids};

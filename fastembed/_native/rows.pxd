@@ -33,6 +33,8 @@ cdef struct Rows:
     float* base  # the private rows as they were at their last merge
     int32_t* uses  # since that merge
     int32_t patience  # uses between merges
+    const float* locks  # scale each row's steps; NULL if all are 1
+    Py_ssize_t lock_stride
 
 
 cdef inline float* row_address(const Rows* rows, Py_ssize_t row) noexcept nogil:
@@ -48,6 +50,13 @@ cdef inline void prefetch_row(const float* row, Py_ssize_t width) noexcept nogil
         fe_prefetch(row + at)
         at += FE_MAX_LANES
     fe_prefetch(row + width - 1)
+
+
+cdef inline void add_locked(const Rows* rows, Py_ssize_t row, const float* step) noexcept nogil:
+    cdef float scale = rows.locks[row * rows.lock_stride] if rows.locks else 1
+    cdef float* address = row_address(rows, row)
+    if scale != 0:
+        rows.level.add_to_rows(&address, 1, step, <int>rows.width, scale)
 
 
 cdef inline void merge(Rows* rows, Py_ssize_t row) noexcept nogil:

@@ -1,7 +1,12 @@
+from libc.stdint cimport uint8_t
+
+
 cdef extern from "levels.h" nogil:
     enum:
         FE_MAX_HIDDEN
         FE_MAX_LANES
+        FE_CENTROIDS
+        FE_POINTS
         FE_MAX_LEVELS
 
     ctypedef struct FeTotals:
@@ -14,14 +19,22 @@ cdef extern from "levels.h" nogil:
         void (*logistic_block)(
             float** hidden, float** steps, int m, float** outputs, const float* signs,
             int n, int width, float rate, FeTotals* totals) noexcept nogil
+        void (*softmax_step)(
+            float* hidden, float* step, float** outputs, int n, int target, int width,
+            float rate, float* scores, FeTotals* totals) noexcept nogil
+        void (*score_rows)(
+            float* scores, float* hidden, float** outputs, int n, int width) noexcept nogil
         void (*sum_rows)(
-            float* total, float** rows, int count, int width, float scale) noexcept nogil
+            float* total, float** rows, const float* weights, int count, int width,
+            float scale) noexcept nogil
         void (*add_to_rows)(
             float** rows, int count, const float* step, int width, float scale) noexcept nogil
         void (*merge_row)(float* shared, float* mine, float* base, int width) noexcept nogil
         void (*dots_and_squares)(
             const float* matrix, Py_ssize_t count, int width, const float* query,
             float* dots, float* squares) noexcept nogil
+        void (*nearest_centroids)(
+            uint8_t* codes, const float* points, const float* centroids, int width) noexcept nogil
 
 
 cdef const FeLevel* active_level() except NULL

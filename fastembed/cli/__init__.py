@@ -8,9 +8,33 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from fastembed._version import __version__
-from fastembed.cli import analogy, convert, demo, evaluate, info, similar, train
+from fastembed.cli import (
+    analogy,
+    convert,
+    demo,
+    evaluate,
+    info,
+    predict,
+    quantize,
+    similar,
+    supervised,
+    test,
+    train,
+)
 
-_COMMANDS = (train, similar, analogy, evaluate, convert, info, demo)
+_COMMANDS = (
+    train,
+    similar,
+    analogy,
+    evaluate,
+    convert,
+    supervised,
+    test,
+    predict,
+    quantize,
+    info,
+    demo,
+)
 _USER_ERRORS = (OSError, EOFError, ValueError, TypeError, KeyError, RuntimeError, ImportError)
 
 
@@ -21,12 +45,17 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    parser = _Parser(prog="fastembed", description="Train and query word vectors.")
+    parser = _Parser(prog="fastembed", description="Train and query word vectors and classifiers.")
     parser.add_argument("--version", action="version", version=f"fastembed {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        title="commands", metavar="COMMAND", dest="command", required=True
+    )
     for module in _COMMANDS:
         name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        aliases = getattr(module, "ALIASES", ())
+        command = commands.add_parser(
+            name, aliases=aliases, help=module.__doc__, description=module.__doc__
+        )
         module.configure(command)
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)

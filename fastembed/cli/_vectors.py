@@ -7,17 +7,21 @@ from contextlib import suppress
 from typing import Any
 
 from fastembed import _files
-from fastembed.formats import native, word2vec
+from fastembed.formats import fasttext, native, word2vec
 from fastembed.formats.saveable import Saveable
+from fastembed.models.fasttext import FastText, load_facebook_vectors, save_facebook_model
 from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.subword import FastTextKeyedVectors
 
-FORMATS = ("native", "binary", "text", "glove")
+FORMATS = ("native", "binary", "text", "glove", "fasttext")
 _FORMAT_OF_SUFFIX = {".bin": "binary", ".txt": "text", ".vec": "text", ".glove": "glove"}
 
 
 def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     parser.add_argument(
-        "vectors", nargs="?" if optional else None, help="a native, word2vec or GloVe file"
+        "vectors",
+        nargs="?" if optional else None,
+        help="a native, word2vec, GloVe or fastText file",
     )
     parser.add_argument("--input-format", choices=FORMATS, help="default: from the contents")
     parser.add_argument("--limit", type=positive, help="use only this many of the first vectors")
@@ -33,7 +37,7 @@ def add_output_format(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         choices=FORMATS,
-        help="default: binary for .bin, text for .txt and .vec, glove for .glove, else native",
+        help="default: binary for .bin (fasttext from that model), text for .txt and .vec, glove for .glove, else native",
     )
 
 
@@ -54,6 +58,8 @@ def input_format(options: argparse.Namespace) -> str:
         opening = bytes(_files.read_up_to(stream, _files.BLOCK_BYTES))
     if native.is_native(opening):
         return "native"
+    if fasttext.is_fasttext(opening):
+        return "fasttext"
     native.refuse_pickle(opening, path)
     if " \n".encode(options.encoding)[-2:] != b" \n":  # UTF-16 and the like
         opening = opening.decode(options.encoding, "replace").encode()
@@ -62,7 +68,7 @@ def input_format(options: argparse.Namespace) -> str:
 
 def load(options: argparse.Namespace) -> KeyedVectors:
     layout, path = input_format(options), options.vectors
-    if layout != "native":
+    if layout not in ("native", "fasttext"):
         return KeyedVectors.load_word2vec_format(
             path,
             binary=layout == "binary",
@@ -71,11 +77,14 @@ def load(options: argparse.Namespace) -> KeyedVectors:
             unicode_errors=options.unicode_errors,
             limit=options.limit,
         )
-    wv = KeyedVectors.load(path, mmap="r" if _files.is_plain_file(path) else None)
+    if layout == "fasttext":
+        wv: KeyedVectors = load_facebook_vectors(path, options.encoding)
+    else:
+        wv = KeyedVectors.load(path, mmap="r" if _files.is_plain_file(path) else None)
     if options.limit:
         first = slice(options.limit)
         attributes = {name: values[first] for name, values in wv.expandos.items()}
-        wv._replace_all(wv.index_to_key[first], wv.vectors[first], **attributes)
+        wv._replace_all(wv.index_to_key[first], wv._inputs[first], **attributes)
     return wv
 
 
@@ -88,12 +97,20 @@ def check_output(output: str, inputs: Iterable[str]) -> None:
                 raise ValueError(f"the output {output} is also the input; choose another name")
 
 
-def save(whole: Saveable, wv: KeyedVectors, output: str, layout: str | None) -> None:
-    """Write `whole` if the format is native, or else its vectors."""
+def output_format(output: str, layout: str | None, has_subwords: bool = False) -> str:
     stem = os.path.splitext(output)[0] if _files.is_compressed(output) else output
-    layout = layout or _FORMAT_OF_SUFFIX.get(os.path.splitext(stem)[1].lower(), "native")
+    by_suffix = _FORMAT_OF_SUFFIX.get(os.path.splitext(stem)[1].lower(), "native")
+    if layout == "fasttext" and not has_subwords:
+        raise ValueError("only a whole model from --model fasttext can be saved in that format")
+    return layout or ("fasttext" if has_subwords and by_suffix == "binary" else by_suffix)
+
+
+def save(whole: Saveable, wv: KeyedVectors, output: str, layout: str) -> None:
+    """Write `whole` if the format holds a model, or else its vectors."""
     if layout == "native":
         whole.save(output)
+    elif layout == "fasttext" and isinstance(whole, FastText):
+        save_facebook_model(whole, output)
     else:
         wv.save_word2vec_format(output, binary=layout == "binary", write_header=layout != "glove")
 
@@ -106,6 +123,8 @@ def find_key(wv: KeyedVectors, word: str) -> Any:
     for form in forms:
         if wv._find(form) is not None:
             return form
+    if isinstance(wv, FastTextKeyedVectors) and word in wv:
+        return word
     hint = f"; try {word.lower()!r}" if word.lower() in wv else ""
     raise KeyError(f"{word!r} is not in the vocabulary{hint}")
 

@@ -3,6 +3,7 @@
 import argparse
 
 from fastembed.cli import _vectors
+from fastembed.models.fasttext import FastText, load_facebook_model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,5 +14,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     _vectors.check_output(options.output, [options.vectors])
+    if options.format == "fasttext" and not options.limit:
+        is_native = _vectors.input_format(options) == "native"
+        model = (
+            FastText.load(options.vectors) if is_native else load_facebook_model(options.vectors)
+        )
+        return _vectors.save(model, model.wv, options.output, options.format)
+    layout = _vectors.output_format(options.output, options.format)
     wv = _vectors.load(options)
-    _vectors.save(wv, wv, options.output, options.format)
+    _vectors.save(wv, wv, options.output, layout)

@@ -1,4 +1,4 @@
-"""Show the version and SIMD level, and describe a file of vectors."""
+"""Show the version and SIMD level, and describe a file."""
 
 import argparse
 
@@ -7,7 +7,7 @@ from fastembed._native.simd import simd_level, supported_levels
 from fastembed._threads import thread_count
 from fastembed._version import __version__
 from fastembed.cli import _vectors
-from fastembed.formats import native
+from fastembed.formats import fasttext, native
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,11 @@ def run(options: argparse.Namespace) -> None:
         "supported levels": ", ".join(supported_levels()),
         "cores": thread_count(-1),
     }
-    if path := options.vectors:
+    if (path := options.vectors) and _vectors.input_format(options) == "fasttext":
+        file = fasttext.read(path)
+        facts |= {"format": "fasttext", "keys": len(file.words), "labels": len(file.lexicon.labels)}
+        facts |= {"quantised": isinstance(file.words, fasttext.Quantized), **vars(file.header)}
+    elif path:
         wv, layout = _vectors.load(options), _vectors.input_format(options)
         facts |= {"format": layout, "keys": len(wv), "vector_size": wv.vector_size}
         facts["dtype"] = wv.vectors.dtype

@@ -9,6 +9,7 @@ import unicodedata
 from typing import Any
 
 from fastembed.cli import _vectors
+from fastembed.models.fasttext import FastText
 from fastembed.models.word2vec import Word2Vec
 from fastembed.text.readers import LineSentence, PathLineSentences
 
@@ -27,6 +28,11 @@ _NUMBERS: dict[str, tuple[type, str]] = {
     "batch_words": (int, "words between changes of the learning rate"),
     "seed": (int, "one worker repeats exactly for a seed"),
     "workers": (int, "threads; -1 for all cores"),
+}
+_SUBWORDS = {
+    "min_n": "shortest character n-gram",
+    "max_n": "longest character n-gram",
+    "bucket": "rows that n-grams are hashed into",
 }
 _SWITCHES = {
     "sg": "skip-gram instead of CBOW",
@@ -50,14 +56,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     splitting.add_argument("--tokenize", action="store_true", help="keep only letters and digits")
     splitting.add_argument("--separators", help="characters between words (default: whitespace)")
     model = parser.add_argument_group("model", "Defaults are gensim's, except for --workers.")
-    model.add_argument("--model", choices=("cbow", "skipgram"), help="the same as --sg 0 or 1")
-    defaults = {name: each.default for name, each in inspect.signature(Word2Vec).parameters.items()}
+    model.add_argument(
+        "--model",
+        choices=("cbow", "skipgram", "fasttext"),
+        help="word2vec with --sg 0 or 1, or subword vectors with either",
+    )
+    defaults = {name: each.default for name, each in inspect.signature(FastText).parameters.items()}
     defaults["workers"] = -1
     for name, (kind, text) in _NUMBERS.items():
         _add_setting(model, name, text, defaults[name], type=kind, metavar="N")
     for name, text in _SWITCHES.items():
         _add_setting(model, name, text, int(defaults[name]), type=int, nargs="?", const=1)
-    parser.set_defaults(sg=None)
+    subwords = parser.add_argument_group("subwords", "For --model fasttext.")
+    for name, text in _SUBWORDS.items():
+        _add_setting(subwords, name, text, defaults[name], type=int, metavar="N")
+    parser.set_defaults(sg=None, **dict.fromkeys(_SUBWORDS))
 
 
 def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> None:
@@ -71,9 +84,14 @@ def run(options: argparse.Namespace) -> None:
     if not output or (options.output and options.named_output):
         raise ValueError("name one output file, as in: fastembed train corpus.txt vectors.bin")
     settings = {name: getattr(options, name) for name in (*_NUMBERS, *_SWITCHES)}
+    has_subwords = options.model == "fasttext"
+    subwords = {name: value for name in _SUBWORDS if (value := getattr(options, name)) is not None}
+    if subwords and not has_subwords:
+        raise ValueError("--min-n, --max-n and --bucket need --model fasttext")
+    layout = _vectors.output_format(output, options.format, has_subwords)
     if options.sg is None:
         settings["sg"] = options.model == "skipgram"
-    elif options.model and options.sg != (options.model == "skipgram"):
+    elif options.model and not has_subwords and options.sg != (options.model == "skipgram"):
         raise ValueError(f"--model {options.model} contradicts --sg {options.sg}; give only one")
     reader = (PathLineSentences if os.path.isdir(options.corpus) else LineSentence)(
         options.corpus,
@@ -84,14 +102,18 @@ def run(options: argparse.Namespace) -> None:
         lowercase=options.lowercase,
     )
     _vectors.check_output(output, map(str, reader._files()))
-    model = train_and_report(reader, **settings)
-    _vectors.save(model, model.wv, output, options.format)
+    model = train_and_report(
+        reader, None, FastText if has_subwords else Word2Vec, **settings, **subwords
+    )
+    _vectors.save(model, model.wv, output, layout)
 
 
-def train_and_report(reader: LineSentence, to: Any = None, **settings: Any) -> Word2Vec:
+def train_and_report(
+    reader: LineSentence, to: Any = None, kind: type[Word2Vec] = Word2Vec, **settings: Any
+) -> Word2Vec:
     """Train, and print the speed to `to`; by default that is the error stream."""
     began = time.perf_counter()
-    model = Word2Vec(reader, **settings)
+    model = kind(reader, **settings)
     seconds = time.perf_counter() - began
     speed = model.corpus_total_words * model.epochs / seconds
     for epoch, loss in enumerate(model.epoch_losses, 1):

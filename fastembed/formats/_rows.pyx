@@ -1,4 +1,4 @@
-"""Parsing and printing the rows of word2vec files."""
+"""Parsing and printing the rows of word2vec files, and the entries of fastText's."""
 
 from cpython.conversion cimport PyOS_double_to_string, PyOS_string_to_double
 from cpython.mem cimport PyMem_Free
@@ -138,6 +138,26 @@ def parse_binary(bytes data, Py_ssize_t width, Py_ssize_t most):
         keys.append(at[:space - at])
         at = space + 1 + size
     return keys, rows[:len(keys)].view("<f4"), at - first
+
+
+def parse_entries(bytes data, Py_ssize_t most):
+    """Parse up to `most` whole entries of a fastText dictionary: a word, a NUL and nine bytes.
+
+    Returns the words, all those nine bytes, and the number of bytes used.
+    """
+    cdef const char* first = data
+    cdef const char* at = first
+    cdef const char* last = first + len(data)
+    cdef const char* end
+    cdef list words = [], details = []
+    while len(words) < most:
+        end = <const char*>memchr(at, 0, last - at)
+        if not end or last - end < 10:
+            break
+        words.append(at[:end - at])
+        details.append(end[1:10])
+        at = end + 10
+    return words, b"".join(details), at - first
 
 
 cdef char* print_decimal(char* out, uint64_t digits, int places) noexcept:

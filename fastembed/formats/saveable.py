@@ -30,9 +30,15 @@ class Saveable:
         raise NotImplementedError
 
     @classmethod
-    def _own_part(cls, contents: Contents) -> Contents | None:
-        """Return what this class can load from a file, if anything."""
-        return contents if contents.kind == cls._kind else None
+    def _own_part(cls, contents: Contents) -> Contents:
+        """Return the part of a file that this class would load."""
+        return contents
+
+    @classmethod
+    def _class_for(cls: type[Loaded], kind: str) -> type[Loaded] | None:
+        """Return this class, or else the subclass, that loads a kind."""
+        found = (subclass._class_for(kind) for subclass in cls.__subclasses__())
+        return cls if cls._kind == kind else next(filter(None, found), None)
 
     def save(
         self,
@@ -74,8 +80,9 @@ class Saveable:
         """
         contents = native.load(fname, mmap)
         with native.reporting_damage(fname):
-            if own := cls._own_part(contents):
-                return cls._from_contents(own)
+            own = cls._own_part(contents)
+            if loader := cls._class_for(own.kind):
+                return loader._from_contents(own)
         raise WrongKindError(
             f"{name_of(fname)} holds {contents.kind!r}, not {cls._kind!r}; use that class's load"
         )

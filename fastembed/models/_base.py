@@ -3,12 +3,12 @@
 import logging
 import secrets
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from fastembed import _checks
-from fastembed._arrays import aligned_zeros, extended, row_slices, trainable
+from fastembed._arrays import aligned_zeros, extended, random_rows, trainable
 from fastembed._files import File
 from fastembed._threads import thread_count
 from fastembed.formats.keys import PackedKeys, pack_keys
@@ -44,6 +44,7 @@ class Model(Settings, Saveable):
     _own_attributes = frozenset(
         (*_settings.NAMES, *_HISTORY, *_OUTPUTS, "wv", "raw_vocab", "hashfxn", "load")
     )
+    _vectors_class: ClassVar[type[KeyedVectors]] = KeyedVectors
     wv: KeyedVectors
     syn1neg: np.ndarray  # output rows for negative sampling, if it is on
     syn1: np.ndarray  # those for hierarchical softmax
@@ -68,8 +69,6 @@ class Model(Settings, Saveable):
         self, sentences: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: Any
     ) -> None:
         """Train if the constructor got a corpus, or else keep its hooks for the calls to come."""
-        self._check_settings()
-        self.wv = KeyedVectors(self.vector_size)
         callbacks = check_callbacks(callbacks)
         if sentences is None and corpus_file is None:
             self._trim_rule, self._callbacks = trim_rule, callbacks
@@ -184,7 +183,13 @@ class Model(Settings, Saveable):
                 self.running_training_loss += report.loss
 
         threads = thread_count(self.workers)
-        trainer.train(make_plan, feed, schedule, threads, record, callbacks, self)
+
+        def plan_epoch() -> Plan:
+            self.wv._forget_vectors()
+            return make_plan()
+
+        trainer.train(plan_epoch, feed, schedule, threads, record, callbacks, self)
+        self.wv.vectors  # noqa: B018  (those made from subwords are ready before the first query)
         return sum(each.trained_words for each in reports), sum(each.raw_words for each in reports)
 
     def get_latest_training_loss(self) -> float:
@@ -254,7 +259,7 @@ class Model(Settings, Saveable):
             keys, counts = [keys[id] for id in order.tolist()], counts[order]
         if self.null_word and "\0" not in keys:
             keys, counts = [*keys, "\0"], np.append(counts, 1)
-        vectors = _random_rows(len(keys), self.vector_size, [self._seed()])
+        vectors = random_rows(len(keys), self.vector_size, [self._seed()])
         self.wv._replace_all(keys, vectors, count=counts)
         self._tree = None
         for name in _OUTPUTS:
@@ -263,8 +268,8 @@ class Model(Settings, Saveable):
     def _extend_vocabulary(self, chosen: Vocabulary, census: Census) -> None:
         wv = self.wv
         new_keys = [key for key in chosen.keys if key not in wv.key_to_index]
-        width = wv.vectors.shape[1]
-        wv.add_vectors(new_keys, _random_rows(len(new_keys), width, [self._seed(), len(wv)]))
+        width = wv._inputs.shape[1]
+        wv._add_inputs(new_keys, random_rows(len(new_keys), width, [self._seed(), len(wv)]))
         counts = np.array(wv.expandos["count"])
         # A known word's count grows even if it is rare in the new corpus.
         rows = np.array([wv.key_to_index.get(key, -1) for key in census.keys], np.intp)
@@ -273,7 +278,7 @@ class Model(Settings, Saveable):
 
     def _fit_outputs(self) -> None:
         """Give each loss that is on an output row for every word, and the tree a leaf."""
-        words, width = self.wv.vectors.shape
+        words, width = self.wv._inputs.shape
         for name, is_on in zip(_OUTPUTS, (self.negative, self.hs), strict=True):
             if getattr(self, name, None) is not None:
                 setattr(self, name, extended(getattr(self, name), words))
@@ -285,7 +290,20 @@ class Model(Settings, Saveable):
         elif leaves < words and (self.hs or self._tree):
             if self._tree:  # the old nodes mean nothing in a new tree
                 self.syn1 = aligned_zeros((words, width))
-            self._tree = Tree.huffman(self._counts())
+            self._tree = self._new_tree(self._counts())
+
+    def _new_tree(self, counts: np.ndarray) -> Tree:
+        return Tree.huffman(counts)
+
+    def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
+        """Return a function that gives the input side of a plan."""
+
+        def plan_inputs() -> dict[str, Any]:
+            self.wv.vectors = trainable(self.wv.vectors)
+            locks = lock_factors("vectors_lockf", self.wv.vectors_lockf, len(self.wv))
+            return {"inputs": self.wv.vectors, "locks": locks}
+
+        return plan_inputs
 
     def _schedule(self, epochs: Any, start_alpha: Any, end_alpha: Any) -> trainer.Schedule:
         if epochs is None:
@@ -303,11 +321,11 @@ class Model(Settings, Saveable):
         self._fit_outputs()
         noise = noise_table(counts, self.ns_exponent) if self.negative else None
         paths = self._tree.paths() if self.hs and self._tree else None
+        plan_inputs = self._input_planner(counts)
 
         def make_plan() -> Plan:
             self._check_settings()
             negative = hierarchical = None
-            self.wv.vectors = trainable(self.wv.vectors)
             if noise is not None:
                 self.syn1neg = trainable(self.syn1neg)
                 negative = NegativeSampling(self.syn1neg, noise, self.negative)
@@ -315,13 +333,12 @@ class Model(Settings, Saveable):
                 self.syn1 = trainable(self.syn1)
                 hierarchical = HierarchicalSoftmax(self.syn1, paths)
             return Plan(
-                inputs=self.wv.vectors,
+                **plan_inputs(),
                 composer="each" if self.sg else "mean" if self.cbow_mean else "sum",
                 window=self.window,
                 shrink_windows=self.shrink_windows,
                 negative=negative,
                 hierarchical=hierarchical,
-                locks=_locks(self.wv.vectors_lockf, len(self.wv)),
                 compute_loss=compute_loss,
                 batch_words=self.batch_words,
             )
@@ -352,7 +369,7 @@ class Model(Settings, Saveable):
         vars(self).update((name, settings["history"][name]) for name in _HISTORY)
         self._entropy = _checks.integer("seed", settings["generator"]["seed"], 0)
         self.train_count = _checks.integer("calls", settings["generator"]["calls"], 0)
-        self.wv = KeyedVectors._from_contents(contents.part("wv"))
+        self.wv = self._vectors_class._from_contents(contents.part("wv"))
         for name in set(_OUTPUTS) & set(arrays):
             if arrays[name].ndim != 2:
                 raise ValueError(f"{name} is not a matrix")
@@ -364,19 +381,11 @@ class Model(Settings, Saveable):
             self.raw_vocab = dict(zip(keys, counts.tolist(), strict=True))
 
 
-def _random_rows(count: int, width: int, seed: list[int]) -> np.ndarray:
-    """Return rows uniform on +-1/width."""
-    generator, vectors = np.random.default_rng(seed), aligned_zeros((count, width))
-    for rows in row_slices(vectors):
-        vectors[rows] = (generator.random(vectors[rows].shape, np.float32) * 2 - 1) / width
-    return vectors
-
-
-def _locks(lock_factors: Any, words: int) -> np.ndarray | None:
-    locks = np.ascontiguousarray(lock_factors, np.float32)
-    if locks.shape not in ((1,), (words,)) or not np.isfinite(locks).all():
+def lock_factors(name: str, factors: Any, rows: int) -> np.ndarray | None:
+    locks = np.ascontiguousarray(factors, np.float32)
+    if locks.shape not in ((1,), (rows,)) or not np.isfinite(locks).all():
         raise ValueError(
-            f"wv.vectors_lockf must hold 1 finite value or {words:,}, one for each word; "
+            f"wv.{name} must hold 1 finite value or {rows:,}, one for each row; "
             f"its shape is {locks.shape}"
         )
     return None if (locks == 1).all() else locks

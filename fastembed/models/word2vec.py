@@ -121,6 +121,8 @@ class Word2Vec(Model):
     ) -> None:
         self._configure(locals())
         self.hashfxn = hashfxn
+        self._check_settings()
+        self.wv = KeyedVectors(self.vector_size)
         self._start(sentences, corpus_file, trim_rule, callbacks)
 
     @property

@@ -28,7 +28,7 @@ def alias_table(weights):
     return table
 
 
-def huffman_links(const double[::1] rising_counts):
+def huffman_links(const double[::1] rising_counts, bint leaf_wins_ties):
     """Return a link, 2 * parent + branch, for each leaf and then each inner node.
 
     Inner nodes are numbered from the root down by weight, so the busiest come first.
@@ -41,7 +41,9 @@ def huffman_links(const double[::1] rising_counts):
     for node in range(nodes - 1, -1, -1):
         for branch in range(2):
             if next_leaf < leaves and (
-                next_node == node or rising_counts[next_leaf] <= weight[next_node]
+                next_node == node
+                or rising_counts[next_leaf] < weight[next_node]
+                or rising_counts[next_leaf] == weight[next_node] and leaf_wins_ties
             ):
                 weight[node] += rising_counts[next_leaf]
                 link[next_leaf] = <int32_t>(2 * node + branch)

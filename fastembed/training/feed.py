@@ -5,11 +5,12 @@ import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any, Protocol
 
 import numpy as np
 
+from fastembed._arrays import Ragged
 from fastembed.text._sentences import SentenceEncoder
 from fastembed.text.corpus import Corpus, chunk_bounds, stream_blocks
 from fastembed.text.source import Source
@@ -18,6 +19,9 @@ logger = logging.getLogger(__name__)
 
 _SLOW_PASS_SECONDS = 1.0
 _SLOW_READING_SHARE = 0.8
+# Labelled files are often small, and should still keep every worker busy.
+_LINE_CHUNKS = 64
+_LINE_CHUNK_WORDS = 2**13, 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +35,26 @@ class Chunk:
     stop: int
     progress: tuple[float, float]
 
+    @property
+    def words(self) -> int:
+        return self.stop - self.start
+
+
+@dataclass(frozen=True, eq=False)
+class LineChunk:
+    """The lines that `order` numbers."""
+
+    lines: Ragged
+    labels: Ragged
+    order: np.ndarray
+    words: int
+    progress: tuple[float, float]
+
 
 class Feed(Protocol):
     words: int | None  # in one epoch, if known
 
-    def chunks(self) -> Iterator[Chunk]: ...
+    def chunks(self, seed: int) -> Iterator[Chunk | LineChunk]: ...
 
 
 def open_feed(
@@ -49,9 +68,7 @@ def open_feed(
     if source.word_count == 0:
         raise source.emptiness()
     unknown = len(keep_chances)
-    selection = np.zeros((unknown + 1, 2), np.uint32)
-    selection[:unknown, 0] = np.arange(unknown)
-    selection[:unknown, 1] = np.round(keep_chances * 2**31)
+    selection = selection_table(keep_chances)
     if (corpus := source.encoded) is None:
         return _StreamFeed(
             source, rows, selection, source.word_count or total_words, total_examples
@@ -63,15 +80,42 @@ def open_feed(
             "call build_vocab with update=True first",
             stacklevel=4,
         )
-    return _EncodedFeed(corpus, selection[found])
+    return EncodedFeed(corpus, selection[found])
 
 
-class _EncodedFeed:
+def selection_table(keep_chances: np.ndarray) -> np.ndarray:
+    """Return `Chunk.selection` for each row, and last for the words that have none."""
+    selection = np.zeros((len(keep_chances) + 1, 2), np.uint32)
+    selection[:-1, 0] = np.arange(len(keep_chances))
+    selection[:-1, 1] = np.round(keep_chances * 2**31)
+    return selection
+
+
+class LineFeed:
+    """Labelled lines in a new order for each epoch, since files are often sorted by label."""
+
+    def __init__(self, lines: Ragged, labels: Ragged) -> None:
+        self._lines, self._labels = lines, labels
+        self.words: int | None = len(lines.values)
+
+    def chunks(self, seed: int) -> Iterator[LineChunk]:
+        lengths, words = self._lines.lengths, len(self._lines.values)
+        order = np.random.default_rng(seed).permutation(len(lengths)).astype(np.int32)
+        shuffled = Ragged.of_lengths(order, lengths[order]).offsets
+        size = np.clip(words // _LINE_CHUNKS, *_LINE_CHUNK_WORDS)
+        cuts = np.searchsorted(shuffled, np.linspace(0, words, max(words // size, 1) + 1))
+        for first, last in pairwise(np.unique(cuts).tolist()):
+            start, stop = int(shuffled[first]), int(shuffled[last])
+            progress = start / words, stop / words
+            yield LineChunk(self._lines, self._labels, order[first:last], stop - start, progress)
+
+
+class EncodedFeed:
     def __init__(self, corpus: Corpus, selection: np.ndarray) -> None:
         self._corpus, self._selection = corpus, selection
         self.words: int | None = len(corpus.ids)
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self, seed: int) -> Iterator[Chunk]:
         ids, offsets = self._corpus.ids, self._corpus.offsets
         for start, stop in chunk_bounds(offsets):
             progress = start / len(ids), stop / len(ids)
@@ -94,7 +138,7 @@ class _StreamFeed:
         self.words, self._sentences = words, sentences
         self._has_warned = False
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self, seed: int) -> Iterator[Chunk]:
         began, waited = time.perf_counter(), 0.0
         encoder = SentenceEncoder(self._source.sentences, self._rows, len(self._selection) - 1)
         words = sentences = 0

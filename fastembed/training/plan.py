@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from fastembed._arrays import Ragged
 from fastembed._kernels import Worker
 from fastembed.training.tables import Paths
 
@@ -17,6 +18,9 @@ _UNSEEN_USES = 64
 _LEAST_USEFUL_USES = 4
 _POOL_ROWS = 96
 _NEGATIVE_REUSE = 8
+_UNSEEN_RING_STEPS = 512  # words in the window, times the positions before they are composed anew
+_LINE_HOT_ROWS = 1024
+_UNSEEN_LINES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +28,21 @@ class NegativeSampling:
     outputs: np.ndarray
     noise: np.ndarray
     negatives: int
+    redraws: bool = False  # noise that hits the target; it needs two outputs or more
 
 
 @dataclass(frozen=True, eq=False)
 class HierarchicalSoftmax:
     outputs: np.ndarray
     paths: Paths
+
+
+@dataclass(frozen=True, eq=False)
+class EveryOutput:
+    """Softmax, or else one-vs-all."""
+
+    outputs: np.ndarray
+    is_softmax: bool
 
 
 @dataclass(frozen=True)
@@ -40,29 +53,42 @@ class Sharing:
     uses_between_merges: int = 1
     negative_sets: int = 1
     negative_reuse: int = 1  # a power of two
+    ring_patience: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """One epoch's model: input rows are composed into hidden vectors, which meet the losses."""
+    """One epoch's model: input rows are composed into hidden vectors, which meet the losses.
+
+    With `bags`, input i is the mean of bag i's parts, each 2 * row for a row of `inputs` or
+    2 * row + 1 for one of `ngrams`. The composer "line" takes labelled lines of bags, not windows.
+    """
 
     inputs: np.ndarray
-    composer: Literal["each", "mean", "sum"]
-    window: int
+    composer: Literal["each", "mean", "sum", "line"]
+    window: int = 1
     shrink_windows: bool = True
     negative: NegativeSampling | None = None
     hierarchical: HierarchicalSoftmax | None = None
+    every: EveryOutput | None = None
+    bags: Ragged | None = None
+    ngrams: np.ndarray | None = None
     locks: np.ndarray | None = None  # scale the inputs' steps: one value, or one for each row
+    ngram_locks: np.ndarray | None = None
     compute_loss: bool = False
     batch_words: int = 10_000  # words between changes of the rate
 
     def __post_init__(self) -> None:
-        words = len(self.inputs)
-        fits = [matrix.shape == self.inputs.shape for matrix in self.matrices()]
+        words, width = self.inputs.shape
+        targets = len(self._outputs()[0]) if self.composer == "line" else words
+        fits = [matrix.shape == (targets, width) for matrix in self._outputs()]
         fits += [matrix.dtype == np.float32 and matrix.flags.carray for matrix in self.matrices()]
-        fits.append(self.negative is None or len(self.negative.noise) == words)
-        fits.append(self.hierarchical is None or len(self.hierarchical.paths.offsets) == words + 1)
+        fits.append(self.negative is None or len(self.negative.noise) == targets)
+        fits.append(not self.hierarchical or len(self.hierarchical.paths.offsets) == targets + 1)
         fits.append(self.locks is None or self.locks.shape in ((1,), (words,)))
+        if self.bags is not None and self.ngrams is not None:
+            fits.append(self.composer == "line" or len(self.bags.offsets) == words + 1)
+            fits.append(self.ngrams.shape[1:] == (width,))
         if not all(fits):
             raise ValueError(
                 "the model's weights, counts and tree do not describe the same words; "
@@ -70,8 +96,10 @@ class Plan:
             )
 
     def matrices(self) -> list[np.ndarray]:
-        losses = (self.negative, self.hierarchical)
-        return [self.inputs, *(loss.outputs for loss in losses if loss)]
+        return [self.inputs, *self._outputs(), *([] if self.ngrams is None else [self.ngrams])]
+
+    def _outputs(self) -> list[np.ndarray]:
+        return [loss.outputs for loss in (self.negative, self.hierarchical, self.every) if loss]
 
     def worker(self, threads: int, rate: float, stop: np.ndarray) -> Worker:
         """Return the state for one of `threads` threads that train at up to `rate`."""
@@ -79,17 +107,27 @@ class Plan:
 
     def sharing(self, threads: int, rate: float) -> Sharing:
         words, width = self.inputs.shape
+        hot = min(_HOT_ROWS, _HOT_BYTES // (4 * width))
+        if self.composer == "line":
+            uses = int(os.environ.get("X_USES", _UNSEEN_LINES)) // threads
+            is_useful = threads > 1 and uses >= _LEAST_USEFUL_USES
+            hot = int(os.environ.get("X_HOT", min(hot, _LINE_HOT_ROWS)))
+            return Sharing(hot, uses) if is_useful else Sharing()
         negatives = self.negative.negatives if self.negative else 0
         sets = min(max(_POOL_ROWS // (1 + negatives), 2), 16)
         # A small vocabulary is in cache anyway, and repeated noise would weigh more in it.
         reuse = min(_NEGATIVE_REUSE, 1 << (words // 4096).bit_length())
         # Higher rates, wider windows and more negatives all make one use move a row further.
-        force = max(rate / 0.025, 1) * max(self.window / 5, negatives / 5, 1)
+        haste = max(rate / 0.025, 1)
+        force = haste * max(self.window / 5, negatives / 5, 1)
         force *= self.window if self.composer == "sum" else 1
-        uses = int(_UNSEEN_USES / threads / force)
+        uses = int(int(os.environ.get("X_USES", _UNSEEN_USES)) / threads / force)
+        # Words in one window share n-grams, so their copies in the ring overshoot in the same way.
+        ring = max(int(_UNSEEN_RING_STEPS / (2 * self.window) / haste), 1)
+        ring = 0 if ring > 2 * self.window else ring
         sets = int(os.environ.get("X_SETS", sets))
         reuse = int(os.environ.get("X_REUSE", reuse))
+        hot = int(os.environ.get("X_HOT", hot))
         if threads == 1 or uses < _LEAST_USEFUL_USES:
-            return Sharing(negative_sets=sets, negative_reuse=reuse)
-        hot = int(os.environ.get("X_HOT", min(_HOT_ROWS, _HOT_BYTES // (4 * width))))
-        return Sharing(hot, uses, sets, reuse)
+            return Sharing(0, 1, sets, reuse, ring)
+        return Sharing(hot, uses, sets, reuse, ring)

@@ -64,10 +64,21 @@ class Tree:
     @classmethod
     def huffman(cls, counts: np.ndarray) -> "Tree":
         order = np.argsort(counts, kind="stable")
-        links = huffman_links(np.maximum(counts[order], 1).astype(np.float64))
+        links = huffman_links(np.maximum(counts[order], 1).astype(np.float64), True)
         leaf_links = np.empty(len(counts), np.int32)
         leaf_links[order] = links[: len(counts)]
         return cls(leaf_links, links[len(counts) :])
+
+    @classmethod
+    def fasttext(cls, falling_counts: np.ndarray) -> "Tree":
+        """Return the tree that fastText builds, whose files leave it out.
+
+        Its nodes are numbered the other way round; see `formats.fasttext.flip_nodes`.
+        """
+        links = huffman_links(np.maximum(falling_counts[::-1], 1).astype(np.float64), False)
+        links[links >= 0] ^= 1  # a positive score means its branch 1, and our branch 0
+        leaves = len(falling_counts)
+        return cls(links[:leaves][::-1].copy(), links[leaves:])
 
     def grafted(self, counts: np.ndarray) -> "Tree":
         """Add leaves, at most doubling their number, so that trained nodes keep their meaning.

@@ -13,10 +13,14 @@ import numpy as np
 from fastembed._arrays import first_non_finite_row
 from fastembed._progress import word_progress
 from fastembed._threads import ordered_map
-from fastembed.training.feed import Chunk, Feed
+from fastembed.training.feed import Chunk, Feed, LineChunk
 from fastembed.training.plan import Plan
 
 logger = logging.getLogger(__name__)
+
+
+class DivergenceError(RuntimeError):
+    """The weights grew without bound."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Schedule:
     call: int  # how many training calls the model has had before
     epochs: int
     rates: tuple[float, float]  # at the start and at the end
+    rate_name: str = "alpha"  # what the user calls the first
 
     def rate(self, epoch: int, progress: float) -> float:
         start, end = self.rates
@@ -89,14 +94,14 @@ def _train_epoch(
     advance: Callable[[int], object],
 ) -> Report:
     began, report = time.perf_counter(), Report()
-    chunks = feed.chunks()
+    seed, stop, local = schedule.epoch_seed(epoch), np.zeros(1, np.intc), threading.local()
+    chunks = feed.chunks(seed)
     first_chunks = list(islice(chunks, 2))
     # A lone chunk is trained the same way whatever `workers` is, so it repeats exactly.
     threads = workers if len(first_chunks) > 1 else 1
-    seed, stop, local = schedule.epoch_seed(epoch), np.zeros(1, np.intc), threading.local()
     top_rate = max(schedule.rates)
 
-    def train_chunk(numbered: tuple[int, Chunk]) -> tuple[int, int, float]:
+    def train_chunk(numbered: tuple[int, Chunk | LineChunk]) -> tuple[int, int, float]:
         number, chunk = numbered
         if not hasattr(local, "worker"):
             local.worker = plan.worker(threads, top_rate, stop)
@@ -104,8 +109,8 @@ def _train_epoch(
         trained_words, loss, diverged = local.worker.train(chunk, seed, number, *rates)
         if diverged:
             stop.fill(1)
-            raise _divergence(top_rate, epoch)
-        return chunk.stop - chunk.start, trained_words, loss
+            raise _divergence(schedule, epoch)
+        return chunk.words, trained_words, loss
 
     jobs = enumerate(chain(first_chunks, chunks))
     with ordered_map(train_chunk, jobs, threads, 4 * threads, lambda: stop.fill(1)) as results:
@@ -118,13 +123,14 @@ def _train_epoch(
     # sentences on a large model are spared this pass over all its weights.
     if epoch == schedule.epochs - 1 and len(plan.inputs) <= max(100 * report.raw_words, 10_000):
         if any(first_non_finite_row(matrix) is not None for matrix in plan.matrices()):
-            raise _divergence(top_rate, epoch)
+            raise _divergence(schedule, epoch)
     report.seconds = time.perf_counter() - began
     return report
 
 
-def _divergence(rate: float, epoch: int) -> RuntimeError:
-    return RuntimeError(
-        f"training diverged in epoch {epoch + 1} at learning rate alpha={rate:g}; "
-        "lower alpha, and start again from a new or saved model"
+def _divergence(schedule: Schedule, epoch: int) -> DivergenceError:
+    name = schedule.rate_name
+    return DivergenceError(
+        f"training diverged in epoch {epoch + 1} at learning rate {name}={max(schedule.rates):g}; "
+        f"lower {name}, and start again from a new or saved model"
     )

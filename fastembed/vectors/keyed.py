@@ -58,7 +58,7 @@ class KeyedVectors(VectorStore):
         shares = np.ones(len(items)) if weights is None else np.asarray(weights, float)
         if shares.shape != (len(items),) or not np.isfinite(shares).all():
             raise ValueError(f"weights must be {len(items)} finite numbers, one for each key")
-        mean, total = np.zeros(self.vectors.shape[1], search.working_type(self.vectors)), 0.0
+        mean, total = np.zeros(self._inputs.shape[1], search.working_type(self._inputs)), 0.0
         for item, share in zip(items, shares.tolist(), strict=True):
             if isinstance(item, np.ndarray) or not ignore_missing or item in self:
                 mean += share * self._vector_of(item, pre_normalize).astype(mean.dtype)
@@ -301,7 +301,7 @@ class KeyedVectors(VectorStore):
     def _vector_of(self, item: Any, normalize_key: bool) -> np.ndarray:
         if not isinstance(item, np.ndarray):
             return self.get_vector(item, norm=normalize_key)
-        if item.shape != self.vectors.shape[1:] or not np.isfinite(item).all():
+        if item.shape != self._inputs.shape[1:] or not np.isfinite(item).all():
             raise ValueError(
                 f"a query vector must be {self.vectors.shape[1]} finite numbers; "
                 f"this one has shape {item.shape}, or a NaN or infinity"

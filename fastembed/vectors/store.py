@@ -65,6 +65,17 @@ class VectorStore(Saveable):
         self.vectors_lockf: np.ndarray = np.ones(1, np.float32)
         self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
 
+    @property
+    def _inputs(self) -> np.ndarray:
+        """The rows that training changes. They have the shape and type of `vectors`."""
+        return self.vectors
+
+    def _add_inputs(self, keys: list[Any], rows: np.ndarray) -> None:
+        self.add_vectors(keys, rows)
+
+    def _forget_vectors(self) -> None:
+        """Called before `_inputs` change, for a subclass that derives `vectors` from them."""
+
     # After `load`, these three are made on first use.
 
     @cached_property
@@ -100,7 +111,7 @@ class VectorStore(Saveable):
         if self._is_one_key(key_or_keys):
             return self.get_vector(key_or_keys)
         rows = [self.get_vector(key) for key in key_or_keys]
-        return np.array(rows, self.vectors.dtype).reshape(len(rows), self.vectors.shape[1])
+        return np.array(rows, self._inputs.dtype).reshape(len(rows), self._inputs.shape[1])
 
     def __setitem__(self, keys: Any, weights: ArrayLike) -> None:
         if isinstance(keys, list):
@@ -249,7 +260,8 @@ class VectorStore(Saveable):
             return False
 
     def _check_consistent(self) -> None:
-        sizes = {"vectors": len(self.vectors), **{k: len(v) for k, v in self.expandos.items()}}
+        sizes = {name: len(values) for name, values in self.expandos.items()}
+        sizes |= {k: len(v) for k, v in vars(self).items() if k in ("vectors", "vectors_vocab")}
         for name, size in sizes.items():
             if size != len(self):
                 raise ValueError(
@@ -271,11 +283,11 @@ class VectorStore(Saveable):
                 {name: values} if can_store(values.dtype) else pack_keys(name, values.tolist())
             )
         settings = {"attributes": list(self.expandos), "filled_rows": self._filled_rows()}
-        return Contents(VectorStore._kind, settings, arrays)
+        return Contents(self._kind, settings, arrays)
 
     @classmethod
-    def _own_part(cls, contents: Contents) -> Contents | None:
-        return super()._own_part(contents.part("wv") if "wv" in contents.settings else contents)
+    def _own_part(cls, contents: Contents) -> Contents:
+        return contents.part("wv") if "wv" in contents.settings else contents
 
     def _restore(self, contents: Contents) -> None:
         arrays, settings = contents.arrays, contents.settings

@@ -1,0 +1,55 @@
+"""What the classifier's commands share. Each flag also has fastText's spelling."""
+
+import argparse
+import os
+import re
+import sys
+from typing import Any
+
+from fastembed._files import File
+
+
+def add_flag(parser: Any, original: str, text: str, *more: str, **how: Any) -> None:
+    """Add "-wordNgrams" together with "--word-ngrams"; an absent flag sets nothing."""
+    ours = "--" + re.sub("[A-Z]", lambda capital: "-" + capital[0].lower(), original)
+    how = {"dest": original, "default": argparse.SUPPRESS, "help": text} | how
+    parser.add_argument(f"-{original}", ours, *more, **how)
+
+
+def add_query(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a .bin or .ftz file")
+    parser.add_argument("file", help="a text on each line; - for standard input")
+    parser.add_argument(
+        "k", nargs="?", type=int, help="labels for each line; -1 for all (default: 1)"
+    )
+    parser.add_argument("threshold", nargs="?", type=float, help="least probability (default: 0)")
+    parser.add_argument("-k", "--k", dest="named_k", type=int, metavar="K", help="the same")
+    parser.add_argument(
+        "--threshold", dest="named_threshold", type=float, metavar="T", help="the same"
+    )
+
+
+def query_limits(options: argparse.Namespace) -> tuple[int, float]:
+    k = options.k if options.named_k is None else options.named_k
+    return 1 if k is None else k, options.named_threshold or options.threshold or 0
+
+
+def input_file(name: str) -> File:
+    # Unbuffered, so that a line from a waiting program is answered at once.
+    return getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if name == "-" else name
+
+
+def one_of(options: argparse.Namespace, name: str, example: str) -> str:
+    """Return what was given by position or by fastText's flag."""
+    given = [
+        each for each in (getattr(options, f"{name}_path"), getattr(options, name, None)) if each
+    ]
+    if len(given) != 1:
+        raise ValueError(f"name one {name}, as in: fastembed {example}")
+    return str(given[0])
+
+
+def stem_of(path: str) -> str:
+    """fastText takes a model's name without its suffix."""
+    stem, suffix = os.path.splitext(path)
+    return stem if suffix in (".bin", ".ftz") else path

@@ -1,0 +1,24 @@
+"""Print a classifier's labels for each line of text."""
+
+import argparse
+
+from fastembed.cli import _classifier, _vectors
+from fastembed.fasttext import load_model
+from fastembed.fasttext._examples import read_lines
+
+ALIASES = ("predict-prob",)  # fastText's name for --prob
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    _classifier.add_query(parser)
+    parser.add_argument("--prob", action="store_true", help="follow each label by its probability")
+
+
+def run(options: argparse.Namespace) -> None:
+    model, limits = load_model(options.model), _classifier.query_limits(options)
+    layout = "{} {:.6g}" if options.prob or options.command in ALIASES else "{}"
+    model.predict([], *limits)  # a wrong model or limit should not wait for input
+    for lines in read_lines(_classifier.input_file(options.file)):
+        found = zip(*model.predict(lines, *limits, "backslashreplace"), strict=True)
+        rows = (map(layout.format, map(_vectors.shown, labels), p.tolist()) for labels, p in found)
+        print("\n".join(map(" ".join, rows)), flush=True)

@@ -1,0 +1,29 @@
+"""Score a classifier on labelled lines."""
+
+import argparse
+import math
+
+from fastembed.cli import _classifier, _vectors
+from fastembed.fasttext import load_model
+
+ALIASES = ("test-label",)  # fastText's name for --per-label
+_MEASURES = {"F1-Score": "f1score", "Precision": "precision", "Recall": "recall"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    _classifier.add_query(parser)
+    parser.add_argument("--per-label", action="store_true", help="score each label too")
+
+
+def run(options: argparse.Namespace) -> None:
+    model, (k, threshold) = load_model(options.model), _classifier.query_limits(options)
+    meter = model._meter(_classifier.input_file(options.file), k, threshold)
+    if options.per_label or options.command in ALIASES:
+        for label in model.get_labels(on_unicode_error="surrogateescape"):
+            scores = meter.scores(label)
+            for title, name in _MEASURES.items():
+                score = "-" * 8 if math.isnan(scores[name]) else f"{scores[name]:.6f}"
+                print(f"{title} : {score}", end="  ")
+            print("", _vectors.shown(label))
+    scores = meter.scores()
+    print(f"N\t{meter.lines}\nP@{k}\t{scores['precision']:.3g}\nR@{k}\t{scores['recall']:.3g}")

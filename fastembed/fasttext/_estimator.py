@@ -1,0 +1,203 @@
+"""The classifier under scikit-learn's conventions, without depending on it."""
+
+import inspect
+import io
+import os
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastembed._progress import progress_shown
+from fastembed.fasttext._examples import examples_of
+from fastembed.fasttext._model import as_text
+from fastembed.fasttext._network import Network
+from fastembed.fasttext._settings import SUPERVISED, for_training
+from fastembed.fasttext._training import trained, untrained
+from fastembed.formats import native
+from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+
+
+class NotFittedError(ValueError, AttributeError):
+    """scikit-learn's error of this name has the same bases."""
+
+
+class TextClassifier(Saveable):
+    """fastText's classifier for texts in memory, each with one label.
+
+    It works in scikit-learn's pipelines and searches. The arguments and defaults are those of
+    `train_supervised`; ``thread=-1`` uses all cores.
+
+    Attributes
+    ----------
+    classes_
+        The labels, sorted: the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> texts, labels = ["a fine film", "a dull film"] * 50, ["good", "bad"] * 50
+    >>> TextClassifier(epoch=25).fit(texts, labels).predict(["so dull"]).tolist()
+    ['bad']
+    """
+
+    _kind = "TextClassifier"
+    _estimator_type = "classifier"
+    _own_attributes = frozenset(
+        {"lr", "dim", "epoch", "minCount", "minn", "maxn", "neg", "wordNgrams", "loss", "bucket"}
+        | {"thread", "lrUpdateRate", "verbose", "pretrainedVectors", "seed", "classes_"}
+    )
+    thread: int
+
+    def __init__(
+        self,
+        *,
+        lr: float = 0.1,
+        dim: int = 100,
+        epoch: int = 5,
+        minCount: int = 1,
+        minn: int = 0,
+        maxn: int = 0,
+        neg: int = 5,
+        wordNgrams: int = 1,
+        loss: str = "softmax",
+        bucket: int = 2_000_000,
+        thread: int = -1,
+        lrUpdateRate: int = 100,
+        verbose: int = 0,
+        pretrainedVectors: str | os.PathLike[str] = "",
+        seed: int = 0,
+    ) -> None:
+        vars(self).update((name, value) for name, value in locals().items() if name in _DEFAULTS)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _DEFAULTS}
+
+    def set_params(self, **params: Any) -> "TextClassifier":
+        if unknown := [name for name in params if name not in _DEFAULTS]:
+            raise ValueError(
+                f"invalid parameter {unknown[0]!r}; choose from {', '.join(_DEFAULTS)}"
+            )
+        vars(self).update(params)
+        return self
+
+    def fit(self, X: Iterable[str], y: ArrayLike) -> "TextClassifier":
+        """Train on texts and their labels, which may be of any one sortable type."""
+        settings, texts = for_training(SUPERVISED | self.get_params()), _texts(X)
+        classes, targets = _classes(y, len(texts))
+        # No token can hold a space, so no word of a text is ever taken for a label.
+        names = [b" %d" % number for number in range(len(classes))]
+        with progress_shown(settings.verbose > 0):
+            examples = examples_of(texts, names, targets, settings.thread)
+            self._hold(trained(untrained(examples, settings), examples), classes)
+        return self
+
+    def predict(self, X: Iterable[str]) -> np.ndarray:
+        found, _, _ = self._fitted().predict(_texts(X), 1, -1)
+        return self.classes_[self._columns[found.values]]
+
+    def predict_proba(self, X: Iterable[str]) -> np.ndarray:
+        """Return a row for each text, which sums to 1, with a column for each of `classes_`."""
+        found, chances, _ = self._fitted().predict(texts := _texts(X), -1, -1)
+        table = np.zeros((len(texts), len(self.classes_)))
+        table[np.repeat(np.arange(len(texts)), found.lengths), self._columns[found.values]] = (
+            chances
+        )
+        return table / table.sum(axis=1, keepdims=True)
+
+    def score(self, X: Iterable[str], y: ArrayLike, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        predicted = self.predict(X)
+        classes, targets = _classes(y, len(predicted))
+        return float(np.average(predicted == classes[targets], weights=sample_weight))
+
+    def __repr__(self) -> str:
+        given = (f"{k}={v!r}" for k, v in self.get_params().items() if v != _DEFAULTS[k])
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_network" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils  # only scikit-learn calls this
+
+        tags = utils.Tags("classifier", utils.TargetTags(required=True))
+        tags.classifier_tags, tags.non_deterministic = utils.ClassifierTags(), self.thread != 1
+        tags.input_tags = utils.InputTags(one_d_array=True, two_d_array=False, string=True)
+        return tags
+
+    def _hold(self, network: Network, classes: np.ndarray) -> None:
+        self._columns = np.array([int(name) for name in network.lexicon.labels])
+        if sorted(self._columns.tolist()) != list(range(len(classes))):
+            raise ValueError("its labels do not fit its classes")
+        self._network, self.classes_ = network.without_prefix(), classes
+
+    def _fitted(self) -> Network:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("this TextClassifier is not fitted; call fit first")
+        self._network = self._network.with_threads(self.thread)
+        return self._network
+
+    # A pickle holds the native file, so that later releases can open it.
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {k: v for k, v in vars(self).items() if k not in ("_network", "_columns")}
+        if self.__sklearn_is_fitted__():
+            native.save(file := io.BytesIO(), self._network.contents())
+            state["_network"] = file.getvalue()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(_DEFAULTS | state)
+        if "_network" in state:
+            network = Network.from_contents(native.load(io.BytesIO(state["_network"])))
+            self._hold(network, self.classes_)
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        network, arguments = self._fitted(), self.get_params()
+        arguments["pretrainedVectors"] = os.fspath(arguments["pretrainedVectors"] or "")
+        settings = {"arguments": arguments, "class_dtype": self.classes_.dtype.str}
+        contents = Contents(self._kind, settings, pack_keys("classes", self.classes_.tolist()))
+        contents.include("network", network.contents())
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        vars(self).update(_DEFAULTS)
+        self.set_params(**contents.settings["arguments"])
+        classes = PackedKeys("classes", contents.arrays).unpack()
+        dtype = np.dtype(contents.settings["class_dtype"])
+        array = np.array(classes, dtype if dtype.kind in "biufO" else None)
+        self._hold(Network.from_contents(contents.part("network")), array)
+
+
+_DEFAULTS = {
+    name: each.default for name, each in inspect.signature(TextClassifier).parameters.items()
+}
+
+
+def _texts(texts: Any) -> list[bytes]:
+    if isinstance(texts, str | bytes):
+        raise ValueError("X must be a list of texts, not one text; put it in brackets")
+    if getattr(texts, "ndim", 1) == 2:
+        if texts.shape[1] != 1:
+            raise ValueError(f"X must be one column of texts, not of shape {texts.shape}")
+        texts = np.asarray(texts)[:, 0]
+    return list(map(as_text, texts))
+
+
+def _classes(y: Any, texts: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct labels, and each text's place among them."""
+    if isinstance(y, list | tuple) and any(isinstance(each, list | tuple | set) for each in y):
+        raise ValueError("y must have one label for each text; for several, use train_supervised")
+    labels = np.asarray(y)
+    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+    if labels.shape != (texts,) or not texts:
+        raise ValueError(
+            f"X has {texts:,} texts and y has shape {labels.shape}; "
+            "give at least one text, and one label for each"
+        )
+    if any(label is None or label != label for label in set(labels.tolist())):
+        raise ValueError("y has a missing label; drop those rows")
+    return np.unique(labels, return_inverse=True)

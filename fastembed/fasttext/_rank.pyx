@@ -1,0 +1,155 @@
+"""The likeliest labels for hidden vectors, with the probabilities that fastText reports."""
+
+from libc.math cimport expf
+from libc.stdint cimport int32_t, int64_t
+
+from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, active_level
+
+import numpy as np
+
+from fastembed._arrays import Ragged
+
+cdef float EXTRA = 1e-5  # fastText adds this to every probability, before taking its logarithm
+
+
+cdef struct Heap:  # the best so far, with the worst of them first
+    float* scores
+    int32_t* labels
+    Py_ssize_t size
+    Py_ssize_t room
+
+
+cdef inline bint is_worse(const Heap* heap, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    if heap.scores[i] == heap.scores[j]:
+        return heap.labels[i] > heap.labels[j]
+    return heap.scores[i] < heap.scores[j]
+
+
+cdef inline void swap(Heap* heap, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    heap.scores[i], heap.scores[j] = heap.scores[j], heap.scores[i]
+    heap.labels[i], heap.labels[j] = heap.labels[j], heap.labels[i]
+
+
+cdef inline void sink_first(Heap* heap, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t at = 0, child = 1
+    while child < size:
+        child += child + 1 < size and is_worse(heap, child + 1, child)
+        if not is_worse(heap, child, at):
+            return
+        swap(heap, at, child)
+        at, child = child, 2 * child + 1
+
+
+cdef inline bint admits(const Heap* heap, float score) noexcept nogil:
+    return heap.size < heap.room or score > heap.scores[0]
+
+
+cdef inline void offer(Heap* heap, float score, int32_t label) noexcept nogil:
+    cdef Py_ssize_t at = heap.size
+    if not admits(heap, score):
+        return
+    if at == heap.room:
+        heap.scores[0], heap.labels[0] = score, label
+        sink_first(heap, heap.size)
+        return
+    heap.scores[at], heap.labels[at] = score, label
+    heap.size += 1
+    while at and is_worse(heap, at, (at - 1) // 2):
+        swap(heap, at, (at - 1) // 2)
+        at = (at - 1) // 2
+
+
+cdef inline void sort_best_first(Heap* heap) noexcept nogil:
+    cdef Py_ssize_t size
+    for size in range(heap.size - 1, 0, -1):
+        swap(heap, 0, size)
+        sink_first(heap, size)
+
+
+cdef inline float stepped_sigmoid(float score) noexcept nogil:
+    """fastText reads it from a table with 512 steps between -8 and 8."""
+    if not -8 <= score <= 8:
+        return score > 0
+    return <float>1 / (1 + expf(8 - <int>((score + <float>8) * 32) / <float>32))
+
+
+cdef class Ranker:
+    """Ranks by the output rows of a loss; for "hs", those are the inner nodes of `tree`."""
+
+    cdef const FeLevel* level
+    cdef object held
+    cdef float** outputs
+    cdef int count, width
+    cdef bint is_softmax, is_tree
+    cdef int32_t[::1] children  # by link: an inner node, or ~label
+
+    def __init__(self, outputs, str loss, tree):
+        self.level = active_level()
+        self.count, self.width = outputs.shape
+        addresses = outputs.ctypes.data + np.arange(self.count, dtype=np.intp) * 4 * self.width
+        self.held = outputs, addresses
+        self.outputs = <float**><size_t>addresses.ctypes.data
+        self.is_softmax, self.is_tree = loss == "softmax", loss == "hs"
+        if self.is_tree:
+            children = np.empty(2 * self.count - 1, np.int32)  # the last is above the root
+            children[tree.leaf_links] = ~np.arange(self.count)
+            children[tree.node_links] = np.arange(self.count - 1)
+            self.children = children
+
+    def best(self, float[:, ::1] hidden, Py_ssize_t k, float threshold):
+        """Return up to k labels for each hidden vector, best first, and their probabilities."""
+        if hidden.shape[1] != self.width or not 1 <= k <= self.count:
+            raise ValueError("the hidden vectors or k do not fit the outputs")
+        cdef Py_ssize_t i, lines = hidden.shape[0]
+        labels, chances = np.empty(lines * k, np.int32), np.empty(lines * k, np.float32)
+        offsets = np.zeros(lines + 1, np.int64)
+        cdef int32_t[::1] label = labels
+        cdef int64_t[::1] ends = offsets
+        cdef float[::1] chance = chances, scores = np.empty(self.count + FE_MAX_LANES, np.float32)
+        cdef Heap heap
+        with nogil:
+            for i in range(lines):
+                heap = Heap(&chance[ends[i]], &label[ends[i]], 0, k)
+                if self.is_tree:
+                    self.descend(&heap, &hidden[i, 0], self.children[2 * self.count - 2], 1,
+                                 threshold + EXTRA, &scores[0])
+                    sort_best_first(&heap)
+                else:
+                    self.scan(&heap, &hidden[i, 0], threshold, &scores[0])
+                ends[i + 1] = ends[i] + heap.size
+        return Ragged(labels[:ends[lines]], offsets), chances[:ends[lines]]
+
+    cdef void scan(self, Heap* heap, float* hidden, float threshold, float* scores) noexcept nogil:
+        cdef Py_ssize_t j
+        cdef float chance, top, total = 0
+        self.level.score_rows(scores, hidden, self.outputs, self.count, self.width)
+        for j in range(self.count):
+            offer(heap, scores[j], <int32_t>j)
+        sort_best_first(heap)
+        top = heap.scores[0]
+        for j in range(self.count if self.is_softmax else 0):
+            total += expf(scores[j] - top)
+        for j in range(heap.size):
+            if self.is_softmax:
+                chance = expf(heap.scores[j] - top) / total
+            else:
+                chance = stepped_sigmoid(heap.scores[j])
+            if chance < threshold:
+                heap.size = j
+                return
+            heap.scores[j] = chance + EXTRA
+
+    cdef void descend(
+        self, Heap* heap, float* hidden, int32_t node, float chance, float least, float* scores
+    ) noexcept nogil:
+        if chance < least or not admits(heap, chance):
+            return
+        if node < 0:
+            offer(heap, chance, ~node)
+            return
+        self.level.score_rows(scores, hidden, self.outputs + node, 1, self.width)
+        cdef float likelier = <float>1 / (1 + expf(-abs(scores[0])))
+        cdef int32_t link = 2 * node + (scores[0] < 0)
+        self.descend(heap, hidden, self.children[link], chance * (likelier + EXTRA), least, scores)
+        self.descend(heap, hidden, self.children[link ^ 1], chance * (1 - likelier + EXTRA), least,
+                     scores)

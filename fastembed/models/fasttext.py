@@ -1,0 +1,238 @@
+"""fastText's word vectors under gensim's API, and its .bin files."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import trainable
+from fastembed._files import File, name_of
+from fastembed.formats import fasttext as files
+from fastembed.models._base import lock_factors
+from fastembed.models.word2vec import Word2Vec
+from fastembed.text.subwords import character_ngrams, to_bytes
+from fastembed.text.vocabulary import TrimRule, Vocabulary
+from fastembed.training.tables import Tree
+from fastembed.vectors.buckets import Buckets
+from fastembed.vectors.subword import FastTextKeyedVectors
+
+__all__ = [
+    "FastText",
+    "FastTextKeyedVectors",
+    "ft_ngram_hashes",
+    "load_facebook_model",
+    "load_facebook_vectors",
+    "save_facebook_model",
+]
+
+
+class FastText(Word2Vec):
+    """Word vectors that are built from character n-grams (Bojanowski et al. 2017).
+
+    The arguments and defaults are gensim's. Those not listed here are as for `Word2Vec`.
+
+    Parameters
+    ----------
+    min_n, max_n
+        The lengths of n-grams, in characters. A `max_n` below `min_n` turns them off.
+    bucket
+        N-grams are hashed into this many rows. Only those that the vocabulary uses take memory.
+    word_ngrams
+        Must be 1. Word n-grams serve the classifier, in `fastembed.fasttext`.
+
+    Examples
+    --------
+    >>> model = FastText([["the", "cat", "sat"], ["the", "dog", "sat"]], min_count=1)
+    >>> model.wv["cats"].shape
+    (100,)
+    """
+
+    _kind = "FastText"
+    _vectors_class = FastTextKeyedVectors
+    wv: FastTextKeyedVectors
+    word_ngrams = 1
+
+    def __init__(
+        self,
+        sentences: Iterable[Any] | None = None,
+        corpus_file: File | None = None,
+        sg: int = 0,
+        hs: int = 0,
+        vector_size: int = 100,
+        alpha: float = 0.025,
+        window: int = 5,
+        min_count: float = 5,
+        max_vocab_size: int | None = None,
+        word_ngrams: int = 1,
+        sample: float = 1e-3,
+        seed: int | None = 1,
+        workers: int = 3,
+        min_alpha: float = 1e-4,
+        negative: int = 5,
+        ns_exponent: float = 0.75,
+        cbow_mean: int = 1,
+        hashfxn: Callable[[Any], int] = hash,
+        epochs: int = 5,
+        null_word: int = 0,
+        min_n: int = 3,
+        max_n: int = 6,
+        sorted_vocab: int = 1,
+        bucket: int = 2_000_000,
+        trim_rule: TrimRule | None = None,
+        batch_words: int = 10_000,
+        callbacks: Sequence[Any] = (),
+        max_final_vocab: int | None = None,
+        shrink_windows: bool = True,
+        *,
+        compute_loss: bool = False,
+        comment: Any = None,
+        cache_corpus: bool = False,
+        separators: str | None = None,
+        encoding: str = "utf-8",
+        unicode_errors: str = "strict",
+    ) -> None:
+        self._configure(locals())
+        if word_ngrams != 1:
+            raise NotImplementedError(
+                f"word_ngrams must be 1, not {word_ngrams}: word n-grams serve only the classifier, "
+                "fastembed.fasttext.train_supervised"
+            )
+        self.hashfxn = hashfxn
+        self._check_settings()
+        self.wv = FastTextKeyedVectors(self.vector_size, min_n, max_n, bucket)
+        if max_n < min_n:
+            self.wv = FastTextKeyedVectors(self.vector_size, min_n, max_n, 0)
+        self._start(sentences, corpus_file, trim_rule, callbacks)
+
+    def _replace_vocabulary(self, chosen: Vocabulary) -> None:
+        self.wv._check_hashing()
+        super()._replace_vocabulary(chosen)
+        self.wv._reset_buckets(self._seed())
+
+    def _new_tree(self, counts: np.ndarray) -> Tree:
+        # A .bin file's reader rebuilds the tree, so its outputs must suit that one.
+        return Tree.fasttext(counts) if (np.diff(counts) <= 0).all() else Tree.huffman(counts)
+
+    def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
+        wv = self.wv
+        features = wv._ngrams(wv.index_to_key)
+
+        def plan_inputs() -> dict[str, Any]:
+            wv._ngrams([])  # for its checks
+            wv.vectors_vocab = trainable(wv.vectors_vocab)
+            locks = lock_factors("vectors_vocab_lockf", wv.vectors_vocab_lockf, len(wv))
+            inputs = {"inputs": wv.vectors_vocab, "locks": locks}
+            if not len(features.values):
+                return inputs
+            wv._buckets.beside(wv.vectors_vocab)  # likewise
+            wv._buckets, parts = wv._buckets.for_training(features, counts)
+            locks = lock_factors("vectors_ngrams_lockf", wv.vectors_ngrams_lockf, wv.bucket)
+            if locks is not None and len(locks) > 1 and wv._buckets.stored is not None:
+                locks = locks[wv._buckets.stored]
+            bags = parts.prefixed(2 * np.arange(len(counts)))
+            return inputs | {"bags": bags, "ngrams": wv._buckets.rows, "ngram_locks": locks}
+
+        return plan_inputs
+
+
+def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
+    """Return the buckets of a word's character n-grams, in fastText's order."""
+    features = character_ngrams([to_bytes(word)], minn, maxn, num_buckets)
+    return list((features.values >> 1).tolist())
+
+
+def load_facebook_vectors(path: File, encoding: str = "utf-8") -> FastTextKeyedVectors:
+    """Read the vectors of a fastText .bin file. A large, uncompressed one is memory-mapped."""
+    return _vectors_of(_read(path, encoding), encoding)
+
+
+def load_facebook_model(path: File, encoding: str = "utf-8") -> FastText:
+    """Read a fastText .bin file as a model that can train on. The file is never changed."""
+    file = _read(path, encoding)
+    header, outputs = file.header, file.outputs
+    assert isinstance(outputs, np.ndarray)
+    if header.loss not in ("ns", "hs"):
+        raise NotImplementedError(
+            f"{name_of(path)} was trained with the loss {header.loss}, which FastText lacks; "
+            "use load_facebook_vectors"
+        )
+    model = FastText(vector_size=header.dim, sg=header.model == "skipgram", hs=header.loss == "hs")
+    # Unchecked until they are used, so that no odd value keeps the vectors from loading.
+    model.window, model.epochs, model.sample = header.ws, header.epoch, header.t
+    model.min_count = model.effective_min_count = header.minCount
+    model.negative = 0 if model.hs else header.neg
+    model.wv, model.corpus_total_words = _vectors_of(file, encoding), file.lexicon.tokens
+    if model.hs:
+        model.syn1, model._tree = files.flip_nodes(outputs), model._new_tree(model._counts())
+    else:
+        model.syn1neg = outputs
+    return model
+
+
+def save_facebook_model(
+    model: FastText,
+    path: File,
+    encoding: str = "utf-8",
+    lr_update_rate: int = 100,
+    word_ngrams: int = 1,
+) -> None:
+    """Write a .bin file, atomically. It has room for one loss: with both, hierarchical softmax."""
+    if not isinstance(model, FastText):
+        raise TypeError(f"expected a FastText model, not {type(model).__name__}; use its save")
+    wv = model.wv
+    if not len(wv):
+        raise RuntimeError("the model has no vocabulary; call build_vocab before saving it")
+    _checks.codec(encoding, "strict")
+    model._check_settings()
+    wv._ngrams([])  # for its checks
+    words = [to_bytes(key, encoding) for key in wv.index_to_key]
+    if wv.bucket and words != [to_bytes(key, wv._encoding) for key in wv.index_to_key]:
+        raise ValueError(
+            f"the n-grams were hashed as {wv._encoding}, so words in {encoding} would get wrong "
+            f"vectors; save with encoding={wv._encoding!r}"
+        )
+    header = files.Header(
+        dim=wv.vector_size,
+        ws=model.window,
+        epoch=model.epochs,
+        minCount=min(math.ceil(model.min_count), _checks.MAX_INT32),
+        neg=model.negative,
+        wordNgrams=_checks.integer("word_ngrams", word_ngrams, 1, _checks.MAX_NGRAM),
+        loss="hs" if model.hs else "ns",
+        model="skipgram" if model.sg else "cbow",
+        bucket=wv.bucket,
+        minn=wv.min_n,
+        maxn=wv.max_n if wv.bucket else 0,  # fastText would divide by zero
+        lrUpdateRate=_checks.integer("lr_update_rate", lr_update_rate, 1, _checks.MAX_INT32),
+        t=model.sample,
+    )
+    counts = model._counts().astype(np.int64)
+    model._fit_outputs()
+    wv._buckets.beside(wv.vectors_vocab)  # for its checks
+    lexicon = files.Lexicon(words, counts, [], counts[:0], model.corpus_total_words)
+    outputs = files.flip_nodes(model.syn1) if model.hs else model.syn1neg
+    inputs = chain([wv.vectors_vocab], wv._buckets.blocks())
+    files.write(path, header, lexicon, inputs, None, outputs)
+
+
+def _read(path: File, encoding: str) -> files.ModelFile:
+    _checks.codec(encoding, "strict")
+    file = files.read(path)
+    if file.header.model == "supervised" or isinstance(file.words, files.Quantized):
+        raise NotImplementedError(
+            f"{name_of(path)} is a supervised fastText model; use fastembed.fasttext.load_model"
+        )
+    return file
+
+
+def _vectors_of(file: files.ModelFile, encoding: str) -> FastTextKeyedVectors:
+    header, lexicon = file.header, file.lexicon
+    assert isinstance(file.words, np.ndarray)
+    wv = FastTextKeyedVectors(header.dim, header.minn, header.maxn, header.bucket)
+    keys = [word.decode(encoding, "surrogateescape") for word in lexicon.words]
+    wv._replace_all(keys, file.words, count=lexicon.word_counts)
+    wv._buckets, wv._encoding = Buckets(header.bucket, file.ngrams), encoding
+    return wv

@@ -1,0 +1,265 @@
+"""fastText's hashing: character n-grams, word n-grams, and all the features of a line.
+
+A feature is 2 * id for a word of the vocabulary, or 2 * bucket + 1 for an n-gram.
+"""
+
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free, realloc
+from libc.string cimport memcmp, memcpy
+
+import numpy as np
+
+from fastembed._arrays import Ragged
+
+cdef uint32_t FNV_START = 2166136261
+cdef const uint8_t* END_OF_LINE = b"</s>"
+
+
+cdef struct Hashing:
+    int min_n
+    int max_n
+    int word_ngrams
+    uint32_t buckets
+
+
+cdef class Numbers:
+    """A list of 32-bit numbers that grows without the GIL."""
+
+    cdef uint32_t* values
+    cdef Py_ssize_t size, room
+
+    def __dealloc__(self):
+        free(self.values)
+
+    cdef as_array(self):
+        array = np.empty(self.size, np.uint32)
+        cdef uint32_t[::1] view = array
+        if self.size:
+            memcpy(&view[0], self.values, self.size * sizeof(uint32_t))
+        return array
+
+
+cdef inline int push(Numbers numbers, uint32_t value) except -1 nogil:
+    cdef void* grown
+    if numbers.size == numbers.room:
+        grown = realloc(numbers.values, (2 * numbers.room + 256) * sizeof(uint32_t))
+        if not grown:
+            with gil:
+                raise MemoryError("out of memory while hashing n-grams")
+        numbers.values, numbers.room = <uint32_t*>grown, 2 * numbers.room + 256
+    numbers.values[numbers.size] = value
+    numbers.size += 1
+    return 0
+
+
+cdef inline uint32_t mix(uint32_t code, uint8_t byte) noexcept nogil:
+    """One step of FNV-1a, but with the byte sign-extended, as fastText has it."""
+    return (code ^ <uint32_t><int8_t>byte) * 16777619u
+
+
+cdef inline uint32_t hash_token(const uint8_t* token, Py_ssize_t length) noexcept nogil:
+    cdef uint32_t code = FNV_START
+    cdef Py_ssize_t i
+    for i in range(length):
+        code = mix(code, token[i])
+    return code
+
+
+cdef inline bint continues(const uint8_t* word, Py_ssize_t at, Py_ssize_t length) noexcept nogil:
+    return 0 <= at < length and word[at] & 0xC0 == 0x80
+
+
+cdef inline bint is_space(uint8_t byte) noexcept nogil:
+    return byte <= 32 and (byte == 32 or 9 <= byte <= 13 or byte == 0)
+
+
+cdef int push_character_ngrams(
+    Numbers features, const Hashing* hashing, const uint8_t* word, Py_ssize_t length,
+    Numbers spans,
+) except -1 nogil:
+    """Hash the n-grams of "<word>", whose brackets are at -1 and `length`."""
+    cdef Py_ssize_t start, at
+    cdef uint32_t code
+    cdef int n
+    if not (hashing.buckets and hashing.max_n) or length == 4 and not memcmp(word, END_OF_LINE, 4):
+        return 0
+    for start in range(-1, length):
+        if continues(word, start, length):
+            continue
+        code, at, n = FNV_START, start, 0
+        while at <= length and n < hashing.max_n:
+            code = mix(code, 60 if at < 0 else 62 if at == length else word[at])
+            at += 1
+            while continues(word, at, length):
+                code = mix(code, word[at])
+                at += 1
+            n += 1
+            if n >= hashing.min_n and not (n == 1 and start < 0):
+                push(features, 2 * (code % hashing.buckets) + 1)
+                if spans is not None:
+                    push(spans, <uint32_t>(start + 1))
+                    push(spans, <uint32_t>(at + 1))
+    return 0
+
+
+cdef int push_word_ngrams(
+    Numbers features, const Hashing* hashing, const uint32_t* codes, Py_ssize_t count
+) except -1 nogil:
+    cdef Py_ssize_t first, last
+    cdef uint64_t code
+    for first in range(count if hashing.buckets else 0):
+        code = <uint64_t><int32_t>codes[first]
+        for last in range(first + 1, min(first + hashing.word_ngrams, count)):
+            code = code * 116049371 + <uint64_t><int32_t>codes[last]
+            push(features, 2 * <uint32_t>(code % hashing.buckets) + 1)
+    return 0
+
+
+def token_hash(bytes token):
+    return hash_token(token, len(token))
+
+
+def character_ngrams(list words, int min_n, int max_n, uint32_t buckets):
+    """Return the n-gram features of each word, given as bytes."""
+    cdef Hashing hashing = Hashing(min_n, max_n, 1, buckets)
+    cdef Numbers features = Numbers()
+    offsets = np.zeros(len(words) + 1, np.int64)
+    cdef int64_t[::1] ends = offsets[1:]
+    cdef Py_ssize_t i
+    cdef bytes word
+    for i, word in enumerate(words):
+        push_character_ngrams(features, &hashing, word, len(word), None)
+        ends[i] = features.size
+    return Ragged(features.as_array(), offsets)
+
+
+def character_ngram_texts(bytes word, int min_n, int max_n, uint32_t buckets):
+    """Return the bytes of each n-gram that `character_ngrams` hashes."""
+    cdef Hashing hashing = Hashing(min_n, max_n, 1, buckets)
+    cdef Numbers spans = Numbers()
+    push_character_ngrams(Numbers(), &hashing, word, len(word), spans)
+    bracketed = b"<" + word + b">"
+    return [bracketed[start:end] for start, end in spans.as_array().reshape(-1, 2).tolist()]
+
+
+def word_ngrams(
+    const int32_t[::1] ids, const int64_t[::1] offsets, const uint32_t[::1] hashes, int longest,
+    uint32_t buckets,
+):
+    """Return the word n-gram features of each line of ids, to which </s> is added."""
+    cdef Hashing hashing = Hashing(0, 0, longest, buckets)
+    cdef Numbers features = Numbers(), codes = Numbers()
+    line_offsets = np.zeros(offsets.shape[0], np.int64)
+    cdef int64_t[::1] ends = line_offsets[1:]
+    cdef Py_ssize_t line, at
+    with nogil:
+        for line in range(offsets.shape[0] - 1):
+            codes.size = 0
+            for at in range(offsets[line], offsets[line + 1]):
+                push(codes, hashes[ids[at]])
+            push(codes, hash_token(END_OF_LINE, 4))
+            push_word_ngrams(features, &hashing, codes.values, codes.size)
+            ends[line] = features.size
+    return Ragged(features.as_array(), line_offsets)
+
+
+cdef struct Slot:
+    uint32_t code
+    int32_t entry  # -1 in an empty slot
+    int64_t start  # of its letters, which end with a NUL
+
+
+cdef class Dictionary:
+    """Finds words and labels by their bytes, and turns lines of text into features."""
+
+    cdef Hashing hashing
+    cdef Py_ssize_t word_count
+    cdef bytes letters, prefix
+    cdef const char* text
+    cdef object memory
+    cdef Slot* slots
+    cdef size_t mask
+
+    def __init__(
+        self, list words, list labels, bytes prefix, int min_n, int max_n, int word_ngrams,
+        uint32_t buckets,
+    ):
+        self.hashing = Hashing(min_n, max_n, word_ngrams, buckets)
+        self.word_count, self.prefix = len(words), prefix
+        self.letters = b"\0".join(words + labels)
+        self.text = self.letters
+        self.mask = (2 << (len(words) + len(labels)).bit_length()) - 1
+        self.memory = np.full((self.mask + 1, 2), -1, np.int64)
+        self.slots = <Slot*><size_t>self.memory.ctypes.data
+        cdef Py_ssize_t entry, start = 0
+        cdef bytes token
+        cdef uint32_t code
+        for entry, token in enumerate(words + labels):
+            code = hash_token(token, len(token))
+            self.slot(token, len(token), code)[0] = Slot(code, <int32_t>entry, start)
+            start += len(token) + 1
+
+    cdef Slot* slot(self, const uint8_t* token, Py_ssize_t length, uint32_t code) noexcept nogil:
+        cdef size_t at = (code ^ code >> 16) & self.mask
+        while self.slots[at].entry >= 0 and not (
+            self.slots[at].code == code and is_entry(self.text + self.slots[at].start, token, length)
+        ):
+            at = (at + 1) & self.mask
+        return self.slots + at
+
+    def find(self, bytes token):
+        """Return a token's place among the words and then the labels, or -1."""
+        return self.slot(token, len(token), hash_token(token, len(token))).entry
+
+    def encode(self, list lines):
+        """Return the features and the known labels of each line, given as bytes."""
+        cdef Py_ssize_t line, count = len(lines), prefix_length = len(self.prefix)
+        offsets = np.zeros((3, count + 1), np.int64)
+        cdef int64_t[:, ::1] ends = offsets
+        for line in range(count):
+            ends[2, line + 1] = ends[2, line] + len(<bytes?>lines[line]) + 6
+        cdef bytes joined = b" </s> ".join([*lines, b""])
+        cdef const uint8_t* text = joined
+        cdef const uint8_t* prefix = self.prefix
+        cdef Numbers features = Numbers(), labels = Numbers(), codes = Numbers()
+        cdef Py_ssize_t start, at = 0
+        cdef uint32_t code
+        cdef int32_t entry
+        with nogil:
+            for line in range(count):
+                codes.size = 0
+                while at < ends[2, line + 1]:
+                    start, code = at, FNV_START
+                    while not is_space(text[at]):
+                        code = mix(code, text[at])
+                        at += 1
+                    at += 1
+                    if at - 1 == start:
+                        continue
+                    entry = self.slot(text + start, at - 1 - start, code).entry
+                    if entry >= self.word_count:
+                        push(labels, <uint32_t>(entry - self.word_count))
+                        continue
+                    if entry >= 0:
+                        push(features, 2 * <uint32_t>entry)
+                    elif 0 < prefix_length < at - start and not memcmp(
+                        text + start, prefix, prefix_length
+                    ):
+                        continue
+                    push_character_ngrams(
+                        features, &self.hashing, text + start, at - 1 - start, None)
+                    push(codes, code)
+                push_word_ngrams(features, &self.hashing, codes.values, codes.size)
+                ends[0, line + 1], ends[1, line + 1] = features.size, labels.size
+        return (Ragged(features.as_array(), offsets[0]),
+                Ragged(labels.as_array().view(np.int32), offsets[1]))
+
+
+cdef inline bint is_entry(
+    const char* entry, const uint8_t* token, Py_ssize_t length
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(length):
+        if <uint8_t>entry[i] != token[i] or not entry[i]:
+            return False
+    return not entry[length]

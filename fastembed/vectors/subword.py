@@ -1,0 +1,205 @@
+"""`FastTextKeyedVectors`: vectors for any word, from its character n-grams."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from fastembed import _checks
+from fastembed._arrays import Ragged, aligned_empty, row_slices
+from fastembed.formats.native import Contents
+from fastembed.text.subwords import character_ngrams, to_bytes
+from fastembed.vectors import search
+from fastembed.vectors.buckets import Buckets
+from fastembed.vectors.keyed import KeyedVectors
+
+
+class FastTextKeyedVectors(KeyedVectors):
+    """A word's vector is the mean of its own row, if it has one, and those of its n-grams.
+
+    Attributes
+    ----------
+    vectors
+        The finished vectors of the vocabulary. `adjust_vectors` makes them again from the next two.
+    vectors_vocab
+        Each word's own row.
+    vectors_ngrams
+        A writable row for each bucket. Until this is first used, only trained buckets take memory.
+    vectors_vocab_lockf, vectors_ngrams_lockf
+        Scale training's steps: one value, or one for each row. 0 freezes a row.
+
+    Examples
+    --------
+    >>> wv = FastTextKeyedVectors(4, min_n=3, max_n=6, bucket=1000)
+    >>> "anything" in wv, wv.has_index_for("anything"), wv["anything"].shape
+    (True, False, (4,))
+    """
+
+    _kind = "FastTextKeyedVectors"
+    _own_attributes = KeyedVectors._own_attributes | {
+        *("min_n", "max_n", "bucket"),
+        *("vectors_vocab", "vectors_vocab_lockf", "vectors_ngrams_lockf"),
+    }
+    compatible_hash = True
+
+    def __init__(
+        self,
+        vector_size: int,
+        min_n: int,
+        max_n: int,
+        bucket: int,
+        count: int = 0,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        self.min_n, self.max_n, self.bucket = min_n, max_n, bucket
+        self._encoding = "utf-8"  # of the words, as they are hashed
+        self.vectors_ngrams_lockf: np.ndarray = np.ones(1, np.float32)
+        super().__init__(vector_size, count, dtype)
+        self._reset_buckets(0)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:  # type: ignore[override]
+        """Made on first use, so that opening a large file does not wait for it."""
+        self._check_consistent()
+        vectors = aligned_empty(self.vectors_vocab.shape, self.vectors_vocab.dtype)
+        for place in row_slices(vectors):
+            vectors[place] = self._compose(self.index_to_key[place], self.vectors_vocab[place])
+        return vectors
+
+    @property
+    def vectors_ngrams(self) -> np.ndarray:
+        self._buckets: Buckets = self._buckets.dense()
+        assert isinstance(self._buckets.rows, np.ndarray)
+        return self._buckets.rows
+
+    @vectors_ngrams.setter
+    def vectors_ngrams(self, rows: ArrayLike) -> None:
+        self._buckets = Buckets(len(rows := np.asanyarray(rows)), rows)
+
+    @property
+    def buckets_word(self) -> list[np.ndarray]:
+        """The buckets of each word's n-grams."""
+        features = self._ngrams(self.index_to_key)
+        return np.split(features.values >> 1, features.offsets[1:])[:-1]
+
+    def adjust_vectors(self) -> None:
+        """Make `vectors` again, after a change to `vectors_vocab` or `vectors_ngrams`."""
+        self._forget_vectors()
+        self.vectors  # noqa: B018
+
+    def __contains__(self, key: Any) -> bool:
+        return (self.bucket > 0 and isinstance(key, str | bytes)) or self.has_index_for(key)
+
+    def get_vector(self, word: Any, norm: bool = False) -> np.ndarray:
+        """Return any word's vector, read-only. One too short for an n-gram gets zeros."""
+        row = self.get_index(word, -1)
+        if word not in self or (row >= 0 and "vectors" in vars(self)):
+            return super().get_vector(word, norm)
+        if row >= 0:
+            vector = self._compose([self._key_at(row)], self.vectors_vocab[row : row + 1])[0]
+        else:
+            vector = self._compose([word], None)[0]
+        vector = search.unit(vector) if norm else vector
+        vector.flags.writeable = False
+        return vector
+
+    def get_sentence_vector(self, sentence: str | Iterable[Any]) -> np.ndarray:
+        """Return the mean of the words' unit vectors, or zeros. A string is split at whitespace."""
+        words = sentence.split() if isinstance(sentence, str) else list(sentence)
+        return self.get_mean_vector(words or [np.zeros(self.vector_size)])
+
+    def add_vectors(
+        self,
+        keys: Iterable[Any],
+        weights: ArrayLike,
+        extras: Mapping[str, Any] | None = None,
+        replace: bool = False,
+    ) -> None:
+        """As for `KeyedVectors`. Each word's own row is set so that the mean is its new vector."""
+        keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+        changed = [key for key in dict.fromkeys(keys) if replace or key not in self.key_to_index]
+        ngrams = self._ngrams(changed)
+        self.vectors  # noqa: B018  (made before the keys outnumber vectors_vocab)
+        super().add_vectors(keys, weights, extras, replace)
+        rows, sizes = [self.key_to_index[key] for key in changed], ngrams.lengths[:, None]
+        sums = sizes * self._buckets.beside().means(ngrams)
+        if not self.vectors_vocab.flags.writeable:
+            self.vectors_vocab = np.array(self.vectors_vocab)
+        self.vectors_vocab[rows] = (sizes + 1) * self.vectors[rows] - sums
+
+    @property
+    def _inputs(self) -> np.ndarray:
+        return self.vectors_vocab
+
+    def _add_inputs(self, keys: list[Any], rows: np.ndarray) -> None:
+        self.add_vectors(keys, rows)
+        self.vectors_vocab[len(self) - len(keys) :] = rows
+        self._forget_vectors()
+
+    def _add_keys(self, keys: list[Any]) -> None:
+        size = len(self)
+        super()._add_keys(keys)
+        if len(self) > size:
+            self.vectors_vocab = self._grown(0, self.vectors_vocab, 0)
+            if len(self.vectors_vocab_lockf) == size > 1:
+                self.vectors_vocab_lockf = self._grown(1, np.asarray(self.vectors_vocab_lockf), 1)
+
+    def _replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
+        """Take `vectors` as the words' own rows."""
+        super()._replace_all(keys, vectors, **attributes)
+        self.vectors_vocab, self.vectors_vocab_lockf = vectors, np.ones(1, np.float32)
+        self._forget_vectors()
+
+    def _forget_vectors(self) -> None:
+        vars(self).pop("vectors", None)
+
+    def _check_hashing(self) -> None:
+        self.min_n = _checks.integer("min_n", self.min_n, 0, _checks.MAX_NGRAM)
+        self.max_n = _checks.integer("max_n", self.max_n, 0, _checks.MAX_NGRAM)
+        self.bucket = _checks.integer("bucket", self.bucket, 0, _checks.MAX_INT32)
+
+    def _reset_buckets(self, seed: int) -> None:
+        self._check_hashing()
+        self._buckets = Buckets.untouched(self.bucket, self.vector_size, seed)
+
+    def _ngrams(self, keys: list[Any]) -> Ragged:
+        self._check_hashing()
+        if self.bucket != self._buckets.count:
+            raise ValueError(
+                f"bucket is {self.bucket:,}, but there are {self._buckets.count:,} n-gram rows; "
+                "set bucket before build_vocab, or replace vectors_ngrams to match"
+            )
+        words = [to_bytes(key, self._encoding) for key in keys]
+        return character_ngrams(words, self.min_n, self.max_n, self.bucket)
+
+    def _compose(self, keys: list[Any], own_rows: np.ndarray | None) -> np.ndarray:
+        features = self._ngrams(keys)
+        if own_rows is not None:
+            features = features.prefixed(2 * np.arange(len(keys)))
+        return self._buckets.beside(own_rows).means(features)
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        contents = super()._contents(ignore)
+        self._ngrams([])  # for its checks
+        contents.settings |= {"min_n": self.min_n, "max_n": self.max_n, "encoding": self._encoding}
+        contents.arrays["vectors_vocab"] = np.asarray(self.vectors_vocab)
+        for name in ("vectors_vocab_lockf", "vectors_ngrams_lockf"):
+            contents.arrays[name] = np.asarray(getattr(self, name), np.float32).reshape(-1)
+        contents.include("ngrams", self._buckets.contents())
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        super()._restore(contents)
+        settings, arrays = contents.settings, contents.arrays
+        self._buckets = Buckets.from_contents(contents.part("ngrams"), self.vector_size)
+        self.min_n, self.max_n = settings["min_n"], settings["max_n"]
+        self.bucket, self._encoding = self._buckets.count, settings["encoding"]
+        self._check_hashing()
+        _checks.codec(self._encoding, "strict")
+        self.vectors_vocab = arrays["vectors_vocab"]
+        self.vectors_vocab_lockf = np.array(arrays["vectors_vocab_lockf"], np.float32)
+        self.vectors_ngrams_lockf = np.array(arrays["vectors_ngrams_lockf"], np.float32)
+        if self.vectors_vocab.shape != self.vectors.shape:
+            raise ValueError("vectors_vocab and vectors differ in shape")
