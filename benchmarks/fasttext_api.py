@@ -6,27 +6,16 @@ Each library runs in a process of its own. The original may be in another enviro
 import argparse
 import json
 import os
-import resource
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from _processes import in_child, peak_mb, print_means, serve, timed
+
 PREDICTIONS = 5  # the median of these is reported
-
-
-def timed(function: Any, *arguments: Any, **keywords: Any) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return function(*arguments, **keywords), time.perf_counter() - start
-
-
-def peak_mb() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def measure_classifier(library: Any, job: dict[str, Any]) -> dict[str, float]:
@@ -56,11 +45,12 @@ def measure_vectors(library: Any, job: dict[str, Any]) -> dict[str, float]:
     return found
 
 
+def measure(name: str, job: dict[str, Any]) -> dict[str, float]:
+    return (measure_classifier if job["test"] else measure_vectors)(import_module(name), job)
+
+
 def main() -> None:
-    if sys.argv[1:2] == ["--child"]:
-        job = json.loads(sys.argv[3])
-        measure = measure_classifier if job["test"] else measure_vectors
-        return print(json.dumps(measure(import_module(sys.argv[2]), job)))
+    serve(measure)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train", help="labelled lines, or plain text with --vectors")
     task = parser.add_mutually_exclusive_group(required=True)
@@ -76,10 +66,7 @@ def main() -> None:
     runs = {"fasttext": [job["peer"]] if job["peer"] else []}
     runs["fastembed.fasttext"] = [sys.executable] * job["repeats"]
     for name, pythons in runs.items():
-        commands = ([python, __file__, "--child", name, json.dumps(job)] for python in pythons)
-        if found := [json.loads(subprocess.check_output(command)) for command in commands]:
-            means = (f"{key} {statistics.mean(run[key] for run in found):.4g}" for key in found[0])
-            print(name, *means, sep=" | ", flush=True)
+        print_means(name, (in_child(name, job, python=python) for python in pythons))
 
 
 if __name__ == "__main__":

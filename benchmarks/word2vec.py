@@ -8,16 +8,15 @@ import argparse
 import hashlib
 import json
 import os
-import resource
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from _processes import in_child, peak_mb, serve, timed
 
 # Arguments beside gensim's defaults. "lists" trains from token lists instead of the file.
 SETTINGS: dict[str, dict[str, Any]] = {
@@ -40,21 +39,18 @@ class Run:
     vectors: Path
 
 
-def train_here(library: str, corpus: str, arguments: dict[str, Any], output: str) -> None:
-    """Train in this process; write the vectors and, beside them, the measurements."""
+def train_here(library: str, corpus: str, arguments: dict[str, Any], output: str) -> Any:
+    """Train in this process; write the vectors, and return the seconds and peak memory."""
     model_class = getattr(import_module(f"{library}.models"), arguments.pop("class", "Word2Vec"))
     if arguments.pop("lists", False):
         with open(corpus, encoding="utf-8") as lines:
             arguments["sentences"] = [[sys.intern(w) for w in line.split()] for line in lines]
     else:
         arguments["corpus_file"] = corpus
-    start = time.perf_counter()
-    model = model_class(**arguments)
-    seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    model, seconds = timed(model_class, **arguments)
+    measured = seconds, peak_mb()
     model.wv.save_word2vec_format(output, binary=True)
-    Path(output).with_suffix(".json").write_text(json.dumps([seconds, peak_mb]))
+    return measured
 
 
 def run(library: str, corpus: Path, arguments: dict[str, Any], folder: Path) -> Run:
@@ -64,10 +60,9 @@ def run(library: str, corpus: Path, arguments: dict[str, Any], folder: Path) -> 
     vectors = folder / f"{library}-{digest}.bin"
     measured = vectors.with_suffix(".json")
     if library == "fastembed" or not measured.exists():
-        command = [sys.executable, __file__, "--child", json.dumps([*job, str(vectors)])]
-        subprocess.run(command, check=True)
-    seconds, peak_mb = json.loads(measured.read_text())
-    return Run(seconds, peak_mb, vectors)
+        measured.write_text(json.dumps(in_child(*job, str(vectors))))
+    seconds, peak = json.loads(measured.read_text())
+    return Run(seconds, peak, vectors)
 
 
 def scores(vectors: Path, pairs: list[Path], analogies: list[Path]) -> list[float]:
@@ -102,8 +97,7 @@ def compare(name: str, options: argparse.Namespace, folder: Path) -> None:
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["--child"]:
-        return train_here(*json.loads(sys.argv[2]))
+    serve(train_here)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="tokenised text, a sentence a line")
     parser.add_argument("--pairs", type=Path, nargs="*", default=[], help="rated word pairs")

@@ -8,3 +8,12 @@ class Worker:
     def train(
         self, chunk: Any, seed: int, number: int, first_rate: float, last_rate: float
     ) -> tuple[int, float, bool]: ...
+    def infer(
+        self,
+        documents: Any,
+        selection: np.ndarray,
+        seed: int,
+        epochs: int,
+        first_rate: float,
+        last_rate: float,
+    ) -> tuple[np.ndarray, bool]: ...

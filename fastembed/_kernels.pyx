@@ -1,53 +1,29 @@
-"""Hogwild SGD: the step, and the loops that feed it a chunk's windows or labelled lines."""
+"""Hogwild SGD: the loops that feed a chunk's windows or labelled lines to the step."""
 
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memset
 
-from fastembed._native.bags cimport Bags, add_to_bags, average_bags, prefetch_bag
-from fastembed._native.loss cimport (
-    Block, EveryOutput, HierarchicalSoftmax, NegativeSampling, every_output, fill_pool,
-    hierarchical_softmax, negative_sampling, prefetch_path,
-)
+from fastembed._native.bags cimport Bags, add_to_bags, average_bags
+from fastembed._native.loss cimport fill_pool, prefetch_path
 from fastembed._native.rng cimport Alias, draw, scale_down, scramble
 from fastembed._native.rows cimport (
-    Rows, add_locked, copy_hot_rows, count_uses, fe_prefetch, merge_hot_rows, prefetch_row,
-    row_address,
+    Rows, copy_hot_rows, count_uses, merge_hot_rows, prefetch_row, row_address,
 )
 from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, FeLevel, active_level
+from fastembed._native.step cimport (
+    Thread, check_scores, step_each, step_hidden, step_joined, step_together,
+)
+from fastembed._native.text cimport (
+    AHEAD, Selection, Sentence, Tags, Text, leave_ring, move_ring, open_document, subsample, swap,
+)
 
 import numpy as np
 
 from fastembed._arrays import aligned_zeros
 
 cdef enum:
-    AHEAD = 10  # positions between a row's prefetch and its turn as the centre
     CHECK_EVERY = 64  # positions between looks at the scores
-
-
-cdef struct Selection:  # for one corpus id
-    uint32_t row
-    uint32_t keep  # the chance of surviving subsampling, out of 2**31
-
-
-cdef struct Text:  # a chunk after subsampling
-    int32_t* words
-    float** inputs  # each word's input row, or its place in the ring
-    float* sizes  # the number of rows in each word's bag; NULL without bags
-    Py_ssize_t* sentence_ends
-    Py_ssize_t sentences
-    Py_ssize_t first  # the centres; words outside them are context from the chunks beside
-    Py_ssize_t last
-
-
-# A word's bag is averaged once, as it enters the window, into a slot that then trains like any
-# row. As it leaves, the slot's change goes to all of the bag's rows.
-cdef struct Ring:
-    float* slots  # each is the mean, and then the mean as it entered
-    Py_ssize_t size
-    Py_ssize_t next_slot
-    Py_ssize_t begin  # the positions that it holds
-    Py_ssize_t end
-    Py_ssize_t patience  # positions between fresh starts; 0 for none
 
 
 cdef struct Lines:  # line i is the bags ids[offsets[i]:offsets[i + 1]], and likewise its labels
@@ -57,182 +33,69 @@ cdef struct Lines:  # line i is the bags ids[offsets[i]:offsets[i + 1]], and lik
     const int64_t* label_offsets
 
 
-cdef struct Thread:
-    Rows inputs[2]  # words, and n-grams
-    Bags bags
-    Ring ring
-    NegativeSampling negative
-    HierarchicalSoftmax hierarchical
-    EveryOutput every
-    Block block
-    uint64_t random
-    bint locks_steps  # rather than rows, which in the ring are only copies
-    float* hidden
-    float* steps[FE_MAX_HIDDEN]
-    Py_ssize_t window
-    bint shrink_windows
-    bint skip_gram
-    bint mean
-    bint diverged
-    const int* stop
-
-
-cdef inline void apply_losses(
-    Thread* thread, const int32_t* targets, Py_ssize_t count
-) noexcept nogil:
-    """Only one-vs-all takes more than the first target."""
-    if thread.hierarchical.path_offsets:
-        hierarchical_softmax(&thread.hierarchical, &thread.block, targets[0])
-    if thread.negative.negatives:
-        negative_sampling(&thread.negative, &thread.block, targets[0], &thread.random)
-    if thread.every.count:
-        every_output(&thread.every, &thread.block, targets, count)
-
-
-cdef inline void step_hidden(
-    Thread* thread, const int32_t* targets, Py_ssize_t count
-) noexcept nogil:
-    """thread.hidden predicts the targets, and its step is left in thread.steps[0]."""
-    memset(thread.steps[0], 0, thread.inputs[0].stride * sizeof(float))
-    thread.block.m = 1
-    thread.block.hidden = &thread.hidden
-    thread.block.steps = thread.steps
-    apply_losses(thread, targets, count)
-
-
-cdef inline void step_each(
-    Thread* thread, float** rows, const int32_t* words, Py_ssize_t count, int32_t target
-) noexcept nogil:
-    """Each row predicts the target (skip-gram)."""
-    cdef int i, m
-    while count and not thread.stop[0]:
-        m = <int>(count if count <= FE_MAX_HIDDEN else min(count // 2, FE_MAX_HIDDEN))
-        thread.block.m = m
-        thread.block.hidden = thread.block.steps = rows
-        if thread.locks_steps:
-            thread.block.steps = thread.steps
-            memset(thread.steps[0], 0, m * thread.inputs[0].stride * sizeof(float))
-        apply_losses(thread, &target, 1)
-        if thread.locks_steps:
-            for i in range(m):
-                add_locked(thread.inputs, words[i], thread.steps[i])
-        rows += m
-        words += m
-        count -= m
-
-
-cdef inline void step_together(
-    Thread* thread, float** rows, const int32_t* words, const float* sizes, Py_ssize_t count,
-    int32_t target,
-) noexcept nogil:
-    """The rows' mean or sum predicts the target (CBOW). A bag's mean stands for `sizes` rows.
-
-    As in gensim, each row takes the mean's whole step, or an equal share of the sum's.
-    """
-    cdef const FeLevel* level = thread.inputs[0].level
-    cdef int width = <int>thread.inputs[0].width
-    cdef float total = 0 if sizes else count
-    cdef float* step = thread.steps[0]
-    cdef Py_ssize_t i
-    for i in range(count if sizes else 0):
-        total += sizes[i]
-    cdef float share = <float>1 / total
-    level.sum_rows(thread.hidden, rows, sizes, <int>count, width, share if thread.mean else 1)
-    step_hidden(thread, &target, 1)
-    if thread.locks_steps:
-        level.sum_rows(step, thread.steps, NULL, 1, width, 1 if thread.mean else share)
-        for i in range(count):
-            add_locked(thread.inputs, words[i], step)
-    else:
-        level.add_to_rows(rows, <int>count, step, width, 1 if thread.mean else share)
-
-
-cdef inline void leave_ring(Thread* thread, Text* text, Py_ssize_t until) noexcept nogil:
-    cdef Rows* rows = thread.inputs
-    cdef Ring* ring = &thread.ring
-    cdef float* mean
-    while ring.begin < min(until, ring.end):
-        mean = text.inputs[ring.begin]
-        rows.level.add_to_rows(&mean, 1, mean + rows.stride, <int>rows.width, -1)
-        add_to_bags(&thread.bags, text.words + ring.begin, 1, mean,
-                    <int32_t>min(thread.window + 1, rows.patience))
-        ring.begin += 1
-
-
-cdef inline void move_ring(
-    Thread* thread, Text* text, Py_ssize_t at, Py_ssize_t begin, Py_ssize_t end
-) noexcept nogil:
-    """Make the ring hold the positions from `begin` to `end`."""
-    cdef Ring* ring = &thread.ring
-    cdef Py_ssize_t stride = thread.inputs[0].stride
-    cdef float* mean
-    leave_ring(thread, text, end if ring.patience and at % ring.patience == 0 else begin)
-    if ring.begin == ring.end:
-        ring.begin, ring.end, ring.next_slot = begin, begin, 0
-    while ring.end < end and not thread.stop[0]:
-        fe_prefetch(thread.bags.offsets + text.words[ring.end + AHEAD - 1])
-        fe_prefetch(thread.bags.parts + thread.bags.offsets[text.words[ring.end + AHEAD // 2]])
-        prefetch_bag(&thread.bags, text.words[ring.end + 2])
-        mean = text.inputs[ring.end] = ring.slots + 2 * stride * ring.next_slot
-        text.sizes[ring.end] = average_bags(&thread.bags, text.words + ring.end, 1, mean, False)
-        memcpy(mean + stride, mean, stride * sizeof(float))
-        ring.next_slot = 0 if ring.next_slot + 1 == ring.size else ring.next_slot + 1
-        ring.end += 1
-
-
 cdef inline void prefetch_ahead(Thread* thread, const Text* text, Py_ssize_t at) noexcept nogil:
-    cdef Py_ssize_t width = thread.inputs[0].width
-    if not text.sizes:
-        prefetch_row(text.inputs[at + AHEAD], width)
+    cdef const Rows* outputs = &thread.negative.rows
+    if thread.window and not text.sizes:
+        prefetch_row(text.inputs[at + AHEAD], thread.inputs[0].width)
     if thread.negative.negatives:
-        prefetch_row(row_address(&thread.negative.rows, text.words[at + 2]), width)
+        prefetch_row(row_address(outputs, text.words[at + 2]), outputs.width)
     if thread.hierarchical.path_offsets:
         prefetch_path(&thread.hierarchical, text.words[at + 2], text.words[at + AHEAD])
-
-
-cdef inline void swap(Text* text, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-    text.words[i], text.words[j] = text.words[j], text.words[i]
-    text.inputs[i], text.inputs[j] = text.inputs[j], text.inputs[i]
-    if text.sizes:
-        text.sizes[i], text.sizes[j] = text.sizes[j], text.sizes[i]
 
 
 cdef inline void train_position(
     Thread* thread, Text* text, Py_ssize_t at, Py_ssize_t begin, Py_ssize_t end
 ) noexcept nogil:
-    cdef Py_ssize_t reach = thread.window
-    if thread.shrink_windows:
+    cdef Py_ssize_t i, tags = text.tags.count, reach = thread.window
+    if thread.shrink_windows and reach:
         reach = 1 + scale_down(draw(&thread.random), <uint32_t>thread.window)
     cdef Py_ssize_t first = max(begin, at - reach) + 1, count = min(end, at + reach + 1) - first
-    if count == 0:
+    if tags + count == 0:
         return
     cdef int32_t centre = text.words[at]
+    cdef float** rows = text.inputs + first
+    cdef int32_t* ids = text.words + first
     # With its first word in the centre's place, the context is one run that needs no copy.
     swap(text, at, first - 1)
+    if tags:
+        for i in range(count):
+            text.tags.inputs[tags + i], text.tags.ids[tags + i] = rows[i], ids[i]
+        rows, ids = text.tags.inputs, text.tags.ids
     if thread.skip_gram:
-        step_each(thread, text.inputs + first, text.words + first, count, centre)
+        step_each(thread, rows, ids, tags + count, centre)
     else:
-        step_together(thread, text.inputs + first, text.words + first,
-                      text.sizes + first if text.sizes else NULL, count, centre)
+        step_together(thread, rows, ids, text.sizes + first if text.sizes else NULL, tags + count,
+                      tags if thread.block.is_frozen else tags + count, centre)
     swap(text, at, first - 1)
     if not text.sizes:  # on average, a word is context as often as it has context
         count_uses(thread.inputs, centre, <int32_t>count)
 
 
-cdef inline void check_scores(Thread* thread) noexcept nogil:
-    """Healthy scores stay within about 50; those of a diverging run grow without bound."""
-    cdef int lane
-    for lane in range(FE_MAX_LANES):
-        thread.diverged |= not thread.block.totals.energy[lane] < 1e10  # true of NaN too
-        thread.block.totals.energy[lane] = 0
+cdef inline void train_joined_position(
+    Thread* thread, Text* text, Py_ssize_t at, Py_ssize_t begin, Py_ssize_t end
+) noexcept nogil:
+    cdef Tags* tags = &text.tags
+    cdef Py_ssize_t other, count = tags.count
+    if count != thread.joined_tags:  # one of the document's tags has no vector
+        return
+    for other in range(at - thread.window, at + thread.window + 1):
+        if other != at:
+            tags.ids[count] = text.words[other] if begin <= other < end else thread.padding
+            tags.inputs[count] = row_address(thread.inputs, tags.ids[count])
+            count_uses(thread.inputs, tags.ids[count], 1)
+            count += 1
+    step_joined(thread, tags.inputs, tags.ids, count,
+                tags.count if thread.block.is_frozen else count, text.words[at])
 
 
 cdef void train_windows(
     Thread* thread, Text* text, double rate, double rate_step, Py_ssize_t step_length
 ) noexcept nogil:
     cdef Py_ssize_t sentence, at, end, begin = 0, next_step = text.first
-    for sentence in range(text.sentences):
-        end = text.sentence_ends[sentence]
+    for sentence in range(text.sentence_count):
+        end = text.sentences[sentence].end
+        if text.tags.offsets:
+            open_document(thread, &text.tags, text.sentences[sentence].number)
         for at in range(max(begin, text.first), min(end, text.last)):
             if at == next_step:
                 thread.block.rate = <float>(rate + rate_step * (at - text.first))
@@ -245,7 +108,10 @@ cdef void train_windows(
             if thread.stop[0] or thread.diverged:
                 return
             prefetch_ahead(thread, text, at)
-            train_position(thread, text, at, begin, end)
+            if thread.joined_tags:
+                train_joined_position(thread, text, at, begin, end)
+            else:
+                train_position(thread, text, at, begin, end)
         begin = end
     leave_ring(thread, text, begin)
     check_scores(thread)
@@ -285,52 +151,35 @@ cdef Py_ssize_t train_lines(
     return done
 
 
-cdef inline Py_ssize_t keep_word(
-    Thread* thread, Selection selection, int32_t* slot
+cdef void infer_document(
+    Thread* thread, Text* text, const int32_t* ids, const int64_t* ends, const Selection* selection,
+    Py_ssize_t epochs, double first_rate, double last_rate,
 ) noexcept nogil:
-    slot[0] = selection.row
-    return (draw(&thread.random) >> 33) < selection.keep
-
-
-cdef void subsample(
-    Thread* thread, Text* text, const int32_t* ids, const int64_t* offsets,
-    const Selection* selection, int64_t start, int64_t stop, Py_ssize_t margin,
-) noexcept nogil:
-    """Fill `text` from ids[start:stop]. offsets[0] begins the sentence that holds `start`.
-
-    Where the chunk cuts a sentence, up to `margin` words beyond the cut come too, as context.
-    """
-    cdef Py_ssize_t kept = margin
-    cdef int64_t at = start, end
-    while at > offsets[0] and kept:
-        at -= 1
-        kept -= keep_word(thread, selection[ids[at]], text.words + kept - 1)
-    memmove(text.words, text.words + kept, (margin - kept) * sizeof(int32_t))
-    kept = text.first = margin - kept
-    text.sentences = 0
-    at = start
-    while at < stop:
-        offsets += 1
-        end = min(offsets[0], stop)
-        if at == end:
-            continue
-        while at < end:
-            kept += keep_word(thread, selection[ids[at]], text.words + kept)
-            at += 1
-        text.sentence_ends[text.sentences] = kept
-        text.sentences += 1
-    text.last = kept
-    while at < offsets[0] and kept < text.last + margin and text.last > text.first:
-        kept += keep_word(thread, selection[ids[at]], text.words + kept)
-        at += 1
-    text.sentence_ends[text.sentences - 1] = kept
-    memset(text.words + kept, 0, AHEAD * sizeof(int32_t))
-    for at in range(kept + AHEAD):
-        text.inputs[at] = row_address(thread.inputs, text.words[at])
+    """Start the tag's row, and train it on ids[ends[0]:ends[1]], from which its draws follow."""
+    cdef Rows* tag = thread.inputs + 1
+    cdef Py_ssize_t at, epoch
+    cdef double rate_step = (last_rate - first_rate) / max(epochs - 1, 1)
+    for at in range(ends[0], ends[1]):
+        thread.random = scramble(thread.random + <uint64_t>ids[at] + 1)
+    for at in range(tag.width):
+        tag.shared[at] = <float>((<double>draw(&thread.random) / 2.0**64 - 0.5) / tag.width)
+    fill_pool(&thread.negative, &thread.random)
+    for epoch in range(epochs):
+        if ends[0] == ends[1] or thread.stop[0] or thread.diverged:
+            break
+        subsample(thread, text, ids, ends, selection, ends[0], ends[1], 0)
+        train_windows(thread, text, first_rate + rate_step * epoch, 0, text.last)
 
 
 cdef void* address(array) except NULL:
-    return <void*><size_t>array.ctypes.data
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)  # which refuses one that is not contiguous
+    PyBuffer_Release(&view)
+    return view.buf
+
+
+cdef Py_ssize_t whole_lines(Py_ssize_t floats) noexcept:
+    return (floats + FE_MAX_LANES - 1) // FE_MAX_LANES * FE_MAX_LANES
 
 
 cdef class Worker:
@@ -343,6 +192,9 @@ cdef class Worker:
     cdef Rows* matrices[5]
     cdef int matrix_count
     cdef list held  # everything that `thread` points into
+    cdef Text text
+    cdef list held_for_text
+    cdef Py_ssize_t widest_window  # in the text
     cdef Py_ssize_t batch_words
     cdef bint takes_lines
 
@@ -357,17 +209,25 @@ cdef class Worker:
         thread.shrink_windows = plan.shrink_windows
         thread.skip_gram = plan.composer == "each"
         thread.mean = plan.composer == "mean"
+        thread.block.is_frozen = plan.is_frozen
         thread.block.totals.wants_loss = plan.compute_loss
         self.view(thread.inputs, plan.inputs, sharing, plan.locks)
         if plan.bags is not None:
             self.view(thread.inputs + 1, plan.ngrams, sharing, plan.ngram_locks)
             thread.bags = Bags(&thread.inputs[0], <const int64_t*>address(plan.bags.offsets),
                                <const uint32_t*>address(plan.bags.values))
-            thread.ring.patience = sharing.ring_patience
-        thread.locks_steps = plan.locks is not None and plan.bags is None
-        thread.hidden = <float*>self.scratch((1 + FE_MAX_HIDDEN) * thread.inputs[0].stride, "f4")
-        for i in range(FE_MAX_HIDDEN):
-            thread.steps[i] = thread.hidden + (1 + i) * thread.inputs[0].stride
+            thread.ring_patience = sharing.ring_patience
+        if (documents := plan.documents) is not None:
+            self.view(thread.inputs + 1, documents.vectors, None, documents.locks)
+            thread.joined_tags = documents.joined_tags if plan.composer == "concatenate" else 0
+            thread.padding = documents.padding
+        if plan.bags is None:
+            thread.locks_steps = thread.inputs[0].locks != NULL or thread.inputs[1].locks != NULL
+        thread.hidden_stride = whole_lines(plan.hidden_width)
+        steps = FE_MAX_HIDDEN if thread.skip_gram else 1
+        thread.hidden = <float*>self.scratch((1 + steps) * thread.hidden_stride, "f4")
+        for i in range(steps):
+            thread.steps[i] = thread.hidden + (1 + i) * thread.hidden_stride
         self.view_losses(plan, sharing)
 
     cdef view_losses(self, plan, sharing):
@@ -413,9 +273,9 @@ cdef class Worker:
         rows.level = active_level()
         rows.shared = <float*>address(matrix)
         rows.width = matrix.shape[1]
-        rows.stride = (rows.width + FE_MAX_LANES - 1) // FE_MAX_LANES * FE_MAX_LANES
-        rows.hot = min(sharing.hot_rows, len(matrix))
-        rows.patience = sharing.uses_between_merges
+        rows.stride = whole_lines(rows.width)
+        rows.hot = min(sharing.hot_rows, len(matrix)) if sharing else 0
+        rows.patience = sharing.uses_between_merges if sharing else 1
         rows.mine = <float*>self.scratch(2 * rows.hot * rows.stride, "f4")
         rows.base = rows.mine + rows.hot * rows.stride
         rows.uses = <int32_t*>self.scratch(rows.hot + 1, "i4")
@@ -453,33 +313,74 @@ cdef class Worker:
         return done
 
     cdef take_windows(self, chunk, double first_rate, double last_rate):
-        cdef Thread* thread = &self.thread
         cdef const int32_t[::1] ids = chunk.ids
         cdef const int64_t[::1] offsets = chunk.offsets
         cdef const uint32_t[:, ::1] selection = chunk.selection
         cdef int64_t start = chunk.start, stop = chunk.stop
         if not 0 <= start < stop <= ids.shape[0]:
             raise ValueError("the chunk is empty or outside its corpus")
-        cdef Py_ssize_t sentence = np.searchsorted(chunk.offsets, start, "right") - 1
-        cdef Py_ssize_t margin = min(thread.window, ids.shape[0]), centres
-        cdef Py_ssize_t room = min(stop - start + 2 * margin, ids.shape[0]) + AHEAD + 1
-        words, inputs = np.empty(room, np.int32), np.empty(room, np.intp)
-        sentence_ends = np.empty(stop - start, np.intp)
-        cdef Text text
-        text.words = <int32_t*>address(words)
-        text.inputs = <float**>address(inputs)
-        text.sentence_ends = <Py_ssize_t*>address(sentence_ends)
-        text.sizes = NULL
-        if thread.bags.offsets:
-            thread.ring.size = min(2 * margin + 1, room)
-            thread.ring.begin = thread.ring.end = 0
-            slots = aligned_zeros((thread.ring.size, 2, thread.inputs[0].stride))
-            sizes = np.empty(room, np.float32)
-            thread.ring.slots, text.sizes = <float*>address(slots), <float*>address(sizes)
+        cdef Py_ssize_t first = np.searchsorted(chunk.offsets, start, "right") - 1
+        cdef Py_ssize_t margin = min(self.thread.window, ids.shape[0]), centres
+        cdef Text* text = self.new_text(min(stop - start + 2 * margin, ids.shape[0]))
+        if chunk.tags is not None:
+            tag_offsets = chunk.tags.offsets[first : np.searchsorted(chunk.offsets, stop) + 1]
+            self.add_tags(chunk.tags.values, tag_offsets, np.diff(tag_offsets).max())
         with nogil:
-            subsample(thread, &text, &ids[0], &offsets[sentence],
+            subsample(&self.thread, text, &ids[0], &offsets[first],
                       <const Selection*>&selection[0, 0], start, stop, margin)
             centres = text.last - text.first
-            train_windows(thread, &text, first_rate, (last_rate - first_rate) / max(centres, 1),
+            train_windows(&self.thread, text, first_rate,
+                          (last_rate - first_rate) / max(centres, 1),
                           max(centres * self.batch_words // (stop - start), 1))
         return centres
+
+    def infer(self, documents, const uint32_t[:, ::1] selection, uint64_t seed, Py_ssize_t epochs,
+              double first_rate, double last_rate):
+        """Return a new vector for each list of ids, and whether any has diverged."""
+        cdef Thread* thread = &self.thread
+        cdef const int32_t* ids = <const int32_t*>address(documents.values)
+        cdef const int64_t[::1] offsets = documents.offsets
+        cdef Py_ssize_t i, tags = max(thread.joined_tags, 1)  # the one vector takes every place
+        vectors = np.empty((offsets.shape[0] - 1, thread.inputs[1].width), np.float32)
+        cdef float* rows = <float*>address(vectors)
+        cdef Text* text = self.new_text(offsets[offsets.shape[0] - 1])
+        self.add_tags(np.zeros(tags, np.int32), np.array([0, tags], np.int64), tags)
+        memset(thread.block.totals.energy, 0, FE_MAX_LANES * sizeof(float))
+        thread.diverged = False
+        with nogil:
+            for i in range(offsets.shape[0] - 1):
+                thread.random, thread.inputs[1].shared = seed, rows + i * thread.inputs[1].width
+                infer_document(thread, text, ids, &offsets[i], <const Selection*>&selection[0, 0],
+                               epochs, first_rate, last_rate)
+        return vectors, thread.diverged
+
+    cdef Text* new_text(self, Py_ssize_t words) except NULL:
+        cdef Text* text = &self.text
+        cdef Py_ssize_t room = words + AHEAD + 1
+        memset(text, 0, sizeof(Text))
+        self.held_for_text = []
+        self.widest_window = 2 * self.thread.window
+        if not self.thread.joined_tags:
+            self.widest_window = min(self.widest_window, words)
+        text.words = <int32_t*>self.text_scratch(room * sizeof(int32_t))
+        text.inputs = <float**>self.text_scratch(room * sizeof(float*))
+        text.sentences = <Sentence*>self.text_scratch(room * sizeof(Sentence))
+        if self.thread.bags.offsets:
+            text.sizes = <float*>self.text_scratch(room * sizeof(float))
+            text.ring.size = self.widest_window + 1
+            slots = aligned_zeros((text.ring.size, 2, self.thread.inputs[0].stride))
+            self.held_for_text.append(slots)
+            text.ring.slots = <float*>address(slots)
+        return text
+
+    cdef add_tags(self, rows, offsets, Py_ssize_t most):
+        cdef Tags* tags = &self.text.tags
+        self.held_for_text += [rows, offsets]
+        tags.rows, tags.offsets = <const int32_t*>address(rows), <const int64_t*>address(offsets)
+        tags.inputs = <float**>self.text_scratch((most + self.widest_window) * sizeof(float*))
+        tags.ids = <int32_t*>self.text_scratch((most + self.widest_window) * sizeof(int32_t))
+
+    cdef void* text_scratch(self, Py_ssize_t size) except NULL:
+        memory = np.empty(size + 1, np.uint8)
+        self.held_for_text.append(memory)
+        return address(memory)

@@ -1,11 +1,14 @@
 import io
+import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from corpora import assert_same_model, labelled, topics, write
+from numpy.testing import assert_allclose, assert_array_equal
 
-from fastembed import KeyedVectors, Word2Vec, simd_level
+from fastembed import Doc2Vec, KeyedVectors, Word2Vec, simd_level
 from fastembed.cli import main, train
 from fastembed.models import _settings
 
@@ -159,3 +162,33 @@ def test_predict_answers_each_line_as_it_comes(run, tmp_path):
     with subprocess.Popen(command, stdin=-1, stdout=-1, encoding="utf-8") as process:
         print("é1w1 é1w2", file=process.stdin, flush=True)
         assert process.stdout.readline() == "__label__c1\n"
+
+
+def test_documents_from_json_lines(run, tmp_path):
+    records = [{"body": " ".join(w).upper(), "id": f"d{i}"} for i, w in enumerate(topics(200))]
+    (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, records)))
+    fields = "--text-field body --tag-field id --lowercase"
+    run(f"train d.jsonl m --model doc2vec {fields} --dm 0 --dbow-words --sample 0 --epochs 30")
+    for query in ("d1", "--tag d1", "--text T1W3", "d0 t1w0 --minus t0w0"):
+        assert int(run(f"similar m {query} -n 1").split()[0][1:]) % 2 == 1
+    run("embed m d.jsonl v.npy --text-field body")
+    assert_array_equal(np.load("v.npy"), Doc2Vec.load("m").infer_vectors(topics(200)))
+    assert "documents: 200" in run("info m")
+    assert "needs --model doc2vec" in run("train corpus.txt m --dm 0", 1)
+    assert "line 1: no field 'text'" in run("train d.jsonl m --model doc2vec", 1)
+
+
+def test_embed_by_pooling_reuses_saved_weights(run, tmp_path):
+    run("train corpus.txt v.bin")
+    run("embed v.bin corpus.txt all.npy --pooling sif --save-pooler pooler")
+    write(tmp_path / "new.txt", [[], topics()[0]])
+    run("embed pooler new.txt new.npy")
+    assert_allclose(np.load("new.npy"), [np.zeros(100), np.load("all.npy")[0]], atol=1e-6)
+
+
+def test_phrases_keeps_every_line(run, tmp_path):
+    lines = [["new", "york", "times", f"x{i}"] if i % 3 else [] for i in range(60)]
+    write(tmp_path / "in.txt", lines)
+    run("phrases in.txt out.txt --passes 2 --threshold 1")
+    expected = [f"new_york_times x{i}" if i % 3 else "" for i in range(60)]
+    assert (tmp_path / "out.txt").read_text().splitlines() == expected

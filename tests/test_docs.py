@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from corpora import write
+from corpora import labelled, write
 
 from fastembed.cli import main
 
@@ -28,6 +28,8 @@ def examples(page):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "corpus.txt", np.random.default_rng(0).choice(WORDS.split(), (500, 9)))
+    for name in ("train.txt", "valid.txt"):
+        write(tmp_path / name, labelled(100))
     Path("pairs.txt").write_text("cat dog 8\nking queen 9\ncat car 1\n")
     Path("analogies.txt").write_text(": family\nman king woman queen\n")
     names = {}

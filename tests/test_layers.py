@@ -8,12 +8,12 @@ from pathlib import Path
 import fastembed
 
 LAYERS = [
-    "_version _checks _arrays _files _progress _threads _native",
+    "_version _checks _arrays _estimator _files _progress _threads _native",
     "_kernels formats",
     "text",
     "training vectors",
     "fasttext",
-    "models",
+    "models analysis",
     "cli",
     "__init__ __main__",
 ]

@@ -35,6 +35,9 @@ typedef struct {
   void (*logistic_block)(float *const *hidden, float *const *steps, int m,
                          float *const *outputs, const float *signs, int n, int width,
                          float rate, FeTotals *totals);
+  /* The same, but the output rows are only read. */
+  void (*frozen_block)(float *const *hidden, float *const *steps, int m, float *const *outputs,
+                       const float *signs, int n, int width, float rate, FeTotals *totals);
   /* One SGD step on the softmax over n output rows. `scores` has room for n + FE_MAX_LANES. */
   void (*softmax_step)(float *hidden, float *step, float *const *outputs, int n, int target,
                        int width, float rate, float *scores, FeTotals *totals);

@@ -13,6 +13,7 @@ cdef struct Block:
     float** steps  # where each hidden vector's step is added
     int m
     float rate
+    bint is_frozen  # the outputs do not change
     float** outputs  # scratch, as are the signs
     float* signs
     FeTotals totals
@@ -65,8 +66,12 @@ cdef inline void fill_pool(NegativeSampling* loss, uint64_t* random) noexcept no
 
 
 cdef inline void step_block(const Rows* rows, Block* block, int n) noexcept nogil:
-    rows.level.logistic_block(block.hidden, block.steps, block.m, block.outputs, block.signs, n,
-                              <int>rows.width, block.rate, &block.totals)
+    if block.is_frozen:
+        rows.level.frozen_block(block.hidden, block.steps, block.m, block.outputs, block.signs, n,
+                                <int>rows.width, block.rate, &block.totals)
+    else:
+        rows.level.logistic_block(block.hidden, block.steps, block.m, block.outputs, block.signs, n,
+                                  <int>rows.width, block.rate, &block.totals)
 
 
 cdef inline void negative_sampling(

@@ -116,9 +116,17 @@ INLINE void update_column(const float *slopes, float *const *hidden, float *cons
     store(outputs[j] + at, add(load(outputs[j] + at, lanes), change[j]), lanes);
 }
 
+INLINE void pull_column(const float *slopes, float *step, float *const *outputs, int n,
+                        ptrdiff_t at, int lanes) {
+  vec sum = load(step + at, lanes);
+  UNROLL for (int j = 0; j < n; j++)
+    sum = multiply_add(splat(slopes[j]), load(outputs[j] + at, lanes), sum);
+  store(step + at, sum, lanes);
+}
+
 INLINE void logistic_group(float *const *hidden, float *const *steps, int m, float *const *rows,
                            const float *row_signs, int n, int width, float rate,
-                           FeTotals *totals) {
+                           FeTotals *totals, int is_frozen) {
   float scores[(FE_MAX_HIDDEN + 1) * STRIDE], signs[2 * STRIDE] = {0}, *outputs[GROUP];
   UNROLL for (int j = 0; j < n; j++) {
     outputs[j] = rows[j];
@@ -131,22 +139,38 @@ INLINE void logistic_group(float *const *hidden, float *const *steps, int m, flo
     score(scores + i * STRIDE, hidden + i, 1, outputs, n, width);
   }
   scores_to_slopes(scores, m, signs, rate, totals);
-  if (m == 1) EACH_COLUMN(0, width, update_column(scores, hidden, steps, 1, outputs, n, at, lanes));
-  else EACH_COLUMN(0, width, update_column(scores, hidden, steps, m, outputs, n, at, lanes));
+  if (is_frozen)
+    for (i = 0; i < m; i++)
+      EACH_COLUMN(0, width, pull_column(scores + i * STRIDE, steps[i], outputs, n, at, lanes));
+  else if (m == 1)
+    EACH_COLUMN(0, width, update_column(scores, hidden, steps, 1, outputs, n, at, lanes));
+  else
+    EACH_COLUMN(0, width, update_column(scores, hidden, steps, m, outputs, n, at, lanes));
+}
+
+INLINE void each_group(float *const *hidden, float *const *steps, int m, float *const *outputs,
+                       const float *signs, int n, int width, float rate, FeTotals *totals,
+                       int is_frozen) {
+  while (n > 0) {
+    /* The last two groups share their rows evenly: a group of one or two idles the CPU. */
+    int size = n <= GROUP ? n : n < 2 * GROUP ? n / 2 : GROUP;
+#define CASE(N) \
+  case N: logistic_group(hidden, steps, m, outputs, signs, N, width, rate, totals, is_frozen); break
+    switch (size) { CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); }
+#undef CASE
+    outputs += size, signs += size, n -= size;
+  }
 }
 
 ROUTINE void logistic_block(float *const *hidden, float *const *steps, int m,
                             float *const *outputs, const float *signs, int n, int width,
                             float rate, FeTotals *totals) {
-  while (n > 0) {
-    /* The last two groups share their rows evenly: a group of one or two idles the CPU. */
-    int size = n <= GROUP ? n : n < 2 * GROUP ? n / 2 : GROUP;
-#define CASE(N) \
-  case N: logistic_group(hidden, steps, m, outputs, signs, N, width, rate, totals); break
-    switch (size) { CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); }
-#undef CASE
-    outputs += size, signs += size, n -= size;
-  }
+  each_group(hidden, steps, m, outputs, signs, n, width, rate, totals, 0);
+}
+
+ROUTINE void frozen_block(float *const *hidden, float *const *steps, int m, float *const *outputs,
+                          const float *signs, int n, int width, float rate, FeTotals *totals) {
+  each_group(hidden, steps, m, outputs, signs, n, width, rate, totals, 1);
 }
 
 ROUTINE void score_rows(float *scores, float *hidden, float *const *outputs, int n, int width) {
@@ -305,5 +329,5 @@ ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float 
   for (int p = 0; p < FE_POINTS; p++) codes[p] = (uint8_t)best[p];
 }
 
-const FeLevel LEVEL = {NAME, logistic_block, softmax_step, score_rows, sum_rows, add_to_rows,
-                       merge_row, dots_and_squares, nearest_centroids};
+const FeLevel LEVEL = {NAME, logistic_block, frozen_block, softmax_step, score_rows, sum_rows,
+                       add_to_rows, merge_row, dots_and_squares, nearest_centroids};

@@ -19,6 +19,9 @@ cdef extern from "levels.h" nogil:
         void (*logistic_block)(
             float** hidden, float** steps, int m, float** outputs, const float* signs,
             int n, int width, float rate, FeTotals* totals) noexcept nogil
+        void (*frozen_block)(
+            float** hidden, float** steps, int m, float** outputs, const float* signs,
+            int n, int width, float rate, FeTotals* totals) noexcept nogil
         void (*softmax_step)(
             float* hidden, float* step, float** outputs, int n, int target, int width,
             float rate, float* scores, FeTotals* totals) noexcept nogil

@@ -3,10 +3,7 @@
 import argparse
 import os
 import re
-import sys
 from typing import Any
-
-from fastembed._files import File
 
 
 def add_flag(parser: Any, original: str, text: str, *more: str, **how: Any) -> None:
@@ -32,11 +29,6 @@ def add_query(parser: argparse.ArgumentParser) -> None:
 def query_limits(options: argparse.Namespace) -> tuple[int, float]:
     k = options.k if options.named_k is None else options.named_k
     return 1 if k is None else k, options.named_threshold or options.threshold or 0
-
-
-def input_file(name: str) -> File:
-    # Unbuffered, so that a line from a waiting program is answered at once.
-    return getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if name == "-" else name
 
 
 def one_of(options: argparse.Namespace, name: str, example: str) -> str:

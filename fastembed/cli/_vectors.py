@@ -88,6 +88,25 @@ def load(options: argparse.Namespace) -> KeyedVectors:
     return wv
 
 
+def load_whole(options: argparse.Namespace, *kinds: type[Saveable]) -> Any:
+    """Return the file's model if it is one of these kinds, or else None."""
+    if input_format(options) != "native":
+        return None
+    kind = native.read_kind(path := options.vectors)
+    for candidate in kinds:
+        if candidate._kind == kind and options.limit:
+            raise ValueError(f"--limit is for plain vectors, and {path} is a {kind}; leave it out")
+        if candidate._kind == kind:
+            return candidate.load(path, mmap="r" if _files.is_plain_file(path) else None)
+    return None
+
+
+def one_output(options: argparse.Namespace, example: str) -> str:
+    if bool(options.output) == bool(options.named_output):
+        raise ValueError(f"name one output file, as in: fastembed {example}")
+    return str(options.output or options.named_output)
+
+
 def check_output(output: str, inputs: Iterable[str]) -> None:
     """Fail now, rather than after the work, if the result cannot or must not go there."""
     _files.check_writable(output)
@@ -115,7 +134,7 @@ def save(whole: Saveable, wv: KeyedVectors, output: str, layout: str) -> None:
         wv.save_word2vec_format(output, binary=layout == "binary", write_header=layout != "glove")
 
 
-def find_key(wv: KeyedVectors, word: str) -> Any:
+def find_key(wv: KeyedVectors, word: str, expected: str = "in the vocabulary") -> Any:
     """Return the key that a typed word stands for, which may be an int or bytes."""
     forms: list[Any] = [word, os.fsencode(word)]
     with suppress(ValueError):
@@ -126,7 +145,7 @@ def find_key(wv: KeyedVectors, word: str) -> Any:
     if isinstance(wv, FastTextKeyedVectors) and word in wv:
         return word
     hint = f"; try {word.lower()!r}" if word.lower() in wv else ""
-    raise KeyError(f"{word!r} is not in the vocabulary{hint}")
+    raise KeyError(f"{word!r} is not {expected}{hint}")
 
 
 def shown(key: Any) -> str:

@@ -32,5 +32,7 @@ def run(options: argparse.Namespace) -> None:
         if layout == "native":
             contents = native.load(path, "r" if is_plain_file(path) else None)
             facts |= {"kind": contents.kind, **contents.settings.get("arguments", {})}
+            if "dv.vectors" in contents.arrays:
+                facts["documents"] = len(contents.arrays["dv.vectors"])
     for name, value in facts.items():
         print(f"{_vectors.shown(name)}: {_vectors.shown(value)}")

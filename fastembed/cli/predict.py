@@ -2,7 +2,7 @@
 
 import argparse
 
-from fastembed.cli import _classifier, _vectors
+from fastembed.cli import _classifier, _texts, _vectors
 from fastembed.fasttext import load_model
 from fastembed.fasttext._examples import read_lines
 
@@ -18,7 +18,7 @@ def run(options: argparse.Namespace) -> None:
     model, limits = load_model(options.model), _classifier.query_limits(options)
     layout = "{} {:.6g}" if options.prob or options.command in ALIASES else "{}"
     model.predict([], *limits)  # a wrong model or limit should not wait for input
-    for lines in read_lines(_classifier.input_file(options.file)):
+    for lines in read_lines(_texts.input_file(options.file)):
         found = zip(*model.predict(lines, *limits, "backslashreplace"), strict=True)
         rows = (map(layout.format, map(_vectors.shown, labels), p.tolist()) for labels, p in found)
         print("\n".join(map(" ".join, rows)), flush=True)

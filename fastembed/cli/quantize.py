@@ -5,7 +5,7 @@ import inspect
 import os
 import sys
 
-from fastembed.cli import _classifier, _vectors
+from fastembed.cli import _classifier, _texts, _vectors
 from fastembed.cli._classifier import add_flag
 from fastembed.fasttext import load_model
 
@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
     names = inspect.signature(model.quantize).parameters
     given = {name: value for name, value in vars(options).items() if name in names}
     if "input" in given:
-        given["input"] = _classifier.input_file(given["input"])
+        given["input"] = _texts.input_file(given["input"])
     model.quantize(**given)
     model.save_model(output)
     if given.get("verbose", 1) > 0:

@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from fastembed._files import open_to_write
-from fastembed.cli import _classifier, _vectors
+from fastembed.cli import _classifier, _texts, _vectors
 from fastembed.cli._classifier import add_flag
 from fastembed.fasttext import train_supervised
 from fastembed.fasttext._settings import AUTOTUNING, SUPERVISED, TRAINING, Settings
@@ -76,7 +76,7 @@ def run(options: argparse.Namespace) -> None:
     for path in paths.values():
         _vectors.check_output(path, [source, given.get("pretrainedVectors", "")])
     began = time.perf_counter()
-    model = train_supervised(_classifier.input_file(source), **given)
+    model = train_supervised(_texts.input_file(source), **given)
     seconds, network = time.perf_counter() - began, model._network
     model.save_model(paths["model"])
     if "words" in paths:

@@ -3,7 +3,7 @@
 import argparse
 import math
 
-from fastembed.cli import _classifier, _vectors
+from fastembed.cli import _classifier, _texts, _vectors
 from fastembed.fasttext import load_model
 
 ALIASES = ("test-label",)  # fastText's name for --per-label
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     model, (k, threshold) = load_model(options.model), _classifier.query_limits(options)
-    meter = model._meter(_classifier.input_file(options.file), k, threshold)
+    meter = model._meter(_texts.input_file(options.file), k, threshold)
     if options.per_label or options.command in ALIASES:
         for label in model.get_labels(on_unicode_error="surrogateescape"):
             scores = meter.scores(label)

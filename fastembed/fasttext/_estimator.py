@@ -1,6 +1,5 @@
 """The classifier under scikit-learn's conventions, without depending on it."""
 
-import inspect
 import io
 import os
 from collections.abc import Collection, Iterable
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastembed._estimator import Estimator, column_of
 from fastembed._progress import progress_shown
 from fastembed.fasttext._examples import examples_of
 from fastembed.fasttext._model import as_text
@@ -21,11 +21,7 @@ from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 
 
-class NotFittedError(ValueError, AttributeError):
-    """scikit-learn's error of this name has the same bases."""
-
-
-class TextClassifier(Saveable):
+class TextClassifier(Estimator, Saveable):
     """fastText's classifier for texts in memory, each with one label.
 
     It works in scikit-learn's pipelines and searches. The arguments and defaults are those of
@@ -70,18 +66,9 @@ class TextClassifier(Saveable):
         pretrainedVectors: str | os.PathLike[str] = "",
         seed: int = 0,
     ) -> None:
-        vars(self).update((name, value) for name, value in locals().items() if name in _DEFAULTS)
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _DEFAULTS}
-
-    def set_params(self, **params: Any) -> "TextClassifier":
-        if unknown := [name for name in params if name not in _DEFAULTS]:
-            raise ValueError(
-                f"invalid parameter {unknown[0]!r}; choose from {', '.join(_DEFAULTS)}"
-            )
-        vars(self).update(params)
-        return self
+        vars(self).update(
+            (name, value) for name, value in locals().items() if name in self._defaults()
+        )
 
     def fit(self, X: Iterable[str], y: ArrayLike) -> "TextClassifier":
         """Train on texts and their labels, which may be of any one sortable type."""
@@ -113,10 +100,6 @@ class TextClassifier(Saveable):
         classes, targets = _classes(y, len(predicted))
         return float(np.average(predicted == classes[targets], weights=sample_weight))
 
-    def __repr__(self) -> str:
-        given = (f"{k}={v!r}" for k, v in self.get_params().items() if v != _DEFAULTS[k])
-        return f"{type(self).__name__}({', '.join(given)})"
-
     def __sklearn_is_fitted__(self) -> bool:
         return "_network" in vars(self)
 
@@ -136,7 +119,7 @@ class TextClassifier(Saveable):
 
     def _fitted(self) -> Network:
         if not self.__sklearn_is_fitted__():
-            raise NotFittedError("this TextClassifier is not fitted; call fit first")
+            raise self._not_fitted()
         self._network = self._network.with_threads(self.thread)
         return self._network
 
@@ -150,7 +133,7 @@ class TextClassifier(Saveable):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_DEFAULTS | state)
+        vars(self).update(self._defaults() | state)
         if "_network" in state:
             network = Network.from_contents(native.load(io.BytesIO(state["_network"])))
             self._hold(network, self.classes_)
@@ -164,7 +147,7 @@ class TextClassifier(Saveable):
         return contents
 
     def _restore(self, contents: Contents) -> None:
-        vars(self).update(_DEFAULTS)
+        vars(self).update(self._defaults())
         self.set_params(**contents.settings["arguments"])
         classes = PackedKeys("classes", contents.arrays).unpack()
         dtype = np.dtype(contents.settings["class_dtype"])
@@ -172,19 +155,8 @@ class TextClassifier(Saveable):
         self._hold(Network.from_contents(contents.part("network")), array)
 
 
-_DEFAULTS = {
-    name: each.default for name, each in inspect.signature(TextClassifier).parameters.items()
-}
-
-
 def _texts(texts: Any) -> list[bytes]:
-    if isinstance(texts, str | bytes):
-        raise ValueError("X must be a list of texts, not one text; put it in brackets")
-    if getattr(texts, "ndim", 1) == 2:
-        if texts.shape[1] != 1:
-            raise ValueError(f"X must be one column of texts, not of shape {texts.shape}")
-        texts = np.asarray(texts)[:, 0]
-    return list(map(as_text, texts))
+    return list(map(as_text, column_of(texts)))
 
 
 def _classes(y: Any, texts: int) -> tuple[np.ndarray, np.ndarray]:

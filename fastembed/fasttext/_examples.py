@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastembed._arrays import Ragged, row_slices
+from fastembed._arrays import Ragged
 from fastembed._files import File, is_local, local_path, name_of, read_whole_lines
 from fastembed.formats.fasttext import END_OF_LINE
+from fastembed.text._encode import renumber
 from fastembed.text.corpus import encode_files
 from fastembed.text.readers import LineSentence
 from fastembed.text.subwords import to_bytes
@@ -38,16 +39,9 @@ class Lists:
     @classmethod
     def of(cls, tokens: list[bytes], numbers: Ragged) -> "Lists":
         """Keep the tokens that occur, in order of first appearance."""
-        values, counts = numbers.values, np.zeros(len(tokens), np.int64)
-        first = np.full(len(tokens), len(values))
-        for place in row_slices(values):
-            np.add.at(counts, values[place], 1)
-            np.minimum.at(first, values[place], place.start + np.arange(len(values[place])))
-        order = np.argsort(first, kind="stable")[: np.count_nonzero(counts)]
-        renumbered = np.zeros(len(tokens), np.int32)
-        renumbered[order] = np.arange(len(order))
-        kept = [tokens[number] for number in order.tolist()]
-        return cls(kept, counts[order], Ragged(renumbered[values], numbers.offsets))
+        values = np.array(numbers.values, np.int32)
+        order, counts = renumber(values, len(tokens))
+        return cls([tokens[n] for n in order.tolist()], counts, Ragged(values, numbers.offsets))
 
     def rows_among(self, entries: list[bytes]) -> np.ndarray:
         """Return each token's place among the entries, or -1; and last, that of </s>."""

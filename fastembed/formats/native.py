@@ -118,6 +118,11 @@ def load(file: File, mmap: str | None = None) -> Contents:
     return contents
 
 
+def read_kind(file: File) -> str:
+    with open_to_read_bytes(file) as stream:
+        return _read_header(stream, file)[0].kind
+
+
 def is_native(opening: bytes | bytearray) -> bool:
     """Whether a file that starts so has this layout."""
     return opening[8:9] == b"{" and int.from_bytes(opening[:8], "little") <= _MAX_HEADER_BYTES

@@ -88,6 +88,13 @@ class Saveable:
         )
 
     @classmethod
+    def _from_part(cls: type[Loaded], contents: Contents) -> Loaded:
+        """Restore a nested object of this class or a subclass."""
+        if (loader := cls._class_for(contents.kind)) is None:
+            raise ValueError(f"it holds {contents.kind!r} where {cls._kind!r} belongs")
+        return loader._from_contents(contents)
+
+    @classmethod
     def _from_contents(cls: type[Loaded], contents: Contents) -> Loaded:
         loaded = cls.__new__(cls)
         loaded._restore(contents)

@@ -3,6 +3,7 @@
 import logging
 import secrets
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from fastembed.models._settings import Settings, check_callbacks
 from fastembed.text.source import Source, choose_sentences
 from fastembed.text.vocabulary import Census, TrimRule, Vocabulary, nothing_selected, select
 from fastembed.training import trainer
-from fastembed.training.feed import open_feed
+from fastembed.training.feed import Feed, open_feed
 from fastembed.training.plan import HierarchicalSoftmax, NegativeSampling, Plan
 from fastembed.training.tables import Tree, keep_chances, noise_table
 from fastembed.vectors.keyed import KeyedVectors
@@ -45,13 +46,14 @@ class Model(Settings, Saveable):
         (*_settings.NAMES, *_HISTORY, *_OUTPUTS, "wv", "raw_vocab", "hashfxn", "load")
     )
     _vectors_class: ClassVar[type[KeyedVectors]] = KeyedVectors
+    _source_class: ClassVar[type[Source]] = Source
     wv: KeyedVectors
     syn1neg: np.ndarray  # output rows for negative sampling, if it is on
     syn1: np.ndarray  # those for hierarchical softmax
 
     def _configure(self, settings: Mapping[str, Any]) -> None:
         """Take the settings, unchecked: a saved model holds whatever a program wrote to them."""
-        vars(self).update((name, settings[name]) for name in _settings.NAMES)
+        vars(self).update((name, settings[name]) for name in self._setting_names())
         self.hashfxn: Any = hash
         self.raw_vocab: dict[Any, int] = {}
         self.corpus_count = self.corpus_total_words = self.train_count = 0
@@ -162,13 +164,15 @@ class Model(Settings, Saveable):
         schedule = self._schedule(epochs, start_alpha, end_alpha)
         callbacks = check_callbacks(callbacks) or self._callbacks
         counts = self._counts()
-        make_plan = self._planner(counts, bool(compute_loss or self.compute_loss))
+        make_plan = self._planner(
+            counts, bool(compute_loss or self.compute_loss), self._input_planner(counts), trainable
+        )
         make_plan()  # its checks should come before a generator is spent
         source = self._source_for(sentences)
         source.is_pinned = False
         self._source = source if self.cache_corpus and source.is_reusable else None
         keep = keep_chances(counts, self.sample)
-        feed = open_feed(source, self.wv.key_to_index, keep, total_words, total_examples)
+        feed = self._open_feed(source, keep, total_words, total_examples)
 
         self.epochs, self.alpha, self.min_alpha = schedule.epochs, *schedule.rates
         self.train_count += 1
@@ -192,6 +196,10 @@ class Model(Settings, Saveable):
         self.wv.vectors  # noqa: B018  (those made from subwords are ready before the first query)
         return sum(each.trained_words for each in reports), sum(each.raw_words for each in reports)
 
+    @property
+    def layer1_size(self) -> int:
+        return int(self.wv._inputs.shape[1])
+
     def get_latest_training_loss(self) -> float:
         """Return the loss of the latest training call so far, summed over its epochs."""
         return self.running_training_loss
@@ -205,16 +213,24 @@ class Model(Settings, Saveable):
 
     def _sentences(self, corpus_iterable: Any, corpus_file: Any) -> Iterable[Any]:
         options = {name: getattr(self, name) for name in _settings.TEXT_OPTIONS}
-        return choose_sentences(corpus_iterable, corpus_file, **options)
+        return choose_sentences(
+            corpus_iterable, corpus_file, partial(self._source_class.reader, **options)
+        )
 
     def _source_for(self, sentences: Iterable[Any]) -> Source:
         if self._source is not None and self._source.still_holds(sentences):
             return self._source
         self._source = None  # one corpus in memory at a time
-        return Source(sentences, thread_count(self.workers), self.cache_corpus)
+        return self._source_class(sentences, thread_count(self.workers), self.cache_corpus)
 
     def _open(self, corpus_iterable: Any, corpus_file: Any) -> Source:
         return self._source_for(self._sentences(corpus_iterable, corpus_file))
+
+    def _open_feed(self, source: Source, keep: np.ndarray, *totals: Any) -> Feed:
+        return open_feed(source, self.wv.key_to_index, keep, *totals)
+
+    def _composer(self) -> str:
+        return "each" if self.sg else "mean" if self.cbow_mean else "sum"
 
     def _seed(self) -> int:
         return self._entropy if self.seed is None else self.seed
@@ -278,7 +294,7 @@ class Model(Settings, Saveable):
 
     def _fit_outputs(self) -> None:
         """Give each loss that is on an output row for every word, and the tree a leaf."""
-        words, width = self.wv._inputs.shape
+        words, width = len(self.wv._inputs), self.layer1_size
         for name, is_on in zip(_OUTPUTS, (self.negative, self.hs), strict=True):
             if getattr(self, name, None) is not None:
                 setattr(self, name, extended(getattr(self, name), words))
@@ -300,7 +316,7 @@ class Model(Settings, Saveable):
 
         def plan_inputs() -> dict[str, Any]:
             self.wv.vectors = trainable(self.wv.vectors)
-            locks = lock_factors("vectors_lockf", self.wv.vectors_lockf, len(self.wv))
+            locks = lock_factors("wv.vectors_lockf", self.wv.vectors_lockf, len(self.wv))
             return {"inputs": self.wv.vectors, "locks": locks}
 
         return plan_inputs
@@ -316,38 +332,35 @@ class Model(Settings, Saveable):
             logger.warning("the learning rate will rise from %g to %g; lower min_alpha", *rates)
         return trainer.Schedule(self._seed(), self.train_count, epochs, rates)
 
-    def _planner(self, counts: np.ndarray, compute_loss: bool) -> Callable[[], Plan]:
+    def _planner(
+        self,
+        counts: np.ndarray,
+        compute_loss: bool,
+        plan_inputs: Callable[[], dict[str, Any]],
+        usable: Callable[[np.ndarray], np.ndarray],
+    ) -> Callable[[], Plan]:
         """Build the tables once, and return a function that plans on the arrays of the moment."""
         self._fit_outputs()
         noise = noise_table(counts, self.ns_exponent) if self.negative else None
         paths = self._tree.paths() if self.hs and self._tree else None
-        plan_inputs = self._input_planner(counts)
 
         def make_plan() -> Plan:
             self._check_settings()
-            negative = hierarchical = None
+            fields: dict[str, Any] = {"composer": self._composer(), "compute_loss": compute_loss}
+            fields |= {n: getattr(self, n) for n in ("window", "shrink_windows", "batch_words")}
             if noise is not None:
-                self.syn1neg = trainable(self.syn1neg)
-                negative = NegativeSampling(self.syn1neg, noise, self.negative)
+                self.syn1neg = usable(self.syn1neg)
+                fields["negative"] = NegativeSampling(self.syn1neg, noise, self.negative)
             if paths is not None:
-                self.syn1 = trainable(self.syn1)
-                hierarchical = HierarchicalSoftmax(self.syn1, paths)
-            return Plan(
-                **plan_inputs(),
-                composer="each" if self.sg else "mean" if self.cbow_mean else "sum",
-                window=self.window,
-                shrink_windows=self.shrink_windows,
-                negative=negative,
-                hierarchical=hierarchical,
-                compute_loss=compute_loss,
-                batch_words=self.batch_words,
-            )
+                self.syn1 = usable(self.syn1)
+                fields["hierarchical"] = HierarchicalSoftmax(self.syn1, paths)
+            return Plan(**fields | plan_inputs())
 
         return make_plan
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         settings: dict[str, Any] = {
-            "arguments": {name: getattr(self, name) for name in _settings.NAMES},
+            "arguments": {name: getattr(self, name) for name in self._setting_names()},
             "history": {name: getattr(self, name) for name in _HISTORY},
             # Every random number follows from this seed and the count of training calls.
             "generator": {"seed": self._seed(), "calls": self.train_count},
@@ -385,7 +398,7 @@ def lock_factors(name: str, factors: Any, rows: int) -> np.ndarray | None:
     locks = np.ascontiguousarray(factors, np.float32)
     if locks.shape not in ((1,), (rows,)) or not np.isfinite(locks).all():
         raise ValueError(
-            f"wv.{name} must hold 1 finite value or {rows:,}, one for each row; "
+            f"{name} must hold 1 finite value or {rows:,}, one for each row; "
             f"its shape is {locks.shape}"
         )
     return None if (locks == 1).all() else locks

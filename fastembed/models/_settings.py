@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from fastembed import _checks
 from fastembed._checks import MAX_INT32, integer, number, optional_integer
@@ -42,6 +42,7 @@ NAMES = (*_CHECKS, *TEXT_OPTIONS, "comment")
 class Settings:
     """Plain attributes that programs may write, so they are checked again before each use."""
 
+    _setting_checks: ClassVar[dict[str, Callable[[str, Any], Any]]] = _CHECKS
     vector_size: int
     alpha: float
     min_alpha: float
@@ -69,8 +70,11 @@ class Settings:
     unicode_errors: str
     comment: Any
 
+    def _setting_names(self) -> tuple[str, ...]:
+        return (*self._setting_checks, *TEXT_OPTIONS, "comment")
+
     def _check_settings(self) -> None:
-        for name, check in _CHECKS.items():
+        for name, check in self._setting_checks.items():
             setattr(self, name, check(name, getattr(self, name)))
         check_text_options(self.separators, self.encoding, self.unicode_errors)
         if not (self.hs or self.negative):

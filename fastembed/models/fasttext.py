@@ -123,13 +123,13 @@ class FastText(Word2Vec):
         def plan_inputs() -> dict[str, Any]:
             wv._ngrams([])  # for its checks
             wv.vectors_vocab = trainable(wv.vectors_vocab)
-            locks = lock_factors("vectors_vocab_lockf", wv.vectors_vocab_lockf, len(wv))
+            locks = lock_factors("wv.vectors_vocab_lockf", wv.vectors_vocab_lockf, len(wv))
             inputs = {"inputs": wv.vectors_vocab, "locks": locks}
             if not len(features.values):
                 return inputs
             wv._buckets.beside(wv.vectors_vocab)  # likewise
             wv._buckets, parts = wv._buckets.for_training(features, counts)
-            locks = lock_factors("vectors_ngrams_lockf", wv.vectors_ngrams_lockf, wv.bucket)
+            locks = lock_factors("wv.vectors_ngrams_lockf", wv.vectors_ngrams_lockf, wv.bucket)
             if locks is not None and len(locks) > 1 and wv._buckets.stored is not None:
                 locks = locks[wv._buckets.stored]
             bags = parts.prefixed(2 * np.arange(len(counts)))

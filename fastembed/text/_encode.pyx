@@ -1,5 +1,6 @@
 """Turning UTF-8 text and integer arrays into ids, without the GIL."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
@@ -19,19 +20,6 @@ cdef enum:
     CODE_BYTES = 8
 
 
-cdef struct Slot:
-    uint64_t code  # a short word's bytes, or a longer word's hash
-    uint32_t length  # 0 in an empty slot
-    int32_t id
-
-
-cdef struct Entry:
-    uint64_t code
-    int64_t start
-    int64_t length
-    int64_t count
-
-
 cdef inline uint64_t hash_long_word(const uint8_t* word, Py_ssize_t length) noexcept nogil:
     cdef uint64_t code = 0, piece
     cdef Py_ssize_t at = 0
@@ -39,6 +27,16 @@ cdef inline uint64_t hash_long_word(const uint8_t* word, Py_ssize_t length) noex
         memcpy(&piece, word + min(at, length - CODE_BYTES), CODE_BYTES)
         code = scramble(code + piece)
         at += CODE_BYTES
+    return code
+
+
+cdef inline uint64_t code_of(const uint8_t* word, Py_ssize_t length) noexcept nogil:
+    cdef uint64_t code = 0
+    cdef Py_ssize_t at
+    if length > CODE_BYTES:
+        return hash_long_word(word, length)
+    for at in range(length):
+        code = code << 8 | word[at]
     return code
 
 
@@ -55,11 +53,6 @@ cdef class WordTable:
 
     As a sequence it makes each str on demand: most words never pass min_count.
     """
-
-    cdef Slot* slots
-    cdef Entry* entries
-    cdef uint8_t* letters
-    cdef Py_ssize_t size, capacity, letters_used, letters_room
 
     def __cinit__(self):
         self.grow(2**10)
@@ -81,9 +74,10 @@ cdef class WordTable:
                 raise MemoryError(f"cannot count more than {self.size:,} distinct words")
         for id in range(self.size):
             at = scramble(self.entries[id].code) & mask
-            while slots[at].length:
+            while slots[at].size:
                 at = (at + 1) & mask
-            slots[at] = Slot(self.entries[id].code, <uint32_t>self.entries[id].length, <int32_t>id)
+            slots[at] = Slot(
+                self.entries[id].code, <uint32_t>self.entries[id].length + 1, <int32_t>id)
         free(self.slots)
         self.slots, self.capacity = slots, capacity
         return 0
@@ -91,17 +85,58 @@ cdef class WordTable:
     cdef int32_t insert(
         self, Slot* slot, uint64_t code, const uint8_t* word, Py_ssize_t length, int64_t count
     ) except -1 nogil:
-        if self.letters_used + length > self.letters_room:
-            self.letters = <uint8_t*>resized(self.letters, 2 * (self.letters_used + length))
-            self.letters_room = 2 * (self.letters_used + length)
+        if self.letters_used + length >= self.letters_room:
+            self.letters = <uint8_t*>resized(self.letters, 2 * (self.letters_used + length) + 1)
+            self.letters_room = 2 * (self.letters_used + length) + 1
         memcpy(self.letters + self.letters_used, word, length)
         self.entries[self.size] = Entry(code, self.letters_used, length, count)
-        slot[0] = Slot(code, <uint32_t>length, <int32_t>self.size)
+        slot[0] = Slot(code, <uint32_t>length + 1, <int32_t>self.size)
         self.letters_used += length
         self.size += 1
         if self.size == self.capacity:
             self.grow(2 * self.capacity)
         return <int32_t>(self.size - 1)
+
+    cdef int32_t intern(self, const uint8_t* word, Py_ssize_t length) except -1 nogil:
+        """Return a word's id, adding it if it is new, without counting it."""
+        return count_word(self, code_of(word, length), word, length, 0)
+
+    def add(self, str word):
+        cdef bytes data = word.encode("utf-8", "surrogatepass")
+        return self.intern(data, len(data))
+
+    def encode(self, list words):
+        """Return the ids of strings, adding those that are new."""
+        for word in words:
+            if not isinstance(word, str):
+                raise TypeError(
+                    f"phrases are made of strings, but a token is {word!r:.40}; convert it with str"
+                )
+        return np.array([self.add(str(word)) for word in words], np.int32)
+
+    def find(self, str word):
+        """Return a string's id, or -1."""
+        cdef bytes data = word.encode("utf-8", "surrogatepass")
+        cdef Slot* slot = slot_of(self, code_of(data, len(data)), data, len(data))
+        return slot.id if slot.size else -1
+
+    def packed(self):
+        """Return all the words' bytes, and their lengths."""
+        letters = self.letters[:self.letters_used] if self.size else b""
+        lengths = [self.entries[id].length for id in range(self.size)]
+        return np.frombuffer(letters, np.uint8), np.array(lengths, np.int32)
+
+    def unpack(self, letters, lengths):
+        """Fill an empty table with what `packed` gave."""
+        cdef bytes data = letters.tobytes()
+        cdef const uint8_t* word = data
+        cdef Py_ssize_t id, length
+        if lengths.min(initial=0) < 0 or lengths.sum(dtype=np.int64) != len(data):
+            raise ValueError("its words' lengths do not fit their letters")
+        for id, length in enumerate(lengths.tolist()):
+            if self.intern(word, length) != id:
+                raise ValueError("it has a word twice")
+            word += length
 
     def __len__(self):
         return self.size
@@ -146,21 +181,50 @@ cdef class WordTable:
         return np.frombuffer(self.letters[:self.letters_used] if self.size else b"", np.int64)
 
 
+cdef inline Slot* slot_of(
+    WordTable table, uint64_t code, const uint8_t* word, Py_ssize_t length
+) noexcept nogil:
+    """Return the word's slot, or the empty one where it belongs."""
+    cdef size_t mask = 2 * table.capacity - 1, at = scramble(code) & mask
+    cdef Slot* slot = table.slots + at
+    while slot.size and not (slot.code == code and slot.size == length + 1 and (
+        length <= CODE_BYTES
+        or memcmp(table.letters + table.entries[slot.id].start, word, length) == 0
+    )):
+        at = (at + 1) & mask
+        slot = table.slots + at
+    return slot
+
+
 cdef inline int32_t count_word(
     WordTable table, uint64_t code, const uint8_t* word, Py_ssize_t length, int64_t count
 ) except -1 nogil:
-    cdef size_t mask = 2 * table.capacity - 1, at = scramble(code) & mask
-    cdef Slot* slot = table.slots + at
-    while slot.length:
-        if slot.code == code and slot.length == length and (
-            length <= CODE_BYTES
-            or memcmp(table.letters + table.entries[slot.id].start, word, length) == 0
-        ):
-            table.entries[slot.id].count += count
-            return slot.id
-        at = (at + 1) & mask
-        slot = table.slots + at
-    return table.insert(slot, code, word, length, count)
+    cdef Slot* slot = slot_of(table, code, word, length)
+    if not slot.size:
+        return table.insert(slot, code, word, length, count)
+    table.entries[slot.id].count += count
+    return slot.id
+
+
+def renumber(int32_t[::1] ids, Py_ssize_t size):
+    """Number ids below `size` by first appearance, in place; return the old ids and their counts."""
+    cdef int32_t[::1] new = np.full(size, -1, np.int32)
+    old_ids, tally = np.empty(size, np.int32), np.zeros(size, np.int64)
+    cdef int32_t[::1] old = old_ids
+    cdef int64_t[::1] counts = tally
+    cdef int32_t seen = 0
+    cdef Py_ssize_t at
+    with nogil:
+        for at in range(ids.shape[0]):
+            if new[ids[at]] < 0:
+                new[ids[at]], old[seen] = seen, ids[at]
+                seen += 1
+            ids[at] = new[ids[at]]
+            counts[ids[at]] += 1
+            if at & 0xFFFFFF == 0xFFFFFF:
+                with gil:
+                    PyErr_CheckSignals()
+    return old_ids[:seen], tally[:seen]
 
 
 cdef class Tokenizer:

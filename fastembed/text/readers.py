@@ -5,8 +5,11 @@ workers instead, without a Python object per word.
 """
 
 import os
+import sys
+import unicodedata
 import warnings
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -104,10 +107,10 @@ class LineSentence:
         del line[: len(taken) * length]
         return taken
 
-    def _sentence_ends(self, start: int, line_ends: np.ndarray) -> np.ndarray:
-        """Apply the rules of `__iter__` to the line ends of a file that starts at word `start`."""
+    def _sentence_ends(self, line_ends: np.ndarray) -> np.ndarray:
+        """Apply the rules of `__iter__` to the line ends of a run of whole lines."""
         ends = line_ends if self._newline_ends_sentence else line_ends[-1:]
-        lengths = np.diff(ends, prepend=start)
+        lengths = np.diff(ends, prepend=0)
         if not self.keep_empty:
             ends, lengths = ends[lengths > 0], lengths[lengths > 0]
         longest = self.max_sentence_length
@@ -122,7 +125,7 @@ class LineSentence:
         return [self.source]
 
     def _tokenizer(self) -> Tokenizer:
-        return Tokenizer(WHITESPACE if self.separators is None else self.separators + "\r")
+        return _tokenizer_for(WHITESPACE if self.separators is None else self.separators + "\r")
 
     def _blocks(self, file: File, tokenizer: Tokenizer) -> Iterator[bytes]:
         """Yield a file as UTF-8, in blocks that end between words."""
@@ -142,11 +145,8 @@ class LineSentence:
 
     def _lines(self, file: File) -> Iterator[str]:
         """Yield blocks of a file's text, up to the limit. The last line gets its newline."""
-        _rewind(file)
         lines_left, last, has_cr, has_lf = self.limit, "", False, False
-        for text in read_text(file, self.encoding, self.unicode_errors):
-            if not last:
-                self._refuse_binary(file, text)
+        for text in self._text(file):
             if lines_left is not None:
                 if (lines := text.count("\n")) >= lines_left:
                     yield text[: len(text) - len(text.split("\n", lines_left)[-1])]
@@ -164,6 +164,17 @@ class LineSentence:
                 "as one line; convert its line ends to LF if they separate sentences",
                 stacklevel=2,
             )
+
+    def _text(self, file: File) -> Iterator[str]:
+        self._rewind(file)
+        for number, text in enumerate(read_text(file, self.encoding, self.unicode_errors)):
+            if number == 0:
+                self._refuse_binary(file, text)
+            yield text
+
+    def _rewind(self, file: Any) -> None:
+        if not is_path(file) and hasattr(file, "seekable") and file.seekable():
+            file.seek(0)
 
     def _refuse_binary(self, file: File, opening: str) -> None:
         at = opening.find("\0", 0, _BINARY_PROBE)
@@ -214,6 +225,13 @@ def check_text_options(separators: str | None, encoding: str, unicode_errors: st
     _checks.codec(encoding, unicode_errors)
 
 
-def _rewind(file: Any) -> None:
-    if not is_path(file) and hasattr(file, "seekable") and file.seekable():
-        file.seek(0)
+@cache
+def punctuation() -> str:
+    """Return every character but letters, marks, digits and NUL, which betrays a binary file."""
+    characters = map(chr, range(1, sys.maxunicode + 1))
+    return "".join(each for each in characters if unicodedata.category(each)[0] not in "LMN")
+
+
+@lru_cache(4)
+def _tokenizer_for(separators: str) -> Tokenizer:
+    return Tokenizer(separators)

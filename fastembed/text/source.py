@@ -1,8 +1,9 @@
 """Deciding how to read whatever a user passes as a corpus."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,16 @@ from fastembed._progress import word_progress
 from fastembed.text._sentences import BoundedCounter, SentenceEncoder
 from fastembed.text.corpus import (
     Corpus,
+    DerivedCorpus,
+    encode_derived,
     encode_files,
     encode_integers,
     encode_sentences,
+    iterates_as,
+    origin_of,
     stream_blocks,
 )
+from fastembed.text.documents import TagCollector, TaggedLineDocument
 from fastembed.text.readers import LineSentence
 from fastembed.text.vocabulary import Census, EmptyCorpusError
 
@@ -29,10 +35,21 @@ class Source:
         self.is_pinned = False  # while set, nothing can have changed the sentences
         self._cache = cache
         self._fingerprint = _fingerprint(sentences)
-        self.encoded = _encode(sentences, workers, cache)
+        self.encoded = self._encode(workers)
         self.word_count = None if self.encoded is None else len(self.encoded.ids)
         if self.word_count == 0 and not isinstance(sentences, list | tuple):
             raise self.emptiness()
+
+    @staticmethod
+    def reader(file: Any, **text_options: Any) -> Iterable[Any]:
+        return LineSentence(file, None, **text_options)
+
+    def _encode(self, workers: int) -> Corpus | None:
+        return _encode(self.sentences, workers, self._cache)
+
+    def open_pass(self) -> tuple[Iterable[Any], TagCollector | None]:
+        """Return the token lists of one pass, and what collects their tags, if they have any."""
+        return self.sentences, None
 
     def still_holds(self, sentences: Iterable[Any]) -> bool:
         """Whether this can stand for `sentences`, which then need not be encoded again."""
@@ -44,26 +61,33 @@ class Source:
     def is_reusable(self) -> bool:
         if self.is_pinned or self._fingerprint is not None:
             return True
-        if _is_container(self.sentences):
+        if _is_container(origin := origin_of(self.sentences)):
             return False  # a list may be edited or shuffled between calls
-        return isinstance(self.sentences, Iterator) or self._cache or self.encoded is None
+        if origin is not self.sentences and not isinstance(origin, Iterator):
+            return self._cache or self.encoded is None  # and phrases may be edited
+        return isinstance(origin, Iterator) or self._cache or self.encoded is None
 
     def census(self, max_vocab_size: int | None) -> Census:
         """Count the keys, which takes a pass unless the corpus is encoded."""
         bounded = None if max_vocab_size is None else BoundedCounter(max_vocab_size)
         if (corpus := self.encoded) is not None:
             keys, counts, sentences = corpus.keys, corpus.counts, len(corpus.offsets) - 1
+            tags = corpus.tags
             if bounded:
                 bounded.add(corpus.ids, corpus.offsets, len(keys))
         else:
-            encoder = SentenceEncoder(self.sentences)
+            words, collector = self.open_pass()
+            encoder = SentenceEncoder(words)
             with word_progress("Counting") as advance:
                 for ids, offsets in stream_blocks(encoder, advance):
                     if bounded:
                         bounded.add(ids, offsets, len(encoder.keys))
             keys, counts, sentences = encoder.keys, encoder.counts(), encoder.sentence_count
             self.word_count = int(counts.sum())
-        return Census(keys, counts, sentences, bounded.counts[: len(keys)] if bounded else None)
+            tags = collector.take() if collector else None
+        return Census(
+            keys, counts, sentences, bounded.counts[: len(keys)] if bounded else None, tags
+        )
 
     def emptiness(self) -> EmptyCorpusError:
         """Return the error for a pass that gave no word."""
@@ -82,7 +106,30 @@ class Source:
         return EmptyCorpusError("the corpus is empty: it has no words to train on")
 
 
-def choose_sentences(sentences: Any, corpus_file: Any, **text_options: Any) -> Iterable[Any]:
+class DocumentSource(Source):
+    """A corpus of tagged documents."""
+
+    @staticmethod
+    def reader(file: Any, **text_options: Any) -> Iterable[Any]:
+        return TaggedLineDocument(file, **text_options)
+
+    def _encode(self, workers: int) -> Corpus | None:
+        documents: Any = self.sentences
+        if iterates_as(documents, TaggedLineDocument):
+            corpus = encode_files(documents, workers)
+            return replace(corpus, tags=documents._all_tags(np.diff(corpus.offsets)))
+        if not (self._cache or _is_read_once(documents)):
+            return None
+        words, collector = self.open_pass()
+        return replace(encode_sentences(words), tags=collector.take())
+
+    def open_pass(self) -> tuple[Iterable[Any], TagCollector]:
+        return (collector := TagCollector()).words_of(self.sentences), collector
+
+
+def choose_sentences(
+    sentences: Any, corpus_file: Any, reader: Callable[[Any], Iterable[Any]]
+) -> Iterable[Any]:
     """Return the one corpus that was given, a file becoming its reader."""
     if (sentences is None) == (corpus_file is None):
         raise TypeError("give either an iterable of sentences or corpus_file, and not both")
@@ -92,7 +139,7 @@ def choose_sentences(sentences: Any, corpus_file: Any, **text_options: Any) -> I
                 f"corpus_file must be a path, not {type(corpus_file).__name__}; "
                 "pass an iterable, or LineSentence(open_file), as the sentences"
             )
-        return LineSentence(corpus_file, None, **text_options)
+        return reader(corpus_file)
     if is_path(sentences) or isinstance(sentences, bytes):
         raise TypeError(
             "the sentences must be an iterable of token lists, not a string or path; "
@@ -106,7 +153,7 @@ def choose_sentences(sentences: Any, corpus_file: Any, **text_options: Any) -> I
 
 
 def _encode(sentences: Any, workers: int, cache: bool) -> Corpus | None:
-    if _iterates_as(sentences, LineSentence):
+    if iterates_as(sentences, LineSentence):
         return encode_files(sentences, workers)
     if isinstance(sentences, np.ndarray) and sentences.dtype.kind in "iu":
         if sentences.ndim != 2:
@@ -117,25 +164,26 @@ def _encode(sentences: Any, workers: int, cache: bool) -> Corpus | None:
         return encode_integers(np.asarray(sentences))
     if isinstance(sentences, np.ndarray) and sentences.dtype.kind in "fc":
         raise TypeError(f"a corpus holds strings or integers, not {sentences.dtype}; use astype")
-    if cache or _is_container(sentences) or isinstance(sentences, Iterator):
-        return encode_sentences(sentences)
-    return None
+    if isinstance(sentences, DerivedCorpus):
+        origin = origin_of(sentences)
+        is_once = cache or _is_read_once(origin) or iterates_as(origin, LineSentence)
+        return encode_derived(sentences, workers) if is_once else None
+    return encode_sentences(sentences) if cache or _is_read_once(sentences) else None
 
 
-def _iterates_as(sentences: Any, kind: Any) -> bool:
-    """A subclass with its own __iter__ may give other sentences, so it must be asked."""
-    return isinstance(sentences, kind) and type(sentences).__iter__ is kind.__iter__
+def _is_read_once(sentences: Any) -> bool:
+    return _is_container(sentences) or isinstance(sentences, Iterator)
 
 
 def _is_container(sentences: Any) -> bool:
-    return any(_iterates_as(sentences, kind) for kind in (list, tuple, np.ndarray))
+    return any(iterates_as(sentences, kind) for kind in (list, tuple, np.ndarray))
 
 
 def _fingerprint(sentences: Any) -> list[Any] | None:
     """Return something that changes when a reader's settings or local files do."""
-    if not _iterates_as(sentences, LineSentence):
+    if not (iterates_as(sentences, LineSentence) or iterates_as(sentences, TaggedLineDocument)):
         return None
-    marks: list[Any] = [type(sentences), dict(vars(sentences))]
+    marks: list[Any] = [type(sentences), {k: v for k, v in vars(sentences).items() if k[0] != "_"}]
     for file in sentences._files():
         if is_local(file) and os.path.isfile(local_path(file)):
             with suppress(OSError):

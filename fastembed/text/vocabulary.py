@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastembed.text.corpus import Keys
+from fastembed.text.documents import Tags
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 TrimRule = Callable[[Any, int, float], int]
@@ -24,6 +25,7 @@ class Census:
     counts: np.ndarray
     sentences: int
     bounded_counts: np.ndarray | None = None  # what max_vocab_size left of the counts
+    tags: Tags | None = None
 
     @property
     def kept_counts(self) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 from fastembed._arrays import Ragged
 from fastembed.text._sentences import SentenceEncoder
 from fastembed.text.corpus import Corpus, chunk_bounds, stream_blocks
+from fastembed.text.documents import Tags
 from fastembed.text.source import Source
 
 logger = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Chunk:
     start: int
     stop: int
     progress: tuple[float, float]
+    tags: Ragged | None = None  # for each sentence, the rows of its documents' vectors
 
     @property
     def words(self) -> int:
@@ -63,6 +65,7 @@ def open_feed(
     keep_chances: np.ndarray,
     total_words: int | None,
     total_examples: int | None,
+    tag_rows: "TagRows | None" = None,
 ) -> Feed:
     """Feed the keys that have rows. The totals are needed only where the size is unknown."""
     if source.word_count == 0:
@@ -71,7 +74,7 @@ def open_feed(
     selection = selection_table(keep_chances)
     if (corpus := source.encoded) is None:
         return _StreamFeed(
-            source, rows, selection, source.word_count or total_words, total_examples
+            source, rows, selection, source.word_count or total_words, total_examples, tag_rows
         )
     found = np.fromiter(map(rows.get, corpus.keys, repeat(unknown)), np.int64, len(corpus.keys))
     if (found == unknown).all():
@@ -80,7 +83,9 @@ def open_feed(
             "call build_vocab with update=True first",
             stacklevel=4,
         )
-    return EncodedFeed(corpus, selection[found])
+    return EncodedFeed(
+        corpus, selection[found], tag_rows(corpus.tags) if tag_rows and corpus.tags else None
+    )
 
 
 def selection_table(keep_chances: np.ndarray) -> np.ndarray:
@@ -89,6 +94,41 @@ def selection_table(keep_chances: np.ndarray) -> np.ndarray:
     selection[:-1, 0] = np.arange(len(keep_chances))
     selection[:-1, 1] = np.round(keep_chances * 2**31)
     return selection
+
+
+def checked_ids(ids: np.ndarray, selection: np.ndarray) -> np.ndarray:
+    if len(ids) and not 0 <= ids.min() <= ids.max() < len(selection):
+        raise ValueError("wv.key_to_index points outside wv.vectors; use add_vectors to add keys")
+    return ids
+
+
+class TagRows:
+    """Finds the rows of documents' tags. Each must have `required` tags, unless that is None."""
+
+    def __init__(self, vectors: Any, required: int | None) -> None:
+        self._vectors, self._required, self._has_warned = vectors, required, False
+
+    def check_counts(self, tags: Tags, before: int = 0) -> None:
+        lengths = tags.lists.lengths
+        if self._required is not None and len(wrong := np.flatnonzero(lengths != self._required)):
+            raise ValueError(
+                f"document {before + wrong[0] + 1} has {lengths[wrong[0]]} tags, but dm_concat "
+                f"needs dm_tag_count={self._required} on each; give all the same number"
+            )
+
+    def __call__(self, tags: Tags, before: int = 0) -> Ragged:
+        self.check_counts(tags, before)
+        known = self._vectors.key_to_index
+        rows = np.fromiter(map(known.get, tags.keys, repeat(-1)), np.int32, len(tags.keys))
+        if rows.min(initial=0) < 0 and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"the tag {tags.keys[int(rows.argmin())]!r} has no vector, so it is not trained; "
+                "call build_vocab with update=True first",
+                stacklevel=2,
+            )
+        rows = rows[tags.lists.values]
+        return Ragged(rows, tags.lists.offsets).filtered(rows >= 0)
 
 
 class LineFeed:
@@ -111,15 +151,15 @@ class LineFeed:
 
 
 class EncodedFeed:
-    def __init__(self, corpus: Corpus, selection: np.ndarray) -> None:
-        self._corpus, self._selection = corpus, selection
+    def __init__(self, corpus: Corpus, selection: np.ndarray, tags: Ragged | None = None) -> None:
+        self._corpus, self._selection, self._tags = corpus, selection, tags
         self.words: int | None = len(corpus.ids)
 
     def chunks(self, seed: int) -> Iterator[Chunk]:
         ids, offsets = self._corpus.ids, self._corpus.offsets
         for start, stop in chunk_bounds(offsets):
             progress = start / len(ids), stop / len(ids)
-            yield Chunk(ids, offsets, self._selection, start, stop, progress)
+            yield Chunk(ids, offsets, self._selection, start, stop, progress, self._tags)
 
 
 class _StreamFeed:
@@ -132,26 +172,32 @@ class _StreamFeed:
         selection: np.ndarray,
         words: int | None,
         sentences: int | None,
+        tag_rows: TagRows | None,
     ) -> None:
-        self._source, self._selection = source, selection
+        self._source, self._selection, self._tag_rows = source, selection, tag_rows
         self._rows = rows if type(rows) is dict else dict(rows)
         self.words, self._sentences = words, sentences
         self._has_warned = False
 
     def chunks(self, seed: int) -> Iterator[Chunk]:
         began, waited = time.perf_counter(), 0.0
-        encoder = SentenceEncoder(self._source.sentences, self._rows, len(self._selection) - 1)
+        token_lists, collector = self._source.open_pass()
+        encoder = SentenceEncoder(token_lists, self._rows, len(self._selection) - 1)
         words = sentences = 0
         for ids, offsets in stream_blocks(encoder):
-            if len(ids) and not 0 <= ids.min() <= ids.max() < len(self._selection):
-                raise ValueError("wv.key_to_index points outside wv.vectors")
+            checked_ids(ids, self._selection)
+            tags = (
+                self._tag_rows(collector.take(), sentences)
+                if self._tag_rows and collector
+                else None
+            )
             for start, stop in chunk_bounds(offsets):
                 before, after = (
                     self._progress(words + at, sentences + (len(offsets) - 1) * at / len(ids))
                     for at in (start, stop)
                 )
                 paused = time.perf_counter()
-                yield Chunk(ids, offsets, self._selection, start, stop, (before, after))
+                yield Chunk(ids, offsets, self._selection, start, stop, (before, after), tags)
                 waited += time.perf_counter() - paused
             words, sentences = words + len(ids), encoder.sentence_count
         if not words:

@@ -45,6 +45,16 @@ class EveryOutput:
     is_softmax: bool
 
 
+@dataclass(frozen=True, eq=False)
+class Documents:
+    """Rows that join the context of every word in their document."""
+
+    vectors: np.ndarray
+    locks: np.ndarray | None
+    joined_tags: int  # for "concatenate", as is the input row that pads short windows
+    padding: int
+
+
 @dataclass(frozen=True)
 class Sharing:
     """How far a thread may delay and share updates to stay in its own cache."""
@@ -65,7 +75,7 @@ class Plan:
     """
 
     inputs: np.ndarray
-    composer: Literal["each", "mean", "sum", "line"]
+    composer: Literal["each", "mean", "sum", "concatenate", "line"]
     window: int = 1
     shrink_windows: bool = True
     negative: NegativeSampling | None = None
@@ -75,20 +85,30 @@ class Plan:
     ngrams: np.ndarray | None = None
     locks: np.ndarray | None = None  # scale the inputs' steps: one value, or one for each row
     ngram_locks: np.ndarray | None = None
+    documents: Documents | None = None
+    is_frozen: bool = False  # only the documents change
     compute_loss: bool = False
     batch_words: int = 10_000  # words between changes of the rate
 
     def __post_init__(self) -> None:
         words, width = self.inputs.shape
         targets = len(self._outputs()[0]) if self.composer == "line" else words
-        fits = [matrix.shape == (targets, width) for matrix in self._outputs()]
-        fits += [matrix.dtype == np.float32 and matrix.flags.carray for matrix in self.matrices()]
+        fits = [matrix.shape == (targets, self.hidden_width) for matrix in self._outputs()]
+        fits += [
+            matrix.dtype == np.float32 and matrix.flags["C" if self.is_frozen else "CARRAY"]
+            for matrix in self.matrices()
+        ]
         fits.append(self.negative is None or len(self.negative.noise) == targets)
         fits.append(not self.hierarchical or len(self.hierarchical.paths.offsets) == targets + 1)
         fits.append(self.locks is None or self.locks.shape in ((1,), (words,)))
         if self.bags is not None and self.ngrams is not None:
             fits.append(self.composer == "line" or len(self.bags.offsets) == words + 1)
             fits.append(self.ngrams.shape[1:] == (width,))
+        if self.documents:
+            fits += [
+                self.documents.vectors.shape[1:] == (width,),
+                0 <= self.documents.padding < words,
+            ]
         if not all(fits):
             raise ValueError(
                 "the model's weights, counts and tree do not describe the same words; "
@@ -96,7 +116,14 @@ class Plan:
             )
 
     def matrices(self) -> list[np.ndarray]:
-        return [self.inputs, *self._outputs(), *([] if self.ngrams is None else [self.ngrams])]
+        others = self.ngrams, self.documents.vectors if self.documents else None
+        return [self.inputs, *self._outputs(), *(each for each in others if each is not None)]
+
+    @property
+    def hidden_width(self) -> int:
+        if self.composer == "concatenate" and self.documents:
+            return (self.documents.joined_tags + 2 * self.window) * int(self.inputs.shape[1])
+        return int(self.inputs.shape[1])
 
     def _outputs(self) -> list[np.ndarray]:
         return [loss.outputs for loss in (self.negative, self.hierarchical, self.every) if loss]
@@ -106,7 +133,7 @@ class Plan:
         return Worker(self, self.sharing(threads, rate), stop)
 
     def sharing(self, threads: int, rate: float) -> Sharing:
-        words, width = self.inputs.shape
+        words, width = len(self.inputs), self.hidden_width
         hot = min(_HOT_ROWS, _HOT_BYTES // (4 * width))
         if self.composer == "line":
             uses = int(os.environ.get("X_USES", _UNSEEN_LINES)) // threads
@@ -120,10 +147,10 @@ class Plan:
         # Higher rates, wider windows and more negatives all make one use move a row further.
         haste = max(rate / 0.025, 1)
         force = haste * max(self.window / 5, negatives / 5, 1)
-        force *= self.window if self.composer == "sum" else 1
+        force *= max(self.window, 1) if self.composer == "sum" else 1
         uses = int(int(os.environ.get("X_USES", _UNSEEN_USES)) / threads / force)
         # Words in one window share n-grams, so their copies in the ring overshoot in the same way.
-        ring = max(int(_UNSEEN_RING_STEPS / (2 * self.window) / haste), 1)
+        ring = max(int(_UNSEEN_RING_STEPS / max(2 * self.window, 1) / haste), 1)
         ring = 0 if ring > 2 * self.window else ring
         sets = int(os.environ.get("X_SETS", sets))
         reuse = int(os.environ.get("X_REUSE", reuse))

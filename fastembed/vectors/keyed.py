@@ -326,6 +326,7 @@ class KeyedVectors(VectorStore):
         return self.get_mean_vector(items, weights, True, True, False), self._rows_of(items)
 
     def _clip(self, start: int, end: int | None, first: int | None) -> tuple[int, np.ndarray]:
+        self._warn_of_caveat()
         if _checks.optional_integer("restrict_vocab", first, 0):
             start, end = 0, int(first or 0)
         start, end, _ = slice(start, end or None).indices(self._filled_rows())

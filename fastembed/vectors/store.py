@@ -1,5 +1,6 @@
 """Keys, their rows and their attributes."""
 
+import warnings
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -39,6 +40,8 @@ class VectorStore(Saveable):
         | {"vectors_lockf", "next_index"}
     )
 
+    _caveat = ""  # a warning for whoever uses the vectors
+
     def __init__(
         self,
         vector_size: int,
@@ -56,6 +59,7 @@ class VectorStore(Saveable):
 
     def _replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
         self._hold(vectors, len(keys))
+        self._caveat = ""
         self.index_to_key = keys
         self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
         self.expandos = attributes
@@ -135,6 +139,7 @@ class VectorStore(Saveable):
 
     def get_vector(self, key: Any, norm: bool = False) -> np.ndarray:
         """Return a key's vector, read-only; with `norm`, at unit length."""
+        self._warn_of_caveat()
         row = self.vectors[self.get_index(key)]
         vector = unit(row) if norm else row.view(np.ndarray)
         vector.flags.writeable = False
@@ -241,6 +246,14 @@ class VectorStore(Saveable):
         self._spare[name] = grown, buffer
         return grown
 
+    def _warn_of_caveat(self) -> None:
+        if self._caveat:
+            warnings.warn(self._caveat, stacklevel=1)
+
+    def _has_vector(self, key: Any) -> bool:
+        """Like `in`, but an int is never taken for a row's number."""
+        return self._find(key) is not None if isinstance(key, int) else key in self
+
     def _find(self, key: Any) -> int | None:
         if "key_to_index" not in vars(self) and "index_to_key" not in vars(self):
             if self._searches < _SEARCHES_BEFORE_INDEX and self._packed_keys.can_find(key):
@@ -283,6 +296,7 @@ class VectorStore(Saveable):
                 {name: values} if can_store(values.dtype) else pack_keys(name, values.tolist())
             )
         settings = {"attributes": list(self.expandos), "filled_rows": self._filled_rows()}
+        settings |= {"caveat": self._caveat} if self._caveat else {}
         return Contents(self._kind, settings, arrays)
 
     @classmethod
@@ -292,6 +306,7 @@ class VectorStore(Saveable):
     def _restore(self, contents: Contents) -> None:
         arrays, settings = contents.arrays, contents.settings
         self._packed_keys, self._searches = PackedKeys("keys", arrays), 0
+        self._caveat = str(settings.get("caveat", ""))
         self._packed_attributes: dict[str, Any] = {}
         for number, attribute in enumerate(settings["attributes"]):
             name = f"attribute{number}"

@@ -1,0 +1,296 @@
+"""Vectors for texts, as weighted means of word vectors."""
+
+import io
+from collections.abc import Collection, Iterable, Mapping
+from itertools import pairwise, repeat
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import row_slices
+from fastembed._estimator import Estimator, column_of
+from fastembed._threads import ordered_map, thread_count
+from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.text.corpus import Corpus, encode_files, encode_sentences, iterates_as
+from fastembed.text.documents import TaggedLineDocument
+from fastembed.text.readers import LineSentence, punctuation
+from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.search import unit
+
+WEIGHTINGS = ("mean", "tfidf", "sif")
+_STOP_WORDS = """
+    a about after all also am an and any are as at be because been before being between both but by
+    can could did do does during each for from had has have he her here him his how i if in into is
+    it its just may me might more most must my of on or other our out over she should so some such
+    than that the their them then there these they this those through to too under up us very was we
+    were what when where which while who whom whose why will with would you your
+"""
+ENGLISH_STOP_WORDS = frozenset(_STOP_WORDS.split())
+_SLICE_WORDS = 2**18
+
+
+class Pooler(Estimator, Saveable):
+    """Turns texts into weighted means of their words' vectors, as a scikit-learn transformer.
+
+    Texts are all strings or all lists of tokens. Words without a vector are left out, and a text
+    that has no other gets zeros.
+
+    Parameters
+    ----------
+    wv
+        Any word vectors. Those of `FastText` cover unknown words too.
+    weighting
+        "mean"; "tfidf", which weighs a word by 1 + ln((1 + texts) / (1 + texts that have it)); or
+        "sif" (Arora et al. 2017), which weighs it by a / (a + its frequency), divides by the number
+        of words, and removes the `components` strongest directions of the fitted texts.
+    stop_words
+        Words to leave out, or "english" for `ENGLISH_STOP_WORDS`.
+    a, components, word_counts
+        For "sif". Frequencies come from the fitted texts, unless you give a dict of counts.
+    normalize_words
+        Scale each word's vector to unit length first.
+    lowercase, tokenize
+        For strings: lower-case them; split at everything but letters and digits, not only spaces.
+
+    Attributes
+    ----------
+    weights_, unseen_weight_
+        A dict of each fitted word's weight, and the weight of any other word.
+    components_
+        The directions that "sif" removes, float32 (components, size).
+
+    Examples
+    --------
+    >>> wv = KeyedVectors(2)
+    >>> wv.add_vectors(["cat", "car"], [[1, 0], [0, 1]])
+    >>> Pooler(wv).transform(["cat car", "a cat", ""]).tolist()
+    [[0.5, 0.5], [1.0, 0.0], [0.0, 0.0]]
+    """
+
+    _kind = "Pooler"
+    _own_attributes = frozenset(
+        {"wv", "weighting", "stop_words", "a", "components", "word_counts", "normalize_words"}
+        | {"lowercase", "tokenize", "weights_", "unseen_weight_", "components_"}
+    )
+
+    def __init__(
+        self,
+        wv: KeyedVectors,
+        weighting: str = "mean",
+        *,
+        stop_words: str | Collection[Any] | None = None,
+        a: float = 1e-3,
+        components: int = 1,
+        word_counts: Mapping[Any, float] | None = None,
+        normalize_words: bool = False,
+        lowercase: bool = False,
+        tokenize: bool = False,
+    ) -> None:
+        self.wv, self.weighting, self.stop_words = wv, weighting, stop_words
+        self.a, self.components, self.word_counts = a, components, word_counts
+        self.normalize_words, self.lowercase, self.tokenize = normalize_words, lowercase, tokenize
+
+    def fit(self, X: Iterable[Any], y: object = None) -> "Pooler":
+        """Learn the words' weights, and for "sif" the directions to remove."""
+        self._fit(self._encode(X))
+        return self
+
+    def transform(self, X: Iterable[Any]) -> np.ndarray:
+        """Return a float32 row for each text. "mean" needs no fitting."""
+        if not self.__sklearn_is_fitted__():
+            raise self._not_fitted()
+        return self._transform(self._encode(X))
+
+    def fit_transform(self, X: Iterable[Any], y: object = None) -> np.ndarray:
+        self._fit(corpus := self._encode(X))
+        return self._transform(corpus)
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        return np.array([f"pooler{column}" for column in range(self.wv.vector_size)], object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.weighting in ("mean", vars(self).get("_fitted_weighting"))
+
+    def __sklearn_clone__(self) -> "Pooler":
+        """Clones share the word vectors, which are large and never written to."""
+        return type(self)(**self.get_params())
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils  # only scikit-learn calls this
+
+        tags = utils.Tags(None, utils.TargetTags(required=False), utils.TransformerTags())
+        tags.input_tags = utils.InputTags(one_d_array=True, two_d_array=False, string=True)
+        return tags
+
+    def _encode(self, texts: Any) -> Corpus:
+        if not isinstance(self.wv, KeyedVectors):
+            raise TypeError(
+                f"wv must be KeyedVectors, such as model.wv, not {type(self.wv).__name__}"
+            )
+        if self.weighting not in WEIGHTINGS:
+            raise ValueError(f"weighting must be one of {WEIGHTINGS}, not {self.weighting!r}")
+        if iterates_as(texts, LineSentence) or iterates_as(texts, TaggedLineDocument):
+            return encode_files(texts, thread_count(-1))
+        is_table = getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1
+        texts = list(column_of(texts) if is_table or isinstance(texts, str | bytes) else texts)
+        strings = sum(isinstance(text, str) for text in texts)
+        if not strings:
+            return encode_sentences(getattr(text, "words", text) for text in texts)
+        if strings < len(texts):
+            number = next(n for n, text in enumerate(texts, 1) if not isinstance(text, str))
+            raise TypeError(
+                f"text {number} is a {type(texts[number - 1]).__name__}, but others are strings; "
+                "give all as strings, or all as lists of tokens"
+            )
+        lines = "".join(" " + text.replace("\n", " ").replace("\0", " ") + "\n" for text in texts)
+        separators = punctuation() if self.tokenize else None
+        reader = LineSentence(
+            io.StringIO(lines),
+            None,
+            separators=separators,
+            lowercase=self.lowercase,
+            keep_empty=True,
+        )
+        return encode_files(reader, thread_count(-1))
+
+    def _fit(self, corpus: Corpus) -> None:
+        texts, weights, unseen = len(corpus.offsets) - 1, {}, 1.0
+        if self.weighting != "mean" and not len(corpus.ids):
+            raise ValueError("there is no word to fit the weights on; give some texts")
+        if self.weighting == "tfidf":
+            unseen = 1 + float(np.log(1 + texts))
+            weights = dict(
+                zip(corpus.keys, (unseen - np.log1p(_text_counts(corpus))).tolist(), strict=True)
+            )
+        components = np.zeros((0, self.wv.vector_size), np.float32)
+        if self.weighting == "sif":
+            weights = self._sif_weights(corpus)
+            wanted = _checks.integer("components", self.components, 0, self.wv.vector_size)
+            components = _strongest_directions(self._pool(corpus, weights, unseen), wanted)
+        self.weights_, self.unseen_weight_, self.components_ = weights, unseen, components
+        self._fitted_weighting = self.weighting
+
+    def _sif_weights(self, corpus: Corpus) -> dict[Any, float]:
+        if _checks.number("a", self.a) <= 0:
+            raise ValueError(f"a must be above 0, not {self.a}; 0.001 is usual")
+        keys, counts = list(corpus.keys), corpus.counts.astype(float)
+        if self.word_counts is not None:
+            keys, counts = list(self.word_counts), np.array([*self.word_counts.values()], float)
+            if not (counts >= 0).all() or not 0 < counts.sum() < np.inf:
+                raise ValueError("word_counts must be finite counts, and not all 0")
+        return dict(zip(keys, (self.a / (self.a + counts / counts.sum())).tolist(), strict=True))
+
+    def _transform(self, corpus: Corpus) -> np.ndarray:
+        if self.weighting == "mean":
+            return self._pool(corpus, {}, 1)
+        vectors = self._pool(corpus, self.weights_, self.unseen_weight_)
+        for rows in row_slices(vectors):
+            vectors[rows] -= vectors[rows] @ self.components_.T @ self.components_
+        return vectors
+
+    def _pool(self, corpus: Corpus, weight_of: dict[Any, float], unseen: float) -> np.ndarray:
+        keys, stop_words, wv = list(corpus.keys), self._stop_words(), self.wv
+        is_used = np.array([key not in stop_words and wv._has_vector(key) for key in keys], bool)
+        words = np.zeros((len(keys), wv.vector_size + 1), np.float32)
+        used = wv[[key for key, use in zip(keys, is_used.tolist(), strict=True) if use]]
+        weights = np.fromiter(map(weight_of.get, keys, repeat(unseen)), np.float32, len(keys))
+        words[is_used, :-1] = (unit(used) if self.normalize_words else used) * weights[
+            is_used, None
+        ]
+        words[:, -1] = is_used * (
+            weights if self.weighting == "tfidf" else 1
+        )  # sums to the divisor
+
+        def pool(span: tuple[int, int]) -> np.ndarray:
+            sums = _occurrences(corpus, *span) @ words
+            return np.asarray(
+                sums[:, :-1] / np.where(sums[:, -1:] > 0, sums[:, -1:], 1), np.float32
+            )
+
+        with ordered_map(pool, _spans(corpus), thread_count(-1), thread_count(-1)) as results:
+            return np.concatenate([words[:0, :-1], *results])
+
+    def _stop_words(self) -> frozenset[Any]:
+        if isinstance(self.stop_words, str) and self.stop_words != "english":
+            raise ValueError(
+                f"stop_words must be 'english' or a list of words, not {self.stop_words!r}"
+            )
+        if isinstance(self.stop_words, str):
+            return ENGLISH_STOP_WORDS
+        return frozenset(() if self.stop_words is None else self.stop_words)
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        if not self.__sklearn_is_fitted__():
+            raise self._not_fitted()
+        arguments, weights = self.get_params(), getattr(self, "weights_", {})
+        del arguments["wv"], arguments["stop_words"]
+        arrays = pack_keys("stop_words", sorted(self._stop_words(), key=repr))
+        arrays |= _pack_dict("weights", weights)
+        if (counts := arguments.pop("word_counts")) is not None:
+            arrays |= _pack_dict("word_counts", counts)
+        arrays["components"] = getattr(
+            self, "components_", np.zeros((0, self.wv.vector_size), "f4")
+        )
+        settings = {"arguments": arguments, "unseen_weight": getattr(self, "unseen_weight_", 1.0)}
+        contents = Contents(self._kind, settings, arrays)
+        contents.include("wv", self.wv._all_contents())
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        arrays, wv = contents.arrays, KeyedVectors._from_part(contents.part("wv"))
+        stop_words = PackedKeys("stop_words", arrays).unpack() or None
+        counts = _unpack_dict("word_counts", arrays) if "word_counts.values" in arrays else None
+        Pooler.__init__(
+            self, wv, stop_words=stop_words, word_counts=counts, **contents.settings["arguments"]
+        )
+        self.weights_, self.components_ = _unpack_dict("weights", arrays), arrays["components"]
+        self.unseen_weight_ = _checks.number("unseen_weight", contents.settings["unseen_weight"])
+        self._fitted_weighting = self.weighting
+        if self.components_.shape[1:] != (wv.vector_size,):
+            raise ValueError("its components do not fit its vectors")
+
+
+def _spans(corpus: Corpus) -> Iterable[tuple[int, int]]:
+    """Cut the texts into runs of moderate size."""
+    sizes = corpus.offsets + np.arange(len(corpus.offsets))
+    cuts = np.searchsorted(sizes, np.arange(0, sizes[-1], _SLICE_WORDS))
+    return pairwise(np.unique(np.append(cuts, len(sizes) - 1)).tolist())
+
+
+def _occurrences(corpus: Corpus, first: int, last: int) -> Any:
+    """Return a sparse matrix of texts by words, with a 1 for each occurrence."""
+    from scipy.sparse import csr_array
+
+    offsets = corpus.offsets[first : last + 1]
+    ids = np.array(corpus.ids[offsets[0] : offsets[-1]])
+    parts = np.ones(len(ids), np.float32), ids, offsets - offsets[0]
+    return csr_array(parts, shape=(last - first, len(corpus.counts)))
+
+
+def _text_counts(corpus: Corpus) -> np.ndarray:
+    """Count the texts that each word is in."""
+    counts = np.zeros(len(corpus.counts), np.int64)
+    for span in _spans(corpus):
+        (matrix := _occurrences(corpus, *span)).sum_duplicates()
+        np.add.at(counts, matrix.indices, 1)
+    return counts
+
+
+def _strongest_directions(vectors: np.ndarray, count: int) -> np.ndarray:
+    """Return the first right singular vectors of the uncentred matrix, as far as it has any."""
+    blocks = (vectors[rows].astype(float) for rows in row_slices(vectors))
+    values, directions = np.linalg.eigh(sum(block.T @ block for block in blocks))
+    count = min(count, np.count_nonzero(values > 1e-10 * values[-1]))
+    return np.ascontiguousarray(directions.T[::-1][:count], np.float32)
+
+
+def _pack_dict(name: str, values: Mapping[Any, float]) -> dict[str, np.ndarray]:
+    return pack_keys(name, list(values)) | {f"{name}.values": np.array([*values.values()], float)}
+
+
+def _unpack_dict(name: str, arrays: dict[str, np.ndarray]) -> dict[Any, float]:
+    values = map(float, arrays[f"{name}.values"].tolist())
+    return dict(zip(PackedKeys(name, arrays).unpack(), values, strict=True))

@@ -1,0 +1,82 @@
+"""Reading sentences and documents, for the commands."""
+
+import argparse
+import io
+import os
+import sys
+from typing import Any
+
+from fastembed._files import File, is_compressed
+from fastembed.text.documents import TaggedFolder, TaggedJsonLines, TaggedLineDocument
+from fastembed.text.readers import WHITESPACE, LineSentence, PathLineSentences, punctuation
+
+SPLITTING = ("lowercase", "tokenize", "separators")
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
+
+def add_splitting(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--lowercase", action="store_true", help="lower-case the text")
+    splitting = parser.add_mutually_exclusive_group()
+    splitting.add_argument("--tokenize", action="store_true", help="keep only letters and digits")
+    splitting.add_argument("--separators", help="characters between words (default: whitespace)")
+
+
+def add_text_field(parser: Any) -> None:
+    parser.add_argument(
+        "--text-field",
+        help="read JSON Lines, with the text in this field (default for .jsonl: text)",
+    )
+
+
+def splitting_of(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in SPLITTING}
+
+
+def follow_model(options: argparse.Namespace, model: object) -> None:
+    """Split new texts as `train` split the model's, unless the flags say how."""
+    saved = getattr(model, "text_splitting", None)
+    if isinstance(saved, dict) and not any(splitting_of(options).values()):
+        vars(options).update((name, saved.get(name)) for name in SPLITTING)
+
+
+def input_file(name: str) -> File:
+    # Unbuffered, so that a line from a waiting program is answered at once.
+    return getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if name == "-" else name
+
+
+def sentences(path: str, options: argparse.Namespace, keep_empty: bool = False) -> LineSentence:
+    kind = PathLineSentences if os.path.isdir(path) else LineSentence
+    return kind(input_file(path), None, keep_empty=keep_empty, **_reading(options))
+
+
+def documents(path: str, options: argparse.Namespace) -> TaggedLineDocument:
+    tag_field = getattr(options, "tag_field", None)
+    has_fields = options.text_field or tag_field
+    if os.path.isdir(path):
+        if has_fields:
+            raise ValueError(f"{path} is a folder, whose files have no fields; name one file")
+        return TaggedFolder(path, **_reading(options))
+    stem = os.path.splitext(path)[0] if is_compressed(path) else path
+    if has_fields or stem.lower().endswith(_JSON_SUFFIXES):
+        fields = options.text_field or "text", tag_field
+        return TaggedJsonLines(input_file(path), *fields, **_reading(options))
+    return TaggedLineDocument(input_file(path), **_reading(options))
+
+
+def words_of(text: str, options: argparse.Namespace) -> list[str]:
+    lines = LineSentence(io.StringIO(text + "\n"), None, **_reading(options))
+    return [word for line in lines for word in line]
+
+
+def word_list(path: str, options: argparse.Namespace) -> list[str]:
+    lines = LineSentence(path, **_reading(options) | {"separators": WHITESPACE + ",;"})
+    return [word for line in lines for word in line]
+
+
+def _reading(options: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "separators": punctuation() if options.tokenize else options.separators,
+        "encoding": options.encoding,
+        "unicode_errors": options.unicode_errors,
+        "lowercase": options.lowercase,
+    }

@@ -1,0 +1,13 @@
+"""gensim's path for phrases."""
+
+from fastembed.text.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser, Phrases
+from fastembed.text.scorers import npmi_scorer, original_scorer
+
+__all__ = [
+    "ENGLISH_CONNECTOR_WORDS",
+    "FrozenPhrases",
+    "Phraser",
+    "Phrases",
+    "npmi_scorer",
+    "original_scorer",
+]

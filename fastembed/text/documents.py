@@ -1,0 +1,218 @@
+"""Documents with tags, and readers of files that hold them."""
+
+import json
+import os
+import warnings
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastembed._arrays import Ragged
+from fastembed._files import BLOCK_BYTES, File, local_path, name_of, read_whole_lines
+from fastembed.text.readers import LineSentence
+
+_FORM = "a document looks like TaggedDocument(['a', 'cat'], ['its tag'])"
+_LONGEST_RECORD = 2**28
+
+
+class TaggedDocument(NamedTuple):
+    """A list of tokens, and a list of tags: strings or integers."""
+
+    words: Any
+    tags: Any
+
+    def __str__(self) -> str:
+        return f"TaggedDocument<{self.words}, {self.tags}>"
+
+
+@dataclass(frozen=True, eq=False)
+class Tags:
+    """Each document's tags, as places in `keys`, and its number of words."""
+
+    keys: Sequence[Any]
+    lists: Ragged
+    lengths: np.ndarray
+
+
+class TagCollector:
+    """Passes on each document's words, and keeps its tags."""
+
+    def __init__(self) -> None:
+        self._has_warned = False
+        self._start()
+
+    def _start(self) -> None:
+        self._places: dict[Any, int] = {}
+        self._values, self._offsets, self._lengths = array("i"), array("q", [0]), array("q")
+
+    def words_of(self, documents: Iterable[Any]) -> Iterator[Any]:
+        for number, document in enumerate(documents, 1):
+            words, tags = self._parts(document, number)
+            self.add(tags, len(words), number)
+            yield words
+
+    def add(self, tags: Iterable[Any], length: int, number: int) -> None:
+        for tag in tags:
+            if not isinstance(tag, str | bytes | int | np.integer):
+                raise TypeError(
+                    f"document {number} has the tag {tag!r:.40}, not a string or integer; {_FORM}"
+                )
+            tag = tag.item() if isinstance(tag, np.generic) else tag
+            self._values.append(self._places.setdefault(tag, len(self._places)))
+        self._offsets.append(len(self._values))
+        self._lengths.append(length)
+
+    def take(self) -> Tags:
+        """Return the tags of the documents since the last call."""
+        lists = Ragged(np.array(self._values, np.int32), np.array(self._offsets, np.int64))
+        tags = Tags(list(self._places), lists, np.array(self._lengths, np.int64))
+        self._start()
+        return tags
+
+    def _parts(self, document: Any, number: int) -> tuple[Any, Any]:
+        if not (hasattr(document, "words") and hasattr(document, "tags")):
+            raise WrongDocumentError(f"document {number} is a {type(document).__name__}; {_FORM}")
+        words, tags = document.words, document.tags
+        if isinstance(words, str | bytes) or not hasattr(words, "__len__"):
+            raise TypeError(
+                f"the words of document {number} are a {type(words).__name__}, not a list; {_FORM}"
+            )
+        if not isinstance(tags, Iterable):
+            raise TypeError(f"the tags of document {number} are {tags!r:.40}, not a list; {_FORM}")
+        if isinstance(tags, str) and len(tags) > 1 and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"the tags of document {number} are a string, so each character is a tag; {_FORM}",
+                stacklevel=2,
+            )
+        return words, tags
+
+
+class WrongDocumentError(TypeError, AttributeError):
+    """gensim raises AttributeError for this."""
+
+
+class TaggedLineDocument(LineSentence):
+    """Documents from a file: line i, blank or not, has the tag i.
+
+    It takes the keyword arguments of `LineSentence` that say how to read words.
+
+    Examples
+    --------
+    >>> import io
+    >>> [tuple(document) for document in TaggedLineDocument(io.StringIO("a cat\\n\\ndog"))]
+    [(['a', 'cat'], [0]), ([], [1]), (['dog'], [2])]
+    """
+
+    def __init__(self, source: File, **options: Any) -> None:
+        super().__init__(source, None, keep_empty=True, **options)
+
+    def __iter__(self) -> Iterator[TaggedDocument]:  # type: ignore[override]
+        for number, words in enumerate(super().__iter__()):
+            yield TaggedDocument(words, self._tags_of(number))
+
+    def _tags_of(self, number: int) -> list[Any]:
+        """Return the tags of a document that this pass has read."""
+        return [number]
+
+    def _all_tags(self, lengths: np.ndarray) -> Tags:
+        if type(self)._tags_of is TaggedLineDocument._tags_of:
+            numbers = np.arange(len(lengths), dtype=np.int32)
+            return Tags(range(len(lengths)), Ragged.singles(numbers), lengths)
+        collector = TagCollector()
+        for number, length in enumerate(lengths.tolist()):
+            collector.add(self._tags_of(number), length, number + 1)
+        return collector.take()
+
+
+class TaggedFolder(TaggedLineDocument):
+    """A document for each file in a folder and below it, tagged with its path from there.
+
+    Files are taken in order of that path. Hidden files and folders are left out.
+    """
+
+    def __init__(self, source: File, **options: Any) -> None:
+        super().__init__(source, **options)
+        self.names: list[str] = []
+        for folder, folders, files in os.walk(root := local_path(source), onerror=_raise):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            paths = (os.path.join(folder, name) for name in files if not name.startswith("."))
+            self.names += [os.path.relpath(path, root).replace(os.sep, "/") for path in paths]
+        self.names.sort()
+
+    def _files(self) -> list[File]:
+        return [os.path.join(local_path(self.source), name) for name in self.names]
+
+    def _lines(self, file: File) -> Iterator[str]:
+        for text in self._text(file):
+            yield text.replace("\n", "\r")  # always a separator, but no line end
+        yield "\n"
+
+    def _tags_of(self, number: int) -> list[Any]:
+        return [self.names[number]]
+
+
+class TaggedJsonLines(TaggedLineDocument):
+    """A document for each JSON object in a file that has one on each line.
+
+    Parameters
+    ----------
+    text_field
+        The field that holds the text, or a list of words.
+    tag_field
+        The field that holds a tag or a list of tags. By default, document i has the tag i.
+    """
+
+    def __init__(
+        self, source: File, text_field: str = "text", tag_field: str | None = None, **options: Any
+    ) -> None:
+        super().__init__(source, **options)
+        self.text_field, self.tag_field = text_field, tag_field
+        self._tags: list[list[Any]] = []
+
+    def _lines(self, file: File) -> Iterator[str]:
+        self._tags, number = [], 0
+        self._rewind(file)
+        for block in read_whole_lines(file, self.encoding, self.unicode_errors, _LONGEST_RECORD):
+            texts = []
+            for line in block.split("\n")[:-1]:
+                number += 1
+                if line.strip() and (self.limit is None or number <= self.limit):
+                    texts.append(self._parse(line, f"{name_of(file)}, line {number}"))
+            text = "".join(each.replace("\n", "\r") + "\n" for each in texts)
+            yield from (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES))
+
+    def _parse(self, line: str, place: str) -> str:
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(
+                f"{place}: malformed JSON ({getattr(error, 'msg', error)}); "
+                "each line must be one whole object"
+            ) from None
+        if not isinstance(record, dict):
+            raise ValueError(f'{place}: not a JSON object; a line looks like {{"text": "a cat"}}')
+        for role, field in (("text", self.text_field), ("tag", self.tag_field)):
+            if field is not None and field not in record:
+                raise ValueError(
+                    f"{place}: no field {field!r}; name the {role} field, from {list(record)!r:.200}"
+                )
+        text = record[self.text_field]
+        tags = len(self._tags) if self.tag_field is None else record[self.tag_field]
+        words, tags = (each if isinstance(each, list) else [each] for each in (text, tags))
+        if not all(type(word) is str for word in words):
+            raise ValueError(f"{place}: the text is {text!r:.40}; it must be a string, if only ''")
+        if not all(type(tag) in (str, int) for tag in tags):
+            raise ValueError(f"{place}: the tags are {tags!r:.40}; use strings or integers")
+        self._tags.append(tags)
+        return "\r".join(words)
+
+    def _tags_of(self, number: int) -> list[Any]:
+        return self._tags[number]
+
+
+def _raise(error: OSError) -> None:
+    raise error

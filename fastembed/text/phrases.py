@@ -1,0 +1,416 @@
+"""Finding phrases such as "new_york", with gensim's API and scores."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._files import File, is_path, name_of
+from fastembed._threads import thread_count
+from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.text import scorers
+from fastembed.text.corpus import pieces_of, reads_in_bulk
+from fastembed.text.joining import PhrasedCorpus, Rules
+from fastembed.text.pair_counts import PairCounts, check_delimiter
+
+ENGLISH_CONNECTOR_WORDS = frozenset(
+    {"a", "an", "the", "and", "or", "at", "by", "for", "from", "in", "of", "on", "to"}
+    | {"with", "without"}
+)
+
+Loaded = TypeVar("Loaded", bound="_Phrasing")
+_SHARED = ("min_count", "threshold", "delimiter")
+
+
+class _Phrasing(Saveable):
+    """Applying phrases, whichever way they are held."""
+
+    min_count: float
+    threshold: float
+    delimiter: str
+    connector_words: frozenset[str]
+    scoring: Any
+    _scorer_name = ""  # as it was saved
+    _cached: tuple[Any, Rules] | None = None
+
+    def _basis(self) -> tuple[Any, ...]:
+        """Return whatever else the rules depend on."""
+        raise NotImplementedError
+
+    def _add_rules(self, rules: Rules) -> None:
+        raise NotImplementedError
+
+    def _rules(self) -> Rules:
+        basis = self.threshold, self.delimiter, frozenset(self.connector_words), self._basis()
+        if self._cached is None or self._cached[0] != basis:
+            rules = Rules(check_delimiter(self.delimiter), basis[2])
+            self._add_rules(rules)
+            self._cached = basis, rules
+        return self._cached[1]
+
+    def __getitem__(self, sentence: Iterable[Any]) -> Any:
+        """Join the phrases of a list of tokens; or, given a corpus, return one that does."""
+        if type(sentence) is list and (not sentence or isinstance(sentence[0], str)):
+            return self._rules().join(sentence)
+        _check_not_text(sentence)
+        if not reads_in_bulk(sentence):
+            items = iter(sentence)
+            opening = list(islice(items, 1))
+            if all(isinstance(first, str) for first in opening):
+                return self._rules().join(chain(opening, items))
+            sentence = chain(opening, items) if items is sentence else sentence
+        return PhrasedCorpus(self._rules, sentence)
+
+    def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
+        """Yield each token of the result, with its score if it is a phrase and otherwise None."""
+        _check_not_text(sentence)
+        scores: list[float | None] = []
+        return zip(self._rules().join(sentence, scores), scores, strict=True)
+
+    def find_phrases(self, sentences: Iterable[Iterable[str]]) -> dict[str, float]:
+        """Return the phrases that are joined in these sentences, with their scores."""
+        found = chain.from_iterable(map(self.analyze_sentence, sentences))
+        return {phrase: score for phrase, score in found if score is not None}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cached": None}
+
+    @classmethod
+    def load(
+        cls: type[Loaded], fname: File, mmap: str | None = None, scoring: Any = None
+    ) -> Loaded:
+        """Read what `save` wrote.
+
+        A custom scorer is saved by name only. It is found among those that this process has
+        given to `Phrases`, and never imported; otherwise pass it as `scoring`.
+        """
+        loaded = super().load(fname, mmap)
+        if scoring is not None:
+            loaded.scoring = scorers.choose(scoring)
+        if loaded.scoring is None and isinstance(loaded, Phrases):
+            raise ValueError(
+                f"{name_of(fname)} needs the custom scorer {loaded._scorer_name!r}, which is never "
+                "imported for you; pass the function, as in Phrases.load(path, scoring=function)"
+            )
+        return loaded
+
+    @classmethod
+    def _class_for(cls, kind: str) -> Any:
+        """As in gensim, either class loads the other's files."""
+        return super()._class_for(kind) or {"Phrases": Phrases, "FrozenPhrases": FrozenPhrases}.get(
+            kind
+        )
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        settings = {name: getattr(self, name) for name in _SHARED}
+        settings["connector_words"] = sorted(self.connector_words)
+        has_scorer = self.scoring is not None
+        settings["scoring"] = scorers.name_of(self._scorer()) if has_scorer else self._scorer_name
+        return Contents(self._kind, settings, {})
+
+    def _restore(self, contents: Contents) -> None:
+        settings = contents.settings
+        self.min_count = _checks.count("min_count", settings["min_count"])
+        self.threshold = float(settings["threshold"])
+        self.delimiter = check_delimiter(settings["delimiter"])
+        self.connector_words = _connectors(settings["connector_words"])
+        self._scorer_name = settings["scoring"]
+        self.scoring = scorers.find(self._scorer_name)
+
+    def _scorer(self) -> scorers.Scorer:
+        return scorers.choose(self.scoring)
+
+
+class Phrases(_Phrasing):
+    """Counts words and pairs, and joins the pairs that score above a threshold.
+
+    Parameters
+    ----------
+    sentences
+        Lists of strings. A `LineSentence` is read fastest. To find longer phrases, give another
+        model's ``phrases[corpus]``.
+    min_count, threshold
+        Ignore rarer pairs; join those that score higher.
+    max_vocab_size
+        Forget the rarest words and pairs whenever there are more than this.
+    delimiter
+        Goes between the words of a phrase.
+    progress_per
+        Tunes gensim's log, and has no effect.
+    scoring
+        "default", "npmi" (with a threshold from -1 to 1), or a function like `original_scorer`.
+    connector_words
+        Words, such as "of", that may be inside a phrase but not at its ends.
+    workers
+        Threads; -1 for all cores.
+
+    Examples
+    --------
+    >>> sentences = [["new", "york", word] for word in "abcdefgh"]
+    >>> Phrases(sentences, min_count=1, threshold=1)[["in", "new", "york"]]
+    ['in', 'new_york']
+    """
+
+    _kind = "Phrases"
+    _own_attributes = frozenset(
+        {*_SHARED, "connector_words", "scoring", "max_vocab_size", "progress_per", "workers"}
+        | {"corpus_word_count"}
+    )
+
+    def __init__(
+        self,
+        sentences: Iterable[Iterable[str]] | None = None,
+        min_count: float = 5,
+        threshold: float = 10.0,
+        max_vocab_size: int = 40_000_000,
+        delimiter: str = "_",
+        progress_per: int = 10_000,
+        scoring: str | scorers.Scorer = "default",
+        connector_words: Iterable[str] = frozenset(),
+        *,
+        workers: int = -1,
+    ) -> None:
+        self.min_count = _checks.count("min_count", min_count)
+        if self.min_count <= 0:
+            raise ValueError(f"min_count must be at least 1, not {min_count}")
+        self.scoring = scorers.choose(scoring)
+        self.threshold = (
+            threshold
+            if threshold in (-math.inf, math.inf)
+            else _checks.number("threshold", threshold)
+        )
+        if scoring == "default" and threshold <= 0:
+            raise ValueError(f"threshold must be above 0 for the default score, not {threshold}")
+        if scoring == "npmi" and not -1 <= threshold <= 1:
+            raise ValueError(f"threshold must be from -1 to 1 for npmi, not {threshold}; try 0.5")
+        self.max_vocab_size = _checks.integer("max_vocab_size", max_vocab_size, 1)
+        self.delimiter, self.progress_per = check_delimiter(delimiter), progress_per
+        self.connector_words = _connectors(connector_words)
+        self.workers = _checks.workers("workers", workers)
+        self.corpus_word_count, self._counts = 0, PairCounts(delimiter)
+        if sentences is not None:
+            self.add_vocab(sentences)
+
+    @property
+    def vocab(self) -> Mapping[str, int]:
+        """The count of each word and pair, read-only."""
+        if self.delimiter != self._counts._delimiter:
+            raise ValueError("the delimiter was changed after counting; give it to Phrases instead")
+        return self._counts
+
+    @property
+    def min_reduce(self) -> int:
+        """The least count that survived the latest pruning."""
+        return self._counts._floor
+
+    def __str__(self) -> str:
+        settings = f"min_count={self.min_count}, threshold={self.threshold}"
+        return f"Phrases<{len(self.vocab)} vocab, {settings}, max_vocab_size={self.max_vocab_size}>"
+
+    def add_vocab(self, sentences: Iterable[Iterable[str]]) -> None:
+        """Count more sentences. If that fails, nothing is counted."""
+        _check_not_text(sentences)
+        limit = _checks.integer("max_vocab_size", self.max_vocab_size, 1)
+        workers = thread_count(_checks.workers("workers", self.workers))
+        with closing(pieces_of(sentences, self._counts._words, workers)) as pieces:
+            connectors = _connectors(self.connector_words)
+            self.corpus_word_count += self._counts._add(pieces, connectors, limit, workers)
+
+    def score_candidate(
+        self, word_a: str, word_b: str, in_between: list[str]
+    ) -> tuple[str, float] | tuple[None, None]:
+        """Return the phrase that these make and its score, or two Nones if it is not one."""
+        phrase = self.delimiter.join([word_a, *in_between, word_b])
+        score = self._scoring()(*(self.vocab.get(each, 0) for each in (word_a, word_b, phrase)))
+        return (None, None) if score is None else (phrase, score)
+
+    def export_phrases(self) -> dict[str, float]:
+        """Return every phrase and its score.
+
+        As in gensim, one of several parts is scored here by its first and its last part alone.
+        """
+        found = {}
+        for phrase, score_of in self._candidates():
+            first, *_, last = phrase.split(self.delimiter)
+            if (score := score_of(first, last)) is not None:
+                found[phrase] = score
+        return found
+
+    def freeze(self) -> "FrozenPhrases":
+        """Return a small model that has only the phrases, and cannot count more."""
+        return FrozenPhrases(self)
+
+    def _scoring(self) -> Callable[[int, int, int], float | None]:
+        """Return a function from the words' and the pair's counts to a score that passes."""
+        scorer, threshold = self._scorer(), self.threshold
+        sizes = len(self.vocab), self.min_count, self.corpus_word_count
+
+        def score_counts(*counts: int) -> float | None:
+            if not all(counts):
+                return None
+            score = scorer(**dict(zip(scorers.ARGUMENTS, counts + sizes, strict=True)))
+            return score if score > threshold else None
+
+        return score_counts
+
+    def _candidates(self) -> Iterator[tuple[str, Callable[[str, str], float | None]]]:
+        """Yield each entry that may pass, and a function that scores it by its outer words."""
+        scorer, score_counts, counts = self._scorer(), self._scoring(), self._counts
+        count_of = cache(lambda word: counts.get(word, 0))
+        ignores_rare = scorer is scorers.npmi_scorer
+        ignores_rare |= scorer is scorers.original_scorer and self.threshold >= 0
+        sizes = len(counts), self.min_count, self.corpus_word_count
+        for keys, pairs, sides in counts._pairs(self.min_count if ignores_rare else 0):
+            may_pass = (sides[0] < 0) | ~(
+                scorers.estimates(scorer, pairs, sides, *sizes) <= self.threshold
+            )
+            rows = zip(pairs[may_pass].tolist(), *sides[:, may_pass].tolist(), strict=True)
+            for phrase, (n, first, last) in zip(counts._texts(keys[may_pass]), rows, strict=True):
+                if first < 0:
+                    yield phrase, lambda a, b, n=n: score_counts(count_of(a), count_of(b), n)  # type: ignore[misc]
+                elif (score := score_counts(first, last, n)) is not None:
+                    yield phrase, _always(score)
+
+    def _basis(self) -> tuple[Any, ...]:
+        return self.min_count, self.scoring, self.corpus_word_count
+
+    def _add_rules(self, rules: Rules) -> None:
+        for phrase, score_of in self._candidates():
+            rules.add(phrase, score_of)
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        contents = super()._contents(ignore)
+        names = ("max_vocab_size", "progress_per", "workers", "corpus_word_count")
+        contents.settings |= {name: getattr(self, name) for name in names}
+        contents.include("vocab", self._counts._contents())
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        super()._restore(contents)
+        settings = contents.settings
+        self.max_vocab_size, self.progress_per = (
+            settings["max_vocab_size"],
+            settings["progress_per"],
+        )
+        self.workers = _checks.workers("workers", settings["workers"])
+        self._counts = PairCounts._from_contents(contents.part("vocab"))
+        least = min(len(self._counts), 1)
+        self.corpus_word_count = _checks.integer("words", settings["corpus_word_count"], least)
+
+
+class _WatchedDict(dict[str, float]):
+    """Counts its changes, because programs add and remove phrases by hand."""
+
+    changes = 0
+
+
+def _watch(name: str) -> None:
+    def change(self: _WatchedDict, *arguments: Any, **keywords: Any) -> Any:
+        self.changes += 1
+        return getattr(dict, name)(self, *arguments, **keywords)
+
+    setattr(_WatchedDict, name, change)
+
+
+for _name in (
+    "__setitem__",
+    "__delitem__",
+    "__ior__",
+    "clear",
+    "pop",
+    "popitem",
+    "setdefault",
+    "update",
+):
+    _watch(_name)
+
+
+class FrozenPhrases(_Phrasing):
+    """The phrases of a `Phrases` model, without its counts.
+
+    Attributes
+    ----------
+    phrasegrams
+        A dict from each phrase to its score. Add to it, or delete from it, to change the result.
+    """
+
+    _kind = "FrozenPhrases"
+    _own_attributes = frozenset({*_SHARED, "connector_words", "scoring"})
+
+    def __init__(self, phrases_model: Phrases) -> None:
+        if not isinstance(phrases_model, Phrases):
+            raise TypeError(
+                f"expected a Phrases model to freeze, not {type(phrases_model).__name__}"
+            )
+        vars(self).update((name, getattr(phrases_model, name)) for name in self._own_attributes)
+        self.phrasegrams = phrases_model.export_phrases()
+
+    @property
+    def phrasegrams(self) -> dict[str, float]:
+        return self._phrases
+
+    @phrasegrams.setter
+    def phrasegrams(self, phrases: Mapping[str, float]) -> None:
+        self._phrases, self._cached = _WatchedDict(phrases), None
+
+    def __str__(self) -> str:
+        settings = f"min_count={self.min_count}, threshold={self.threshold}"
+        return f"FrozenPhrases<{len(self.phrasegrams)} phrases, {settings}>"
+
+    def score_candidate(
+        self, word_a: str, word_b: str, in_between: list[str]
+    ) -> tuple[str, float] | tuple[None, None]:
+        phrase = self.delimiter.join([word_a, *in_between, word_b])
+        score = self.phrasegrams.get(phrase, -math.inf)
+        return (phrase, score) if score > self.threshold else (None, None)
+
+    def _basis(self) -> tuple[Any, ...]:
+        return (self._phrases.changes,)
+
+    def _add_rules(self, rules: Rules) -> None:
+        for phrase, score in self.phrasegrams.items():
+            if score > self.threshold:
+                rules.add(phrase, _always(score))
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        contents = super()._contents(ignore)
+        contents.arrays |= pack_keys("phrases", list(self.phrasegrams))
+        contents.arrays["scores"] = np.array(list(self.phrasegrams.values()), np.float64)
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        super()._restore(contents)
+        phrases, scores = PackedKeys("phrases", contents.arrays).unpack(), contents.arrays["scores"]
+        if scores.ndim != 1 or not all(isinstance(phrase, str) for phrase in phrases):
+            raise ValueError("its phrases are not texts with a score each")
+        self.phrasegrams = dict(zip(phrases, scores.tolist(), strict=True))
+
+
+Phraser = FrozenPhrases
+
+
+def _always(score: float) -> Callable[[str, str], float]:
+    return lambda first, last: score
+
+
+def _connectors(words: Iterable[str]) -> frozenset[str]:
+    if isinstance(words, str) or not all(
+        isinstance(word, str) for word in (words := frozenset(words))
+    ):
+        raise TypeError("connector_words must be a set of words, such as ENGLISH_CONNECTOR_WORDS")
+    return words
+
+
+def _check_not_text(sentences: Any) -> None:
+    if is_path(sentences) or isinstance(sentences, bytes):
+        raise TypeError(
+            "expected tokens, not a string or path; split a text into a list, "
+            "or give a file as LineSentence(path)"
+        )

@@ -1,0 +1,74 @@
+"""Steps with tags, trained and frozen, against NumPy and finite differences."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastembed._arrays import Ragged
+from fastembed._kernels import Worker
+from fastembed.training.feed import Chunk, selection_table
+from fastembed.training.plan import Documents, HierarchicalSoftmax, Plan, Sharing
+from fastembed.training.tables import Tree
+
+WORDS, TAGS, PADDING, RATE = 20, [4, 1], 19, 2e-4
+SENTENCE, CENTRE = [3, 9, 5, 3], 1
+COMPOSERS = ["each", "mean", "sum", "concatenate"]
+
+
+def make_plan(width, composer, is_frozen=False):
+    random, hidden = np.random.default_rng(width), width * (6 if composer == "concatenate" else 1)
+    words, tags, outputs = (
+        random.normal(0, 0.7 * hidden**-0.25, (WORDS, size)).astype("f4")
+        for size in (width, width, hidden)
+    )
+    loss = HierarchicalSoftmax(outputs, Tree.huffman(np.arange(1, WORDS + 1)).paths())
+    documents = Documents(tags, None, len(TAGS), PADDING)
+    return Plan(
+        words, composer, 2, False, hierarchical=loss, documents=documents, is_frozen=is_frozen
+    )
+
+
+def loss_of(plan, words, outputs, tags):
+    context = [PADDING, 3, 5, 3] if plan.composer == "concatenate" else [3, 5, 3]
+    rows = np.vstack([tags[TAGS], words[context]])
+    hidden = {"mean": rows.mean(0), "sum": rows.sum(0), "concatenate": rows.ravel(), "each": rows}
+    paths, target = plan.hierarchical.paths, SENTENCE[CENTRE]
+    links = paths.links[paths.offsets[target] : paths.offsets[target + 1]]
+    scores = hidden[plan.composer] @ outputs[links >> 1].T
+    return np.logaddexp(0, (2 * (links & 1) - 1) * scores).sum()
+
+
+def step(plan):
+    before = [matrix.astype(float) for matrix in plan.matrices()]
+    sentences = Ragged.of_lengths(np.array([7, *SENTENCE], np.int32), [1, 0, 4])
+    tags = Ragged.of_lengths(np.array([0, 2, *TAGS], np.int32), [1, 1, 2])
+    chunk = Chunk(*sentences, selection_table(np.ones(WORDS)), 1 + CENTRE, 2 + CENTRE, (0, 1), tags)
+    Worker(plan, Sharing(), np.zeros(1, np.intc)).train(chunk, 7, 0, RATE, RATE)
+    return before, [(old - new) / RATE for old, new in zip(before, plan.matrices(), strict=True)]
+
+
+@pytest.mark.parametrize("composer", COMPOSERS)
+@pytest.mark.parametrize("width", [1, 17, 100, 300])
+def test_step_matches_finite_differences(level, width, composer):
+    plan = make_plan(width, composer)
+    before, gradients = step(plan)
+    scale = {"mean": 5, "sum": 1 / 5}.get(composer, 1)  # gensim's, for the inputs
+    for matrix, found, factor in zip(before, gradients, (scale, 1, scale), strict=True):
+        slopes = np.zeros((WORDS, 2))
+        for row, end in np.ndindex(slopes.shape):
+            below = loss_of(plan, *before)
+            matrix[row, -end] += 1e-6
+            slopes[row, end] = factor * (loss_of(plan, *before) - below) / 1e-6
+            matrix[row, -end] -= 1e-6
+        assert np.abs(slopes).max() > 0.004
+        assert_allclose(found[:, [0, -1]], slopes, atol=0.001, rtol=0.02)
+
+
+@pytest.mark.parametrize("composer", COMPOSERS[1:])
+@pytest.mark.parametrize("width", [1, 17, 100, 300])
+def test_a_frozen_step_moves_only_the_tags_and_as_far(level, width, composer):
+    free, frozen = (step(make_plan(width, composer, each))[1] for each in (False, True))
+    assert_array_equal(frozen[0], 0)
+    assert_array_equal(frozen[1], 0)
+    assert free[2].any()
+    assert_allclose(frozen[2], free[2], atol=0.001)
