@@ -101,12 +101,11 @@ def read_sentence_pairs(
 
 
 def _rows(text: str, name: str) -> list[tuple[int, list[str]]]:
-    """Split by the first delimiter that gives most rows three fields or more."""
-    for delimiter in sorted(
-        _DELIMITERS, key=lambda each: (each not in text or each != "\t", -text.count(each))
-    ):
+    """Split by tabs, or else the commonest delimiter that gives most rows three fields or more."""
+    by_count = sorted(_DELIMITERS, key=text.count, reverse=True)
+    for delimiter in dict.fromkeys(["\t", *by_count]):
         # Published tab-separated sets have quotation marks that quote nothing.
-        quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting)
         try:
             rows = [

@@ -197,12 +197,10 @@ class Pooler(Estimator, Saveable):
         words = np.zeros((len(keys), wv.vector_size + 1), np.float32)
         used = wv[[key for key, use in zip(keys, is_used.tolist(), strict=True) if use]]
         weights = np.fromiter(map(weight_of.get, keys, repeat(unseen)), np.float32, len(keys))
-        words[is_used, :-1] = (unit(used) if self.normalize_words else used) * weights[
-            is_used, None
-        ]
-        words[:, -1] = is_used * (
-            weights if self.weighting == "tfidf" else 1
-        )  # sums to the divisor
+        words[is_used, :-1] = unit(used) if self.normalize_words else used
+        words *= weights[:, None]
+        # The last column sums to the divisor.
+        words[:, -1] = is_used * (weights if self.weighting == "tfidf" else 1)
 
         def pool(span: tuple[int, int]) -> np.ndarray:
             sums = _occurrences(corpus, *span) @ words
@@ -283,7 +281,7 @@ def _strongest_directions(vectors: np.ndarray, count: int) -> np.ndarray:
     """Return the first right singular vectors of the uncentred matrix, as far as it has any."""
     blocks = (vectors[rows].astype(float) for rows in row_slices(vectors))
     values, directions = np.linalg.eigh(sum(block.T @ block for block in blocks))
-    count = min(count, np.count_nonzero(values > 1e-10 * values[-1]))
+    count = min(count, int(np.count_nonzero(values > 1e-10 * values[-1])))
     return np.ascontiguousarray(directions.T[::-1][:count], np.float32)
 
 

@@ -69,7 +69,9 @@ def words_of(text: str, options: argparse.Namespace) -> list[str]:
 
 
 def word_list(path: str, options: argparse.Namespace) -> list[str]:
-    lines = LineSentence(path, **_reading(options) | {"separators": WHITESPACE + ",;"})
+    reading = _reading(options)
+    reading["separators"] = WHITESPACE + ",;"
+    lines = LineSentence(path, **reading)
     return [word for line in lines for word in line]
 
 

@@ -37,7 +37,8 @@ def add_output_format(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         choices=FORMATS,
-        help="default: binary for .bin (fasttext from that model), text for .txt and .vec, glove for .glove, else native",
+        help="default: binary for .bin (fasttext from that model), text for .txt and .vec, "
+        "glove for .glove, else native",
     )
 
 

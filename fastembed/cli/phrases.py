@@ -7,7 +7,7 @@ from typing import Any
 
 from fastembed._files import is_device, open_to_write
 from fastembed.cli import _texts, _vectors
-from fastembed.text.joining import PhrasedCorpus
+from fastembed.text.joining import PhrasedCorpus, Rules
 from fastembed.text.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
 from fastembed.text.scorers import BUILT_IN
 
@@ -62,12 +62,16 @@ def run(options: argparse.Namespace) -> None:
         if not model.corpus_word_count:
             raise ValueError(f"{options.corpus} is empty: it has no words to find phrases in")
         print(f"Pass {number}: {len(model._rules()):,} phrases", file=sys.stderr)
-        corpus = PhrasedCorpus(lambda rules=model._rules(): rules, corpus)  # type: ignore[misc]
+        corpus = _phrased(corpus, model._rules())
         del model  # its counts are large
     lines = map(" ".join, corpus)
     with open_to_write(output) as stream:
         while block := list(islice(lines, _LINES)):
             stream.write("\n".join([*block, ""]).encode("utf-8", "surrogateescape"))
+
+
+def _phrased(corpus: Any, rules: Rules) -> PhrasedCorpus:
+    return PhrasedCorpus(lambda: rules, corpus)
 
 
 def _connector_words(options: argparse.Namespace) -> frozenset[str]:

@@ -134,8 +134,9 @@ def train_and_report(
     speed = model.corpus_total_words * model.epochs / seconds
     for epoch, loss in enumerate(model.epoch_losses, 1):
         print(f"Epoch {epoch}: loss {loss:,.1f}", file=to or sys.stderr)
+    vectors = len(getattr(model, "dv", model.wv))
     print(
-        f"Trained {len(getattr(model, 'dv', model.wv)):,} vectors on {model.corpus_total_words:,} words "
+        f"Trained {vectors:,} vectors on {model.corpus_total_words:,} words "
         f"x {model.epochs} epochs in {seconds:.1f} s: {speed:,.0f} words/s",
         file=to or sys.stderr,
     )

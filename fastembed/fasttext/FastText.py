@@ -8,12 +8,23 @@ from fastembed._progress import progress_shown
 from fastembed.fasttext import _settings
 from fastembed.fasttext._autotune import Search, autotuned
 from fastembed.fasttext._examples import check_exists, read_examples
-from fastembed.fasttext._model import _FastText
+from fastembed.fasttext._model import BOW, EOS, EOW, _FastText, loss_name, model_name, tokenize
 from fastembed.fasttext._training import trained, untrained
 
 __all__ = [
-    *("BOW", "EOS", "EOW", "_FastText", "cbow", "load_model", "loss_name", "model_name"),
-    *("skipgram", "supervised", "tokenize", "train_supervised", "train_unsupervised"),
+    "BOW",
+    "EOS",
+    "EOW",
+    "_FastText",
+    "cbow",
+    "load_model",
+    "loss_name",
+    "model_name",
+    "skipgram",
+    "supervised",
+    "tokenize",
+    "train_supervised",
+    "train_unsupervised",
 ]
 
 

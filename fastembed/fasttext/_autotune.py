@@ -33,7 +33,8 @@ _RANGES = {
     "dsub": (2, 16, 0.7),
 }
 _CHARACTER_NGRAMS = ((0, 0), (0, 0), (2, 5), (3, 6))
-_OPENING_MOVES = ({}, {"epoch": 25, "lr": 0.5, "wordNgrams": 2})  # the second rarely fails to help
+# The defaults, and then a change that rarely fails to help.
+_OPENING_MOVES: list[dict[str, Any]] = [{}, {"epoch": 25, "lr": 0.5, "wordNgrams": 2}]
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 

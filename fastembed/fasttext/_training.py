@@ -52,6 +52,7 @@ def untrained(examples: Examples, settings: Settings) -> Network:
 def trained(network: Network, examples: Examples, deadline: float = math.inf) -> Network:
     """Train, taking over the network's arrays. Raises TimeoutError after a monotonic `deadline`."""
     settings, lexicon = network.settings, network.lexicon
+    bags: Ragged | None
     if network.is_supervised:
         buckets, bags, feed = _feed_lines(network, examples)
         composer, counts = "line", lexicon.label_counts

@@ -183,7 +183,7 @@ def _write_matrix(stream: IO[bytes], shape: tuple[int, ...], blocks: Iterable[An
     _write_array(stream, first.centroids, "<f4")
     if first.norms is not None:
         for part in parts:
-            _write_array(stream, part.norm_codes, "u1")
+            _write_array(stream, np.asarray(part.norm_codes), "u1")
         stream.write(struct.pack("<4i", 1, 1, 1, 1))
         _write_array(stream, first.norms, "<f4")
 

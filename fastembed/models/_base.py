@@ -226,8 +226,10 @@ class Model(Settings, Saveable):
     def _open(self, corpus_iterable: Any, corpus_file: Any) -> Source:
         return self._source_for(self._sentences(corpus_iterable, corpus_file))
 
-    def _open_feed(self, source: Source, keep: np.ndarray, *totals: Any) -> Feed:
-        return open_feed(source, self.wv.key_to_index, keep, *totals)
+    def _open_feed(
+        self, source: Source, keep: np.ndarray, words: int | None, sentences: int | None
+    ) -> Feed:
+        return open_feed(source, self.wv.key_to_index, keep, words, sentences)
 
     def _composer(self) -> str:
         return "each" if self.sg else "mean" if self.cbow_mean else "sum"

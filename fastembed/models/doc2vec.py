@@ -109,10 +109,8 @@ class Doc2Vec(Word2Vec):
         **kwargs: Any,
     ) -> None:
         own, shared = dict(locals()), inspect.signature(Word2Vec).parameters
-        if unknown := [
-            name for name in kwargs if name not in shared or name in ("sg", "sentences")
-        ]:
-            raise TypeError(f"Doc2Vec has no argument {unknown[0]!r}; see help(Doc2Vec)")
+        for name in kwargs.keys() - (shared.keys() - {"sg", "sentences"}):
+            raise TypeError(f"Doc2Vec has no argument {name!r}; see help(Doc2Vec)")
         settings = {name: each.default for name, each in shared.items()} | own | kwargs
         settings["sg"] = not _checks.flag("dm", dm)
         if dm_mean is not None:
@@ -217,11 +215,11 @@ class Doc2Vec(Word2Vec):
         if among not in ("documents", "words"):
             raise ValueError(f"among must be 'documents' or 'words', not {among!r}")
         searched = self.dv if among == "documents" else self._trained_words()
-        sides = (
+        added, taken = (
             [self._term(item, searched) for item in self.dv._as_list(side)]
             for side in (positive, negative)
         )
-        return list(searched.most_similar(*sides, topn=_checks.integer("topn", topn)))
+        return list(searched.most_similar(added, taken, topn=_checks.integer("topn", topn)))
 
     def _term(self, item: Any, searched: KeyedVectors) -> Any:
         """Return a key of the searched vectors as it is, and anything else as a unit vector."""
@@ -322,14 +320,16 @@ class Doc2Vec(Word2Vec):
             counts = np.bincount(used, weights, len(dv)).astype(np.int64)
             dv.expandos[name] = dv.expandos.get(name, 0) + counts
 
-    def _open_feed(self, source: Source, keep: np.ndarray, *totals: int | None) -> Feed:
+    def _open_feed(
+        self, source: Source, keep: np.ndarray, words: int | None, sentences: int | None
+    ) -> Feed:
         self._inference = None
         if not len(self.dv):
             raise RuntimeError("the model has no tags; call build_vocab on tagged documents")
         is_first = self.train_count == 0
         if self.dm or self.dbow_words or is_first:
             self.wv._caveat = "" if self.dm or self.dbow_words else _UNTRAINED
-        return open_feed(source, self.wv.key_to_index, keep, *totals, tag_rows=self._tag_rows())
+        return open_feed(source, self.wv.key_to_index, keep, words, sentences, self._tag_rows())
 
     def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
         plan_words = super()._input_planner(counts)

@@ -97,8 +97,8 @@ class FastText(Word2Vec):
         self._configure(locals())
         if word_ngrams != 1:
             raise NotImplementedError(
-                f"word_ngrams must be 1, not {word_ngrams}: word n-grams serve only the classifier, "
-                "fastembed.fasttext.train_supervised"
+                f"word_ngrams must be 1, not {word_ngrams}: word n-grams are for classifiers, "
+                "which fastembed.fasttext.train_supervised trains"
             )
         self.hashfxn = hashfxn
         self._check_settings()

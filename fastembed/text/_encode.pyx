@@ -207,7 +207,7 @@ cdef inline int32_t count_word(
 
 
 def renumber(int32_t[::1] ids, Py_ssize_t size):
-    """Number ids below `size` by first appearance, in place; return the old ids and their counts."""
+    """Number ids below `size` by first appearance, in place; return the old ids and counts."""
     cdef int32_t[::1] new = np.full(size, -1, np.int32)
     old_ids, tally = np.empty(size, np.int32), np.zeros(size, np.int64)
     cdef int32_t[::1] old = old_ids

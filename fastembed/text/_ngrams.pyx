@@ -202,7 +202,8 @@ cdef class Dictionary:
     cdef Slot* slot(self, const uint8_t* token, Py_ssize_t length, uint32_t code) noexcept nogil:
         cdef size_t at = (code ^ code >> 16) & self.mask
         while self.slots[at].entry >= 0 and not (
-            self.slots[at].code == code and is_entry(self.text + self.slots[at].start, token, length)
+            self.slots[at].code == code
+            and is_entry(self.text + self.slots[at].start, token, length)
         ):
             at = (at + 1) & self.mask
         return self.slots + at

@@ -198,11 +198,12 @@ class TaggedJsonLines(TaggedLineDocument):
         for role, field in (("text", self.text_field), ("tag", self.tag_field)):
             if field is not None and field not in record:
                 raise ValueError(
-                    f"{place}: no field {field!r}; name the {role} field, from {list(record)!r:.200}"
+                    f"{place}: no field {field!r}; name the {role} field, from {[*record]!r:.200}"
                 )
         text = record[self.text_field]
         tags = len(self._tags) if self.tag_field is None else record[self.tag_field]
-        words, tags = (each if isinstance(each, list) else [each] for each in (text, tags))
+        words = text if isinstance(text, list) else [text]
+        tags = tags if isinstance(tags, list) else [tags]
         if not all(type(word) is str for word in words):
             raise ValueError(f"{place}: the text is {text!r:.40}; it must be a string, if only ''")
         if not all(type(tag) in (str, int) for tag in tags):

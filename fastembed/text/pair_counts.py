@@ -51,7 +51,7 @@ class PairCounts(Mapping[str, int]):
     def _add(
         self, pieces: Iterable[Ragged], connectors: Collection[str], limit: int, workers: int
     ) -> int:
-        """Count sentences of ids in `_words`, all or none of them; return how many words they had."""
+        """Count sentences of ids in `_words`, all or none of them; return their total length."""
         is_connector = flags(self._words.encode(list(connectors)))
         runs, floor, total = list(self._runs), self._floor, 0
 
@@ -110,9 +110,8 @@ class PairCounts(Mapping[str, int]):
         loaded, arrays = cls(check_delimiter(contents.settings["delimiter"])), contents.arrays
         loaded._words.unpack(arrays["letters"], arrays["lengths"])
         keys, counts, size = np.asarray(arrays["keys"]), arrays["counts"], len(loaded._words)
-        if (keys.dtype, counts.dtype) != ("u8", "i8") or not keys.shape == counts.shape == (
-            keys.size,
-        ):
+        is_flat = keys.shape == counts.shape == (keys.size,)
+        if (keys.dtype, counts.dtype) != ("u8", "i8") or not is_flat:
             raise ValueError("its keys and counts do not fit each other")
         heads, lasts = _parts(keys)
         is_known = ((heads < size) | (heads == NO_HEAD)) & (lasts < size)

@@ -104,9 +104,8 @@ class _Phrasing(Saveable):
     @classmethod
     def _class_for(cls, kind: str) -> Any:
         """As in gensim, either class loads the other's files."""
-        return super()._class_for(kind) or {"Phrases": Phrases, "FrozenPhrases": FrozenPhrases}.get(
-            kind
-        )
+        both = {"Phrases": Phrases, "FrozenPhrases": FrozenPhrases}
+        return super()._class_for(kind) or both.get(kind)
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         settings = {name: getattr(self, name) for name in _SHARED}
@@ -295,10 +294,8 @@ class Phrases(_Phrasing):
     def _restore(self, contents: Contents) -> None:
         super()._restore(contents)
         settings = contents.settings
-        self.max_vocab_size, self.progress_per = (
-            settings["max_vocab_size"],
-            settings["progress_per"],
-        )
+        self.max_vocab_size = settings["max_vocab_size"]
+        self.progress_per = settings["progress_per"]
         self.workers = _checks.workers("workers", settings["workers"])
         self._counts = PairCounts._from_contents(contents.part("vocab"))
         least = min(len(self._counts), 1)
@@ -319,16 +316,8 @@ def _watch(name: str) -> None:
     setattr(_WatchedDict, name, change)
 
 
-for _name in (
-    "__setitem__",
-    "__delitem__",
-    "__ior__",
-    "clear",
-    "pop",
-    "popitem",
-    "setdefault",
-    "update",
-):
+_CHANGES = "__setitem__ __delitem__ __ior__ clear pop popitem setdefault update"
+for _name in _CHANGES.split():
     _watch(_name)
 
 
@@ -401,11 +390,10 @@ def _always(score: float) -> Callable[[str, str], float]:
 
 
 def _connectors(words: Iterable[str]) -> frozenset[str]:
-    if isinstance(words, str) or not all(
-        isinstance(word, str) for word in (words := frozenset(words))
-    ):
+    connectors = frozenset(words)
+    if isinstance(words, str) or not all(isinstance(word, str) for word in connectors):
         raise TypeError("connector_words must be a set of words, such as ENGLISH_CONNECTOR_WORDS")
-    return words
+    return connectors
 
 
 def _check_not_text(sentences: Any) -> None:

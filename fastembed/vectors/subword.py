@@ -43,6 +43,8 @@ class FastTextKeyedVectors(KeyedVectors):
         *("vectors_vocab", "vectors_vocab_lockf", "vectors_ngrams_lockf"),
     }
     compatible_hash = True
+    vectors_vocab: np.ndarray
+    vectors_vocab_lockf: np.ndarray
 
     def __init__(
         self,

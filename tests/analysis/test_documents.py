@@ -36,7 +36,8 @@ def test_scores_are_by_cosine(kind):
     "table",
     [
         "a cat, sat\ta dog\t4.5\nthe car\tthe king\t1\n",
-        "\ufeffid\tA\tB\tscore\tkind\r\n\r\n1\ta cat, sat\ta dog\t4.5\tX\r\n4\tthe car\tthe king\t1\tY",
+        "\ufeffid\tA\tB\tscore\tkind\r\n\r\n1\ta cat, sat\ta dog\t4.5\tX\r\n"
+        "4\tthe car\tthe king\t1\tY",
         'score,A,B\n4.5,"a cat, sat",a dog\n1,the car,the king\n',
         "a cat, sat;a dog;4,5\nthe car;the king;1\n",
     ],

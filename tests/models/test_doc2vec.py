@@ -201,7 +201,7 @@ def test_a_wrong_document_shows_the_right_form(document):
 
 
 def test_other_mistakes_name_their_remedy():
-    with pytest.raises(ValueError, match="document 1 has 1 tags.*dm_tag_count=2"):
+    with pytest.raises(ValueError, match=r"document 1 has 1 tags.*dm_tag_count=2"):
         Doc2Vec(DOCUMENTS, dm_concat=1, dm_tag_count=2)
     with pytest.raises(TypeError, match="no argument 'size'"):
         Doc2Vec(size=5)

@@ -67,7 +67,8 @@ def test_stacking_and_connectors_find_longer_phrases():
 def test_a_phrased_file_trains_as_its_lists_would(tmp_path):
     reader = LineSentence(write(tmp_path / "corpus", SENTENCES))
     phrased = Phrases(reader, threshold=2)[reader]
-    assert "new_york" in (model := Word2Vec(phrased, **TOY)).wv
+    model = Word2Vec(phrased, **TOY)
+    assert "new_york" in model.wv
     assert_same_model(model, Word2Vec(list(phrased), **TOY))
 
 
