@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._arrays import trainable
+from fastembed._arrays import Ragged, trainable
 from fastembed._files import File, name_of
 from fastembed.formats import fasttext as files
 from fastembed.models._base import lock_factors
@@ -27,6 +27,8 @@ __all__ = [
     "load_facebook_vectors",
     "save_facebook_model",
 ]
+
+_OVERLAP_SAMPLE = 2048  # words
 
 
 class FastText(Word2Vec):
@@ -119,6 +121,9 @@ class FastText(Word2Vec):
     def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
         wv = self.wv
         features = wv._ngrams(wv.index_to_key)
+        commonest = np.argsort(-counts, kind="stable")[:_OVERLAP_SAMPLE]
+        sample = wv._ngrams([wv.index_to_key[row] for row in commonest.tolist()])
+        overlap = _overlap(sample, counts[commonest])
 
         def plan_inputs() -> dict[str, Any]:
             wv._ngrams([])  # for its checks
@@ -133,9 +138,17 @@ class FastText(Word2Vec):
             if locks is not None and len(locks) > 1 and wv._buckets.stored is not None:
                 locks = locks[wv._buckets.stored]
             bags = parts.prefixed(2 * np.arange(len(counts)))
-            return inputs | {"bags": bags, "ngrams": wv._buckets.rows, "ngram_locks": locks}
+            inputs |= {"bags": bags, "ngrams": wv._buckets.rows, "ngram_locks": locks}
+            return inputs | {"overlap": overlap}
 
         return plan_inputs
+
+
+def _overlap(ngrams: Ragged, counts: np.ndarray) -> float:
+    """Return the share of their n-grams that two words drawn by count have in common."""
+    chances = np.repeat(counts / max(counts.sum(), 1), ngrams.lengths)
+    uses = np.bincount(np.unique(ngrams.values, return_inverse=True)[1], chances)
+    return float(uses @ uses / max(chances.sum(), 1))
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:

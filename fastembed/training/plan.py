@@ -19,6 +19,7 @@ _LEAST_USEFUL_USES = 4
 _POOL_ROWS = 96
 _NEGATIVE_REUSE = 8
 _UNSEEN_RING_STEPS = 512  # words in the window, times the positions before they are composed anew
+_UNSEEN_SHARED_STEPS = 192  # the same over all threads, if the words had all their rows in common
 _LINE_HOT_ROWS = 1024
 _UNSEEN_LINES = 32
 
@@ -83,6 +84,7 @@ class Plan:
     every: EveryOutput | None = None
     bags: Ragged | None = None
     ngrams: np.ndarray | None = None
+    overlap: float = 0.0  # the share of their rows that two running words have in common
     locks: np.ndarray | None = None  # scale the inputs' steps: one value, or one for each row
     ngram_locks: np.ndarray | None = None
     documents: Documents | None = None
@@ -148,9 +150,11 @@ class Plan:
         haste = max(rate / 0.025, 1)
         force = haste * max(self.window / 5, negatives / 5, 1)
         force *= max(self.window, 1) if self.composer == "sum" else 1
+        force *= 1 + 4 * self.overlap
         uses = int(int(os.environ.get("X_USES", _UNSEEN_USES)) / threads / force)
         # Words in one window share n-grams, so their copies in the ring overshoot in the same way.
-        ring = max(int(_UNSEEN_RING_STEPS / max(2 * self.window, 1) / haste), 1)
+        steps = min(_UNSEEN_RING_STEPS, _UNSEEN_SHARED_STEPS / max(threads * self.overlap, 1e-9))
+        ring = max(int(steps / max(2 * self.window, 1) / haste), 1)
         ring = 0 if ring > 2 * self.window else ring
         sets = int(os.environ.get("X_SETS", sets))
         reuse = int(os.environ.get("X_REUSE", reuse))

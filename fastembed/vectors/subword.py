@@ -178,7 +178,9 @@ class FastTextKeyedVectors(KeyedVectors):
 
     def _compose(self, keys: list[Any], own_rows: np.ndarray | None) -> np.ndarray:
         features = self._ngrams(keys)
-        if own_rows is not None:
+        if own_rows is None:
+            own_rows = np.empty((0, self.vector_size), np.float32)
+        else:
             features = features.prefixed(2 * np.arange(len(keys)))
         return self._buckets.beside(own_rows).means(features)
 

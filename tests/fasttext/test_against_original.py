@@ -59,7 +59,10 @@ def test_classifiers_give_the_same_answers(tmp_path, writer, loss, quantizing):
     theirs = original("predict-prob", path, "-", -1, lines=TEXTS)
     for row, labels, chances in zip(theirs, *model.predict(TEXTS, -1), strict=True):
         expected = dict(zip(row[::2], map(float, row[1::2]), strict=True))
-        assert dict(zip(labels, chances, strict=True)) == pytest.approx(expected, abs=1e-4)
+        found = dict(zip(labels, chances, strict=True))
+        # The tree leaves out labels below 1e-5, and rounding decides for those at that edge.
+        absent = dict.fromkeys(found | expected, 0) if loss == "hs" else {}
+        assert absent | found == pytest.approx(absent | expected, abs=1e-4)
     if loss in ("softmax", "hs"):  # the others' stepped probabilities tie
         scores = [float(row[1]) for row in original("test", path, train, 2)]
         assert model.test(train, 2) == pytest.approx(scores, abs=2e-3)

@@ -10,9 +10,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file, save_file
 
-from fastembed import KeyedVectors, Word2Vec, _files
+from fastembed import Doc2Vec, FastText, KeyedVectors, Phrases, Pooler, Word2Vec, _files
+from fastembed.fasttext import TextClassifier
 from fastembed.formats import native
 from fastembed.formats.keys import PackedKeys
+from fastembed.models.doc2vec import TaggedDocument
+from fastembed.models.phrases import FrozenPhrases
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PLAIN_KEYS = st.text() | st.integers() | st.binary() | st.just("\udc80")
@@ -151,3 +154,33 @@ def test_version_1_opens_whole():
         assert_array_equal(matrix, stored[name])
     assert_array_equal(model.syn1neg, stored["syn1neg"])
     assert model.train([["a", "b"]], total_examples=1, epochs=1) == (2, 2)
+
+
+def test_version_1_subwords_open_whole():
+    model = FastText.load(FIXTURES / "v1-fasttext.fastembed")
+    for wv in (model.wv, KeyedVectors.load(FIXTURES / "v1-subwords.fastembed")):
+        assert wv["cafés"] == pytest.approx([0.19564082, -0.09631893], abs=1e-6)
+    assert model.train([["new", "tea"]], total_examples=1, epochs=1) == (2, 2)
+
+
+def test_version_1_documents_open_whole():
+    model = Doc2Vec.load(FIXTURES / "v1-doc2vec.fastembed")
+    assert (model.dv.index_to_key, model.dm_concat, model.dm_tag_count) == ([0, 1, 2, "all"], 1, 2)
+    assert model.dv["all"] == pytest.approx([0.56514496, -1.06008005])
+    document = TaggedDocument(["new", "tea"], [1, "all"])
+    assert model.train([document], total_examples=1, epochs=1) == (2, 2)
+    pooled = Pooler.load(FIXTURES / "v1-pooler.fastembed").transform(["york old"])
+    assert pooled[0] == pytest.approx([-0.00186153, 0.00128288], abs=1e-7)
+
+
+def test_version_1_phrases_open_whole():
+    phrases = Phrases.load(FIXTURES / "v1-phrases.fastembed")
+    assert (phrases.vocab["york_café"], phrases.connector_words) == (2, {"of"})
+    frozen = FrozenPhrases.load(FIXTURES / "v1-frozen-phrases.fastembed")
+    assert phrases.export_phrases() == frozen.phrasegrams == {"new_york": 1.6875}
+
+
+def test_version_1_classifier_opens_whole():
+    model = TextClassifier.load(FIXTURES / "v1-classifier.fastembed")
+    assert model.classes_.tolist() == [7, 9]
+    assert model.predict_proba(["old tea"])[0] == pytest.approx([0.0034349, 0.9965651], abs=1e-6)

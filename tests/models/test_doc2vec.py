@@ -24,11 +24,22 @@ MODES = {
     "dbow": {"dm": 0},
     "dbow with words": {"dm": 0, "dbow_words": 1},
     "mean": {},
-    "sum": {"dm_mean": 0},
+    "sum": {"dm_mean": 0, "window": 2},
     "concatenation": {"dm_concat": 1, "window": 2},
 }
 TEXTS = topics(300, groups=3, length=40)
-DOCUMENTS = [TaggedDocument(words, [f"t{i % 3}w-{i}"]) for i, words in enumerate(TEXTS)]
+
+
+def tagged(texts):
+    return [TaggedDocument(words, [f"t{i % 3}w-{i}"]) for i, words in enumerate(texts)]
+
+
+def spaced(texts):
+    """With no two words of a topic in one window, only the document's vector can predict them."""
+    return [[each for word in words for each in (word, *"abcde")] for words in texts]
+
+
+DOCUMENTS = tagged(TEXTS)
 
 
 @pytest.fixture(params=MODES.values(), ids=MODES)
@@ -43,11 +54,11 @@ def state(model):
 
 @pytest.mark.parametrize("loss", [{}, {"hs": 1, "negative": 0}], ids=["negative", "hierarchical"])
 def test_trained_and_inferred_vectors_find_their_topics(mode, loss):
-    model = Doc2Vec(DOCUMENTS, **mode, **loss, epochs=20, compute_loss=True)
+    model = Doc2Vec(tagged(spaced(TEXTS)), **mode, **loss, epochs=20, compute_loss=True)
     assert purity(model.dv) > 0.9
     assert model.epoch_losses[-1] < model.epoch_losses[0]
     before = state(model)
-    vectors = model.infer_vectors(topics(30, groups=3, length=50))
+    vectors = model.infer_vectors(spaced(topics(30, groups=3, length=50)))
     found = [model.dv.most_similar([vector], topn=1)[0][0][:2] for vector in vectors]
     assert np.mean(np.array(found) == ["t0", "t1", "t2"] * 10) > 0.9
     assert state(model) == before
@@ -119,11 +130,12 @@ def test_documents_without_known_words_get_small_finite_vectors(mode):
 
 
 def test_several_tags_of_any_kind(mode):
-    documents = [TaggedDocument(w, [np.int64(i), f"topic {i % 3}"]) for i, w in enumerate(TEXTS)]
+    texts = spaced(TEXTS)
+    documents = [TaggedDocument(w, [np.int64(i), f"topic {i % 3}"]) for i, w in enumerate(texts)]
     model = Doc2Vec(documents, **mode, dm_tag_count=2)
     assert model.dv.index_to_key == [*range(300), "topic 0", "topic 1", "topic 2"]
-    assert model.dv.get_vecattr("topic 1", "word_count") == 4000
-    assert model.dv.most_similar([model.infer_vector(TEXTS[1])], topn=1)[0][0] in {
+    assert model.dv.get_vecattr("topic 1", "word_count") == 24_000
+    assert model.dv.most_similar([model.infer_vector(texts[1])], topn=1)[0][0] in {
         "topic 1",
         *range(1, 300, 3),
     }
@@ -135,9 +147,10 @@ def test_far_apart_integer_tags_take_a_row_each():
 
 
 def test_new_documents_join_by_update(mode):
-    model = Doc2Vec(DOCUMENTS[:200], **mode, epochs=20)
+    documents = tagged(spaced(TEXTS))
+    model = Doc2Vec(documents[:200], **mode, epochs=20)
     old = model.dv.vectors.copy()
-    new = [*DOCUMENTS[200:], TaggedDocument(["fresh"], [7])]
+    new = [*documents[200:], TaggedDocument(["fresh"], ["other"])]
     with pytest.warns(UserWarning, match="has no vector.*update=True"):
         copy.deepcopy(model).train(new, total_examples=101, epochs=1)
     model.build_vocab(new, update=True)

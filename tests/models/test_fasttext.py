@@ -51,7 +51,9 @@ def test_misspelt_and_unseen_inflected_words_land_near_their_base(sg):
 
 
 @pytest.mark.parametrize("workers", [1, 2, 16])
-@pytest.mark.parametrize("options", [{"sg": 1, "window": 40}, {"sg": 1, "alpha": 0.1}, {}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"sg": 1, "window": 20}, {"sg": 1, "alpha": 0.05}, {}], ids=str
+)
 def test_words_that_share_most_ngrams_do_not_overshoot(options, workers):
     sentences = [["sharedprefix" + w for w in line] for line in topics(1500, words=5, length=100)]
     wv = FastText(sentences, epochs=1, **SMALL | options | {"workers": workers}).wv

@@ -60,7 +60,7 @@ def test_files_give_what_lists_do(corpus, connectors):
 
 def test_stacking_and_connectors_find_longer_phrases():
     first = Phrases(SENTENCES, threshold=2, connector_words=ENGLISH_CONNECTOR_WORDS)
-    second = Phrases(first[SENTENCES], threshold=2).freeze()
+    second = Phrases(first[SENTENCES], threshold=2)
     assert second[first[SENTENCES[0]]] == ["new_york_times", "x0", "bank_of_america", "y0"]
 
 
