@@ -35,5 +35,5 @@ def in_child(*arguments: Any, python: str = sys.executable) -> Any:
 
 def print_means(title: str, runs: Iterable[dict[str, float]]) -> None:
     if runs := list(runs):
-        means = (f"{key} {statistics.mean(run[key] for run in runs):.4g}" for key in runs[0])
+        means = (f"{key} {statistics.mean(run[key] for run in runs):.5g}" for key in runs[0])
         print(title, *means, sep=" | ", flush=True)

@@ -18,7 +18,8 @@ MODES: dict[str, dict[str, Any]] = {
     "dm-concat": {"dm": 1, "dm_concat": 1},
     "dbow-words": {"dm": 0, "dbow_words": 1},
 }
-REINFERRED = 2000  # training documents, evenly spaced
+REINFERRED = 4000  # training documents, evenly spaced
+REPOST = 0.8  # two texts with this share of their words in common are one text, posted twice
 
 
 def read(path: str) -> tuple[list[str], list[list[str]]]:
@@ -45,6 +46,8 @@ def measure(library: str, train: str, test: str, arguments: dict[str, Any]) -> d
     again = np.array([model.infer_vector(texts[line]) for line in lines])
     nearest = (again @ model.dv.get_normed_vectors().T).argmax(axis=1)
     found["Finds itself, %"] = 100 * float(np.mean(nearest == lines))
+    pairs = [(set(texts[i]), set(texts[j])) for i, j in zip(lines, nearest, strict=True)]
+    found["Or a repost, %"] = 100 * np.mean([len(a & b) >= REPOST * len(a | b) for a, b in pairs])
     return found
 
 

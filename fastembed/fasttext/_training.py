@@ -16,7 +16,7 @@ from fastembed.fasttext._settings import Settings
 from fastembed.formats import word2vec
 from fastembed.formats.fasttext import END_OF_LINE, Lexicon, flip_nodes
 from fastembed.text.corpus import Corpus
-from fastembed.text.subwords import to_bytes, word_ngrams
+from fastembed.text.subwords import ngram_overlap, to_bytes, word_ngrams
 from fastembed.training import trainer
 from fastembed.training.feed import EncodedFeed, Feed, LineFeed, selection_table
 from fastembed.training.plan import EveryOutput, HierarchicalSoftmax, NegativeSampling, Plan
@@ -52,18 +52,15 @@ def untrained(examples: Examples, settings: Settings) -> Network:
 def trained(network: Network, examples: Examples, deadline: float = math.inf) -> Network:
     """Train, taking over the network's arrays. Raises TimeoutError after a monotonic `deadline`."""
     settings, lexicon = network.settings, network.lexicon
-    bags: Ragged | None
     if network.is_supervised:
-        buckets, bags, feed = _feed_lines(network, examples)
+        buckets, parts, feed = _feed_lines(network, examples)
         composer, counts = "line", lexicon.label_counts
     else:
-        buckets, bags, feed = _feed_windows(network, examples.words)
+        buckets, parts, feed = _feed_windows(network, examples.words)
         composer, counts = "each" if settings.model == "skipgram" else "mean", lexicon.word_counts
     is_tree, outputs = settings.loss == "hs", decoded(network.outputs)
     outputs = trainable(flip_nodes(outputs) if is_tree else outputs)
-    parts: dict[str, Any] = {"composer": composer, **_loss(settings, outputs, counts)}
-    if bags is not None:
-        parts |= {"bags": bags, "ngrams": buckets.rows}
+    parts |= {"composer": composer, **_loss(settings, outputs, counts)}
     inputs = trainable(decoded(network.words))
     plan = Plan(inputs, window=settings.ws, batch_words=settings.lrUpdateRate, **parts)
     schedule = trainer.Schedule(settings.seed, 0, settings.epoch, (settings.lr, 0), "lr")
@@ -84,7 +81,7 @@ class _TimedFeed:
             yield chunk
 
 
-def _feed_lines(network: Network, examples: Examples) -> tuple[Buckets, Ragged, Feed]:
+def _feed_lines(network: Network, examples: Examples) -> tuple[Buckets, dict[str, Any], Feed]:
     """Each distinct token is a bag. So are each line's word n-grams, with its </s>."""
     words, lines, lexicon = examples.words, len(examples), network.lexicon
     of_lines = word_ngrams(
@@ -98,10 +95,11 @@ def _feed_lines(network: Network, examples: Examples) -> tuple[Buckets, Ragged, 
         words.numbers.prefixed(len(words.tokens) + np.arange(lines)),
         Ragged(labels, examples.labels.numbers.offsets).filtered(labels >= 0),
     )
-    return buckets, parts.prefixed(2 * rows, where=rows >= 0), feed
+    bags = parts.prefixed(2 * rows, where=rows >= 0)
+    return buckets, {"bags": bags, "ngrams": buckets.rows}, feed
 
 
-def _feed_windows(network: Network, words: Lists) -> tuple[Buckets, Ragged | None, Feed]:
+def _feed_windows(network: Network, words: Lists) -> tuple[Buckets, dict[str, Any], Feed]:
     lexicon, (ids, offsets) = network.lexicon, words.numbers
     ended = np.insert(ids, offsets[1:], len(words.tokens)), offsets + np.arange(len(offsets))
     selection = selection_table(keep_chances(lexicon.word_counts, network.settings.t))
@@ -109,9 +107,11 @@ def _feed_windows(network: Network, words: Lists) -> tuple[Buckets, Ragged | Non
     feed = EncodedFeed(corpus, selection[words.rows_among(lexicon.words)])
     ngrams = network.ngrams(lexicon.words)
     if not len(ngrams.values):
-        return network.buckets, None, feed
+        return network.buckets, {}, feed
     buckets, parts = network.buckets.for_training(ngrams, lexicon.word_counts)
-    return buckets, parts.prefixed(2 * np.arange(len(lexicon.words))), feed
+    bags = parts.prefixed(2 * np.arange(len(lexicon.words)))
+    overlap = ngram_overlap(ngrams, lexicon.word_counts)
+    return buckets, {"bags": bags, "ngrams": buckets.rows, "overlap": overlap}, feed
 
 
 def _loss(settings: Settings, outputs: np.ndarray, counts: np.ndarray) -> dict[str, Any]:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._arrays import Ragged, trainable
+from fastembed._arrays import trainable
 from fastembed._files import File, name_of
 from fastembed.formats import fasttext as files
 from fastembed.models._base import lock_factors
 from fastembed.models.word2vec import Word2Vec
-from fastembed.text.subwords import character_ngrams, to_bytes
+from fastembed.text.subwords import character_ngrams, ngram_overlap, to_bytes
 from fastembed.text.vocabulary import TrimRule, Vocabulary
 from fastembed.training.tables import Tree
 from fastembed.vectors.buckets import Buckets
@@ -27,8 +27,6 @@ __all__ = [
     "load_facebook_vectors",
     "save_facebook_model",
 ]
-
-_OVERLAP_SAMPLE = 2048  # words
 
 
 class FastText(Word2Vec):
@@ -121,9 +119,7 @@ class FastText(Word2Vec):
     def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
         wv = self.wv
         features = wv._ngrams(wv.index_to_key)
-        commonest = np.argsort(-counts, kind="stable")[:_OVERLAP_SAMPLE]
-        sample = wv._ngrams([wv.index_to_key[row] for row in commonest.tolist()])
-        overlap = _overlap(sample, counts[commonest])
+        overlap = ngram_overlap(features, counts)
 
         def plan_inputs() -> dict[str, Any]:
             wv._ngrams([])  # for its checks
@@ -142,13 +138,6 @@ class FastText(Word2Vec):
             return inputs | {"overlap": overlap}
 
         return plan_inputs
-
-
-def _overlap(ngrams: Ragged, counts: np.ndarray) -> float:
-    """Return the share of their n-grams that two words drawn by count have in common."""
-    chances = np.repeat(counts / max(counts.sum(), 1), ngrams.lengths)
-    uses = np.bincount(np.unique(ngrams.values, return_inverse=True)[1], chances)
-    return float(uses @ uses / max(chances.sum(), 1))
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:

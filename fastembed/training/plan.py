@@ -146,6 +146,7 @@ class Plan:
         sets = min(max(_POOL_ROWS // (1 + negatives), 2), 16)
         # A small vocabulary is in cache anyway, and repeated noise would weigh more in it.
         reuse = min(_NEGATIVE_REUSE, 1 << (words // 4096).bit_length())
+        reuse = 1 if self.documents else reuse  # a document's vector would learn its repeated noise
         # Higher rates, wider windows and more negatives all make one use move a row further.
         haste = max(rate / 0.025, 1)
         force = haste * max(self.window / 5, negatives / 5, 1)

@@ -132,7 +132,7 @@ def test_documents_without_known_words_get_small_finite_vectors(mode):
 def test_several_tags_of_any_kind(mode):
     texts = spaced(TEXTS)
     documents = [TaggedDocument(w, [np.int64(i), f"topic {i % 3}"]) for i, w in enumerate(texts)]
-    model = Doc2Vec(documents, **mode, dm_tag_count=2)
+    model = Doc2Vec(documents, **mode, dm_tag_count=2, epochs=20)
     assert model.dv.index_to_key == [*range(300), "topic 0", "topic 1", "topic 2"]
     assert model.dv.get_vecattr("topic 1", "word_count") == 24_000
     assert model.dv.most_similar([model.infer_vector(texts[1])], topn=1)[0][0] in {
