@@ -2,9 +2,12 @@
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdlib cimport free
 from libc.string cimport memset
 
-from fastembed._native.bags cimport Bags, add_to_bags, average_bags
+from fastembed._native.bags cimport (
+    MOST_AHEAD, Bags, PartList, Parts, add_to_parts, average_parts, fetch_parts, list_parts,
+)
 from fastembed._native.loss cimport fill_pool, prefetch_path
 from fastembed._native.rng cimport Alias, draw, scale_down, scramble
 from fastembed._native.rows cimport (
@@ -117,37 +120,54 @@ cdef void train_windows(
     check_scores(thread)
 
 
-cdef Py_ssize_t train_lines(
-    Thread* thread, const Lines* lines, const int32_t* order, Py_ssize_t count, double rate,
-    double rate_step, Py_ssize_t step_length,
+cdef inline int list_line(
+    Thread* thread, const Lines* lines, int32_t line, PartList* listed
+) except -1 nogil:
+    return list_parts(&thread.bags, lines.ids + lines.offsets[line],
+                      lines.offsets[line + 1] - lines.offsets[line], listed)
+
+
+cdef inline void train_line(
+    Thread* thread, const Lines* lines, int32_t line, Parts parts, Parts* ahead
 ) noexcept nogil:
-    """The mean of a line's rows predicts its labels, and they share the step. Returns the bags."""
-    cdef const FeLevel* level = thread.inputs[0].level
-    cdef const int32_t* bags
-    cdef const int32_t* labels
-    cdef Py_ssize_t i, length, label_count, rows, done = 0, next_step = 0
+    """The mean of a line's rows predicts its labels, and they share the step."""
+    cdef const int32_t* labels = lines.labels + lines.label_offsets[line]
+    cdef Py_ssize_t label_count = lines.label_offsets[line + 1] - lines.label_offsets[line]
+    if not (parts.count and label_count):
+        return
+    if thread.every.is_softmax or not thread.every.count:
+        labels += scale_down(draw(&thread.random), <uint32_t>label_count)
+        label_count = 1
+    average_parts(&thread.bags, parts, thread.hidden, ahead)
+    step_hidden(thread, labels, label_count)
+    thread.inputs[0].level.sum_rows(thread.steps[0], thread.steps, NULL, 1,
+                                    <int>thread.inputs[0].width, <float>1 / parts.count)
+    add_to_parts(&thread.bags, parts, thread.steps[0], 1, ahead)
+    check_scores(thread)
+
+
+cdef Py_ssize_t train_lines(
+    Thread* thread, const Lines* lines, PartList* lists, const int32_t* order, Py_ssize_t count,
+    double rate, double rate_step, Py_ssize_t step_length,
+) except -1 nogil:
+    """The two `lists` take turns at holding this line and the next. Returns the number of bags."""
+    cdef Py_ssize_t i, done = 0, next_step = 0
+    cdef PartList* current = lists
+    cdef PartList* following = lists + 1
+    cdef Parts ahead
+    list_line(thread, lines, order[0], following)
     for i in range(count):
         if thread.stop[0] or thread.diverged:
             break
         if done >= next_step:
             thread.block.rate = <float>(rate + rate_step * i)
             next_step = done + step_length
-        bags = lines.ids + lines.offsets[order[i]]
-        length = lines.offsets[order[i] + 1] - lines.offsets[order[i]]
-        labels = lines.labels + lines.label_offsets[order[i]]
-        label_count = lines.label_offsets[order[i] + 1] - lines.label_offsets[order[i]]
-        done += length
-        rows = average_bags(&thread.bags, bags, length, thread.hidden, True)
-        if not (rows and label_count):
-            continue
-        if thread.every.is_softmax or not thread.every.count:
-            labels += scale_down(draw(&thread.random), <uint32_t>label_count)
-            label_count = 1
-        step_hidden(thread, labels, label_count)
-        level.sum_rows(thread.steps[0], thread.steps, NULL, 1, <int>thread.inputs[0].width,
-                       <float>1 / rows)
-        add_to_bags(&thread.bags, bags, length, thread.steps[0], 1)
-        check_scores(thread)
+        current, following = following, current
+        list_line(thread, lines, order[min(i + 1, count - 1)], following)
+        ahead = Parts(following.values, min(following.count, MOST_AHEAD))
+        train_line(thread, lines, order[i], Parts(current.values, current.count), &ahead)
+        fetch_parts(&thread.bags, &ahead, MOST_AHEAD)
+        done += lines.offsets[order[i] + 1] - lines.offsets[order[i]]
     return done
 
 
@@ -197,6 +217,7 @@ cdef class Worker:
     cdef Py_ssize_t widest_window  # in the text
     cdef Py_ssize_t batch_words
     cdef bint takes_lines
+    cdef PartList line_parts[2]
 
     def __init__(self, plan, sharing, stop):
         cdef Thread* thread = &self.thread
@@ -229,6 +250,10 @@ cdef class Worker:
         for i in range(steps):
             thread.steps[i] = thread.hidden + (1 + i) * thread.hidden_stride
         self.view_losses(plan, sharing)
+
+    def __dealloc__(self):
+        free(self.line_parts[0].values)
+        free(self.line_parts[1].values)
 
     cdef view_losses(self, plan, sharing):
         cdef Thread* thread = &self.thread
@@ -308,7 +333,7 @@ cdef class Worker:
             <const int32_t*>address(chunk.labels.values),
             <const int64_t*>address(chunk.labels.offsets))
         with nogil:
-            done = train_lines(&self.thread, &lines, &order[0], count, first_rate,
+            done = train_lines(&self.thread, &lines, self.line_parts, &order[0], count, first_rate,
                                (last_rate - first_rate) / count, self.batch_words)
         return done
 

@@ -1,11 +1,13 @@
 # Inputs made of several rows: a word with its n-grams, or a line with all of its features.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdlib cimport realloc
 
 from fastembed._native.rows cimport Rows, add_locked, count_uses, prefetch_row, row_address
 
 cdef enum:
-    BATCH = 64  # rows in one call of a vector routine
+    BATCH = 16  # rows in one call of a vector routine
+    MOST_AHEAD = 1024  # rows fetched for the next input; more would evict the current one's
 
 
 cdef struct Bags:
@@ -14,57 +16,94 @@ cdef struct Bags:
     const uint32_t* parts  # 2 * row + which matrix
 
 
+cdef struct Parts:
+    const uint32_t* values
+    Py_ssize_t count
+
+
+cdef struct PartList:
+    uint32_t* values
+    Py_ssize_t count
+    Py_ssize_t room
+
+
+cdef inline Parts parts_of(const Bags* bags, int32_t bag) noexcept nogil:
+    return Parts(bags.parts + bags.offsets[bag], bags.offsets[bag + 1] - bags.offsets[bag])
+
+
+cdef inline int list_parts(
+    const Bags* bags, const int32_t* chosen, Py_ssize_t count, PartList* listed
+) except -1 nogil:
+    cdef Py_ssize_t i, k, total = 0
+    cdef Parts parts
+    cdef void* grown
+    for i in range(count):
+        total += parts_of(bags, chosen[i]).count
+    if total > listed.room:
+        grown = realloc(listed.values, total * sizeof(uint32_t))
+        if not grown:
+            raise MemoryError("a line has more features than fit in memory; split it")
+        listed.values, listed.room = <uint32_t*>grown, total
+    listed.count = 0
+    for i in range(count):
+        parts = parts_of(bags, chosen[i])
+        if parts.count == 1:
+            listed.values[listed.count] = parts.values[0]
+        else:
+            for k in range(parts.count):
+                listed.values[listed.count + k] = parts.values[k]
+        listed.count += parts.count
+    return 0
+
+
 cdef inline float* part_address(const Bags* bags, uint32_t part) noexcept nogil:
     return row_address(bags.matrices + (part & 1), part >> 1)
 
 
-cdef inline void prefetch_bag(const Bags* bags, int32_t bag) noexcept nogil:
-    cdef int64_t at
-    for at in range(bags.offsets[bag], min(bags.offsets[bag + 1], bags.offsets[bag] + BATCH)):
-        prefetch_row(part_address(bags, bags.parts[at]), bags.matrices.width)
-
-
-cdef inline Py_ssize_t average_bags(
-    const Bags* bags, const int32_t* chosen, Py_ssize_t count, float* mean, bint prefetches
-) noexcept nogil:
-    """Write the mean of all the rows of the chosen bags, and return their number."""
-    cdef float* rows[BATCH]
-    cdef int held = 0, width = <int>bags.matrices.width
-    cdef Py_ssize_t i, total = 0
-    cdef int64_t at
-    for i in range(count):
-        total += bags.offsets[chosen[i] + 1] - bags.offsets[chosen[i]]
-        for at in range(bags.offsets[chosen[i]], bags.offsets[chosen[i] + 1]):
-            rows[held] = part_address(bags, bags.parts[at])
-            if prefetches:
-                prefetch_row(rows[held], width)
-            held += 1
-            if held == BATCH:
-                bags.matrices.level.sum_rows(mean, rows, NULL, held, width, 1)
-                rows[0], held = mean, 1
-    bags.matrices.level.sum_rows(mean, rows, NULL, held, width, <float>1 / max(total, 1))
-    return total
-
-
-cdef inline void add_to_bags(
-    Bags* bags, const int32_t* chosen, Py_ssize_t count, const float* step, int32_t uses
-) noexcept nogil:
-    cdef float* rows[BATCH]
-    cdef int held = 0, width = <int>bags.matrices.width
-    cdef bint has_locks = bags.matrices[0].locks or bags.matrices[1].locks
+cdef inline void fetch_parts(const Bags* bags, Parts* ahead, Py_ssize_t count) noexcept nogil:
+    """Prefetch the first `count` rows, and take them off the list."""
     cdef Py_ssize_t i
-    cdef int64_t at
-    cdef uint32_t part
+    count = min(count, ahead.count)
     for i in range(count):
-        for at in range(bags.offsets[chosen[i]], bags.offsets[chosen[i] + 1]):
-            part = bags.parts[at]
+        prefetch_row(part_address(bags, ahead.values[i]), bags.matrices.width)
+    ahead.values += count
+    ahead.count -= count
+
+
+# These two fetch rows from `ahead` as they go, so that waiting for memory overlaps with arithmetic.
+
+cdef inline void average_parts(
+    const Bags* bags, Parts parts, float* mean, Parts* ahead
+) noexcept nogil:
+    cdef float* rows[BATCH + 1]
+    cdef Py_ssize_t at, start, stop = 0, held = 0
+    while stop < parts.count:
+        start, stop = stop, min(stop + BATCH, parts.count)
+        for at in range(start, stop):
+            rows[held + at - start] = part_address(bags, parts.values[at])
+        fetch_parts(bags, ahead, BATCH // 2)
+        bags.matrices.level.sum_rows(
+            mean, rows, NULL, <int>(held + stop - start), <int>bags.matrices.width,
+            <float>1 / parts.count if stop == parts.count else 1)
+        rows[0], held = mean, 1
+
+
+cdef inline void add_to_parts(
+    Bags* bags, Parts parts, const float* step, int32_t uses, Parts* ahead
+) noexcept nogil:
+    cdef float* rows[BATCH]
+    cdef Py_ssize_t at, start, stop = 0
+    cdef uint32_t part
+    while stop < parts.count:
+        start, stop = stop, min(stop + BATCH, parts.count)
+        for at in range(start, stop):
+            part = parts.values[at]
             count_uses(bags.matrices + (part & 1), part >> 1, uses)
-            if has_locks:
-                add_locked(bags.matrices + (part & 1), part >> 1, step)
-                continue
-            rows[held] = part_address(bags, part)
-            held += 1
-            if held == BATCH:
-                bags.matrices.level.add_to_rows(rows, held, step, width, 1)
-                held = 0
-    bags.matrices.level.add_to_rows(rows, held, step, width, 1)
+            rows[at - start] = part_address(bags, part)
+        fetch_parts(bags, ahead, BATCH // 2)
+        if bags.matrices[0].locks or bags.matrices[1].locks:
+            for at in range(start, stop):
+                add_locked(bags.matrices + (parts.values[at] & 1), parts.values[at] >> 1, step)
+        else:
+            bags.matrices.level.add_to_rows(
+                rows, <int>(stop - start), step, <int>bags.matrices.width, 1)

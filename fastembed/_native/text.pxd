@@ -3,7 +3,9 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memmove, memset
 
-from fastembed._native.bags cimport add_to_bags, average_bags, prefetch_bag
+from fastembed._native.bags cimport (
+    MOST_AHEAD, Parts, add_to_parts, average_parts, fetch_parts, parts_of,
+)
 from fastembed._native.rng cimport draw
 from fastembed._native.rows cimport Rows, fe_prefetch, row_address
 from fastembed._native.step cimport Thread
@@ -25,6 +27,7 @@ cdef struct Ring:
     Py_ssize_t next_slot
     Py_ssize_t begin  # the positions that it holds
     Py_ssize_t end
+    Parts ahead  # of a word that is about to enter
 
 
 cdef struct Tags:  # sentence i has rows[offsets[i]:offsets[i + 1]]
@@ -118,8 +121,8 @@ cdef inline void leave_ring(Thread* thread, Text* text, Py_ssize_t until) noexce
     while ring.begin < min(until, ring.end):
         mean = text.inputs[ring.begin]
         rows.level.add_to_rows(&mean, 1, mean + rows.stride, <int>rows.width, -1)
-        add_to_bags(&thread.bags, text.words + ring.begin, 1, mean,
-                    <int32_t>min(thread.window + 1, rows.patience))
+        add_to_parts(&thread.bags, parts_of(&thread.bags, text.words[ring.begin]), mean,
+                     <int32_t>min(thread.window + 1, rows.patience), &ring.ahead)
         ring.begin += 1
 
 
@@ -130,6 +133,7 @@ cdef inline void move_ring(
     cdef Ring* ring = &text.ring
     cdef Py_ssize_t stride = thread.inputs[0].stride
     cdef float* mean
+    cdef Parts parts
     cdef bint restarts = thread.ring_patience and at % thread.ring_patience == 0
     leave_ring(thread, text, end if restarts else begin)
     if ring.begin == ring.end:
@@ -137,9 +141,12 @@ cdef inline void move_ring(
     while ring.end < end and not thread.stop[0]:
         fe_prefetch(thread.bags.offsets + text.words[ring.end + AHEAD - 1])
         fe_prefetch(thread.bags.parts + thread.bags.offsets[text.words[ring.end + AHEAD // 2]])
-        prefetch_bag(&thread.bags, text.words[ring.end + 2])
+        fetch_parts(&thread.bags, &ring.ahead, MOST_AHEAD)
+        ring.ahead = parts_of(&thread.bags, text.words[ring.end + 2])
+        parts = parts_of(&thread.bags, text.words[ring.end])
         mean = text.inputs[ring.end] = ring.slots + 2 * stride * ring.next_slot
-        text.sizes[ring.end] = average_bags(&thread.bags, text.words + ring.end, 1, mean, False)
+        text.sizes[ring.end] = parts.count
+        average_parts(&thread.bags, parts, mean, &ring.ahead)
         memcpy(mean + stride, mean, stride * sizeof(float))
         ring.next_slot = 0 if ring.next_slot + 1 == ring.size else ring.next_slot + 1
         ring.end += 1
