@@ -1,6 +1,5 @@
 """What a model hands to the trainer: arrays and numbers, checked before a kernel sees them."""
 
-import os
 from dataclasses import dataclass
 from typing import Literal
 
@@ -138,10 +137,9 @@ class Plan:
         words, width = len(self.inputs), self.hidden_width
         hot = min(_HOT_ROWS, _HOT_BYTES // (4 * width))
         if self.composer == "line":
-            uses = int(os.environ.get("X_USES", _UNSEEN_LINES)) // threads
+            uses = _UNSEEN_LINES // threads
             is_useful = threads > 1 and uses >= _LEAST_USEFUL_USES
-            hot = int(os.environ.get("X_HOT", min(hot, _LINE_HOT_ROWS)))
-            return Sharing(hot, uses) if is_useful else Sharing()
+            return Sharing(min(hot, _LINE_HOT_ROWS), uses) if is_useful else Sharing()
         negatives = self.negative.negatives if self.negative else 0
         sets = min(max(_POOL_ROWS // (1 + negatives), 2), 16)
         # A small vocabulary is in cache anyway, and repeated noise would weigh more in it.
@@ -152,14 +150,11 @@ class Plan:
         force = haste * max(self.window / 5, negatives / 5, 1)
         force *= max(self.window, 1) if self.composer == "sum" else 1
         force *= 1 + 4 * self.overlap
-        uses = int(int(os.environ.get("X_USES", _UNSEEN_USES)) / threads / force)
+        uses = int(_UNSEEN_USES / threads / force)
         # Words in one window share n-grams, so their copies in the ring overshoot in the same way.
         steps = min(_UNSEEN_RING_STEPS, _UNSEEN_SHARED_STEPS / max(threads * self.overlap, 1e-9))
         ring = max(int(steps / max(2 * self.window, 1) / haste), 1)
         ring = 0 if ring > 2 * self.window else ring
-        sets = int(os.environ.get("X_SETS", sets))
-        reuse = int(os.environ.get("X_REUSE", reuse))
-        hot = int(os.environ.get("X_HOT", hot))
         if threads == 1 or uses < _LEAST_USEFUL_USES:
             return Sharing(0, 1, sets, reuse, ring)
         return Sharing(hot, uses, sets, reuse, ring)
