@@ -13,7 +13,7 @@ from fastembed._native.rng cimport Alias, draw, scale_down, scramble
 from fastembed._native.rows cimport (
     Rows, copy_hot_rows, count_uses, merge_hot_rows, prefetch_row, row_address,
 )
-from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, FeLevel, active_level
+from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, active_level
 from fastembed._native.step cimport (
     Thread, check_scores, step_each, step_hidden, step_joined, step_together,
 )
