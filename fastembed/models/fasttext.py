@@ -125,7 +125,7 @@ class FastText(Word2Vec):
             wv._ngrams([])  # for its checks
             wv.vectors_vocab = trainable(wv.vectors_vocab)
             locks = lock_factors("wv.vectors_vocab_lockf", wv.vectors_vocab_lockf, len(wv))
-            inputs = {"inputs": wv.vectors_vocab, "locks": locks}
+            inputs: dict[str, Any] = {"inputs": wv.vectors_vocab, "locks": locks}
             if not len(features.values):
                 return inputs
             wv._buckets.beside(wv.vectors_vocab)  # likewise
