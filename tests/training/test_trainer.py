@@ -135,7 +135,10 @@ def test_divergence_names_the_rate(alpha, sg):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_stops_a_run_in_the_middle_of_a_chunk():
+def test_ctrl_c_stops_a_run_in_the_middle_of_a_chunk(request):
+    # A background job starts with the signal ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
 
     class Interrupt(CallbackAny2Vec):
