@@ -110,7 +110,7 @@ def main() -> None:
     parser.add_argument("--libraries", nargs="+", choices=libraries, default=libraries)
     parser.add_argument("--keep", type=Path, help="folder for the vectors and gensim's times")
     options = parser.parse_args()
-    options.libraries.sort(key=libraries.index)
+    options.libraries = sorted(options.libraries, key=libraries.index)
     tests = [path.stem for path in options.pairs + options.analogies]
     titles = ["Setting", "Library", "Seconds", "Ratio", "Peak MB", *tests, "Mean"]
     print("|", " | ".join(titles), "|\n|" + "---|" * len(titles))
