@@ -1,12 +1,13 @@
 """Fast word and document embeddings on a CPU, with gensim's API."""
 
-from fastembed import analysis, fasttext, models
+from fastembed import analysis, counts, fasttext, models
 from fastembed._native.simd import simd_level
 from fastembed._version import __version__
 from fastembed.analysis.pooling import Pooler
 from fastembed.fasttext import TextClassifier
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
+from fastembed.models.glove import GloVe
 from fastembed.models.word2vec import Word2Vec
 from fastembed.text.phrases import Phrases
 from fastembed.vectors.keyed import KeyedVectors
@@ -14,6 +15,7 @@ from fastembed.vectors.keyed import KeyedVectors
 __all__ = [
     "Doc2Vec",
     "FastText",
+    "GloVe",
     "KeyedVectors",
     "Phrases",
     "Pooler",
@@ -21,6 +23,7 @@ __all__ = [
     "Word2Vec",
     "__version__",
     "analysis",
+    "counts",
     "fasttext",
     "models",
     "simd_level",

@@ -40,6 +40,22 @@ class Estimator:
         return NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
 
 
+class TextTransformer(Estimator):
+    def __sklearn_is_fitted__(self) -> bool:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils  # only scikit-learn calls this
+
+        tags = utils.Tags(None, utils.TargetTags(required=False), utils.TransformerTags())
+        tags.input_tags = utils.InputTags(one_d_array=True, two_d_array=False, string=True)
+        return tags
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise self._not_fitted()
+
+
 def column_of(texts: Any) -> Any:
     """Return texts as something to iterate over, also if they come as a table's one column."""
     if isinstance(texts, str | bytes):

@@ -17,3 +17,13 @@ class Worker:
         first_rate: float,
         last_rate: float,
     ) -> tuple[np.ndarray, bool]: ...
+
+def fit_cells(
+    words: tuple[np.ndarray, np.ndarray],
+    contexts: tuple[np.ndarray, np.ndarray],
+    cells: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    rate: float,
+    stop: np.ndarray,
+) -> tuple[float, bool]: ...

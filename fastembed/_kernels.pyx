@@ -1,4 +1,4 @@
-"""Hogwild SGD: the loops that feed a chunk's windows or labelled lines to the step."""
+"""Hogwild SGD: the loops that feed a chunk's windows, labelled lines or cells to their steps."""
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
@@ -13,7 +13,9 @@ from fastembed._native.rng cimport Alias, draw, scale_down, scramble
 from fastembed._native.rows cimport (
     Rows, copy_hot_rows, count_uses, merge_hot_rows, prefetch_row, row_address,
 )
-from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, active_level
+from fastembed._native.simd cimport (
+    FE_MAX_HIDDEN, FE_MAX_LANES, FeCell, FeFactor, FeLevel, FeRowState, active_level,
+)
 from fastembed._native.step cimport (
     Thread, check_scores, step_each, step_hidden, step_joined, step_together,
 )
@@ -27,6 +29,7 @@ from fastembed._arrays import aligned_zeros
 
 cdef enum:
     CHECK_EVERY = 64  # positions between looks at the scores
+    CELL_BATCH = 1024  # cells between looks at the loss
 
 
 cdef struct Lines:  # line i is the bags ids[offsets[i]:offsets[i + 1]], and likewise its labels
@@ -226,6 +229,7 @@ cdef class Worker:
         self.batch_words = plan.batch_words
         self.takes_lines = plan.composer == "line"
         thread.stop = <const int*>address(stop)
+        thread.block_rows = min(sharing.block_rows, FE_MAX_HIDDEN)
         thread.window = plan.window
         thread.shrink_windows = plan.shrink_windows
         thread.skip_gram = plan.composer == "each"
@@ -409,3 +413,30 @@ cdef class Worker:
         memory = np.empty(size + 1, np.uint8)
         self.held_for_text.append(memory)
         return address(memory)
+
+
+def fit_cells(
+    words, contexts, const int32_t[:, ::1] cells, const float[::1] targets,
+    const float[::1] weights, float rate, const int[::1] stop,
+):
+    """Take GloVe's step on each cell, until `stop[0]` is set; return (loss, has diverged).
+
+    `words` and `contexts` are each a matrix and its rows' states, which the plan has checked.
+    """
+    cdef const FeLevel* level = active_level()
+    cdef FeFactor left = FeFactor(<float*>address(words[0]), <FeRowState*>address(words[1]))
+    cdef FeFactor right = FeFactor(<float*>address(contexts[0]), <FeRowState*>address(contexts[1]))
+    cdef int count, width = words[0].shape[1]
+    cdef Py_ssize_t at = 0
+    cdef double loss, total = 0
+    cdef bint diverged = False
+    with nogil:
+        while at < cells.shape[0] and not (stop[0] or diverged):
+            count = <int>min(cells.shape[0] - at, CELL_BATCH)
+            loss = level.fit_cells(left, right, <const FeCell*>&cells[at, 0], &targets[at],
+                                   &weights[at], count, width, rate)
+            # A target is a float's logarithm, so a healthy error is under 100. True of NaN too.
+            diverged = not loss < 1e6 * count
+            total += loss
+            at += count
+    return total, diverged

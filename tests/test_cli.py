@@ -8,9 +8,9 @@ import pytest
 from corpora import assert_same_model, labelled, topics, write
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastembed import Doc2Vec, KeyedVectors, Word2Vec, simd_level
+from fastembed import Doc2Vec, GloVe, KeyedVectors, Word2Vec, simd_level
 from fastembed.cli import main, train
-from fastembed.models import _settings
+from fastembed.counts import Cooccurrences, ppmi, svd
 
 
 @pytest.fixture
@@ -55,8 +55,25 @@ def test_flags_reach_the_model(run):
     run("train corpus.txt m --model skipgram --hs --negative 0 --vector-size 7 --shrink-windows 0")
     options = {"sg": 1, "hs": 1, "negative": 0, "vector_size": 7, "shrink_windows": False}
     assert_same_model(Word2Vec.load("m"), Word2Vec(topics(), **options))
-    others = {*_settings.TEXT_OPTIONS, "comment", "cache_corpus"}
-    assert {*train._NUMBERS, *train._SWITCHES} == set(_settings.NAMES) - others
+    assert {*train._FLAGS_OF["cbow"], "cache_corpus"} == set(Word2Vec._setting_checks)
+
+
+def test_glove_and_svd(run):
+    flags = "--vector-size 6 --window 3 --symmetric 0 --memory-limit 1.5M --temp-dir ."
+    run(f"train corpus.txt g --model glove --x-max 50 --keep word --epochs 2 {flags}")
+    model = GloVe.load("g")
+    options = {"window": 3, "symmetric": False}
+    assert_same_model(model, GloVe(topics(), None, 6, x_max=50, output="word", epochs=2, **options))
+    assert model.memory_limit == 3 * 2**19
+    run(f"train corpus.txt s --model svd --smoothing 1 --power 0 {flags}")
+    expected = svd(ppmi(Cooccurrences(topics(), **options), smoothing=1), 6, power=0)
+    assert_array_equal(KeyedVectors.load("s").vectors, expected.vectors)
+    assert run("similar s t1w0 -n 1").startswith("t1")
+    assert "--x-max needs --model glove" in run("train corpus.txt m --model svd --x-max 3", 1)
+    assert "--negative needs --model cbow" in run(
+        "train corpus.txt m --model glove --negative 3", 1
+    )
+    assert "rank of at most 40" in run("train corpus.txt m --model svd", 1)
 
 
 def test_raw_text(run, tmp_path):

@@ -157,6 +157,16 @@ def test_dots_and_squares_match_numpy(level, width):
     assert_allclose(squares, (matrix**2).sum(axis=1), rtol=1e-5)
 
 
+@pytest.mark.parametrize(("block_rows", "sets"), [(16, 1), (2, 2), (1, 4)])
+def test_each_block_of_a_window_has_its_own_noise(block_rows, sets):
+    plan = make_plan(4, "each", 3, False, counts=np.ones(WORDS))
+    plan.inputs[:], plan.negative.outputs[:] = 1, 0
+    train(plan, [1, 2, 9, 3, 4], 1e-4, (2, 3), sharing=Sharing(block_rows=block_rows))
+    steps = plan.negative.outputs[:, 0] / 0.5e-4
+    assert (steps < 0).sum() == 3 * sets
+    assert (steps[9], steps[steps < 0].sum()) == pytest.approx((4, -4 * 3), rel=0.01)
+
+
 def test_a_negative_drawn_twice_counts_twice_and_the_target_never():
     counts = np.where(np.arange(WORDS) == 50, 1e15, 1)
     changes = {}

@@ -8,11 +8,11 @@ from pathlib import Path
 import fastembed
 
 LAYERS = [
-    "_version _checks _arrays _estimator _files _progress _threads _native",
+    "_version _checks _arrays _estimator _files _progress _spool _threads _native",
     "_kernels formats",
     "text",
     "training vectors",
-    "fasttext",
+    "fasttext counts",
     "models analysis",
     "cli",
     "__init__ __main__",

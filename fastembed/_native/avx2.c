@@ -15,6 +15,7 @@ typedef __m256 vec;
 #define subtract _mm256_sub_ps
 #define multiply _mm256_mul_ps
 #define divide _mm256_div_ps
+#define square_root _mm256_sqrt_ps
 #define multiply_add _mm256_fmadd_ps
 #define minimum _mm256_min_ps
 #define maximum _mm256_max_ps

@@ -15,6 +15,7 @@ typedef __m512 vec;
 #define subtract _mm512_sub_ps
 #define multiply _mm512_mul_ps
 #define divide _mm512_div_ps
+#define square_root _mm512_sqrt_ps
 #define multiply_add _mm512_fmadd_ps
 #define minimum _mm512_min_ps
 #define maximum _mm512_max_ps

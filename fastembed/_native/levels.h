@@ -11,9 +11,19 @@
 #define FE_ARM 1
 #endif
 
+#if defined(__GNUC__) || defined(__clang__)
+#define fe_prefetch(address) __builtin_prefetch(address, 1)
+#elif defined(_M_X64)
+#include <xmmintrin.h>
+#define fe_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#else
+#define fe_prefetch(address) ((void)0)
+#endif
+
 enum {
   FE_MAX_HIDDEN = 16, /* hidden vectors in one block */
   FE_MAX_LANES = 16,  /* floats in the widest register, and in a cache line */
+  FE_CELL_BLOCK = 4,  /* cells that are scored together, and then step in turn */
   FE_CENTROIDS = 256, /* so that a code is one byte */
   FE_POINTS = 64,     /* coded in one call */
   FE_MAX_LEVELS = 3
@@ -25,6 +35,22 @@ typedef struct {
   double loss;
   int wants_loss;
 } FeTotals;
+
+/* One entry of a co-occurrence matrix. */
+typedef struct {
+  int32_t word, context;
+  float count;
+} FeCell;
+
+/* What GloVe keeps beside a row: its bias, AdaGrad's sums for both, and a scale for its steps. */
+typedef struct {
+  float bias, bias_squares, squares, lock;
+} FeRowState;
+
+typedef struct {
+  float *rows;
+  FeRowState *states;
+} FeFactor;
 
 /* A row is `width` floats at any address; nothing past its end is read or written. */
 typedef struct {
@@ -41,6 +67,9 @@ typedef struct {
   /* One SGD step on the softmax over n output rows. `scores` has room for n + FE_MAX_LANES. */
   void (*softmax_step)(float *hidden, float *step, float *const *outputs, int n, int target,
                        int width, float rate, float *scores, FeTotals *totals);
+  /* One AdaGrad step for each cell, toward its target. Returns the summed loss. */
+  float (*fit_cells)(FeFactor words, FeFactor contexts, const FeCell *cells, const float *targets,
+                     const float *weights, int count, int width, float rate);
   /* scores[j] = hidden . outputs[j], with the same room */
   void (*score_rows)(float *scores, float *hidden, float *const *outputs, int n, int width);
   /* total = scale * (sum of the rows, each times its weight unless `weights` is NULL) */

@@ -14,6 +14,7 @@ typedef float32x4_t vec;
 #define subtract vsubq_f32
 #define multiply vmulq_f32
 #define divide vdivq_f32
+#define square_root vsqrtq_f32
 #define minimum vminq_f32
 #define maximum vmaxq_f32
 

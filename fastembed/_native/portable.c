@@ -1,4 +1,5 @@
 /* Plain C for any CPU. Four lanes let a compiler use whatever its baseline offers. */
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 #include "levels.h"
@@ -19,6 +20,7 @@ INLINE vec add(vec a, vec b) { RETURN_LANES(a.lane[i] + b.lane[i]); }
 INLINE vec subtract(vec a, vec b) { RETURN_LANES(a.lane[i] - b.lane[i]); }
 INLINE vec multiply(vec a, vec b) { RETURN_LANES(a.lane[i] * b.lane[i]); }
 INLINE vec divide(vec a, vec b) { RETURN_LANES(a.lane[i] / b.lane[i]); }
+INLINE vec square_root(vec x) { RETURN_LANES(sqrtf(x.lane[i])); }
 INLINE vec multiply_add(vec a, vec b, vec c) { return add(multiply(a, b), c); }
 INLINE vec minimum(vec a, vec b) { RETURN_LANES(a.lane[i] < b.lane[i] ? a.lane[i] : b.lane[i]); }
 INLINE vec maximum(vec a, vec b) { RETURN_LANES(a.lane[i] > b.lane[i] ? a.lane[i] : b.lane[i]); }

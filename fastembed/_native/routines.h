@@ -1,6 +1,6 @@
 /* The routines of levels.h, written once over a level's primitives:
  *
- *   vec, LANES, splat, add, subtract, multiply, divide, multiply_add, minimum, maximum
+ *   vec, LANES, splat, add, subtract, multiply, divide, square_root, multiply_add, minimum, maximum
  *   load(from, lanes)     the first `lanes` floats, then zeros; store(to, x, lanes) likewise
  *   shift_to_exponent(x)  each lane's bits, shifted left by 23
  *   store_sums(to, x)     the lane sums of x[0..5], then two zeros
@@ -329,5 +329,7 @@ ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float 
   for (int p = 0; p < FE_POINTS; p++) codes[p] = (uint8_t)best[p];
 }
 
-const FeLevel LEVEL = {NAME, logistic_block, frozen_block, softmax_step, score_rows, sum_rows,
-                       add_to_rows, merge_row, dots_and_squares, nearest_centroids};
+#include "cells.h"
+
+const FeLevel LEVEL = {NAME, logistic_block, frozen_block, softmax_step, fit_cells, score_rows,
+                       sum_rows, add_to_rows, merge_row, dots_and_squares, nearest_centroids};

@@ -6,21 +6,7 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from fastembed._native.simd cimport FE_MAX_LANES, FeLevel
-
-
-cdef extern from * nogil:
-    """
-    #if defined(__GNUC__) || defined(__clang__)
-    #define fe_prefetch(address) __builtin_prefetch(address, 1)
-    #elif defined(_M_X64)
-    #include <xmmintrin.h>
-    #define fe_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
-    #else
-    #define fe_prefetch(address) ((void)0)
-    #endif
-    """
-    void fe_prefetch(const void* address)
+from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, fe_prefetch
 
 
 cdef struct Rows:

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, uint8_t
 
 
 cdef extern from "levels.h" nogil:
@@ -9,10 +9,24 @@ cdef extern from "levels.h" nogil:
         FE_POINTS
         FE_MAX_LEVELS
 
+    void fe_prefetch(const void* address)
+
     ctypedef struct FeTotals:
         float energy[16]
         double loss
         bint wants_loss
+
+    ctypedef struct FeCell:
+        int32_t word
+        int32_t context
+        float count
+
+    ctypedef struct FeRowState:
+        pass
+
+    ctypedef struct FeFactor:
+        float* rows
+        FeRowState* states
 
     ctypedef struct FeLevel:
         const char* name
@@ -25,6 +39,9 @@ cdef extern from "levels.h" nogil:
         void (*softmax_step)(
             float* hidden, float* step, float** outputs, int n, int target, int width,
             float rate, float* scores, FeTotals* totals) noexcept nogil
+        float (*fit_cells)(
+            FeFactor words, FeFactor contexts, const FeCell* cells, const float* targets,
+            const float* weights, int count, int width, float rate) noexcept nogil
         void (*score_rows)(
             float* scores, float* hidden, float** outputs, int n, int width) noexcept nogil
         void (*sum_rows)(

@@ -25,6 +25,7 @@ cdef struct Thread:
     float* hidden
     float* steps[FE_MAX_HIDDEN]
     Py_ssize_t hidden_stride
+    Py_ssize_t block_rows  # the most that share one set of negatives
     Py_ssize_t window
     Py_ssize_t ring_patience  # positions between the ring's fresh starts; 0 for none
     Py_ssize_t joined_tags  # 0 unless the inputs are joined end to end
@@ -68,8 +69,9 @@ cdef inline void step_each(
 ) noexcept nogil:
     """Each row predicts the target (skip-gram, PV-DBOW)."""
     cdef int i, m
+    cdef Py_ssize_t most = thread.block_rows
     while count and not thread.stop[0]:
-        m = <int>(count if count <= FE_MAX_HIDDEN else min(count // 2, FE_MAX_HIDDEN))
+        m = <int>(count if count <= most else min(count // 2, most))
         thread.block.m = m
         thread.block.hidden = thread.block.steps = rows
         if thread.locks_steps:

@@ -6,7 +6,8 @@ from fastembed.analysis.documents import (
     read_sentence_pairs,
     triplet_accuracy,
 )
-from fastembed.analysis.pooling import ENGLISH_STOP_WORDS, Pooler
+from fastembed.analysis.pooling import Pooler
+from fastembed.text.texts import ENGLISH_STOP_WORDS
 
 __all__ = [
     "ENGLISH_STOP_WORDS",

@@ -1,42 +1,33 @@
 """Vectors for texts, as weighted means of word vectors."""
 
-import io
-from collections.abc import Collection, Iterable, Mapping
-from itertools import pairwise, repeat
+from collections.abc import Collection, Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
 from fastembed._arrays import row_slices
-from fastembed._estimator import Estimator, column_of
+from fastembed._estimator import TextTransformer
 from fastembed._threads import ordered_map, thread_count
+from fastembed.counts.terms import count_terms, occurrences, text_counts, text_spans
+from fastembed.counts.tfidf import IDF
 from fastembed.formats.keys import PackedKeys, pack_keys
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
-from fastembed.text.corpus import Corpus, encode_files, encode_sentences, iterates_as
-from fastembed.text.documents import TaggedLineDocument
-from fastembed.text.readers import LineSentence, punctuation
+from fastembed.text.corpus import Corpus
+from fastembed.text.texts import Texts, encode_texts, stop_word_set
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.search import unit
 
 WEIGHTINGS = ("mean", "tfidf", "sif")
-_STOP_WORDS = """
-    a about after all also am an and any are as at be because been before being between both but by
-    can could did do does during each for from had has have he her here him his how i if in into is
-    it its just may me might more most must my of on or other our out over she should so some such
-    than that the their them then there these they this those through to too under up us very was we
-    were what when where which while who whom whose why will with would you your
-"""
-ENGLISH_STOP_WORDS = frozenset(_STOP_WORDS.split())
-_SLICE_WORDS = 2**18
 
 
-class Pooler(Estimator, Saveable):
+class Pooler(TextTransformer, Saveable):
     """Turns texts into weighted means of their words' vectors, as a scikit-learn transformer.
 
-    Texts are all strings or all lists of tokens. Words without a vector are left out, and a text
-    that has no other gets zeros.
+    Texts are given as for `Tfidf`. Words without a vector are left out, and a text that has no
+    other gets zeros.
 
     Parameters
     ----------
@@ -93,18 +84,17 @@ class Pooler(Estimator, Saveable):
         self.a, self.components, self.word_counts = a, components, word_counts
         self.normalize_words, self.lowercase, self.tokenize = normalize_words, lowercase, tokenize
 
-    def fit(self, X: Iterable[Any], y: object = None) -> "Pooler":
+    def fit(self, X: Texts, y: object = None) -> "Pooler":
         """Learn the words' weights, and for "sif" the directions to remove."""
         self._fit(self._encode(X))
         return self
 
-    def transform(self, X: Iterable[Any]) -> np.ndarray:
+    def transform(self, X: Texts) -> np.ndarray:
         """Return a float32 row for each text. "mean" needs no fitting."""
-        if not self.__sklearn_is_fitted__():
-            raise self._not_fitted()
+        self._check_fitted()
         return self._transform(self._encode(X))
 
-    def fit_transform(self, X: Iterable[Any], y: object = None) -> np.ndarray:
+    def fit_transform(self, X: Texts, y: object = None) -> np.ndarray:
         self._fit(corpus := self._encode(X))
         return self._transform(corpus)
 
@@ -118,13 +108,6 @@ class Pooler(Estimator, Saveable):
         """Clones share the word vectors, which are large and never written to."""
         return type(self)(**self.get_params())
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn import utils  # only scikit-learn calls this
-
-        tags = utils.Tags(None, utils.TargetTags(required=False), utils.TransformerTags())
-        tags.input_tags = utils.InputTags(one_d_array=True, two_d_array=False, string=True)
-        return tags
-
     def _encode(self, texts: Any) -> Corpus:
         if not isinstance(self.wv, KeyedVectors):
             raise TypeError(
@@ -132,29 +115,7 @@ class Pooler(Estimator, Saveable):
             )
         if self.weighting not in WEIGHTINGS:
             raise ValueError(f"weighting must be one of {WEIGHTINGS}, not {self.weighting!r}")
-        if iterates_as(texts, LineSentence) or iterates_as(texts, TaggedLineDocument):
-            return encode_files(texts, thread_count(-1))
-        is_table = getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1
-        texts = list(column_of(texts) if is_table or isinstance(texts, str | bytes) else texts)
-        strings = sum(isinstance(text, str) for text in texts)
-        if not strings:
-            return encode_sentences(getattr(text, "words", text) for text in texts)
-        if strings < len(texts):
-            number = next(n for n, text in enumerate(texts, 1) if not isinstance(text, str))
-            raise TypeError(
-                f"text {number} is a {type(texts[number - 1]).__name__}, but others are strings; "
-                "give all as strings, or all as lists of tokens"
-            )
-        lines = "".join(" " + text.replace("\n", " ").replace("\0", " ") + "\n" for text in texts)
-        separators = punctuation() if self.tokenize else None
-        reader = LineSentence(
-            io.StringIO(lines),
-            None,
-            separators=separators,
-            lowercase=self.lowercase,
-            keep_empty=True,
-        )
-        return encode_files(reader, thread_count(-1))
+        return encode_texts(texts, self.lowercase, self.tokenize)
 
     def _fit(self, corpus: Corpus) -> None:
         texts, weights, unseen = len(corpus.offsets) - 1, {}, 1.0
@@ -162,9 +123,9 @@ class Pooler(Estimator, Saveable):
             raise ValueError("there is no word to fit the weights on; give some texts")
         if self.weighting == "tfidf":
             unseen = 1 + float(np.log(1 + texts))
-            weights = dict(
-                zip(corpus.keys, (unseen - np.log1p(_text_counts(corpus))).tolist(), strict=True)
-            )
+            columns = np.arange(len(corpus.counts), dtype=np.int32)
+            having = text_counts(count_terms(corpus, columns, len(columns)))
+            weights = dict(zip(corpus.keys, IDF["smooth"](texts, having).tolist(), strict=True))
         components = np.zeros((0, self.wv.vector_size), np.float32)
         if self.weighting == "sif":
             weights = self._sif_weights(corpus)
@@ -192,7 +153,7 @@ class Pooler(Estimator, Saveable):
         return vectors
 
     def _pool(self, corpus: Corpus, weight_of: dict[Any, float], unseen: float) -> np.ndarray:
-        keys, stop_words, wv = list(corpus.keys), self._stop_words(), self.wv
+        keys, stop_words, wv = list(corpus.keys), stop_word_set(self.stop_words), self.wv
         is_used = np.array([key not in stop_words and wv._has_vector(key) for key in keys], bool)
         words = np.zeros((len(keys), wv.vector_size + 1), np.float32)
         used = wv[[key for key, use in zip(keys, is_used.tolist(), strict=True) if use]]
@@ -201,31 +162,22 @@ class Pooler(Estimator, Saveable):
         words *= weights[:, None]
         # The last column sums to the divisor.
         words[:, -1] = is_used * (weights if self.weighting == "tfidf" else 1)
+        columns = np.arange(len(keys), dtype=np.int32)
 
         def pool(span: tuple[int, int]) -> np.ndarray:
-            sums = _occurrences(corpus, *span) @ words
+            sums = occurrences(corpus, span, columns, len(keys), np.float32) @ words
             return np.asarray(
                 sums[:, :-1] / np.where(sums[:, -1:] > 0, sums[:, -1:], 1), np.float32
             )
 
-        with ordered_map(pool, _spans(corpus), thread_count(-1), thread_count(-1)) as results:
+        with ordered_map(pool, text_spans(corpus), thread_count(-1), thread_count(-1)) as results:
             return np.concatenate([words[:0, :-1], *results])
 
-    def _stop_words(self) -> frozenset[Any]:
-        if isinstance(self.stop_words, str) and self.stop_words != "english":
-            raise ValueError(
-                f"stop_words must be 'english' or a list of words, not {self.stop_words!r}"
-            )
-        if isinstance(self.stop_words, str):
-            return ENGLISH_STOP_WORDS
-        return frozenset(() if self.stop_words is None else self.stop_words)
-
     def _contents(self, ignore: Collection[str]) -> Contents:
-        if not self.__sklearn_is_fitted__():
-            raise self._not_fitted()
+        self._check_fitted()
         arguments, weights = self.get_params(), getattr(self, "weights_", {})
         del arguments["wv"], arguments["stop_words"]
-        arrays = pack_keys("stop_words", sorted(self._stop_words(), key=repr))
+        arrays = pack_keys("stop_words", sorted(stop_word_set(self.stop_words), key=repr))
         arrays |= _pack_dict("weights", weights)
         if (counts := arguments.pop("word_counts")) is not None:
             arrays |= _pack_dict("word_counts", counts)
@@ -249,32 +201,6 @@ class Pooler(Estimator, Saveable):
         self._fitted_weighting = self.weighting
         if self.components_.shape[1:] != (wv.vector_size,):
             raise ValueError("its components do not fit its vectors")
-
-
-def _spans(corpus: Corpus) -> Iterable[tuple[int, int]]:
-    """Cut the texts into runs of moderate size."""
-    sizes = corpus.offsets + np.arange(len(corpus.offsets))
-    cuts = np.searchsorted(sizes, np.arange(0, sizes[-1], _SLICE_WORDS))
-    return pairwise(np.unique(np.append(cuts, len(sizes) - 1)).tolist())
-
-
-def _occurrences(corpus: Corpus, first: int, last: int) -> Any:
-    """Return a sparse matrix of texts by words, with a 1 for each occurrence."""
-    from scipy.sparse import csr_array
-
-    offsets = corpus.offsets[first : last + 1]
-    ids = np.array(corpus.ids[offsets[0] : offsets[-1]])
-    parts = np.ones(len(ids), np.float32), ids, offsets - offsets[0]
-    return csr_array(parts, shape=(last - first, len(corpus.counts)))
-
-
-def _text_counts(corpus: Corpus) -> np.ndarray:
-    """Count the texts that each word is in."""
-    counts = np.zeros(len(corpus.counts), np.int64)
-    for span in _spans(corpus):
-        (matrix := _occurrences(corpus, *span)).sum_duplicates()
-        np.add.at(counts, matrix.indices, 1)
-    return counts
 
 
 def _strongest_directions(vectors: np.ndarray, count: int) -> np.ndarray:

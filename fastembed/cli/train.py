@@ -2,17 +2,30 @@
 
 import argparse
 import inspect
+import re
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 from fastembed.cli import _texts, _vectors
+from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
+from fastembed.models._base import Model
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
+from fastembed.models.glove import OUTPUTS, GloVe
 from fastembed.models.word2vec import Word2Vec
 from fastembed.text.readers import LineSentence
+from fastembed.vectors.keyed import KeyedVectors
 
-_MODELS = {"cbow": Word2Vec, "skipgram": Word2Vec, "fasttext": FastText, "doc2vec": Doc2Vec}
+_MODELS: dict[str, Any] = {
+    "cbow": Word2Vec,
+    "skipgram": Word2Vec,
+    "fasttext": FastText,
+    "doc2vec": Doc2Vec,
+    "glove": GloVe,
+}
+_FIELDS = {"text_field", "tag_field"}
 _NUMBERS: dict[str, tuple[type, str]] = {
     "vector_size": (int, "values in a vector"),
     "window": (int, "how far context reaches on each side"),
@@ -50,6 +63,28 @@ _SWITCHES = {
     "null_word": "add a padding word",
     "compute_loss": "print each epoch's loss",
 }
+_COUNTING = {
+    "symmetric": "count a pair in both orders",
+    "distance_weighting": "a pair adds 1 / distance, not 1",
+}
+_WEIGHTS = {
+    "x_max": "glove: the count at which a cell has its full weight",
+    "exponent": "glove: how a smaller count's weight falls",
+    "smoothing": "svd: the power of the contexts' counts in PPMI",
+    "shift": "svd: subtract its logarithm from PMI",
+    "power": "svd: the power of the singular values",
+}
+_WINDOWS = {*_NUMBERS, *_SWITCHES}
+_COUNTS = {*_COUNTING, "memory_limit", "temp_dir", "vector_size", "window", "seed", "workers"}
+_COUNTS |= {"min_count", "max_vocab_size", "max_final_vocab"}
+_FLAGS_OF = {
+    "cbow": _WINDOWS,
+    "skipgram": _WINDOWS,
+    "fasttext": _WINDOWS | {*_SUBWORDS},
+    "doc2vec": _WINDOWS - {"sg"} | {*_DOCUMENTS, *_FIELDS},
+    "glove": _COUNTS | {"epochs", "alpha", "compute_loss", "x_max", "exponent", "keep"},
+    "svd": _COUNTS | {"smoothing", "shift", "power"},
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,12 +96,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _texts.add_splitting(parser)
     model = parser.add_argument_group("model", "Defaults are gensim's, except for --workers.")
     model.add_argument(
-        "--model", choices=_MODELS, help="cbow and skipgram are the same as --sg 0 and 1"
+        "--model", choices=_FLAGS_OF, help="cbow and skipgram are the same as --sg 0 and 1"
     )
-    classes = (Doc2Vec, FastText)
-    defaults = {
-        k: v.default for kind in classes for k, v in inspect.signature(kind).parameters.items()
-    }
+    defaults = _defaults(ppmi, svd, GloVe, Doc2Vec, FastText)
     defaults |= {"workers": -1, "epochs": "5, or 10 for doc2vec", "dm_mean": 1}
     for name, (kind, text) in _NUMBERS.items():
         _add_setting(model, name, text, defaults[name], type=kind, metavar="N")
@@ -86,6 +118,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     documents.add_argument(
         "--tag-field", help="the JSON field with a tag or tags (default: number them)"
     )
+    counts = parser.add_argument_group(
+        "counts", "For --model glove and svd. Their window is 10; glove has 15 epochs at rate 0.1."
+    )
+    for name, text in _COUNTING.items():
+        _add_setting(counts, name, text, 1, type=int, nargs="?", const=1)
+    for name, text in _WEIGHTS.items():
+        _add_setting(counts, name, text, defaults[name], type=float, metavar="N")
+    counts.add_argument("--keep", choices=OUTPUTS, help="glove: which vectors (default: sum)")
+    text = "beyond this, counts go to disk; K, M or G may follow"
+    _add_setting(counts, "memory_limit", text, "2G", type=_size, metavar="BYTES")
+    _add_setting(counts, "temp_dir", "where they go", "the system's", metavar="FOLDER")
+
+
+def _size(text: str) -> int:
+    if not (size := re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([KMGT]?)i?B?", text, re.IGNORECASE)):
+        raise argparse.ArgumentTypeError(f"expected a size such as 512M or 4G, not {text!r}")
+    return int(float(size[1]) * 1024 ** " KMGT".index(size[2].upper() or " "))
 
 
 def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> None:
@@ -96,37 +145,61 @@ def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> 
 
 def run(options: argparse.Namespace) -> None:
     output = _vectors.one_output(options, "train corpus.txt vectors.bin")
-    kind, settings = _MODELS[options.model or "cbow"], _settings(options)
-    layout = _vectors.output_format(output, options.format, kind is FastText)
-    reader = (_texts.documents if kind is Doc2Vec else _texts.sentences)(options.corpus, options)
+    name = options.model or "cbow"
+    settings = _settings(name, options)
+    layout = _vectors.output_format(output, options.format, name == "fasttext")
+    reader = (_texts.documents if name == "doc2vec" else _texts.sentences)(options.corpus, options)
     _vectors.check_output(output, map(str, reader._files()))
-    model = train_and_report(reader, None, kind, **settings)
-    if kind is Doc2Vec:
+    if name == "svd":
+        wv = _reduce_counts(reader, settings)
+        return _vectors.save(wv, wv, output, layout)
+    model = train_and_report(reader, None, _MODELS[name], **settings)
+    if name == "doc2vec":
         vars(model)["text_splitting"] = _texts.splitting_of(options)
     _vectors.save(model, model.dv if isinstance(model, Doc2Vec) else model.wv, output, layout)
 
 
-def _settings(options: argparse.Namespace) -> dict[str, Any]:
+def _settings(model: str, options: argparse.Namespace) -> dict[str, Any]:
     """Return the model's arguments that were given, having refused those of other models."""
-    given = {name: value for name, value in vars(options).items() if value is not None}
-    own = {"fasttext": [*_SUBWORDS], "doc2vec": [*_DOCUMENTS, "text_field", "tag_field"]}
-    for model, names in own.items():
-        for name in given.keys() & names if model != options.model else ():
-            raise ValueError(f"--{name.replace('_', '-')} needs --model {model}")
-    if options.model == "doc2vec" and "sg" in given:
+    names = set().union(*_FLAGS_OF.values())
+    given = {k: v for k, v in vars(options).items() if v is not None and k in names}
+    if model == "doc2vec" and "sg" in given:
         raise ValueError("doc2vec has no --sg; its counterpart is --dm 0")
+    for name in sorted(given.keys() - _FLAGS_OF[model]):
+        owners = " or ".join(other for other, flags in _FLAGS_OF.items() if name in flags)
+        raise ValueError(f"--{name.replace('_', '-')} needs --model {owners}")
     if options.model in ("cbow", "skipgram"):
-        if given.setdefault("sg", options.model == "skipgram") != (options.model == "skipgram"):
-            raise ValueError(
-                f"--model {options.model} contradicts --sg {options.sg}; give only one"
-            )
-    names = [*_NUMBERS, *_SWITCHES, *_SUBWORDS, *_DOCUMENTS]
-    return {"workers": -1} | {name: given[name] for name in names if name in given}
+        if given.setdefault("sg", model == "skipgram") != (model == "skipgram"):
+            raise ValueError(f"--model {model} contradicts --sg {options.sg}; give only one")
+    if model == "glove":
+        given.setdefault("compute_loss", False)
+        given["output"] = given.pop("keep", "sum")
+    return {"workers": -1} | {name: given[name] for name in given.keys() - _FIELDS}
+
+
+def _reduce_counts(reader: LineSentence, settings: dict[str, Any]) -> KeyedVectors:
+    weighing, reducing = (
+        {name: settings.pop(name, _defaults(step)[name]) for name in names}
+        for step, names in ((ppmi, ("smoothing", "shift")), (svd, ("vector_size", "power", "seed")))
+    )
+    weighting.check_settings(**weighing)  # before the counting, which takes a while
+    reduction.check_settings(**reducing)
+    began = time.perf_counter()
+    weights = ppmi(Cooccurrences(reader, **settings), **weighing)
+    wv = svd(weights, workers=settings["workers"], **reducing)
+    seconds = time.perf_counter() - began
+    cells = weights.matrix.nnz
+    print(f"Made {len(wv):,} vectors from {cells:,} cells in {seconds:.1f} s", file=sys.stderr)
+    return wv
+
+
+def _defaults(*functions: Any) -> dict[str, Any]:
+    return {k: v.default for f in functions for k, v in inspect.signature(f).parameters.items()}
 
 
 def train_and_report(
-    reader: LineSentence, to: Any = None, kind: type[Word2Vec] = Word2Vec, **settings: Any
-) -> Word2Vec:
+    reader: LineSentence, to: Any = None, kind: Callable[..., Model] = Word2Vec, **settings: Any
+) -> Model:
     """Train, and print the speed to `to`; by default that is the error stream."""
     began = time.perf_counter()
     model = kind(reader, **settings)

@@ -49,12 +49,14 @@ def read_analogies(file: File) -> list[tuple[str, list[Question]]]:
     return sections[1:] if len(sections) > 1 and len(sections[0][1]) <= 1 else sections
 
 
-def read_counts(file: File, encoding: str, errors: str) -> dict[str, int]:
+def read_counts(file: File, encoding: str, errors: str, may_repeat: bool = True) -> dict[str, int]:
     """Return the rows 'word count'."""
     counts: dict[str, int] = {}
     for index, (number, line) in enumerate(_lines(file, encoding, errors)):
         if row := re.fullmatch(r"(.+)[ \t,;](\d{1,18})", line):
-            counts.setdefault(row[1].rstrip(" \t"), int(row[2]))
+            if (word := row[1].rstrip(" \t")) in counts and not may_repeat:
+                raise ValueError(f"{name_of(file)}, line {number}: {word!r} is listed twice")
+            counts.setdefault(word, int(row[2]))
         elif index:  # the first may be a title
             raise ValueError(
                 f"{name_of(file)}, line {number}: expected 'word count', not {line[:40]!r}"

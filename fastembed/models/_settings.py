@@ -11,12 +11,23 @@ from fastembed.text.readers import check_text_options
 _switch = partial(integer, low=0, high=1)
 
 # Each takes a name and a value, and returns the value as the model keeps it.
-_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+Checks = dict[str, Callable[[str, Any], Any]]
+SHARED: Checks = {
     "vector_size": partial(integer, low=1, high=_checks.MAX_VECTOR_SIZE),
     "alpha": _checks.learning_rate,
-    "min_alpha": partial(number, low=0),
     "epochs": partial(integer, low=0, high=MAX_INT32),
     "window": partial(integer, low=1, high=MAX_INT32),
+    "min_count": _checks.count,
+    "max_vocab_size": partial(optional_integer, low=1),
+    "max_final_vocab": partial(optional_integer, low=1),
+    "sorted_vocab": _switch,
+    "seed": partial(optional_integer, low=0),
+    "workers": _checks.workers,
+    "compute_loss": _checks.flag,
+    "cache_corpus": _checks.flag,
+}
+PREDICTIVE: Checks = {
+    "min_alpha": partial(number, low=0),
     "shrink_windows": _checks.flag,
     "sg": _switch,
     "cbow_mean": _switch,
@@ -24,45 +35,27 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "negative": partial(integer, low=0, high=_checks.MAX_NEGATIVE),
     "ns_exponent": number,
     "sample": partial(number, low=0),
-    "min_count": _checks.count,
-    "max_vocab_size": partial(optional_integer, low=1),
-    "max_final_vocab": partial(optional_integer, low=1),
-    "sorted_vocab": _switch,
     "null_word": _switch,
-    "seed": partial(optional_integer, low=0),
-    "workers": _checks.workers,
     "batch_words": partial(integer, low=1, high=MAX_INT32),
-    "compute_loss": _checks.flag,
-    "cache_corpus": _checks.flag,
 }
 TEXT_OPTIONS = ("separators", "encoding", "unicode_errors")
-NAMES = (*_CHECKS, *TEXT_OPTIONS, "comment")
+UNCHECKED = (*TEXT_OPTIONS, "comment")
 
 
 class Settings:
     """Plain attributes that programs may write, so they are checked again before each use."""
 
-    _setting_checks: ClassVar[dict[str, Callable[[str, Any], Any]]] = _CHECKS
+    _setting_checks: ClassVar[Checks] = SHARED
     vector_size: int
     alpha: float
-    min_alpha: float
     epochs: int
     window: int
-    shrink_windows: bool
-    sg: int
-    cbow_mean: int
-    hs: int
-    negative: int
-    ns_exponent: float
-    sample: float
     min_count: float
     max_vocab_size: int | None
     max_final_vocab: int | None
     sorted_vocab: int
-    null_word: int
     seed: int | None
     workers: int
-    batch_words: int
     compute_loss: bool
     cache_corpus: bool
     separators: str | None
@@ -71,14 +64,12 @@ class Settings:
     comment: Any
 
     def _setting_names(self) -> tuple[str, ...]:
-        return (*self._setting_checks, *TEXT_OPTIONS, "comment")
+        return (*self._setting_checks, *UNCHECKED)
 
     def _check_settings(self) -> None:
         for name, check in self._setting_checks.items():
             setattr(self, name, check(name, getattr(self, name)))
         check_text_options(self.separators, self.encoding, self.unicode_errors)
-        if not (self.hs or self.negative):
-            raise ValueError("hs=0 with negative=0 leaves nothing to train; raise one of them")
 
 
 def check_callbacks(callbacks: Any) -> tuple[Any, ...]:

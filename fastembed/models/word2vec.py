@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastembed._files import File
-from fastembed.models._base import Model
+from fastembed.models._predictive import PredictiveModel
 from fastembed.text.readers import LineSentence, PathLineSentences, Text8Corpus
 from fastembed.text.vocabulary import TrimRule
 from fastembed.vectors.keyed import KeyedVectors
@@ -14,7 +14,7 @@ from fastembed.vectors.keyed import KeyedVectors
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
 
 
-class Word2Vec(Model):
+class Word2Vec(PredictiveModel):
     """Word vectors by skip-gram or CBOW (Mikolov et al. 2013), with gensim's arguments.
 
     Given a corpus, it builds the vocabulary and trains. Otherwise call `build_vocab` and `train`.

@@ -263,7 +263,8 @@ cdef class Tokenizer:
         cdef const uint8_t* at = data
         cdef const uint8_t* end = at + len(data)
         cdef WordTable table = WordTable()
-        ids, line_ends = np.empty(len(data) // 2 + 1, np.int32), np.empty(len(data), np.int32)
+        ids = np.empty(len(data) // 2 + 1, np.int32)
+        line_ends = np.empty(data.count(b"\n"), np.int32)
         cdef int32_t[::1] id_view = ids, end_view = line_ends
         cdef int32_t words = 0, lines = 0
         cdef uint64_t code

@@ -225,6 +225,15 @@ def check_text_options(separators: str | None, encoding: str, unicode_errors: st
     _checks.codec(encoding, unicode_errors)
 
 
+def check_unused_text_options(separators: str | None, encoding: str, unicode_errors: str) -> None:
+    given = separators, str(encoding).replace("-", "").lower(), unicode_errors
+    if given != (None, "utf8", "strict"):
+        raise ValueError(
+            "separators, encoding and unicode_errors apply to corpus_file; "
+            "for other sentences, give them to LineSentence"
+        )
+
+
 @cache
 def punctuation() -> str:
     """Return every character but letters, marks, digits and NUL, which betrays a binary file."""

@@ -40,6 +40,12 @@ class Vocabulary:
     counts: np.ndarray
     min_count: float
 
+    def by_count(self) -> "Vocabulary":
+        """Return the keys by falling count, with ties as gensim orders them."""
+        order = np.argsort(self.counts, kind="stable")[::-1]
+        keys = [self.keys[id] for id in order.tolist()]
+        return Vocabulary(keys, self.counts[order], self.min_count)
+
 
 def select(
     census: Census, min_count: float, max_final_vocab: int | None, trim_rule: TrimRule | None

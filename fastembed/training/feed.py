@@ -54,9 +54,11 @@ class LineChunk:
 
 
 class Feed(Protocol):
+    """Its chunks each have `words` and `progress`; the rest is for the plan's workers."""
+
     words: int | None  # in one epoch, if known
 
-    def chunks(self, seed: int) -> Iterator[Chunk | LineChunk]: ...
+    def chunks(self, seed: int) -> Iterator[Any]: ...
 
 
 def open_feed(

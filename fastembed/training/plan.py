@@ -17,6 +17,7 @@ _UNSEEN_USES = 64
 _LEAST_USEFUL_USES = 4
 _POOL_ROWS = 96
 _NEGATIVE_REUSE = 8
+_MOST_EVENNESS = 0.15  # for sharing noise: text is far below this, and walks on graphs above it
 _UNSEEN_RING_STEPS = 512  # words in the window, times the positions before they are composed anew
 _UNSEEN_SHARED_STEPS = 192  # the same over all threads, if the words had all their rows in common
 _LINE_HOT_ROWS = 1024
@@ -29,6 +30,7 @@ class NegativeSampling:
     noise: np.ndarray
     negatives: int
     redraws: bool = False  # noise that hits the target; it needs two outputs or more
+    evenness: float = 0.0  # of the words' counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,7 @@ class Sharing:
     negative_sets: int = 1
     negative_reuse: int = 1  # a power of two
     ring_patience: int = 0
+    block_rows: int = 16  # of a window, that share one set of negatives
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +148,9 @@ class Plan:
         # A small vocabulary is in cache anyway, and repeated noise would weigh more in it.
         reuse = min(_NEGATIVE_REUSE, 1 << (words // 4096).bit_length())
         reuse = 1 if self.documents else reuse  # a document's vector would learn its repeated noise
+        # On a walk, a window's vectors agree, so noise that they share adds up and blurs groups.
+        is_even = self.negative is not None and self.negative.evenness > _MOST_EVENNESS
+        block_rows, reuse = (1, 1) if is_even else (Sharing.block_rows, reuse)
         # Higher rates, wider windows and more negatives all make one use move a row further.
         haste = max(rate / 0.025, 1)
         force = haste * max(self.window / 5, negatives / 5, 1)
@@ -156,5 +162,5 @@ class Plan:
         ring = max(int(steps / max(2 * self.window, 1) / haste), 1)
         ring = 0 if ring > 2 * self.window else ring
         if threads == 1 or uses < _LEAST_USEFUL_USES:
-            return Sharing(0, 1, sets, reuse, ring)
-        return Sharing(hot, uses, sets, reuse, ring)
+            return Sharing(0, 1, sets, reuse, ring, block_rows)
+        return Sharing(hot, uses, sets, reuse, ring, block_rows)

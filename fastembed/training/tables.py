@@ -10,6 +10,12 @@ from fastembed.training._tables import alias_table, huffman_links, leaf_depths, 
 MAX_TREE_DEPTH = 256
 
 
+def evenness(counts: np.ndarray) -> float:
+    """Return the counts' perplexity as a share of their number: 1 if all are equal."""
+    chances = counts[counts > 0] / (counts.sum() or 1)
+    return float(np.exp(-(chances * np.log(chances)).sum()) / max(len(counts), 1))
+
+
 def keep_chances(counts: np.ndarray, sample: float) -> np.ndarray:
     """Return the chance that each word survives subsampling: sqrt(t/f) + t/f, at most 1.
 

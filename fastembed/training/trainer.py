@@ -6,21 +6,31 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from fastembed._arrays import first_non_finite_row
 from fastembed._progress import word_progress
 from fastembed._threads import ordered_map
-from fastembed.training.feed import Chunk, Feed, LineChunk
-from fastembed.training.plan import Plan
+from fastembed.training.feed import Feed
 
 logger = logging.getLogger(__name__)
 
 
 class DivergenceError(RuntimeError):
     """The weights grew without bound."""
+
+
+class Trainable(Protocol):
+    """What the trainer needs of a plan."""
+
+    @property
+    def inputs(self) -> np.ndarray: ...
+
+    def matrices(self) -> list[np.ndarray]: ...
+
+    def worker(self, threads: int, rate: float, stop: np.ndarray) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class Schedule:
     epochs: int
     rates: tuple[float, float]  # at the start and at the end
     rate_name: str = "alpha"  # what the user calls the first
+    unit: str = "words"  # and what an epoch is made of
 
     def rate(self, epoch: int, progress: float) -> float:
         start, end = self.rates
@@ -51,7 +62,7 @@ class Report:
 
 
 def train(
-    make_plan: Callable[[], Plan],
+    make_plan: Callable[[], Trainable],
     feed: Feed,
     schedule: Schedule,
     workers: int,
@@ -71,22 +82,22 @@ def train(
 
     notify("on_train_begin")
     total = feed.words and feed.words * schedule.epochs
-    with word_progress("Training", total) as advance:
+    with word_progress("Training", total, " " + schedule.unit) as advance:
         for epoch in range(schedule.epochs):
             notify("on_epoch_begin")
             report = _train_epoch(make_plan(), feed, schedule, epoch, workers, advance)
             record(report)
             logger.info(
-                "epoch %d of %d: %d words (%d trained) in %.1f s",
-                *(epoch + 1, schedule.epochs, report.raw_words, report.trained_words),
-                report.seconds,
+                "epoch %d of %d: %d %s (%d trained) in %.1f s",
+                *(epoch + 1, schedule.epochs, report.raw_words, schedule.unit),
+                *(report.trained_words, report.seconds),
             )
             notify("on_epoch_end")
     notify("on_train_end")
 
 
 def _train_epoch(
-    plan: Plan,
+    plan: Trainable,
     feed: Feed,
     schedule: Schedule,
     epoch: int,
@@ -101,7 +112,7 @@ def _train_epoch(
     threads = workers if len(first_chunks) > 1 else 1
     top_rate = max(schedule.rates)
 
-    def train_chunk(numbered: tuple[int, Chunk | LineChunk]) -> tuple[int, int, float]:
+    def train_chunk(numbered: tuple[int, Any]) -> tuple[int, int, float]:
         number, chunk = numbered
         if not hasattr(local, "worker"):
             local.worker = plan.worker(threads, top_rate, stop)

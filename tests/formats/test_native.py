@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file, save_file
 
-from fastembed import Doc2Vec, FastText, KeyedVectors, Phrases, Pooler, Word2Vec, _files
+from fastembed import Doc2Vec, FastText, GloVe, KeyedVectors, Phrases, Pooler, Word2Vec, _files
+from fastembed.counts import LSA, Cooccurrences, SparseVectors, Tfidf
 from fastembed.fasttext import TextClassifier
 from fastembed.formats import native
 from fastembed.formats.keys import PackedKeys
@@ -184,3 +185,21 @@ def test_version_1_classifier_opens_whole():
     model = TextClassifier.load(FIXTURES / "v1-classifier.fastembed")
     assert model.classes_.tolist() == [7, 9]
     assert model.predict_proba(["old tea"])[0] == pytest.approx([0.0034349, 0.9965651], abs=1e-6)
+
+
+def test_version_1_counts_open_whole():
+    counts = Cooccurrences.load(FIXTURES / "v1-cooccurrences.fastembed")
+    assert (counts.index_to_key, counts.word_counts.tolist()) == (["tea", "café"], [3, 2])
+    assert counts.to_sparse().toarray().tolist() == [[1, 2], [2, 0]]
+    model = GloVe.load(FIXTURES / "v1-glove.fastembed")
+    stored = load_file(FIXTURES / "v1-glove.fastembed")
+    assert_array_equal(model.context_vectors.vectors, stored["other"])
+    assert_array_equal(model.word_vectors.expandos["bias"], stored["states"][0, :, 0])
+    assert (model.x_max, model.window, model.train(counts, epochs=1)) == (2, 2, (3, 3))
+    vectors = SparseVectors.load(FIXTURES / "v1-sparse.fastembed")
+    assert vectors.shared_contexts("x", "y") == [("tea", pytest.approx(0.8**0.5))]
+    tfidf = Tfidf.load(FIXTURES / "v1-tfidf.fastembed")
+    assert tfidf.transform(["Tea tea the"]).toarray().tolist() == [[0, 1]]
+    lsa = LSA.load(FIXTURES / "v1-lsa.fastembed")
+    assert lsa.transform(["tea café tea"])[0] == pytest.approx(lsa.dv["x"])
+    assert lsa.singular_values_ == pytest.approx([1.34, 0.44], abs=0.02)

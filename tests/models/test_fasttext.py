@@ -37,7 +37,9 @@ def model():
 def test_every_variant_separates_topics_and_lowers_its_loss(sg, loss):
     model = FastText(topics(), sg=sg, compute_loss=True, **SMALL, **loss)
     assert purity(model.wv) == 1
-    assert model.epoch_losses[-1] < model.epoch_losses[0]
+    still = {"alpha": 1e-9, "min_alpha": 0, "epochs": 1}
+    untrained = FastText(topics(), sg=sg, compute_loss=True, **SMALL | still, **loss)
+    assert model.epoch_losses[-1] < 0.9 * untrained.epoch_losses[0]
 
 
 @pytest.mark.parametrize("sg", [0, 1])

@@ -58,6 +58,16 @@ def test_many_threads_learn(workers, how):
     assert purity(Word2Vec(MANY_CHUNKS, workers=workers, **TOY, **how).wv) > 0.98
 
 
+def test_noise_is_shared_in_text_but_not_where_counts_are_even(monkeypatch):
+    seen, sharing = [], Plan.sharing
+    monkeypatch.setattr(Plan, "sharing", lambda *given: seen.append(sharing(*given)) or seen[-1])
+    random, shape = np.random.default_rng(0), (1000, 50)
+    for words in (random.zipf(1.2, shape) % 9000, random.integers(9000, size=shape)):
+        Word2Vec(words, sg=1, epochs=1, **TOY)
+    text, walks = ((each.block_rows, each.negative_reuse) for each in seen)
+    assert (min(text) > 1, walks) == (True, (1, 1))
+
+
 def test_one_long_line_is_spread_over_the_workers(monkeypatch):
     threads, worker = set(), Plan.worker
 

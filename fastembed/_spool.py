@@ -1,0 +1,95 @@
+"""An array that is written once, in memory while it is small and on disk after that."""
+
+import os
+import tempfile
+import threading
+import weakref
+from contextlib import suppress
+from typing import IO, Any
+
+import numpy as np
+
+from fastembed._files import BLOCK_BYTES
+
+Folder = str | os.PathLike[str] | None
+
+
+def check_folder(name: str, folder: Any) -> str | None:
+    if folder is None:
+        return None
+    if not isinstance(folder, str | os.PathLike):
+        raise TypeError(f"{name} must be the path of a folder, not {folder!r}")
+    if not os.path.isdir(os.path.expanduser(folder)):
+        raise NotADirectoryError(f"{name} is {os.fspath(folder)!r}, which is no folder; create it")
+    return os.fspath(folder)
+
+
+class Spool:
+    """Rows of int32 values: append them, and then read slices, from any thread.
+
+    Its file has no name, so the system removes it however the process ends.
+    """
+
+    dtype = np.dtype(np.int32)
+    itemsize = 4
+
+    def __init__(self, width: int, memory_limit: int, folder: Folder) -> None:
+        self.shape, self.nbytes = (0, width), 0
+        self._limit, self._folder = memory_limit, folder and os.path.expanduser(folder)
+        self._held, self._lock = bytearray(), threading.Lock()
+        self._file: IO[bytes] | None = None
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def append(self, rows: np.ndarray) -> None:
+        data = rows.reshape(-1).view(np.uint8).data
+        self.shape, self.nbytes = (len(self) + len(rows), self.shape[1]), self.nbytes + len(data)
+        if self.nbytes <= self._limit:
+            self._held += data
+            return
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+                weakref.finalize(self, _discard, self._file)
+                for start in range(0, len(self._held), BLOCK_BYTES):
+                    self._file.write(self._held[start : start + BLOCK_BYTES])
+                self._held = bytearray()
+            self._file.write(data)
+            self._file.flush()
+        except OSError as error:
+            self.close()
+            raise OSError(
+                error.errno,
+                f"cannot write a temporary file in {self._folder or tempfile.gettempdir()}: "
+                f"{error.strerror}; free some space, choose another temp_dir or raise memory_limit",
+            ) from error
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        if self._file is None:
+            return np.frombuffer(self._held, np.int32).reshape(self.shape)[rows]
+        start, stop, _ = rows.indices(len(self))
+        found = np.empty((stop - start, self.shape[1]), np.int32)
+        with self._lock:
+            self._file.seek(start * self.shape[1] * self.itemsize)
+            size = self._file.readinto(found.reshape(-1))  # type: ignore[attr-defined]
+        if size != found.nbytes:
+            raise OSError("a temporary file has lost its end; check the disk of temp_dir")
+        return found
+
+    def finished(self) -> Any:
+        """Return the rows as an array if they are in memory, or else this spool."""
+        return self[:] if self._file is None else self
+
+    def close(self) -> None:
+        self._held = bytearray()
+        if self._file is not None:
+            _discard(self._file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.asarray, (self[:],)
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # on a full disk, closing tries the failed write again
+        file.close()

@@ -1,0 +1,234 @@
+"""The word-word matrix."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import row_slices
+from fastembed._files import File, name_of
+from fastembed._spool import Folder
+from fastembed._threads import ordered_map, thread_count
+from fastembed.counts.sparse import checked_keys, index_type, is_sparse, sort_rows
+from fastembed.counts.tiling import DEFAULT_MEMORY, RECORD, Resources, tile_records
+from fastembed.counts.windows import Window, count_windows
+from fastembed.formats import glove
+from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.text.readers import check_unused_text_options
+from fastembed.text.source import Source, choose_sentences
+from fastembed.text.vocabulary import TrimRule, nothing_selected, select
+from fastembed.training.cells import Tiles, counts_of
+
+
+class Cooccurrences(Saveable):
+    """How often each pair of words is near each other, counted on all workers.
+
+    Rare words are removed before distances are measured, and no window crosses a line's end.
+
+    Parameters
+    ----------
+    sentences, corpus_file, min_count, max_vocab_size, max_final_vocab, trim_rule
+        As for `Word2Vec`, like `separators`, `encoding` and `unicode_errors`.
+    window
+        The greatest distance of a pair.
+    symmetric
+        Count a pair in both orders. Otherwise the column's word follows the row's.
+    distance_weighting
+        A pair adds 1 / distance, not 1.
+    memory_limit, temp_dir
+        Bytes for the corpus's ids and the counts. Beyond that, counts go to a file in this folder.
+
+    Attributes
+    ----------
+    index_to_key, key_to_index
+        The words of the rows, and likewise of the columns.
+    word_counts
+        How often each word occurs. For a matrix that you give, its row's rounded sum.
+
+    Examples
+    --------
+    >>> counts = Cooccurrences([["a", "b", "a"]], window=2, min_count=1)
+    >>> counts.index_to_key, counts.to_sparse().toarray().tolist()
+    (['a', 'b'], [[1.0, 2.0], [2.0, 0.0]])
+    """
+
+    _kind = "Cooccurrences"
+    _own_attributes = frozenset({"index_to_key", "key_to_index", "word_counts"})
+
+    def __init__(
+        self,
+        sentences: Iterable[Any] | None = None,
+        corpus_file: File | None = None,
+        window: int = 10,
+        min_count: float = 5,
+        workers: int = -1,
+        *,
+        symmetric: bool = True,
+        distance_weighting: bool = True,
+        max_vocab_size: int | None = None,
+        max_final_vocab: int | None = None,
+        trim_rule: TrimRule | None = None,
+        memory_limit: int = DEFAULT_MEMORY,
+        temp_dir: Folder = None,
+        separators: str | None = None,
+        encoding: str = "utf-8",
+        unicode_errors: str = "strict",
+    ) -> None:
+        shape = _window(window, symmetric, distance_weighting)
+        resources = Resources.checked(workers, memory_limit, temp_dir)
+        min_count = _checks.count("min_count", min_count)
+        most_counted = _checks.optional_integer("max_vocab_size", max_vocab_size, 1)
+        most_kept = _checks.optional_integer("max_final_vocab", max_final_vocab, 1)
+        options = {"separators": separators, "encoding": encoding, "unicode_errors": unicode_errors}
+        if corpus_file is None:
+            check_unused_text_options(separators, encoding, unicode_errors)
+        sentences = choose_sentences(sentences, corpus_file, partial(Source.reader, **options))
+        source = Source(sentences, resources.threads, False)
+        census = source.census(most_counted)
+        if source.word_count == 0:
+            raise source.emptiness()
+        if not (chosen := select(census, min_count, most_kept, trim_rule).by_count()).keys:
+            raise nothing_selected(census, min_count, chosen)
+        self._name(chosen.keys, chosen.counts, shape)
+        self._tiles = count_windows(source, self.key_to_index, shape, resources)
+
+    def _name(self, keys: list[Any], word_counts: np.ndarray, window: Window | None) -> None:
+        self.index_to_key, self.word_counts, self._window = keys, word_counts, window
+        self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
+
+    @classmethod
+    def _of_tiles(
+        cls, tiles: Tiles, keys: list[Any], word_counts: np.ndarray, window: Window | None = None
+    ) -> "Cooccurrences":
+        made = cls.__new__(cls)
+        made._name(keys, word_counts, window)
+        made._tiles = tiles
+        return made
+
+    @classmethod
+    def from_matrix(
+        cls,
+        matrix: Any,
+        keys: Iterable[Any] | None = None,
+        *,
+        workers: int = -1,
+        memory_limit: int = DEFAULT_MEMORY,
+        temp_dir: Folder = None,
+    ) -> "Cooccurrences":
+        """Take any square matrix of counts, sparse or dense. Keys default to the rows' numbers."""
+        from scipy.sparse import coo_array
+
+        resources = Resources.checked(workers, memory_limit, temp_dir)
+        matrix = matrix if is_sparse(matrix) else np.asarray(matrix)
+        if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise ValueError(
+                f"the counts must be square, with the same words as rows and columns, "
+                f"not of shape {matrix.shape}"
+            )
+        if matrix.dtype.kind not in "biuf":
+            raise TypeError(f"the counts must be real numbers, not {matrix.dtype}; use astype")
+        words = _checks.integer("the number of rows", matrix.shape[0], high=_checks.MAX_INT32)
+        keys = checked_keys("keys", keys, words)
+        entries = coo_array(matrix if is_sparse(matrix) else matrix.astype(float, copy=False))
+
+        def blocks() -> Iterator[np.ndarray]:
+            for start in range(0, entries.nnz, size := resources.block_records):
+                parts = entries.row, entries.col, entries.data
+                yield np.asarray(
+                    np.rec.fromarrays([p[start : start + size] for p in parts], RECORD)
+                )
+
+        tiles = tile_records(blocks(), words, entries.nnz, resources, "the matrix")
+        sums = np.minimum(np.bincount(entries.row, entries.data, words), 2**53)
+        return cls._of_tiles(tiles, keys, sums.round().astype(np.int64))
+
+    @classmethod
+    def load_stanford(
+        cls,
+        fname: File,
+        fvocab: File,
+        *,
+        encoding: str = "utf-8",
+        unicode_errors: str = "strict",
+        workers: int = -1,
+        memory_limit: int = DEFAULT_MEMORY,
+        temp_dir: Folder = None,
+    ) -> "Cooccurrences":
+        """Read the output of Stanford's `cooccur` or `shuffle`, and that of its `vocab_count`."""
+        resources = Resources.checked(workers, memory_limit, temp_dir)
+        keys, counts = glove.read_vocabulary(fvocab, encoding, unicode_errors)
+        records = glove.read_records(fname, len(keys), resources.block_records)
+        blocks = (block.astype(RECORD, copy=False) for block in records)
+        tiles = tile_records(blocks, len(keys), len(keys) ** 2, resources, name_of(fname))
+        return cls._of_tiles(tiles, keys, counts)
+
+    @property
+    def nnz(self) -> int:
+        """The number of cells above 0."""
+        return len(self._tiles.cells)
+
+    def __repr__(self) -> str:
+        return f"Cooccurrences<{len(self.index_to_key)} words, {self.nnz} cells>"
+
+    def to_sparse(self) -> Any:
+        """Return a new float32 `scipy.sparse.csr_array`. It takes 8 bytes of memory a cell."""
+        from scipy.sparse import coo_array, csr_array
+
+        cells, words = self._tiles.cells, len(self.index_to_key)
+        lengths = np.zeros(words + 1, np.int64)
+        for part in row_slices(cells):
+            lengths[1:] += np.bincount(cells[part][:, 0], minlength=words)
+        offsets = np.cumsum(lengths).astype(index_type(len(cells)))
+        columns, values = np.zeros(len(cells), offsets.dtype), np.zeros(len(cells), np.float32)
+
+        def by_row(part: slice) -> Any:
+            block = np.asarray(cells[part])
+            return coo_array((counts_of(block), block.T[:2]), (words, words)).tocsr()
+
+        filled, threads = offsets[:-1].copy(), thread_count(-1)
+        with ordered_map(by_row, row_slices(cells), threads, threads) as blocks:
+            for block in blocks:
+                sizes = np.diff(block.indptr)
+                places = np.repeat(filled - block.indptr[:-1], sizes) + np.arange(block.nnz)
+                columns[places], values[places] = block.indices, block.data
+                filled += sizes
+        matrix = csr_array((values, columns, offsets), (words, words))
+        sort_rows(matrix)
+        return matrix
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        arrays = {"cells": self._tiles.cells, "tiles": self._tiles.offsets}
+        arrays |= pack_keys("keys", self.index_to_key) | {"word_counts": self.word_counts}
+        return Contents(self._kind, {"window": self._window and asdict(self._window)}, arrays)
+
+    def _restore(self, contents: Contents) -> None:
+        arrays, window = contents.arrays, contents.settings["window"]
+        keys = PackedKeys("keys", arrays).unpack()
+        cells, offsets = np.asarray(arrays["cells"]), np.array(arrays["tiles"])
+        self._name(keys, np.array(arrays["word_counts"]), window and _window(*window.values()))
+        self._tiles = Tiles(cells, offsets)
+        if not (
+            (cells.dtype, cells.shape[1:], offsets.dtype) == (np.int32, (3,), np.int64)
+            and self.word_counts.shape == (len(self.key_to_index),) == (len(keys),)
+            and offsets.ndim == 1 < len(offsets)
+            and (offsets[0], offsets[-1]) == (0, len(cells))
+            and (np.diff(offsets) > 0).all()
+        ):
+            raise ValueError("its cells, tiles and keys do not fit each other")
+        for block in (cells[part] for part in row_slices(cells)):
+            ids, counts = block[:, :2].view(np.uint32), counts_of(block)
+            if not (ids.max() < len(keys) and 0 < counts.min() <= counts.max() < np.inf):
+                raise ValueError("it has a cell outside its vocabulary, or with no proper count")
+
+
+def _window(size: Any, symmetric: Any, distance_weighting: Any) -> Window:
+    return Window(
+        _checks.integer("window", size, 1, _checks.MAX_INT32),
+        _checks.flag("symmetric", symmetric),
+        _checks.flag("distance_weighting", distance_weighting),
+    )

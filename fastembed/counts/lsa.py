@@ -1,0 +1,107 @@
+"""Latent semantic analysis."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from fastembed._estimator import TextTransformer
+from fastembed.counts.reduction import check_settings, decompose, named_rows, powers
+from fastembed.counts.sparse import checked_keys
+from fastembed.counts.tfidf import Tfidf
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.text.texts import Texts
+from fastembed.vectors.keyed import KeyedVectors
+
+_ARGUMENTS = ("vector_size", "power", "seed", "workers")
+
+
+class LSA(TextTransformer, Saveable):
+    """Word and document vectors from the truncated SVD of a TF-IDF matrix, U S V'.
+
+    Parameters
+    ----------
+    vector_size, power, seed, workers
+        As for `svd`. Documents get U S**power, and words V S**power.
+    tfidf
+        A `Tfidf` whose settings say how to split and weigh the texts.
+
+    Attributes
+    ----------
+    wv, dv
+        `KeyedVectors` of the terms and of the fitted texts.
+    tfidf_, singular_values_
+        The fitted weights, and S.
+
+    Examples
+    --------
+    >>> lsa = LSA(2).fit(["cat pet", "dog pet", "car road"], keys=["cats", "dogs", "cars"])
+    >>> lsa.dv.most_similar(lsa.transform(["road"])[0])[0][0]
+    'cars'
+    """
+
+    _kind = "LSA"
+    _own_attributes = frozenset({*_ARGUMENTS, "tfidf", "wv", "dv", "tfidf_", "singular_values_"})
+
+    def __init__(
+        self,
+        vector_size: int = 100,
+        power: float = 1.0,
+        *,
+        tfidf: Tfidf | None = None,
+        seed: int = 1,
+        workers: int = -1,
+    ) -> None:
+        self.vector_size, self.power, self.tfidf = vector_size, power, tfidf
+        self.seed, self.workers = seed, workers
+
+    def fit(self, X: Texts, y: object = None, keys: Iterable[Any] | None = None) -> "LSA":
+        """Learn the vectors. `keys` names the texts in `dv`, which are otherwise numbered."""
+        check_settings(self.vector_size, self.power, self.seed)
+        if not isinstance(self.tfidf, Tfidf | None):
+            raise TypeError(f"tfidf must be a Tfidf or None, not {type(self.tfidf).__name__}")
+        tfidf = Tfidf(**self.tfidf.get_params() if self.tfidf else {})
+        matrix = tfidf.fit_transform(X).astype(np.float32)
+        keys = checked_keys("keys", keys, matrix.shape[0])
+        _, values, right = decompose(matrix, int(self.vector_size), int(self.seed), self.workers)
+        self.tfidf_, self.singular_values_ = tfidf, values
+        self.wv = named_rows(list(tfidf.vocabulary_), right * powers(values, self.power))
+        self.dv = named_rows(keys, self._project(matrix))
+        return self
+
+    def fit_transform(self, X: Texts, y: object = None) -> np.ndarray:
+        return np.array(self.fit(X).dv.vectors)
+
+    def transform(self, X: Texts) -> np.ndarray:
+        """Return a float32 row for each text, in the space of `dv`; zeros if no term is known."""
+        self._check_fitted()
+        return self._project(self.tfidf_.transform(X).astype(np.float32))
+
+    def _project(self, matrix: Any) -> np.ndarray:
+        rows = matrix @ self.wv.vectors[: matrix.shape[1]]
+        return np.asarray(rows * powers(self.singular_values_, -1).astype(np.float32), np.float32)
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        self._check_fitted()
+        return np.array([f"lsa{column}" for column in range(self.wv.vector_size)], object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "dv")
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        self._check_fitted()
+        settings = {"arguments": {name: getattr(self, name) for name in _ARGUMENTS}}
+        contents = Contents(self._kind, settings, {"singular_values": self.singular_values_})
+        for name, part in (("wv", self.wv), ("dv", self.dv), ("tfidf", self.tfidf_)):
+            contents.include(name, part._all_contents())
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        self.tfidf_ = Tfidf._from_part(contents.part("tfidf"))
+        tfidf = Tfidf(**self.tfidf_.get_params())
+        LSA.__init__(self, tfidf=tfidf, **contents.settings["arguments"])
+        self.wv, self.dv = (KeyedVectors._from_part(contents.part(name)) for name in ("wv", "dv"))
+        self.singular_values_ = np.array(contents.arrays["singular_values"], float)
+        if self.singular_values_.shape != (self.wv.vector_size,):
+            raise ValueError("its singular values do not fit its vectors")

@@ -1,0 +1,225 @@
+"""Sparse vectors with named rows and columns."""
+
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import spans_of
+from fastembed._threads import ordered_map, thread_count
+from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.vectors import search
+
+_BLOCK_CELLS = 2**20
+_PARTS = ("data", "indices", "indptr")
+
+
+class SparseVectors(Saveable):
+    """The rows of a sparse matrix, compared by cosine without being made dense.
+
+    Parameters
+    ----------
+    matrix
+        Any SciPy sparse matrix, or a dense one.
+    keys, contexts
+        The names of its rows and of its columns. They default to their numbers.
+
+    Attributes
+    ----------
+    matrix
+        A `scipy.sparse.csr_array`.
+    index_to_key, key_to_index, contexts
+        The names.
+
+    Examples
+    --------
+    >>> vectors = SparseVectors([[1, 0], [4, 3], [0, 1]], ["cat", "pet", "car"], ["fur", "own"])
+    >>> [(key, round(cosine, 2)) for key, cosine in vectors.most_similar("cat")]
+    [('pet', 0.8), ('car', 0.0)]
+    >>> [(name, round(share, 2)) for name, share in vectors.shared_contexts("cat", "pet")]
+    [('fur', 0.8)]
+    """
+
+    _kind = "SparseVectors"
+    _own_attributes = frozenset({"matrix", "index_to_key", "key_to_index", "contexts"})
+    _word_counts: np.ndarray | None = None
+
+    def __init__(
+        self, matrix: Any, keys: Iterable[Any] | None = None, contexts: Iterable[Any] | None = None
+    ) -> None:
+        self.matrix = as_rows(matrix)
+        self.index_to_key = checked_keys("keys", keys, self.matrix.shape[0])
+        self.contexts = checked_keys("contexts", contexts, self.matrix.shape[1])
+
+    @cached_property
+    def key_to_index(self) -> dict[Any, int]:
+        return dict(zip(self.index_to_key, range(len(self)), strict=True))
+
+    def __len__(self) -> int:
+        return len(self.index_to_key)
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self.key_to_index
+
+    def __iter__(self) -> Any:
+        return iter(self.index_to_key)
+
+    def __getitem__(self, key: Any) -> Any:
+        """Return a key's vector, as a sparse matrix of one row."""
+        return self.matrix[[self.get_index(key)]]
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self)} keys, {len(self.contexts)} contexts, {self.matrix.nnz} cells"
+        return f"SparseVectors<{sizes}>"
+
+    def get_index(self, key: Any) -> int:
+        if key not in self:
+            raise KeyError(f"Key {key!r} not present")
+        return self.key_to_index[key]
+
+    def transposed(self) -> "SparseVectors":
+        """Return the columns as vectors, such as a term's over the documents."""
+        return SparseVectors(self.matrix.T, self.contexts, self.index_to_key)
+
+    def similarity(self, w1: Any, w2: Any) -> float:
+        """Return the cosine of two keys, which is 0 if either has no context."""
+        return float(self._unit(w1) @ self._unit(w2))
+
+    def most_similar(
+        self, positive: Any, negative: Any = None, topn: int = 10
+    ) -> list[tuple[Any, float]]:
+        """Return the (key, cosine) pairs nearest to a sum of unit vectors.
+
+        Each side is a key or a sparse row, or a list of them. The keys are left out of the result.
+        """
+        topn = _checks.integer("topn", topn)
+        sides = [
+            side if isinstance(side, list) else [] if side is None else [side]
+            for side in (positive, negative)
+        ]
+        if not any(sides):
+            raise ValueError("cannot compute similarity with no input; give at least one key")
+        added, taken = (sum(map(self._unit, side), np.zeros(len(self.contexts))) for side in sides)
+        query = search.unit(added - taken)
+
+        def cosines(rows: slice, cells: slice) -> np.ndarray:
+            block = self.matrix[rows].astype(float, copy=False)
+            dots, norms = block @ query, np.sqrt(row_sums(block.data**2, block.indptr))
+            return np.asarray(dots / np.where(norms > 0, norms, 1))
+
+        scores = np.concatenate([np.zeros(0), *each_block(cosines, self.matrix)])
+        given = {self.get_index(key) for side in sides for key in side if not is_sparse(key)}
+        hits = search.best(scores, topn, given) if topn > 0 else ([], [])
+        return [(self.index_to_key[row], score) for row, score in zip(*hits, strict=True)]
+
+    def shared_contexts(self, w1: Any, w2: Any, topn: int | None = 10) -> list[tuple[Any, float]]:
+        """Return the contexts of both keys, each with its part of their cosine, largest first."""
+        topn = _checks.optional_integer("topn", topn, 0)
+        parts = self._unit(w1) * self._unit(w2)
+        shared = np.flatnonzero(parts)
+        order = shared[np.argsort(-parts[shared], kind="stable")][:topn].tolist()
+        return [(self.contexts[column], float(parts[column])) for column in order]
+
+    def _unit(self, item: Any) -> np.ndarray:
+        row = as_rows(item.reshape(1, -1)) if is_sparse(item) else self[item]
+        if row.shape != (1, len(self.contexts)):
+            raise ValueError(
+                f"a query must be one row of {len(self.contexts):,} contexts, not of shape "
+                f"{item.shape}; weigh it with the same fitted model"
+            )
+        return search.unit(row.toarray()[0].astype(float))
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        arrays = {part: getattr(self.matrix, part) for part in _PARTS}
+        arrays |= pack_keys("keys", self.index_to_key) | pack_keys("contexts", self.contexts)
+        arrays |= {} if self._word_counts is None else {"word_counts": self._word_counts}
+        return Contents(self._kind, {}, arrays)
+
+    def _restore(self, contents: Contents) -> None:
+        from scipy.sparse import csr_array
+
+        arrays = contents.arrays
+        keys, contexts = (PackedKeys(name, arrays).unpack() for name in ("keys", "contexts"))
+        data, indices, offsets = (arrays[part] for part in _PARTS)
+        if indices.dtype.kind != "i" or offsets.dtype.kind != "i" or (np.diff(offsets) < 0).any():
+            raise ValueError("its indices are not those of a sparse matrix")
+        matrix = csr_array((data, indices, offsets), (len(keys), len(contexts)))
+        matrix.check_format(full_check=True)
+        SparseVectors.__init__(self, matrix, keys, contexts)
+        if "word_counts" in arrays:
+            self._word_counts = np.array(arrays["word_counts"]).reshape(len(keys))
+
+
+def is_sparse(matrix: Any) -> bool:
+    return hasattr(matrix, "tocsr")  # asking SciPy would import it
+
+
+def index_type(most: int) -> type[np.signedinteger]:
+    return np.int32 if most <= _checks.MAX_INT32 else np.int64
+
+
+def as_rows(matrix: Any) -> Any:
+    """Return a matrix of finite numbers as float CSR with no repeated cell; a copy if need be."""
+    from scipy.sparse import csr_array
+
+    matrix = matrix if is_sparse(matrix) else np.asarray(matrix)
+    if len(matrix.shape) != 2 or matrix.dtype.kind not in "biuf":
+        raise ValueError(
+            f"expected a matrix of real numbers, not {matrix.dtype} of shape {matrix.shape}"
+        )
+    rows = csr_array(matrix.astype(np.float32 if matrix.dtype == "f4" else float, copy=False))
+    if not rows.has_canonical_format:
+        (rows := rows.copy()).sum_duplicates()
+    for at in np.flatnonzero(~np.isfinite(rows.data))[:1]:
+        raise ValueError(f"the matrix has {cell_name(rows, at)}; correct or remove it")
+    return rows
+
+
+def cell_name(matrix: Any, at: int) -> str:
+    row = np.searchsorted(matrix.indptr, at, "right") - 1
+    return f"{matrix.data[at]} in row {row}, column {matrix.indices[at]}"
+
+
+def checked_keys(name: str, keys: Iterable[Any] | None, count: int) -> list[Any]:
+    if keys is None:
+        return list(range(count))
+    keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+    if len(keys) != count or len(set(keys)) != count:
+        raise ValueError(
+            f"{name} must be {count:,} different names, to match the matrix; "
+            f"there are {len(keys):,}, and {len(set(keys)):,} differ"
+        )
+    return keys
+
+
+def each_block(function: Callable[[slice, slice], Any], matrix: Any) -> list[Any]:
+    """Call a function, on all cores, with each run of a CSR matrix's rows and with their cells."""
+
+    def call(span: tuple[int, int]) -> Any:
+        return function(slice(*span), slice(*matrix.indptr[list(span)]))
+
+    threads = thread_count(-1)
+    with ordered_map(call, spans_of(matrix.indptr, _BLOCK_CELLS), threads, threads) as results:
+        return list(results)
+
+
+def row_sums(values: np.ndarray, offsets: np.ndarray, add: np.ufunc = np.add) -> np.ndarray:
+    """Reduce each row's values, in double precision. An empty row gives 0."""
+    sums, is_filled = np.zeros(len(offsets) - 1), np.diff(offsets) > 0
+    sums[is_filled] = add.reduceat(values, offsets[:-1][is_filled] - offsets[0], dtype=float)
+    return sums
+
+
+def sort_rows(matrix: Any) -> None:
+    """As `sort_indices`, but on all cores, and in steps that Ctrl-C can come between."""
+
+    def sort(rows: slice, cells: slice) -> None:
+        (block := matrix[rows]).sort_indices()
+        matrix.indices[cells], matrix.data[cells] = block.indices, block.data
+
+    each_block(sort, matrix)
+    matrix.has_sorted_indices = True

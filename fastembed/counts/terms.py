@@ -1,0 +1,86 @@
+"""The term-document matrix."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from fastembed._arrays import Ragged, spans_of
+from fastembed._threads import ordered_map, thread_count
+from fastembed.counts.sparse import SparseVectors, index_type
+from fastembed.text.corpus import Corpus
+from fastembed.text.texts import Texts, encode_texts, stop_word_set
+
+_SLICE_WORDS = 2**18
+
+
+def term_document(
+    texts: Texts,
+    keys: Iterable[Any] | None = None,
+    *,
+    stop_words: str | Collection[Any] | None = None,
+    lowercase: bool = False,
+    tokenize: bool = False,
+) -> SparseVectors:
+    """Count the terms of each text. Rows are the texts, named by `keys` or else numbered.
+
+    The other arguments are as for `Tfidf`.
+
+    Examples
+    --------
+    >>> counts = term_document(["b a b", "a"])
+    >>> counts.contexts, counts.matrix.toarray().tolist()
+    (['a', 'b'], [[1.0, 2.0], [1.0, 0.0]])
+    """
+    unwanted = stop_word_set(stop_words)
+    terms, matrix = count_all_terms(encode_texts(texts, lowercase, tokenize), unwanted)
+    return SparseVectors(matrix, keys, terms)
+
+
+def count_all_terms(corpus: Corpus, unwanted: frozenset[Any]) -> tuple[list[Any], Any]:
+    """Return the terms, in alphabetical order if they are all strings, and their counts."""
+    keys = list(corpus.keys)
+    ids = [id for id, key in enumerate(keys) if key not in unwanted]
+    if all(isinstance(key, str) for key in keys):
+        ids.sort(key=keys.__getitem__)
+    columns = np.full(len(keys), -1, np.int32)
+    columns[ids] = np.arange(len(ids))
+    return [keys[id] for id in ids], count_terms(corpus, columns, len(ids))
+
+
+def count_terms(corpus: Corpus, columns: np.ndarray, width: int) -> Any:
+    """Return a CSR matrix of texts by terms, given each id's column, or -1 to skip it."""
+    from scipy.sparse import csr_array, vstack
+
+    def count(span: tuple[int, int]) -> Any:
+        (block := occurrences(corpus, span, columns, width, float)).sum_duplicates()
+        return block
+
+    threads = thread_count(-1)
+    with ordered_map(count, text_spans(corpus), threads, threads) as blocks:
+        return vstack([csr_array((0, width)), *blocks], format="csr")
+
+
+def text_spans(corpus: Corpus) -> list[tuple[int, int]]:
+    return spans_of(corpus.offsets, _SLICE_WORDS)
+
+
+def occurrences(
+    corpus: Corpus, span: tuple[int, int], columns: np.ndarray, width: int, dtype: type
+) -> Any:
+    """Return a CSR matrix of a run of texts, with a separate 1 for each occurrence of a term."""
+    from scipy.sparse import csr_array
+
+    offsets = corpus.offsets[span[0] : span[1] + 1]
+    terms = Ragged(columns.take(corpus.ids[offsets[0] : offsets[-1]]), offsets - offsets[0])
+    values, offsets = terms.filtered(terms.values >= 0)
+    parts: Any = np.ones(len(values), dtype), values, offsets.astype(index_type(len(values)))
+    return csr_array(parts, shape=(span[1] - span[0], width))
+
+
+def text_counts(matrix: Any) -> np.ndarray:
+    """Count the texts that each term is in."""
+    counts, step = np.zeros(matrix.shape[1], np.int64), max(2**20, matrix.shape[1])
+    for start in range(0, matrix.nnz, step):
+        counts += np.bincount(matrix.indices[start : start + step], minlength=len(counts))
+    return counts

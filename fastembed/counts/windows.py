@@ -1,0 +1,103 @@
+"""Counting the pairs of words within a window, one segment of the corpus at a time."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastembed._progress import word_progress
+from fastembed.counts._cells import count_stripe, index_words
+from fastembed.counts.tiling import Resources, Stripes, Tiler
+from fastembed.text.source import Source
+from fastembed.text.vocabulary import EmptyCorpusError
+from fastembed.training.cells import Tiles
+from fastembed.training.feed import Chunk, Feed, open_feed
+
+_END, _UNKNOWN = -1, -2
+_WORD_BYTES = 8  # its id and its position
+_KEY_BYTES = 400  # for each distinct word of a corpus, with what reading it leaves in the heap
+_LONGEST_SEGMENT = 2**30
+
+
+@dataclass(frozen=True)
+class Window:
+    size: int
+    symmetric: bool
+    distance_weighting: bool
+
+
+def count_windows(
+    source: Source, rows: dict[object, int], window: Window, resources: Resources
+) -> Tiles:
+    """Count among the words that have rows. Others are removed before distances are measured."""
+    if (corpus := source.encoded) is not None:
+        taken = corpus.ids.nbytes + corpus.offsets.nbytes + _KEY_BYTES * len(corpus.counts)
+        resources = replace(resources, memory=max(resources.memory - taken, resources.eighths(1)))
+    words = len(rows)
+    feed = open_feed(source, rows, np.ones(words), None, None)
+    longest = min(resources.eighths(3) // _WORD_BYTES, _LONGEST_SEGMENT)
+    most_cells = 2 * window.size * (feed.words or words**2)
+    with closing(Tiler(words, most_cells, resources)) as tiler:
+        for text, first_new, is_last in _segments(feed, window.size, longest):
+            stripes = _stripes(text, first_new, words, window, tiler.groups)
+            if is_last:
+                tiles = tiler.finish(stripes)
+            else:
+                tiler.add_run(stripes)
+            del text, stripes  # before the next segment is read
+    if not len(tiles.cells):
+        raise EmptyCorpusError(
+            "no two words of the vocabulary are on one line, so the matrix is empty; "
+            "lower min_count, or give longer lines"
+        )
+    return tiles
+
+
+def _segments(feed: Feed, window: int, longest: int) -> Iterator[tuple[np.ndarray, int, bool]]:
+    """Yield each segment's rows, where its new ones start, and whether it is the last.
+
+    One that starts inside a sentence repeats the window's worth of words before it.
+    """
+    end = np.array([_END], np.int32).tobytes()
+    text, first_new = bytearray(end), 1
+    with word_progress("Counting pairs", feed.words) as advance:
+        for chunk in feed.chunks(0):
+            if len(text) // 4 - first_new >= longest:
+                tail = np.frombuffer(text[-4 * (window + 1) :], np.int32)
+                carried = tail[np.flatnonzero(tail < 0).max(initial=0) + 1 :]
+                text += end
+                yield np.frombuffer(text, np.int32), first_new, False
+                text, first_new = bytearray(end + carried.tobytes()), 1 + len(carried)
+            text += _rows_of(chunk).tobytes()
+            advance(chunk.words)
+        text += end
+        yield np.frombuffer(text, np.int32), first_new, True
+
+
+def _rows_of(chunk: Chunk) -> np.ndarray:
+    found = chunk.selection.take(chunk.ids[chunk.start : chunk.stop], axis=0).view(np.int32)
+    first, last = np.searchsorted(chunk.offsets, [chunk.start, chunk.stop], "right")
+    ends = np.unique(chunk.offsets[first:last]) - chunk.start
+    rows = np.insert(np.where(found[:, 1], found[:, 0], np.int32(_UNKNOWN)), ends, _END)
+    return np.asarray(rows[rows != _UNKNOWN])
+
+
+def _stripes(text: np.ndarray, first_new: int, words: int, window: Window, groups: int) -> Stripes:
+    positions, offsets = index_words(text, words)
+    distances = np.arange(1.0, 1 + min(window.size, _longest_sentence(text, window.size)))
+    weights = 1 / distances if window.distance_weighting else np.ones_like(distances)
+    contexts = np.minimum(np.diff(offsets) * len(weights) * (1 + window.symmetric), words)
+    most_cells = np.bincount(np.arange(words) % groups, contexts, groups).astype(np.int64)
+    stop = np.zeros(1, np.intc)
+
+    def read(group: int) -> np.ndarray:
+        how = weights, window.symmetric, most_cells[group], stop
+        return count_stripe(text, first_new, positions, offsets, group, groups, *how)
+
+    return Stripes(read, most_cells, lambda: stop.fill(1))
+
+
+def _longest_sentence(text: np.ndarray, window: int) -> int:
+    """A huge window means whole lines, and needs only as many weights as they have words."""
+    return window if window < 1000 else int(np.diff(np.flatnonzero(text < 0)).max())

@@ -1,0 +1,339 @@
+"""GloVe."""
+
+import inspect
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import repeat
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import first_non_finite_row, random_rows, trainable
+from fastembed._files import File
+from fastembed._spool import Folder, check_folder
+from fastembed.counts.cooccurrences import Cooccurrences
+from fastembed.counts.sparse import is_sparse
+from fastembed.counts.tiling import DEFAULT_MEMORY, Resources, check_memory
+from fastembed.counts.windows import Window, count_windows
+from fastembed.formats import glove as files
+from fastembed.formats.native import Contents
+from fastembed.models import _settings
+from fastembed.models._base import Model, lock_factors
+from fastembed.text.vocabulary import TrimRule, Vocabulary
+from fastembed.training.cells import BIAS, LOCK, CellFeed, CellPlan, Factor, new_states
+from fastembed.vectors.keyed import KeyedVectors
+
+OUTPUTS = ("sum", "word", "context")
+_COUNTING = (
+    *("window", "symmetric", "distance_weighting", "min_count", "max_vocab_size"),
+    *("max_final_vocab", "trim_rule", *_settings.TEXT_OPTIONS),
+)
+
+
+def _check_output(name: str, value: Any) -> str:
+    if value not in OUTPUTS:
+        raise ValueError(f"{name} must be one of {OUTPUTS}, not {value!r}")
+    return str(value)
+
+
+class GloVe(Model):
+    """Word vectors that fit the logarithms of co-occurrence counts (Pennington et al. 2014).
+
+    Arguments that are not listed here are as for `Word2Vec` and `Cooccurrences`.
+
+    Parameters
+    ----------
+    sentences
+        A corpus; or counts, as `Cooccurrences` or a square sparse matrix, all of whose rows count.
+    x_max, exponent
+        A cell weighs min(1, count / x_max) ** exponent. For billions of words, 100 is usual.
+    alpha
+        The learning rate, which AdaGrad scales down for each row. It is Stanford's `eta`.
+    output
+        What `wv` holds: the "sum" of word and context vectors, the "word" or the "context" ones.
+    pretrained
+        `KeyedVectors` to start from, for the words that they have.
+
+    Attributes
+    ----------
+    wv
+        The vectors. What you write to them, or to `vectors_lockf`, is used by later training.
+    cooccurrences
+        The counts last trained on, which are not saved. Set it to None to free them.
+    epoch_losses
+        Each epoch's summed loss in the latest training call.
+
+    Examples
+    --------
+    >>> model = GloVe([["the", "cat", "sat"], ["the", "dog", "sat"]], min_count=1)
+    >>> model.wv["cat"].shape, model.epoch_losses[-1] < model.epoch_losses[0]
+    ((100,), True)
+    """
+
+    _kind = "GloVe"
+    _setting_checks: ClassVar[_settings.Checks] = _settings.SHARED | {
+        "x_max": partial(_checks.number, low=1e-30, high=1e30),
+        "exponent": partial(_checks.number, low=0, high=10),
+        "symmetric": _checks.flag,
+        "distance_weighting": _checks.flag,
+        "output": _check_output,
+        "memory_limit": check_memory,
+    }
+    _own_attributes = Model._own_attributes | {*_setting_checks, "temp_dir", "cooccurrences"}
+    x_max: float
+    exponent: float
+    symmetric: bool
+    distance_weighting: bool
+    output: str
+    memory_limit: int
+    temp_dir: Folder
+    _pretrained: KeyedVectors | None
+
+    def __init__(
+        self,
+        sentences: Any = None,
+        corpus_file: File | None = None,
+        vector_size: int = 100,
+        window: int = 10,
+        epochs: int = 15,
+        x_max: float = 10,
+        min_count: float = 5,
+        workers: int = 3,
+        seed: int | None = 1,
+        *,
+        alpha: float = 0.1,
+        exponent: float = 0.75,
+        output: str = "sum",
+        pretrained: KeyedVectors | None = None,
+        symmetric: bool = True,
+        distance_weighting: bool = True,
+        max_vocab_size: int | None = None,
+        max_final_vocab: int | None = None,
+        trim_rule: TrimRule | None = None,
+        memory_limit: int = DEFAULT_MEMORY,
+        temp_dir: Folder = None,
+        compute_loss: bool = True,
+        callbacks: Sequence[Any] = (),
+        comment: Any = None,
+        cache_corpus: bool = False,
+        separators: str | None = None,
+        encoding: str = "utf-8",
+        unicode_errors: str = "strict",
+    ) -> None:
+        given = dict(locals())
+        self._configure(given | {"sorted_vocab": 1})
+        self._check_settings()
+        self.temp_dir = check_folder("temp_dir", temp_dir)
+        self.wv, self._pretrained = KeyedVectors(self.vector_size), pretrained
+        if pretrained is not None and getattr(pretrained, "vector_size", None) != self.vector_size:
+            raise ValueError(f"pretrained must be KeyedVectors of vector_size {self.vector_size}")
+        if not isinstance(pretrained, KeyedVectors | None):
+            raise TypeError("pretrained must be KeyedVectors; give model.wv, not the model")
+        if (counts := self._given_counts(sentences, corpus_file)) is None:
+            self._start(sentences, corpus_file, trim_rule, callbacks)
+            return
+        _refuse_counting_options(given, counts)
+        vars(self).update(_window_settings(counts))
+        self._replace_vocabulary(Vocabulary([*counts.index_to_key], counts.word_counts.copy(), 0))
+        self._fit_outputs()
+        self.train(counts, callbacks=callbacks)
+
+    def _configure(self, settings: Mapping[str, Any]) -> None:
+        super()._configure(settings)
+        self.temp_dir = None
+        self.cooccurrences: Cooccurrences | None = None
+        self._pretrained = None
+        # wv.vectors holds what `_held` names, and `_other` the half that is needed beside it.
+        self._held, self._other = "sum", np.zeros((0, 0), np.float32)
+        self._states = [new_states(self._other)] * 2
+
+    def train(
+        self,
+        corpus_iterable: Any = None,
+        corpus_file: File | None = None,
+        total_examples: int | None = None,
+        total_words: int | None = None,
+        epochs: int | None = None,
+        start_alpha: float | None = None,
+        *,
+        compute_loss: bool = False,
+        callbacks: Sequence[Any] = (),
+    ) -> tuple[int, int]:
+        """Train on a corpus or on counts, or else again on `cooccurrences`.
+
+        Words that the model lacks are left out. Returns the number of cells trained on, and the
+        number read. The totals are not needed, since the rate has no schedule.
+        """
+        self._check_can_train()
+        schedule = self._schedule(self.epochs if epochs is None else epochs, start_alpha, None)
+        callbacks = _settings.check_callbacks(callbacks) or self._callbacks
+        self._fit_outputs()
+        counts = self._given_counts(corpus_iterable, corpus_file)
+        if corpus_iterable is None and corpus_file is None:
+            if not isinstance(counts := self.cooccurrences, Cooccurrences):
+                raise TypeError("the model holds no counts; give a corpus or Cooccurrences")
+        elif counts is None:
+            counts = self._count(self._sentences(corpus_iterable, corpus_file))
+        feed = CellFeed(counts._tiles, self._rows_for(counts))
+        self.cooccurrences = counts
+
+        def publish() -> None:
+            self._hold(self.output)
+
+        try:
+            schedule = replace(schedule, unit="cells")
+            return self._run(self._plan, feed, schedule, callbacks, compute_loss, publish)
+        finally:
+            publish()
+
+    @property
+    def word_vectors(self) -> KeyedVectors:
+        """A copy of the word vectors alone, with their biases as the attribute "bias"."""
+        return self._side(0)
+
+    @property
+    def context_vectors(self) -> KeyedVectors:
+        """The same for the context vectors."""
+        return self._side(1)
+
+    @classmethod
+    def load_stanford(
+        cls, fname: File, fvocab: File, encoding: str = "utf-8", unicode_errors: str = "strict"
+    ) -> "GloVe":
+        """Read the binary output of Stanford's `glove`, as a model that can train on."""
+        keys, counts = files.read_vocabulary(fvocab, encoding, unicode_errors)
+        sides = files.read_parameters(fname, len(keys))
+        model = cls(vector_size=sides.shape[2] - 1)
+        model.wv._replace_all(keys, trainable(sides[0, :, :-1] + sides[1, :, :-1]), count=counts)
+        model._other = trainable(sides[1, :, :-1])
+        model._states = [new_states(side[:, :-1]) for side in sides]
+        for states, side in zip(model._states, sides, strict=True):
+            states[:, BIAS] = side[:, -1]
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"cooccurrences": None}
+
+    def _given_counts(self, given: Any, corpus_file: Any) -> Cooccurrences | None:
+        if not (isinstance(given, Cooccurrences) or is_sparse(given)):
+            return None
+        if corpus_file is not None:
+            raise TypeError("give either counts or corpus_file, and not both")
+        if isinstance(given, Cooccurrences):
+            return given
+        # A bare matrix's rows are the model's own.
+        keys = self.wv.index_to_key if given.shape == (len(self.wv),) * 2 else None
+        options = {name: getattr(self, name) for name in ("workers", "memory_limit", "temp_dir")}
+        return Cooccurrences.from_matrix(given, keys, **options)
+
+    def _count(self, sentences: Iterable[Any]) -> Cooccurrences:
+        resources = Resources.checked(self.workers, self.memory_limit, self.temp_dir)
+        window = Window(self.window, self.symmetric, self.distance_weighting)
+        counts = self._counts().astype(np.int64)
+        tiles = count_windows(self._take_source(sentences), self.wv.key_to_index, window, resources)
+        return Cooccurrences._of_tiles(tiles, list(self.wv.index_to_key), counts, window)
+
+    def _rows_for(self, counts: Cooccurrences) -> np.ndarray | None:
+        if counts.index_to_key == self.wv.index_to_key:
+            return None
+        rows = np.fromiter(map(self.wv.key_to_index.get, counts.index_to_key, repeat(-1)), np.int32)
+        if not 0 <= rows.max() < len(self.wv):
+            raise ValueError(
+                "no key of the counts is in the vocabulary; name a matrix's rows with "
+                "Cooccurrences.from_matrix, or add words with build_vocab(update=True)"
+            )
+        return rows
+
+    def _replace_vocabulary(self, chosen: Vocabulary) -> None:
+        super()._replace_vocabulary(chosen)
+        self._held, self._other = self.output, np.zeros((0, self.vector_size), np.float32)
+        self._states = [new_states(self._other)] * 2
+
+    def _fit_outputs(self) -> None:
+        wv, known = self.wv, len(self._other)
+        wv._check_consistent()
+        if known > len(wv) or self._other.shape[1] != wv.vectors.shape[1]:
+            raise ValueError("wv.vectors has lost rows or changed width; train a new model instead")
+        if known == len(wv):
+            return
+        rows = random_rows(len(wv) - known, wv.vectors.shape[1], [self._seed(), known, 1])
+        rows /= 2
+        if (start := self._pretrained) is not None:
+            new = [at for at, key in enumerate(wv.index_to_key[known:]) if start._has_vector(key)]
+            found = start[[wv.index_to_key[known + at] for at in new]]
+            if not (new or known) or first_non_finite_row(found) is not None:
+                raise ValueError(
+                    "pretrained has no word of the vocabulary, or a NaN; check its case and values"
+                )
+            wv.vectors = trainable(wv.vectors)
+            wv.vectors[known:][new] = found
+            rows[new] = found / 2 if self._held == "sum" else found
+        self._other = np.concatenate([self._other, rows]) if known else rows
+        self._states = [np.concatenate([each, new_states(rows)]) for each in self._states]
+        self._pretrained = None
+
+    def _hold(self, wanted: str) -> None:
+        """Change what `wv.vectors` holds, in place, so that the model needs only two matrices."""
+        self.wv.vectors, self._other = trainable(self.wv.vectors), trainable(self._other)
+        if wanted == self._held:
+            return
+        vectors, other = self.wv.vectors, self._other
+        with np.errstate(all="ignore"):  # after a run that diverged
+            if self._held == "sum":
+                vectors -= other
+            if "context" in (self._held, wanted):
+                vectors[:], other[:] = other, vectors.copy()
+            if wanted == "sum":
+                vectors += other
+        self._held = wanted
+
+    def _plan(self) -> CellPlan:
+        self._check_settings()
+        self._fit_outputs()
+        locks = lock_factors("wv.vectors_lockf", self.wv.vectors_lockf, len(self.wv))
+        self._hold("word")
+        self._states = [trainable(states) for states in self._states]
+        for states in self._states:
+            states[:, LOCK] = 1 if locks is None else locks
+        words, contexts = map(Factor, (self.wv.vectors, self._other), self._states)
+        return CellPlan(words, contexts, self.x_max, self.exponent)
+
+    def _side(self, side: int) -> KeyedVectors:
+        self._check_can_train()
+        self._fit_outputs()
+        own = self.wv.vectors - (self._other if self._held == "sum" else 0)
+        rows = own if side == (self._held == "context") else np.array(self._other)
+        vectors, biases = KeyedVectors(rows.shape[1]), self._states[side][:, BIAS].copy()
+        counts = np.array(self.wv.expandos["count"])
+        vectors._replace_all(list(self.wv.index_to_key), rows, count=counts, bias=biases)
+        return vectors
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        contents = super()._contents(ignore)
+        contents.settings["held"] = self._held
+        contents.arrays |= {"other": self._other, "states": np.array(self._states)}
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        super()._restore(contents)
+        self._held = _check_output("held", contents.settings["held"])
+        self._other, states = contents.arrays["other"], contents.arrays["states"]
+        if self._other.ndim != 2 or states.shape != (2, len(self._other), LOCK + 1):
+            raise ValueError("its biases do not fit its vectors")
+        self._states = list(states)
+
+
+def _window_settings(counts: Cooccurrences) -> dict[str, Any]:
+    window = vars(counts._window).values() if counts._window else ()
+    return dict(zip(_COUNTING, window, strict=False))
+
+
+def _refuse_counting_options(given: dict[str, Any], counts: Cooccurrences) -> None:
+    defaults, own = inspect.signature(GloVe).parameters, _window_settings(counts)
+    for name in _COUNTING:
+        if given[name] not in (defaults[name].default, own.get(name, defaults[name].default)):
+            raise ValueError(
+                f"{name} has no effect on counts that are made already; give it to Cooccurrences"
+            )
