@@ -54,6 +54,7 @@ def state(model):
 
 @pytest.mark.parametrize("loss", [{}, {"hs": 1, "negative": 0}], ids=["negative", "hierarchical"])
 def test_trained_and_inferred_vectors_find_their_topics(mode, loss):
+    mode |= {"vector_size": 32}  # in 8 dimensions, some seeds lose a topic, as they do in gensim
     model = Doc2Vec(tagged(spaced(TEXTS)), **mode, **loss, epochs=20, compute_loss=True)
     assert purity(model.dv) > 0.9
     assert model.epoch_losses[-1] < model.epoch_losses[0]
