@@ -3,7 +3,7 @@
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from fastembed._native.bags cimport (
     MOST_AHEAD, Bags, PartList, Parts, add_to_parts, average_parts, fetch_parts, list_parts,
@@ -52,7 +52,7 @@ cdef inline void prefetch_ahead(Thread* thread, const Text* text, Py_ssize_t at)
 cdef inline void train_position(
     Thread* thread, Text* text, Py_ssize_t at, Py_ssize_t begin, Py_ssize_t end
 ) noexcept nogil:
-    cdef Py_ssize_t i, tags = text.tags.count, reach = thread.window
+    cdef Py_ssize_t i, other, tags = text.tags.count, reach = thread.window
     if thread.shrink_windows and reach:
         reach = 1 + scale_down(draw(&thread.random), <uint32_t>thread.window)
     cdef Py_ssize_t first = max(begin, at - reach) + 1, count = min(end, at + reach + 1) - first
@@ -61,18 +61,21 @@ cdef inline void train_position(
     cdef int32_t centre = text.words[at]
     cdef float** rows = text.inputs + first
     cdef int32_t* ids = text.words + first
-    # With its first word in the centre's place, the context is one run that needs no copy.
-    swap(text, at, first - 1)
     if tags:
         for i in range(count):
-            text.tags.inputs[tags + i], text.tags.ids[tags + i] = rows[i], ids[i]
+            other = first + i - (first + i <= at)
+            text.tags.inputs[tags + i] = text.inputs[other]
+            text.tags.ids[tags + i] = text.words[other]
         rows, ids = text.tags.inputs, text.tags.ids
+    else:  # with its first word in the centre's place, the context is one run that needs no copy
+        swap(text, at, first - 1)
     if thread.skip_gram:
         step_each(thread, rows, ids, tags + count, centre)
     else:
         step_together(thread, rows, ids, text.sizes + first if text.sizes else NULL, tags + count,
                       tags if thread.block.is_frozen else tags + count, centre)
-    swap(text, at, first - 1)
+    if not tags:
+        swap(text, at, first - 1)
     if not text.sizes:  # on average, a word is context as often as it has context
         count_uses(thread.inputs, centre, <int32_t>count)
 
@@ -370,17 +373,22 @@ cdef class Worker:
         cdef const int32_t* ids = <const int32_t*>address(documents.values)
         cdef const int64_t[::1] offsets = documents.offsets
         cdef Py_ssize_t i, tags = max(thread.joined_tags, 1)  # the one vector takes every place
-        vectors = np.empty((offsets.shape[0] - 1, thread.inputs[1].width), np.float32)
+        cdef Py_ssize_t width = thread.inputs[1].width
+        vectors = np.empty((offsets.shape[0] - 1, width), np.float32)
         cdef float* rows = <float*>address(vectors)
         cdef Text* text = self.new_text(offsets[offsets.shape[0] - 1])
         self.add_tags(np.zeros(tags, np.int32), np.array([0, tags], np.int64), tags)
+        # Each step waits for this row, and longer if it straddles cache lines.
+        cdef size_t start = <size_t>self.text_scratch((width + FE_MAX_LANES) * sizeof(float))
+        thread.inputs[1].shared = <float*>((start + 63) // 64 * 64)
         memset(thread.block.totals.energy, 0, FE_MAX_LANES * sizeof(float))
         thread.diverged = False
         with nogil:
             for i in range(offsets.shape[0] - 1):
-                thread.random, thread.inputs[1].shared = seed, rows + i * thread.inputs[1].width
+                thread.random = seed
                 infer_document(thread, text, ids, &offsets[i], <const Selection*>&selection[0, 0],
                                epochs, first_rate, last_rate)
+                memcpy(rows + i * width, thread.inputs[1].shared, width * sizeof(float))
         return vectors, thread.diverged
 
     cdef Text* new_text(self, Py_ssize_t words) except NULL:

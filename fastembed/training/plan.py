@@ -17,6 +17,8 @@ _UNSEEN_USES = 64
 _LEAST_USEFUL_USES = 4
 _POOL_ROWS = 96
 _NEGATIVE_REUSE = 8
+_DOCUMENT_SETS = 128
+_DOCUMENT_HOT_ROWS = 512
 _MOST_EVENNESS = 0.15  # for sharing noise: text is far below this, and walks on graphs above it
 _UNSEEN_RING_STEPS = 512  # words in the window, times the positions before they are composed anew
 _UNSEEN_SHARED_STEPS = 192  # the same over all threads, if the words had all their rows in common
@@ -147,7 +149,12 @@ class Plan:
         sets = min(max(_POOL_ROWS // (1 + negatives), 2), 16)
         # A small vocabulary is in cache anyway, and repeated noise would weigh more in it.
         reuse = min(_NEGATIVE_REUSE, 1 << (words // 4096).bit_length())
-        reuse = 1 if self.documents else reuse  # a document's vector would learn its repeated noise
+        if self.is_frozen:
+            reuse = 1
+        elif self.documents and reuse > 1:
+            # A document's vector would learn noise that it met again soon, so a set's turn comes
+            # round in a later document. That larger pool needs the cache more than hot rows do.
+            sets, hot = _DOCUMENT_SETS, min(hot, _DOCUMENT_HOT_ROWS)
         # On a walk, a window's vectors agree, so noise that they share adds up and blurs groups.
         is_even = self.negative is not None and self.negative.evenness > _MOST_EVENNESS
         block_rows, reuse = (1, 1) if is_even else (Sharing.block_rows, reuse)
