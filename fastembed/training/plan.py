@@ -1,5 +1,6 @@
 """What a model hands to the trainer: arrays and numbers, checked before a kernel sees them."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -147,8 +148,11 @@ class Plan:
             return Sharing(min(hot, _LINE_HOT_ROWS), uses) if is_useful else Sharing()
         negatives = self.negative.negatives if self.negative else 0
         sets = min(max(_POOL_ROWS // (1 + negatives), 2), 16)
-        # A small vocabulary is in cache anyway, and repeated noise would weigh more in it.
+        haste = max(rate / 0.025, 1)
+        # A small vocabulary is in cache anyway, and repeated noise would weigh more in it. So it
+        # does at a high rate: at 0.05, full reuse cost subword vectors three points.
         reuse = min(_NEGATIVE_REUSE, 1 << (words // 4096).bit_length())
+        reuse = max(reuse >> round(2 * math.log2(haste)), 1)
         if self.is_frozen:
             reuse = 1
         elif self.documents and reuse > 1:
@@ -159,7 +163,6 @@ class Plan:
         is_even = self.negative is not None and self.negative.evenness > _MOST_EVENNESS
         block_rows, reuse = (1, 1) if is_even else (Sharing.block_rows, reuse)
         # Higher rates, wider windows and more negatives all make one use move a row further.
-        haste = max(rate / 0.025, 1)
         force = haste * max(self.window / 5, negatives / 5, 1)
         force *= max(self.window, 1) if self.composer == "sum" else 1
         force *= 1 + 4 * self.overlap

@@ -173,3 +173,8 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, capfd):
     Word2Vec(ABC, **TOY)
     assert "Training" in terminal.getvalue()
     assert "words/s" in terminal.getvalue()
+
+
+def test_noise_is_reused_less_at_high_rates():
+    plan = Plan(np.zeros((50_000, 1), np.float32), "each")
+    assert [plan.sharing(2, rate).negative_reuse for rate in (0.01, 0.025, 0.05, 1)] == [8, 8, 2, 1]
