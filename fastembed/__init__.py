@@ -1,6 +1,6 @@
 """Fast word and document embeddings on a CPU, with gensim's API."""
 
-from fastembed import analysis, counts, fasttext, models
+from fastembed import analysis, counts, fasttext, models, parsing, similarities, utils
 from fastembed._native.simd import simd_level
 from fastembed._version import __version__
 from fastembed.analysis.pooling import Pooler
@@ -26,5 +26,8 @@ __all__ = [
     "counts",
     "fasttext",
     "models",
+    "parsing",
     "simd_level",
+    "similarities",
+    "utils",
 ]

@@ -1,6 +1,7 @@
 """Argument checks, and the limits that they enforce."""
 
 import codecs
+import importlib
 import math
 import numbers
 from typing import Any
@@ -84,3 +85,12 @@ def codec(encoding: str, unicode_errors: str) -> None:
             f"{error}; encoding is a name such as 'utf-8', "
             "and unicode_errors one such as 'strict', 'replace' or 'ignore'"
         ) from None
+
+
+def optional_module(name: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not name.startswith(error.name or ""):
+            raise
+        raise ImportError(f'this needs {name}; run pip install ".[{extra}]" in a clone') from error

@@ -11,10 +11,10 @@ LAYERS = [
     "_version _checks _arrays _estimator _files _progress _spool _threads _native",
     "_kernels formats",
     "text",
-    "training vectors",
-    "fasttext counts",
+    "training vectors utils",
+    "fasttext counts parsing similarities",
     "models analysis",
-    "cli",
+    "cli alias",
     "__init__ __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}

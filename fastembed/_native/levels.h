@@ -26,6 +26,7 @@ enum {
   FE_CELL_BLOCK = 4,  /* cells that are scored together, and then step in turn */
   FE_CENTROIDS = 256, /* so that a code is one byte */
   FE_POINTS = 64,     /* coded in one call */
+  FE_PANEL = 32,      /* queries that are scored together */
   FE_MAX_LEVELS = 3
 };
 
@@ -82,6 +83,10 @@ typedef struct {
   /* dots[i] = row i . query, and squares[i] = row i . row i */
   void (*dots_and_squares)(const float *matrix, ptrdiff_t count, int width, const float *query,
                            float *dots, float *squares);
+  /* scores[i * FE_PANEL + q] = scales[i] * row i . query q, whose k-th value is
+     panel[k * FE_PANEL + q]; tops[q] is its highest. `scores` has room for a multiple of 6 rows. */
+  void (*score_panel)(float *scores, float *tops, const float *matrix, const float *scales,
+                      int count, int width, const float *panel);
   /* codes[p] = the centroid nearest to point p, whose k-th value is points[k * FE_POINTS + p] */
   void (*nearest_centroids)(uint8_t *codes, const float *points, const float *centroids,
                             int width);

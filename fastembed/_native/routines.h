@@ -305,6 +305,46 @@ ROUTINE void dots_and_squares(const float *matrix, ptrdiff_t count, int width, c
   }
 }
 
+/* Six rows against two registers of queries, so that no sum crosses lanes. */
+INLINE void score_tile(float *scores, vec *tops, const float *const *rows, const float *scales,
+                       int width, const float *queries) {
+  vec sums[GROUP][2];
+  UNROLL for (int i = 0; i < GROUP; i++) sums[i][0] = sums[i][1] = splat(0);
+  for (ptrdiff_t k = 0; k < width; k++, queries += FE_PANEL) {
+    const vec low = load(queries, LANES), high = load(queries + LANES, LANES);
+    UNROLL for (int i = 0; i < GROUP; i++) {
+      const vec value = splat(rows[i][k]);
+      sums[i][0] = multiply_add(value, low, sums[i][0]);
+      sums[i][1] = multiply_add(value, high, sums[i][1]);
+    }
+  }
+  UNROLL for (int i = 0; i < GROUP; i++) {
+    UNROLL for (int half = 0; half < 2; half++) {
+      const vec scaled = multiply(sums[i][half], splat(scales[i]));
+      store(scores + i * FE_PANEL + half * LANES, scaled, LANES);
+      tops[half] = maximum(tops[half], scaled);
+    }
+  }
+}
+
+ROUTINE void score_panel(float *scores, float *tops, const float *matrix, const float *scales,
+                         int count, int width, const float *panel) {
+  for (int q = 0; q < FE_PANEL; q += 2 * LANES) {
+    vec highest[2] = {splat(-INFINITY), splat(-INFINITY)};
+    for (int first = 0; first < count; first += GROUP) {
+      const float *rows[GROUP];
+      float own_scales[GROUP];
+      UNROLL for (int i = 0; i < GROUP; i++) {
+        const ptrdiff_t row = first + i < count ? first + i : count - 1;
+        rows[i] = matrix + row * width, own_scales[i] = scales[row];
+      }
+      score_tile(scores + first * FE_PANEL + q, highest, rows, own_scales, width, panel + q);
+    }
+    store(tops + q, highest[0], LANES);
+    store(tops + q + LANES, highest[1], LANES);
+  }
+}
+
 /* Plain loops across the points, which compilers vectorise for the level. A distance's bits order
    as it does, so with the code in their low byte one minimum finds both. */
 ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float *centroids,
@@ -332,4 +372,5 @@ ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float 
 #include "cells.h"
 
 const FeLevel LEVEL = {NAME, logistic_block, frozen_block, softmax_step, fit_cells, score_rows,
-                       sum_rows, add_to_rows, merge_row, dots_and_squares, nearest_centroids};
+                       sum_rows, add_to_rows, merge_row, dots_and_squares, score_panel,
+                       nearest_centroids};

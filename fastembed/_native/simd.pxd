@@ -7,6 +7,7 @@ cdef extern from "levels.h" nogil:
         FE_MAX_LANES
         FE_CENTROIDS
         FE_POINTS
+        FE_PANEL
         FE_MAX_LEVELS
 
     void fe_prefetch(const void* address)
@@ -53,6 +54,9 @@ cdef extern from "levels.h" nogil:
         void (*dots_and_squares)(
             const float* matrix, Py_ssize_t count, int width, const float* query,
             float* dots, float* squares) noexcept nogil
+        void (*score_panel)(
+            float* scores, float* tops, const float* matrix, const float* scales, int count,
+            int width, const float* panel) noexcept nogil
         void (*nearest_centroids)(
             uint8_t* codes, const float* points, const float* centroids, int width) noexcept nogil
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from fastembed import _files
 from fastembed.formats import fasttext, native, word2vec
-from fastembed.formats.saveable import Saveable
+from fastembed.formats.saveable import Saveable, read_contents
 from fastembed.models.fasttext import FastText, load_facebook_vectors, save_facebook_model
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.subword import FastTextKeyedVectors
@@ -21,9 +21,11 @@ def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     parser.add_argument(
         "vectors",
         nargs="?" if optional else None,
-        help="a native, word2vec, GloVe or fastText file",
+        help="a native, gensim, word2vec, GloVe or fastText file",
     )
-    parser.add_argument("--input-format", choices=FORMATS, help="default: from the contents")
+    parser.add_argument(
+        "--input-format", choices=(*FORMATS, "gensim"), help="default: from the contents"
+    )
     parser.add_argument("--limit", type=positive, help="use only this many of the first vectors")
     add_decoding(parser)
 
@@ -61,7 +63,8 @@ def input_format(options: argparse.Namespace) -> str:
         return "native"
     if fasttext.is_fasttext(opening):
         return "fasttext"
-    native.refuse_pickle(opening, path)
+    if native.is_pickle(opening):
+        return "gensim"
     if " \n".encode(options.encoding)[-2:] != b" \n":  # UTF-16 and the like
         opening = opening.decode(options.encoding, "replace").encode()
     return word2vec.guess_layout(opening)
@@ -69,7 +72,7 @@ def input_format(options: argparse.Namespace) -> str:
 
 def load(options: argparse.Namespace) -> KeyedVectors:
     layout, path = input_format(options), options.vectors
-    if layout not in ("native", "fasttext"):
+    if layout not in ("native", "gensim", "fasttext"):
         return KeyedVectors.load_word2vec_format(
             path,
             binary=layout == "binary",
@@ -91,14 +94,15 @@ def load(options: argparse.Namespace) -> KeyedVectors:
 
 def load_whole(options: argparse.Namespace, *kinds: type[Saveable]) -> Any:
     """Return the file's model if it is one of these kinds, or else None."""
-    if input_format(options) != "native":
+    if (layout := input_format(options)) not in ("native", "gensim"):
         return None
-    kind = native.read_kind(path := options.vectors)
+    path, mmap = options.vectors, "r" if _files.is_plain_file(options.vectors) else None
+    kind = native.read_kind(path) if layout == "native" else read_contents(path, mmap).kind
     for candidate in kinds:
         if candidate._kind == kind and options.limit:
             raise ValueError(f"--limit is for plain vectors, and {path} is a {kind}; leave it out")
         if candidate._kind == kind:
-            return candidate.load(path, mmap="r" if _files.is_plain_file(path) else None)
+            return candidate.load(path, mmap)
     return None
 
 

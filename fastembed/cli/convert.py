@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     _vectors.check_output(options.output, [options.vectors])
     if options.format == "fasttext" and not options.limit:
-        is_native = _vectors.input_format(options) == "native"
+        is_native = _vectors.input_format(options) in ("native", "gensim")
         model = (
             FastText.load(options.vectors) if is_native else load_facebook_model(options.vectors)
         )

@@ -34,6 +34,10 @@ _DTYPES: dict[str, np.dtype[Any]] = {
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 
 
+class PickleFoundError(ValueError):
+    """Its second argument is the bytes that were read."""
+
+
 @dataclass(eq=False)
 class Contents:
     kind: str
@@ -128,12 +132,8 @@ def is_native(opening: bytes | bytearray) -> bool:
     return opening[8:9] == b"{" and int.from_bytes(opening[:8], "little") <= _MAX_HEADER_BYTES
 
 
-def refuse_pickle(opening: bytes | bytearray, file: File) -> None:
-    if opening[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"):
-        raise ValueError(
-            f"{name_of(file)} is a pickle, which could run code, so it is not loaded; if gensim "
-            "saved it, export the vectors there with save_word2vec_format"
-        )
+def is_pickle(opening: bytes | bytearray) -> bool:
+    return opening[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 @contextmanager
@@ -163,9 +163,10 @@ def _read_header(stream: IO[bytes], file: File) -> tuple[Contents, list[_Tensor]
     if not opening:
         raise EOFError(f"{name_of(file)} is empty; save or copy it again")
     if not is_native(opening):
-        refuse_pickle(opening, file)
+        if is_pickle(opening):
+            raise PickleFoundError(f"{name_of(file)} is a pickle, not a fastembed file", opening)
         raise ValueError(
-            f"{name_of(file)} is not a fastembed file (and a pickle is never loaded); for "
+            f"{name_of(file)} is neither a fastembed file nor a binary pickle of gensim's; for "
             "word2vec or GloVe vectors use KeyedVectors.load_word2vec_format"
         )
     size = int.from_bytes(opening[:8], "little")

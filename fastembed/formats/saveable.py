@@ -2,11 +2,13 @@
 
 import json
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, ClassVar, TypeVar
 
-from fastembed._files import File, name_of
-from fastembed.formats import native
+import numpy as np
+
+from fastembed._files import File, is_path, name_of, open_to_read_bytes
+from fastembed.formats import gensim, native, pickles, to_gensim
 from fastembed.formats.native import Contents
 
 Loaded = TypeVar("Loaded", bound="Saveable")
@@ -74,11 +76,11 @@ class Saveable:
 
     @classmethod
     def load(cls: type[Loaded], fname: File, mmap: str | None = None) -> Loaded:
-        """Read what `save` wrote. Nothing in the file is run.
+        """Read what `save` wrote, here or in gensim. Nothing in the file is run.
 
         `mmap` maps the arrays instead: "r" read-only, "c" copy-on-write or "r+" writable.
         """
-        contents = native.load(fname, mmap)
+        contents = read_contents(fname, mmap, cls._knows_function)
         with native.reporting_damage(fname):
             own = cls._own_part(contents)
             if loader := cls._class_for(own.kind):
@@ -86,6 +88,11 @@ class Saveable:
         raise WrongKindError(
             f"{name_of(fname)} holds {contents.kind!r}, not {cls._kind!r}; use that class's load"
         )
+
+    @classmethod
+    def _knows_function(cls, name: str) -> bool:
+        """Whether a pickle may name this function of the user's."""
+        return False
 
     @classmethod
     def _from_part(cls: type[Loaded], contents: Contents) -> Loaded:
@@ -105,6 +112,45 @@ class Saveable:
     def _is_users(self, name: str) -> bool:
         is_method = callable(getattr(type(self), name, None))
         return not (name.startswith("_") or name in self._own_attributes or is_method)
+
+
+class Convertible(Saveable):
+    """A class that gensim has too."""
+
+    def to_gensim(self) -> Any:
+        """Return a copy as gensim's own class, which must be installed."""
+        return to_gensim.convert(self)
+
+    @classmethod
+    def from_gensim(cls: type[Loaded], original: Any) -> Loaded:
+        """Return a copy of one of gensim's objects; given a model, vectors take its `wv`."""
+        is_ours = isinstance(original, Saveable)  # as it is under the alias
+        contents = original._all_contents() if is_ours else gensim.contents_of(original)
+        own = cls._own_part(contents)
+        if (loader := cls._class_for(own.kind)) is None:
+            raise TypeError(f"expected gensim's {cls._kind}, not {type(original).__name__}")
+        own.arrays = {name: np.array(array) for name, array in own.arrays.items()}
+        return loader._from_contents(own)
+
+
+def read_contents(
+    file: File, mmap: str | None, knows_function: Callable[[str], bool] = lambda name: False
+) -> Contents:
+    """Read a native file, or one that gensim saved."""
+    try:
+        return native.load(file, mmap)
+    except native.PickleFoundError as found:
+        opening = b"" if is_path(file) else bytes(found.args[1])  # a path is opened anew
+    with open_to_read_bytes(file) as stream:
+        saved = pickles.read(stream, opening, file, mmap, knows_function)
+    try:
+        return gensim.contents_of(saved)
+    except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(
+            f"cannot read {name_of(file)}: {cause}; if a gensim before 3.8 saved it, "
+            "load and save it again with 3.8.3"
+        ) from error
 
 
 def _survives_json(value: Any) -> bool:

@@ -102,11 +102,7 @@ class Model(Settings, Saveable):
         word's count in `raw_vocab`. `progress_per` tunes gensim's log and has no effect.
         """
         self._check_can_build(update)
-        source = self._open(corpus_iterable, corpus_file)
-        self._source = source if source.is_reusable else None
-        census = source.census(self.max_vocab_size)
-        if source.word_count == 0 and not update:
-            raise source.emptiness()
+        census = self._count_corpus(corpus_iterable, corpus_file, update)
         self._adopt(census, update, keep_raw_vocab, trim_rule)
 
     def build_vocab_from_freq(
@@ -146,6 +142,14 @@ class Model(Settings, Saveable):
             return self._source
         self._source = None  # one corpus in memory at a time
         return self._source_class(sentences, thread_count(self.workers), self.cache_corpus)
+
+    def _count_corpus(self, corpus_iterable: Any, corpus_file: Any, may_be_empty: bool) -> Census:
+        source = self._open(corpus_iterable, corpus_file)
+        self._source = source if source.is_reusable else None
+        census = source.census(self.max_vocab_size)
+        if source.word_count == 0 and not may_be_empty:
+            raise source.emptiness()
+        return census
 
     def _take_source(self, sentences: Iterable[Any]) -> Source:
         """Open a corpus to train on, and keep it afterwards only if asked to."""

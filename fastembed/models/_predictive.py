@@ -9,6 +9,7 @@ from fastembed import _checks
 from fastembed._arrays import aligned_zeros, extended, trainable
 from fastembed._files import File
 from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Convertible
 from fastembed.models import _settings
 from fastembed.models._base import Model, lock_factors
 from fastembed.models._settings import check_callbacks
@@ -17,11 +18,12 @@ from fastembed.text.vocabulary import Vocabulary
 from fastembed.training.feed import Feed, open_feed
 from fastembed.training.plan import HierarchicalSoftmax, NegativeSampling, Plan
 from fastembed.training.tables import Tree, evenness, keep_chances, noise_table
+from fastembed.training.trainer import Trainable
 
 _OUTPUTS = ("syn1neg", "syn1")
 
 
-class PredictiveModel(Model):
+class PredictiveModel(Model, Convertible):
     _setting_checks: ClassVar[_settings.Checks] = _settings.SHARED | _settings.PREDICTIVE
     _own_attributes = Model._own_attributes | {*_settings.PREDICTIVE, *_OUTPUTS}
     min_alpha: float
@@ -77,15 +79,13 @@ class PredictiveModel(Model):
             counts, bool(compute_loss or self.compute_loss), self._input_planner(counts), trainable
         )
         make_plan()  # its checks should come before a generator is spent
-        source = self._take_source(sentences)
-        keep = keep_chances(counts, self.sample)
-        feed = self._open_feed(source, keep, total_words, total_examples)
+        feed, adapt = self._route(sentences, total_words, total_examples)
 
         self.min_alpha = schedule.rates[1]
 
-        def plan_epoch() -> Plan:
+        def plan_epoch() -> Trainable:
             self.wv._forget_vectors()
-            return make_plan()
+            return adapt(make_plan())
 
         totals = self._run(plan_epoch, feed, schedule, callbacks, compute_loss)
         self.wv.vectors  # noqa: B018  (those made from subwords are ready before the first query)
@@ -99,6 +99,16 @@ class PredictiveModel(Model):
         super()._check_settings()
         if not (self.hs or self.negative):
             raise ValueError("hs=0 with negative=0 leaves nothing to train; raise one of them")
+
+    def _keep_chances(self) -> np.ndarray:
+        return keep_chances(self._counts(), self.sample)
+
+    def _route(
+        self, corpus: Iterable[Any], words: int | None, sentences: int | None
+    ) -> tuple[Feed, Callable[[Plan], Trainable]]:
+        """Return the feed, and what makes a plan suit its chunks."""
+        feed = self._open_feed(self._take_source(corpus), self._keep_chances(), words, sentences)
+        return feed, lambda plan: plan
 
     def _open_feed(
         self, source: Source, keep: np.ndarray, words: int | None, sentences: int | None
@@ -131,6 +141,7 @@ class PredictiveModel(Model):
             if self._tree:  # the old nodes mean nothing in a new tree
                 self.syn1 = aligned_zeros((words, width))
             self._tree = self._new_tree(self._counts())
+        self.wv._tree = self._tree
 
     def _new_tree(self, counts: np.ndarray) -> Tree:
         return Tree.huffman(counts)
@@ -192,3 +203,4 @@ class PredictiveModel(Model):
             setattr(self, name, arrays[name])
         if "tree.leaves" in arrays:
             self._tree = Tree(np.array(arrays["tree.leaves"]), np.array(arrays["tree.nodes"]))
+        self.wv._tree = self._tree

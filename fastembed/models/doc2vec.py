@@ -1,7 +1,8 @@
 """Paragraph vectors."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, ClassVar
@@ -14,7 +15,7 @@ from fastembed._files import File, open_to_write
 from fastembed._threads import thread_count
 from fastembed.formats.native import Contents
 from fastembed.models._base import lock_factors
-from fastembed.models.word2vec import Word2Vec
+from fastembed.models.word2vec import FAST_VERSION, Word2Vec
 from fastembed.text.documents import (
     TaggedDocument,
     TaggedFolder,
@@ -23,15 +24,17 @@ from fastembed.text.documents import (
     Tags,
 )
 from fastembed.text.source import DocumentSource, Source
-from fastembed.text.vocabulary import Census, TrimRule
-from fastembed.training.feed import Feed, TagRows, open_feed
+from fastembed.text.vocabulary import Census, EmptyCorpusError, TrimRule
+from fastembed.training.feed import Feed, TagRows, batch_chunks, open_feed
 from fastembed.training.inference import Inference
 from fastembed.training.plan import Documents
 from fastembed.training.tables import keep_chances
 from fastembed.vectors import search
-from fastembed.vectors.keyed import KeyedVectors, Neighbours
+from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.queries import Neighbours
 
 __all__ = ["Doc2Vec", "TaggedDocument", "TaggedFolder", "TaggedJsonLines", "TaggedLineDocument"]
+__all__ += ["FAST_VERSION"]
 
 _PADDING = "\0"
 _UNTRAINED = "plain DBOW does not train word vectors, so they are random; train with dbow_words=1"
@@ -262,6 +265,24 @@ class Doc2Vec(Word2Vec):
                     stream, counts, binary, total, not number, start, False, order
                 )
 
+    def reset_from(self, other_model: Any) -> None:
+        """Take another model's words and tags, with new, untrained weights."""
+        tags, attributes = list(other_model.dv.index_to_key), other_model.dv.expandos
+        super().reset_from(other_model)
+        rows = random_rows(len(tags), self.vector_size, [self._seed(), 0, 1])
+        self.dv._replace_all(tags, rows, **{k: np.array(v) for k, v in attributes.items()})
+        self._inference = None
+
+    def estimate_memory(
+        self, vocab_size: int | None = None, report: dict[str, int] | None = None
+    ) -> dict[str, int]:
+        documents = {"doctag_syn0": 4 * len(self.dv) * self.vector_size}
+        return super().estimate_memory(vocab_size, (report or {}) | documents)
+
+    def _batch_chunks(self, sentences: Iterable[Any], selection: np.ndarray) -> Iterator[Any]:
+        self._inference = None
+        return batch_chunks(sentences, self.wv.key_to_index, selection, self._tag_rows())
+
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_inference": None}
 
@@ -288,7 +309,13 @@ class Doc2Vec(Word2Vec):
         if census.tags is not None:
             self._tag_rows().check_counts(census.tags)
         is_rebuilt = len(self.wv) > 0 and not update
-        super()._adopt(census, update, *options, **named)
+        try:
+            super()._adopt(census, update, *options, **named)
+        except EmptyCorpusError as error:
+            if len(self.wv) or census.tags is None or (self._source and self._source.is_pinned):
+                raise
+            warnings.warn(str(error), stacklevel=3)  # gensim's programs may want only the tags
+            is_rebuilt = True
         if is_rebuilt:
             self.dv._replace_all([], np.zeros((0, self.vector_size), np.float32))
         if census.tags is not None:
@@ -297,11 +324,11 @@ class Doc2Vec(Word2Vec):
 
     def _add_tags(self, tags: Tags) -> None:
         dv = self.dv
-        new = [key for key in tags.keys if key not in dv.key_to_index]
+        new = [key for key in tags.keys if dv._find(key) is None]
         numbers = [key for key in new if isinstance(key, int) and key >= 0]
         # As in gensim, the integer tag i has row i: unless the tags are far apart, like ids.
         top = max(numbers, default=-1)
-        is_numbered = all(dv.key_to_index.get(row) == row for row in range(len(dv)))
+        is_numbered = all(key == row for row, key in enumerate(dv.index_to_key))
         if is_numbered and top < 10 * (len(dv) + len(numbers)) + _SPARE_INT_ROWS:
             new = [
                 *range(len(dv), top + 1),
@@ -312,7 +339,8 @@ class Doc2Vec(Word2Vec):
             dv.add_vectors(new, rows)
         else:
             dv._replace_all(new, rows)
-        used = np.array([dv.key_to_index[key] for key in tags.keys], np.intp)[tags.lists.values]
+        dv.key_to_index = {key: row for key, row in dv.key_to_index.items() if key != row}
+        used = np.array([dv.get_index(key) for key in tags.keys], np.intp)[tags.lists.values]
         for name, weights in (
             ("doc_count", None),
             ("word_count", np.repeat(tags.lengths, tags.lists.lengths)),

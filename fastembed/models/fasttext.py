@@ -28,6 +28,15 @@ __all__ = [
     "save_facebook_model",
 ]
 
+__all__ = [
+    "FastText",
+    "FastTextKeyedVectors",
+    "ft_ngram_hashes",
+    "load_facebook_model",
+    "load_facebook_vectors",
+    "save_facebook_model",
+]
+
 
 class FastText(Word2Vec):
     """Word vectors that are built from character n-grams (Bojanowski et al. 2017).
@@ -107,6 +116,19 @@ class FastText(Word2Vec):
             self.wv = FastTextKeyedVectors(self.vector_size, min_n, max_n, 0)
         self._start(sentences, corpus_file, trim_rule, callbacks)
 
+    @classmethod
+    def load_fasttext_format(cls, model_file: File, encoding: str = "utf8") -> "FastText":
+        """gensim's older name for `load_facebook_model`."""
+        return load_facebook_model(model_file, encoding)
+
+    def estimate_memory(
+        self, vocab_size: int | None = None, report: dict[str, int] | None = None
+    ) -> dict[str, int]:
+        """The n-grams' part is an upper bound, since only buckets that are used take memory."""
+        rows = {"syn0_vocab": vocab_size or len(self.wv), "syn0_ngrams": self.wv.bucket}
+        sizes = {name: 4 * count * self.vector_size for name, count in rows.items()}
+        return super().estimate_memory(vocab_size, (report or {}) | sizes)
+
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
         self.wv._check_hashing()
         super()._replace_vocabulary(chosen)
@@ -165,7 +187,7 @@ def load_facebook_model(path: File, encoding: str = "utf-8") -> FastText:
     # Unchecked until they are used, so that no odd value keeps the vectors from loading.
     model.window, model.epochs, model.sample = header.ws, header.epoch, header.t
     model.min_count = model.effective_min_count = header.minCount
-    model.negative = 0 if model.hs else header.neg
+    model.negative = header.neg
     model.wv, model.corpus_total_words = _vectors_of(file, encoding), file.lexicon.tokens
     if model.hs:
         model.syn1, model._tree = files.flip_nodes(outputs), model._new_tree(model._counts())

@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 
 from fastembed._files import File
-from fastembed.models._predictive import PredictiveModel
+from fastembed.models._gensim import GensimModel
 from fastembed.text.readers import LineSentence, PathLineSentences, Text8Corpus
 from fastembed.text.vocabulary import TrimRule
 from fastembed.vectors.keyed import KeyedVectors
 
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
+__all__ += ["FAST_VERSION", "MAX_WORDS_IN_BATCH", "KeyedVectors"]
+
+# Programs check the first to learn that the compiled code is there, and cut lines by the second.
+FAST_VERSION = 1
+MAX_WORDS_IN_BATCH = 10_000
 
 
-class Word2Vec(PredictiveModel):
+class Word2Vec(GensimModel):
     """Word vectors by skip-gram or CBOW (Mikolov et al. 2013), with gensim's arguments.
 
     Given a corpus, it builds the vocabulary and trains. Otherwise call `build_vocab` and `train`.

@@ -14,7 +14,7 @@ from fastembed._files import File, is_path, name_of
 from fastembed._threads import thread_count
 from fastembed.formats.keys import PackedKeys, pack_keys
 from fastembed.formats.native import Contents
-from fastembed.formats.saveable import Saveable
+from fastembed.formats.saveable import Convertible
 from fastembed.text import scorers
 from fastembed.text.corpus import pieces_of, reads_in_bulk
 from fastembed.text.joining import PhrasedCorpus, Rules
@@ -29,7 +29,7 @@ Loaded = TypeVar("Loaded", bound="_Phrasing")
 _SHARED = ("min_count", "threshold", "delimiter")
 
 
-class _Phrasing(Saveable):
+class _Phrasing(Convertible):
     """Applying phrases, whichever way they are held."""
 
     min_count: float
@@ -91,15 +91,25 @@ class _Phrasing(Saveable):
         A custom scorer is saved by name only. It is found among those that this process has
         given to `Phrases`, and never imported; otherwise pass it as `scoring`.
         """
+        scorer = None if scoring is None else scorers.choose(scoring)
         loaded = super().load(fname, mmap)
-        if scoring is not None:
-            loaded.scoring = scorers.choose(scoring)
+        loaded.scoring = scorer or loaded.scoring
         if loaded.scoring is None and isinstance(loaded, Phrases):
             raise ValueError(
                 f"{name_of(fname)} needs the custom scorer {loaded._scorer_name!r}, which is never "
                 "imported for you; pass the function, as in Phrases.load(path, scoring=function)"
             )
         return loaded
+
+    @classmethod
+    def from_gensim(cls: type[Loaded], original: Any) -> Loaded:
+        copy = super().from_gensim(original)
+        copy.scoring = copy.scoring or scorers.choose(original.scoring)
+        return copy
+
+    @classmethod
+    def _knows_function(cls, name: str) -> bool:
+        return scorers.find(name) is not None
 
     @classmethod
     def _class_for(cls, kind: str) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastembed._arrays import Ragged
 from fastembed._files import is_local, is_path, local_path, name_of
 from fastembed._progress import word_progress
 from fastembed.text._sentences import BoundedCounter, SentenceEncoder
@@ -22,7 +23,7 @@ from fastembed.text.corpus import (
     origin_of,
     stream_blocks,
 )
-from fastembed.text.documents import TagCollector, TaggedLineDocument
+from fastembed.text.documents import TagCollector, TaggedDocument, TaggedLineDocument
 from fastembed.text.readers import LineSentence
 from fastembed.text.vocabulary import Census, EmptyCorpusError
 
@@ -88,6 +89,17 @@ class Source:
         return Census(
             keys, counts, sentences, bounded.counts[: len(keys)] if bounded else None, tags
         )
+
+    def decoded(self) -> list[Any]:
+        """Return the sentences of a corpus that is encoded."""
+        corpus = self.encoded
+        assert corpus is not None
+        keys = list(corpus.keys)
+        texts = [[keys[id] for id in ids] for ids in Ragged(corpus.ids, corpus.offsets).split()]
+        if (tags := corpus.tags) is None:
+            return texts
+        tag_lists = ([tags.keys[at] for at in places] for places in tags.lists.split())
+        return list(map(TaggedDocument, texts, tag_lists))
 
     def emptiness(self) -> EmptyCorpusError:
         """Return the error for a pass that gave no word."""

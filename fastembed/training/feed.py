@@ -3,7 +3,7 @@
 import logging
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, repeat
 from typing import Any, Protocol
@@ -13,7 +13,7 @@ import numpy as np
 from fastembed._arrays import Ragged
 from fastembed.text._sentences import SentenceEncoder
 from fastembed.text.corpus import Corpus, chunk_bounds, stream_blocks
-from fastembed.text.documents import Tags
+from fastembed.text.documents import TagCollector, Tags
 from fastembed.text.source import Source
 
 logger = logging.getLogger(__name__)
@@ -104,6 +104,22 @@ def checked_ids(ids: np.ndarray, selection: np.ndarray) -> np.ndarray:
     return ids
 
 
+def batch_chunks(
+    sentences: Iterable[Any],
+    rows: dict[Any, int],
+    selection: np.ndarray,
+    tag_rows: "TagRows | None" = None,
+) -> Iterator[Chunk]:
+    """Encode a few sentences, or with `tag_rows` documents, that are trained at one rate."""
+    collector, rows = TagCollector(), rows if type(rows) is dict else dict(rows)
+    words = collector.words_of(sentences) if tag_rows else sentences
+    for ids, offsets in stream_blocks(SentenceEncoder(words, rows, len(selection) - 1)):
+        checked_ids(ids, selection)
+        tags = tag_rows(collector.take()) if tag_rows else None
+        for start, stop in chunk_bounds(offsets):
+            yield Chunk(ids, offsets, selection, start, stop, (0, 1), tags)
+
+
 class TagRows:
     """Finds the rows of documents' tags. Each must have `required` tags, unless that is None."""
 
@@ -120,8 +136,8 @@ class TagRows:
 
     def __call__(self, tags: Tags, before: int = 0) -> Ragged:
         self.check_counts(tags, before)
-        known = self._vectors.key_to_index
-        rows = np.fromiter(map(known.get, tags.keys, repeat(-1)), np.int32, len(tags.keys))
+        found = map(self._vectors._find, tags.keys)
+        rows = np.fromiter((-1 if row is None else row for row in found), np.int32, len(tags.keys))
         if rows.min(initial=0) < 0 and not self._has_warned:
             self._has_warned = True
             warnings.warn(

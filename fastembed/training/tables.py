@@ -99,6 +99,14 @@ class Tree:
         leaf_links[hosts] = branches
         return Tree(leaf_links, np.concatenate([self.node_links, self.leaf_links[hosts]]))
 
+    def path_of(self, leaf: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the branches from the root to a leaf, and the nodes where they are taken."""
+        links = [int(self.leaf_links[leaf])]
+        while links[-1] >= 0:
+            links.append(int(self.node_links[links[-1] >> 1]))
+        path = np.array(links[-2::-1], np.uint32)
+        return (path & 1).astype(np.uint8), path >> 1
+
     def paths(self) -> Paths:
         depths = leaf_depths(self.leaf_links, self.node_links)
         links = np.empty(depths.sum(), np.int32)

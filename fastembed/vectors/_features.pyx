@@ -195,7 +195,9 @@ cdef class FeatureRows:
             if held == BATCH:
                 self.level.sum_rows(mean, rows, NULL, held, width, 1)
                 rows[0], held = mean, 1
-        self.level.sum_rows(mean, rows, NULL, held, width, <float>1 / max(total, 1))
+        self.level.sum_rows(mean, rows, NULL, held, width, 1)
+        for i in range(width):  # dividing, as gensim does, gives its vectors to the last bit
+            mean[i] /= <float>max(total, 1)
 
 
 def nearest_centroids(const float[:, :] points, const float[:, ::1] centroids):

@@ -1,7 +1,8 @@
 """Scoring vectors on rated word pairs and on analogies, by gensim's rules."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -87,8 +88,9 @@ def score_analogies(
     sections.append({"section": "Total accuracy", "correct": right, "incorrect": wrong})
     accuracy = len(right) / max(len(right) + len(wrong), 1)
     level = logging.INFO if known else logging.WARNING
-    message = "%s: accuracy %.4f; %d questions have only known words"
-    logger.log(level, message, name_of(file), accuracy, len(known))
+    message = "%s: accuracy %.4f; %d of %d questions have only known words"
+    asked = sum(len(questions) for _, questions in parts)
+    logger.log(level, message, name_of(file), accuracy, len(known), asked)
     return accuracy, sections
 
 
@@ -96,12 +98,14 @@ def _judge(vectors: np.ndarray, questions: list[list[list[int]]], method: str) -
     """Say for each 'a b c d' whether d is the best answer other than a, b and c."""
     rows = np.array([[word[0] for word in words[:3]] for words in questions]).reshape(-1, 3)
     given = search.unit(vectors[rows])
+    asked = [{*a, *b, *c} for a, b, c, _ in questions]
     if method == "most_similar":
-        answers = search.batched_cosines(vectors, given[:, 1] - given[:, 0] + given[:, 2])
+        queries = search.unit(given[:, 1] - given[:, 0] + given[:, 2])
+        best = search.top_rows_of_all(vectors, queries, 1 + max(map(len, asked), default=0))[1]
+        answers: Iterable[list[int]] = best.tolist()
     else:
         each = search.batched_cosines(vectors, given.reshape(-1, vectors.shape[1]))
-        answers = (search.cosmul([b, c], [a]) for a, b, c in zip(each, each, each, strict=True))
-    for (a, b, c, expected), scores in zip(questions, answers, strict=True):
-        scores[a + b + c] = -np.inf
-        answer = int(scores.argmax())
-        yield answer in expected and answer not in a + b + c
+        scores = (search.cosmul([b, c], [a]) for a, b, c in zip(each, each, each, strict=True))
+        answers = (rows for rows, _ in map(search.best, scores, repeat(1), asked))
+    for question, barred, found in zip(questions, asked, answers, strict=True):
+        yield next((row for row in found if row not in barred), None) in question[3]

@@ -1,4 +1,4 @@
-"""`KeyedVectors`: queries, evaluation and word2vec files on top of the store."""
+"""`KeyedVectors`: evaluation, files and changes of vocabulary, on top of the queries."""
 
 import logging
 from collections.abc import Iterable
@@ -6,22 +6,22 @@ from contextlib import ExitStack
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from fastembed import _checks
+from fastembed._arrays import random_rows
 from fastembed._files import File, name_of, open_to_write
-from fastembed.formats import word2vec
+from fastembed.formats import projector, word2vec
 from fastembed.formats.tables import read_counts
 from fastembed.vectors import evaluation, search
-from fastembed.vectors.store import VectorStore
+from fastembed.vectors.queries import VectorQueries
 
 logger = logging.getLogger(__name__)
 
-Neighbours = list[tuple[Any, float]]
 Vectors = TypeVar("Vectors", bound="KeyedVectors")
 
 
-class KeyedVectors(VectorStore):
+class KeyedVectors(VectorQueries):
     """Vectors that are looked up by key, with gensim's interface.
 
     Every query reads the rows as they are now. The cosine with a zero vector is 0.
@@ -43,144 +43,117 @@ class KeyedVectors(VectorStore):
     [('kitten', 0.8), ('car', 0.0)]
     """
 
-    def get_mean_vector(
-        self,
-        keys: Iterable[Any],
-        weights: ArrayLike | None = None,
-        pre_normalize: bool = True,
-        post_normalize: bool = False,
-        ignore_missing: bool = True,
-    ) -> np.ndarray:
-        """Return the weighted mean of keys and vectors. `pre_normalize` applies to keys only."""
-        items = list(keys)
-        if not items:
-            raise ValueError("cannot compute a mean with no input; give at least one key")
-        shares = np.ones(len(items)) if weights is None else np.asarray(weights, float)
-        if shares.shape != (len(items),) or not np.isfinite(shares).all():
-            raise ValueError(f"weights must be {len(items)} finite numbers, one for each key")
-        mean, total = np.zeros(self._inputs.shape[1], search.working_type(self._inputs)), 0.0
-        for item, share in zip(items, shares.tolist(), strict=True):
-            if isinstance(item, np.ndarray) or not ignore_missing or item in self:
-                mean += share * self._vector_of(item, pre_normalize).astype(mean.dtype)
-                total += abs(share)
-        mean /= total or 1
-        return search.unit(mean) if post_normalize else mean
+    @property
+    def norms(self) -> np.ndarray:
+        """Each row's length as it is now. Nothing is cached, so setting this does nothing."""
+        return search.lengths(self.vectors)
 
-    def similarity(self, w1: Any, w2: Any) -> np.floating:
-        """Return the cosine of two keys."""
-        return np.dot(self.get_vector(w1, norm=True), self.get_vector(w2, norm=True))
+    @norms.setter
+    def norms(self, ignored: object) -> None:
+        pass
 
-    def distance(self, w1: Any, w2: Any) -> np.floating:
-        """Return 1 minus the cosine of two keys."""
-        return 1 - self.similarity(w1, w2)
+    def fill_norms(self, force: bool = False) -> None:
+        """Do nothing, since `norms` is always current."""
 
-    def n_similarity(self, ws1: list[Any], ws2: list[Any]) -> np.floating:
-        """Return the cosine of the means of two lists of keys, skipping unknown ones."""
-        if not (len(ws1) and len(ws2)):
-            raise ZeroDivisionError("cannot compare an empty list; give each at least one key")
-        first, second = (self.get_mean_vector(keys, None, False, True) for keys in (ws1, ws2))
-        return np.dot(first, second)
+    def init_sims(self, replace: bool = False) -> None:
+        """With `replace`, gensim's older name for `unit_normalize_all`."""
+        if replace:
+            self.unit_normalize_all()
 
-    def most_similar(
-        self,
-        positive: Any = None,
-        negative: Any = None,
-        topn: int | None = 10,
-        clip_start: int = 0,
-        clip_end: int | None = None,
-        restrict_vocab: int | None = None,
-        indexer: Any = None,
-    ) -> Any:
-        """Return the (key, cosine) pairs nearest to a sum of unit vectors (3CosAdd).
+    def word_vec(self, word: Any, use_norm: bool = False, norm: bool = False) -> np.ndarray:
+        """gensim's older name for `get_vector`."""
+        return self.get_vector(word, use_norm or norm)
 
-        Parameters
-        ----------
-        positive, negative
-            A key or a vector, or a list of keys, vectors and (key, weight) pairs. The keys are
-            left out of the result.
-        topn
-            How many to return. None gives an array of every row's cosine instead.
-        clip_start, clip_end, restrict_vocab
-            Search only these rows, or only the first `restrict_vocab`.
-        indexer
-            An object whose ``most_similar(vector, topn)`` searches instead.
-        """
-        topn = _checks.optional_integer("topn", topn)
-        if topn is not None and topn < 1:
-            return []
-        query, given = self._query(positive, negative)
-        if indexer is not None and topn is not None:
-            return indexer.most_similar(query, topn)
-        start, matrix = self._clip(clip_start, clip_end, restrict_vocab)
-        scores = search.cosines(matrix, query)
-        if topn is None:
-            return scores
-        return self._named(search.best(scores, topn, {row - start for row in given}), start)
+    def allocate_vecattrs(
+        self, attrs: Iterable[str] | None = None, types: Iterable[Any] | None = None
+    ) -> None:
+        """Give these attributes, or else all, a value for every key; a new value is 0."""
+        for name, kind in zip(attrs or (), types or (), strict=True):
+            self.expandos.setdefault(name, np.zeros(0, object if kind is str else kind))
+        for name, old in self.expandos.items():
+            more = np.zeros(max(len(self) - len(old), 0), old.dtype)
+            self.expandos[name] = np.concatenate([old[: len(self)], more])
 
-    def most_similar_batch(
-        self, queries: Iterable[Any], topn: int = 10, restrict_vocab: int | None = None
-    ) -> list[Neighbours]:
-        """Return ``[most_similar(query, ...) for query in queries]``, using every core."""
-        if isinstance(queries, str | bytes):
-            raise TypeError("queries must be a list; for one key, use most_similar")
-        topn = _checks.integer("topn", topn)
-        parsed = [self._query(query, None) for query in queries]
-        if topn < 1 or not parsed:
-            return [[] for _ in parsed]
-        vectors, given = zip(*parsed, strict=True)
-        _, matrix = self._clip(0, None, restrict_vocab)
-        found = search.nearest_to_each(matrix, np.array(vectors), topn, given)
-        return [self._named(hits) for hits in found]
+    def resize_vectors(self, seed: int = 0) -> None:
+        """Give random rows to the keys that you have added to `index_to_key` yourself."""
+        self.vectors = self._resized(self.vectors, seed)
 
-    def most_similar_cosmul(
-        self,
-        positive: Any = None,
-        negative: Any = None,
-        topn: int | None = 10,
-        restrict_vocab: int | None = None,
-    ) -> Any:
-        """Like `most_similar`, but multiply the cosines (3CosMul), so that none dominates."""
-        topn = _checks.optional_integer("topn", topn)
-        if topn is not None and topn < 1:
-            return []
-        sides = self._as_list(positive), self._as_list(negative)
-        if not sides[0]:
-            raise ValueError("cannot compute similarity with no input; give a positive key")
-        _, matrix = self._clip(0, None, restrict_vocab)
-        above, below = (
-            [search.cosines(matrix, search.unit(self._vector_of(item, False))) for item in side]
-            for side in sides
+    def _resized(self, old: np.ndarray, seed: int) -> np.ndarray:
+        new = random_rows(max(len(self) - len(old), 0), self.vector_size, [seed, len(old)])
+        self.allocate_vecattrs()
+        self.next_index = len(self)
+        return np.concatenate(
+            [old[: len(self)].reshape(-1, self.vector_size), new], dtype=old.dtype
         )
-        scores = search.cosmul(above, below)
-        if topn is None:
-            return scores
-        return self._named(search.best(scores, topn, self._rows_of(sides[0] + sides[1])))
 
-    def similar_by_key(
-        self, key: Any, topn: int | None = 10, restrict_vocab: int | None = None
-    ) -> Any:
-        return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
+    def sort_by_descending_frequency(self) -> None:
+        """Order the keys and their rows by "count". A model's output weights do not follow."""
+        if len(self):
+            self._check_consistent()
+            self._reorder(np.argsort(-self.expandos["count"].astype(float), kind="stable"))
 
-    def similar_by_word(
-        self, word: Any, topn: int | None = 10, restrict_vocab: int | None = None
-    ) -> Any:
-        return self.similar_by_key(word, topn, restrict_vocab)
+    def _reorder(self, order: np.ndarray) -> None:
+        self.vectors, self._tree = self.vectors[order], None
+        self.index_to_key = [self.index_to_key[row] for row in order.tolist()]
+        self.key_to_index = {key: row for row, key in enumerate(self.index_to_key)}
+        self.expandos = {name: values[order] for name, values in self.expandos.items()}
+        if len(self.vectors_lockf) > 1:
+            self.vectors_lockf = np.asarray(self.vectors_lockf)[order]
 
-    def similar_by_vector(
-        self, vector: ArrayLike, topn: int | None = 10, restrict_vocab: int | None = None
-    ) -> Any:
-        return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
+    def vectors_for_all(
+        self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False
+    ) -> "KeyedVectors":
+        """Return new vectors of just these keys, as far as they have any.
 
-    def doesnt_match(self, words: Iterable[Any]) -> Any:
-        """Return the key furthest from the mean of them all, skipping unknown ones."""
-        words = list(words)
-        known = [word for word in words if word in self]
-        if not known:
-            raise ValueError(f"none of {words} is in the vocabulary; give at least one known key")
-        if len(known) < len(words):
-            logger.warning("skipping unknown keys: %s", [w for w in words if w not in self])
-        vectors = search.unit(self[known])
-        return known[int(np.argmin(vectors @ vectors.mean(axis=0)))]
+        `allow_inference` admits unknown words that subwords cover. "count" is only a rank from
+        the end, unless `copy_vecattrs`.
+        """
+        keys = [
+            key
+            for key in dict.fromkeys(keys)
+            if (key in self if allow_inference else self._find(key) is not None)
+        ]
+        chosen = KeyedVectors(self.vector_size, dtype=self._inputs.dtype)
+        chosen._replace_all(keys, self[keys], count=np.arange(len(keys), 0, -1))
+        for key in filter(self.has_index_for, keys) if copy_vecattrs else ():
+            for name in self.expandos:
+                chosen.set_vecattr(key, name, self.get_vecattr(key, name))
+        return chosen
+
+    def intersect_word2vec_format(
+        self,
+        fname: File,
+        lockf: float = 0.0,
+        binary: bool = False,
+        encoding: str = "utf8",
+        unicode_errors: str = "strict",
+    ) -> None:
+        """Take a file's vectors for the keys that are here, with `lockf` as their lock factor."""
+        lockf = _checks.number("lockf", lockf)
+        other = KeyedVectors.load_word2vec_format(fname, None, binary, encoding, unicode_errors)
+        if other.vector_size != self.vector_size:
+            raise ValueError(
+                f"{name_of(fname)} has vectors of {other.vector_size} values, not "
+                f"{self.vector_size}; make the model with that vector_size"
+            )
+        shared = [key for key in self.index_to_key if key in other.key_to_index]
+        self._set_rows(shared, other[shared], lockf)
+
+    def _set_rows(self, keys: list[Any], rows: np.ndarray, lock: float) -> None:
+        self.add_vectors(keys, rows, replace=True)
+        self.vectors_lockf = np.array(np.broadcast_to(self.vectors_lockf, len(self)), np.float32)
+        self.vectors_lockf[[self.get_index(key) for key in keys]] = lock
+
+    def save_projector(self, folder: File, attributes: Iterable[str] = ()) -> None:
+        """Write a folder for TensorBoard's projector, with these attributes beside the keys."""
+        self._check_consistent()
+        size = self._filled_rows()
+        columns = {"key": self.index_to_key[:size]}
+        for name in attributes:
+            if name not in self.expandos:
+                raise ValueError(f"the keys have no attribute {name!r}; set it with set_vecattr")
+            columns[name] = self.expandos[name][:size].tolist()
+        projector.write(folder, self.vectors[:size], columns)
 
     def evaluate_word_pairs(
         self,
@@ -291,49 +264,6 @@ class KeyedVectors(VectorStore):
                 files.enter_context(open_to_write(fvocab, append)).write(b"".join(rows))
             stream = files.enter_context(open_to_write(fname, append))
             word2vec.write(stream, keys, self.vectors, order, binary, header_rows)
-
-    def _as_list(self, items: Any) -> list[Any]:
-        if items is None:
-            return []
-        is_vector = isinstance(items, np.ndarray) and items.ndim == 1 and items.dtype.kind in "fiu"
-        return [items] if is_vector or self._is_one_key(items) else list(items)
-
-    def _vector_of(self, item: Any, normalize_key: bool) -> np.ndarray:
-        if not isinstance(item, np.ndarray):
-            return self.get_vector(item, norm=normalize_key)
-        if item.shape != self._inputs.shape[1:] or not np.isfinite(item).all():
-            raise ValueError(
-                f"a query vector must be {self.vectors.shape[1]} finite numbers; "
-                f"this one has shape {item.shape}, or a NaN or infinity"
-            )
-        return item
-
-    def _rows_of(self, items: list[Any]) -> set[int]:
-        rows = {self.get_index(item, -1) for item in items if not isinstance(item, np.ndarray)}
-        return rows - {-1}
-
-    def _query(self, positive: Any, negative: Any) -> tuple[np.ndarray, set[int]]:
-        """Return the unit vector to search for, and the rows that it was made from."""
-        items, weights = [], []
-        for side, sign in ((positive, 1.0), (negative, -1.0)):
-            for item in self._as_list(side):
-                is_plain = isinstance(item, np.ndarray) or self._is_one_key(item)
-                if not is_plain and len(item) != 2:
-                    raise KeyError(f"Key {item!r} not present; give a vector as a NumPy array")
-                # As in gensim, a stated weight carries its own sign.
-                items.append(item if is_plain else item[0])
-                weights.append(sign if is_plain else item[1])
-        return self.get_mean_vector(items, weights, True, True, False), self._rows_of(items)
-
-    def _clip(self, start: int, end: int | None, first: int | None) -> tuple[int, np.ndarray]:
-        self._warn_of_caveat()
-        if _checks.optional_integer("restrict_vocab", first, 0):
-            start, end = 0, int(first or 0)
-        start, end, _ = slice(start, end or None).indices(self._filled_rows())
-        return start, self.vectors[start:end]
-
-    def _named(self, hits: search.Hits, start: int = 0) -> Neighbours:
-        return [(self._key_at(start + row), score) for row, score in zip(*hits, strict=True)]
 
     def _test_vocabulary(
         self, first: int | None, ignore_case: bool

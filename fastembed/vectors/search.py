@@ -1,13 +1,21 @@
 """Cosine search. Norms are never cached, because users write to the rows."""
 
+import threading
 from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 
-from fastembed._arrays import row_slices
+from fastembed._arrays import aligned_empty, row_slices
 from fastembed._native.simd import dots_and_squares
+from fastembed._threads import ordered_map, thread_count
+from fastembed.vectors._best import PANEL, keep_best
 
 _BATCH_SCORES = 2**24
+_BATCH_QUERIES = 2048
+_SLICES_PER_THREAD = 3  # fewer do not pay for starting it
+_SAMPLE_STEP = 32
+_SPARE_HITS = 4
 _ROUNDING = 1e-4  # far more than a matrix product and a single query can differ by
 
 Hits = tuple[list[int], list[float]]
@@ -23,28 +31,46 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return _divide(vectors, np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None])
 
 
+def lengths(matrix: np.ndarray) -> np.ndarray:
+    found = np.zeros(len(matrix), working_type(matrix))
+    for rows in row_slices(matrix):
+        block = np.asarray(matrix[rows], found.dtype)
+        found[rows] = np.sqrt(np.einsum("ij,ij->i", block, block))
+    return found
+
+
 def cosines(matrix: np.ndarray, unit_query: np.ndarray) -> np.ndarray:
     """Return the cosine of each row with a query of unit length, reading the matrix once."""
     dtype = working_type(matrix)
     query = np.ascontiguousarray(unit_query, dtype)
-    dots, squares = np.zeros((2, len(matrix)), dtype)
-    for rows in row_slices(matrix):
-        block = np.ascontiguousarray(matrix[rows], dtype)
-        if dtype == np.float32:
-            dots_and_squares(block, query, dots[rows], squares[rows])
-        else:
-            dots[rows] = np.einsum("ij,j->i", block, query)
-            squares[rows] = np.einsum("ij,ij->i", block, block)
-    return _divide(dots, np.sqrt(squares))
+    found, slices = np.empty(len(matrix), dtype), list(row_slices(matrix))
+    threads = max(min(thread_count(-1), len(slices) // _SLICES_PER_THREAD), 1)
+
+    def measure(first: int) -> None:
+        for rows in slices[first::threads]:
+            block = np.ascontiguousarray(matrix[rows], dtype)
+            dots, squares = np.zeros((2, len(block)), dtype)
+            if dtype == np.float32:
+                dots_and_squares(block, query, dots, squares)
+            else:
+                dots, squares = (
+                    np.einsum("ij,j->i", block, query),
+                    np.einsum("ij,ij->i", block, block),
+                )
+            found[rows] = _divide(dots, np.sqrt(squares))
+
+    if threads == 1:
+        measure(0)
+    else:
+        with ordered_map(measure, range(threads), threads, threads) as results:
+            list(results)
+    return found
 
 
 def batched_cosines(matrix: np.ndarray, unit_queries: np.ndarray) -> Iterator[np.ndarray]:
     """Yield `cosines` for each query, to within rounding, from a few matrix products."""
     dtype = working_type(matrix)
-    scales = np.zeros(len(matrix), dtype)
-    for rows in row_slices(matrix):
-        block = np.asarray(matrix[rows], dtype)
-        scales[rows] = _divide(np.ones(1, dtype), np.sqrt(np.einsum("ij,ij->i", block, block)))
+    scales = _divide(np.ones(1, dtype), lengths(matrix))
     step = max(_BATCH_SCORES // max(len(matrix), 1), 16)
     for start in range(0, len(unit_queries), step):
         queries = np.asarray(unit_queries[start : start + step], dtype)
@@ -72,16 +98,87 @@ def nearest_to_each(
     matrix: np.ndarray, unit_queries: np.ndarray, count: int, excluded: Sequence[Collection[int]]
 ) -> Iterator[Hits]:
     """Yield exactly ``best(cosines(matrix, query), ...)`` for each query, but sooner."""
-    estimates = batched_cosines(matrix, unit_queries)
-    for query, estimate, skipped in zip(unit_queries, estimates, excluded, strict=True):
-        rows = _contenders(estimate, count + len(skipped), _ROUNDING)
-        yield _rank(rows, cosines(matrix[rows], query), count, skipped)
+    size = min(count + max(map(len, excluded), default=0) + _SPARE_HITS, len(matrix))
+    step = max(min(_BATCH_QUERIES, _BATCH_SCORES // 4 // max(size, 1)), 1)
+    for start in range(0, len(unit_queries), step):
+        queries = unit_queries[start : start + step]
+        found = zip(queries, *_estimate_best(matrix, queries, size), strict=True)
+        for (query, estimates, rows), skipped in zip(found, excluded[start:], strict=False):
+            rows = np.sort(rows[_contenders(estimates, count + len(skipped), _ROUNDING)])
+            if len(rows) == size < len(matrix):  # so many tie that some may have been dropped
+                yield best(cosines(matrix, query), count, skipped)
+            else:
+                yield _rank(rows, cosines(matrix[rows], query), count, skipped)
+
+
+def top_rows(
+    matrix: np.ndarray, queries: np.ndarray, count: int, chosen: np.ndarray | None = None
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Yield a slice of the unit queries, or of those `chosen`, with their best cosines and rows.
+
+    The best come first; among near ties the order follows rounding.
+    """
+    count, total = min(count, len(matrix)), len(queries if chosen is None else chosen)
+    step = max(min(_BATCH_QUERIES, _BATCH_SCORES // 4 // max(count, 1)), 1)
+    for place in (slice(start, start + step) for start in range(0, total, step)):
+        batch = queries[place if chosen is None else chosen[place]]
+        scores, rows = _estimate_best(matrix, batch, count)
+        order = np.argsort(-scores, axis=1)
+        yield place, np.take_along_axis(scores, order, 1), np.take_along_axis(rows, order, 1)
+
+
+def top_rows_of_all(
+    matrix: np.ndarray, queries: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    scores = np.empty((len(queries), min(count, len(matrix))), np.float32)
+    rows = np.empty(scores.shape, np.int64)
+    for place, *found in top_rows(matrix, queries, count):
+        scores[place], rows[place] = found
+    return scores, rows
+
+
+def _estimate_best(matrix: np.ndarray, queries: np.ndarray, size: int) -> tuple[np.ndarray, ...]:
+    """Return each query's highest cosines, in no order, and their rows. Threads share queries."""
+    heaps = np.full((len(queries), size), -np.inf, np.float32)
+    rows, stop = np.zeros(heaps.shape, np.int64), threading.Event()
+    count, threads, width = -(-len(queries) // PANEL), thread_count(-1), matrix.shape[1]
+    padded = np.pad(queries, [(0, count * PANEL - len(queries)), (0, 0)])
+    panels = aligned_empty((count, width, PANEL))
+    panels[:] = padded.reshape(count, PANEL, width).transpose(0, 2, 1)
+    step = -(-count // threads)
+
+    def search(first: int) -> None:
+        own = slice(first * PANEL, (first + step) * PANEL)
+        for place in takewhile(lambda _: not stop.is_set(), row_slices(matrix)):
+            found = _with_scales(matrix[place])
+            keep_best(*found, place.start, panels[first : first + step], heaps[own], rows[own])
+
+    with ordered_map(search, range(0, count, step), threads, threads, stop.set) as results:
+        list(results)
+    return heaps, rows
+
+
+def _with_scales(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return finite float32 rows in the same directions, and what makes each a unit vector."""
+    squares = np.ones(len(block), np.float32)
+    if block.dtype == np.float32 and block.flags.c_contiguous:
+        dots_and_squares(block, block[0], np.empty_like(squares), squares)
+        if np.isfinite(squares).all():
+            return block, _divide(np.ones(1, np.float32), np.sqrt(squares))
+    return np.ascontiguousarray(unit(block), np.float32), np.ones_like(squares)
 
 
 def _contenders(scores: np.ndarray, count: int, slack: float) -> np.ndarray:
     if count >= len(scores):
         return np.arange(len(scores))
-    return np.flatnonzero(scores >= np.partition(scores, -count)[-count] - slack)
+    rows = None
+    if len(scores) > _SAMPLE_STEP**2 * count:  # a sample's floor leaves few to partition
+        rows = np.flatnonzero(
+            scores >= np.partition(scores[::_SAMPLE_STEP], -count)[-count] - slack
+        )
+        scores = scores[rows]
+    found = np.flatnonzero(scores >= np.partition(scores, -count)[-count] - slack)
+    return found if rows is None else rows[found]
 
 
 def _rank(rows: np.ndarray, scores: np.ndarray, count: int, excluded: Collection[int]) -> Hits:

@@ -12,14 +12,14 @@ from fastembed import _checks
 from fastembed._arrays import first_non_finite_row, row_slices
 from fastembed.formats.keys import PackedKeys, pack_keys
 from fastembed.formats.native import Contents, can_store
-from fastembed.formats.saveable import Saveable
+from fastembed.formats.saveable import Convertible
 from fastembed.vectors.search import unit
 
 # Searching saved keys as they lie takes a pass each time; after this many, an index is cheaper.
 _SEARCHES_BEFORE_INDEX = 32
 
 
-class VectorStore(Saveable):
+class VectorStore(Convertible):
     """The part of `KeyedVectors` that holds things.
 
     Attributes
@@ -41,6 +41,7 @@ class VectorStore(Saveable):
     )
 
     _caveat = ""  # a warning for whoever uses the vectors
+    _tree: Any = None  # the model's, for hierarchical softmax
 
     def __init__(
         self,
@@ -59,7 +60,7 @@ class VectorStore(Saveable):
 
     def _replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
         self._hold(vectors, len(keys))
-        self._caveat = ""
+        self._caveat, self._tree = "", None
         self.index_to_key = keys
         self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
         self.expandos = attributes
@@ -155,6 +156,8 @@ class VectorStore(Saveable):
             self.vectors[rows] = unit(self.vectors[rows])
 
     def get_vecattr(self, key: Any, attr: str) -> Any:
+        if attr in ("code", "point") and attr not in self.expandos and self._tree:
+            return self._tree.path_of(self.get_index(key))[attr == "point"]
         return self.expandos[attr][self.get_index(key)]
 
     def set_vecattr(self, key: Any, attr: str, val: Any) -> None:
@@ -173,7 +176,7 @@ class VectorStore(Saveable):
     def add_vector(self, key: Any, vector: ArrayLike) -> int:
         """Add one key, unless it is there already; return its row."""
         self.add_vectors([key], np.reshape(vector, (1, -1)))
-        return self.key_to_index[key]
+        return self.get_index(key)
 
     def add_vectors(
         self,
@@ -186,20 +189,21 @@ class VectorStore(Saveable):
 
         A key that is there already keeps its vector, unless `replace` is set.
         """
-        keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+        keys, weights = listed_keys(keys, weights)
         rows = self._checked_rows(keys, weights)
         extras = {name: list(values) for name, values in (extras or {}).items()}
         if any(len(values) != len(keys) for values in extras.values()):
             raise ValueError(f"each list in extras must have {len(keys)} values, one for each key")
         index = self.key_to_index
+        new = {key: None for key in keys if key not in index and self._find(key) is None}
         source_of: dict[Any, int] = {}
         for source, key in enumerate(keys):
-            if replace or not (key in index or key in source_of):
+            if replace or (key in new and key not in source_of):
                 source_of[key] = source
         if source_of and not self.vectors.flags.writeable:
             self.vectors = np.array(self.vectors)
-        self._add_keys([key for key in source_of if key not in index])
-        self.vectors[[index[key] for key in source_of]] = rows[list(source_of.values())]
+        self._add_keys(list(new))
+        self.vectors[[index.get(key, key) for key in source_of]] = rows[list(source_of.values())]
         for name, values in extras.items():
             for key, source in source_of.items():
                 self.set_vecattr(key, name, values[source])
@@ -259,9 +263,13 @@ class VectorStore(Saveable):
             if self._searches < _SEARCHES_BEFORE_INDEX and self._packed_keys.can_find(key):
                 self._searches += 1
                 return self._packed_keys.find(key)
-        return self.key_to_index.get(key)
+        row = self.key_to_index.get(key)
+        # As in gensim, `key_to_index` leaves out documents' tags that are their own row numbers.
+        if row is None and isinstance(key, int | np.integer) and 0 <= key < len(self):
+            return int(key) if self._key_at(key) == key else None
+        return row
 
-    def _key_at(self, row: int) -> Any:
+    def _key_at(self, row: Any) -> Any:
         return (self.index_to_key if "index_to_key" in vars(self) else self._packed_keys)[row]
 
     def _is_one_key(self, item: Any) -> bool:
@@ -313,13 +321,22 @@ class VectorStore(Saveable):
             self._packed_attributes[attribute] = (
                 arrays[name] if name in arrays else PackedKeys(name, arrays)
             )
-        vectors = arrays["vectors"]
+        vectors = arrays.get("vectors", arrays.get("vectors_vocab"))
+        if vectors is None:
+            raise KeyError("vectors")
         _checks.float_type("the vectors' dtype", vectors.dtype)
         columns = [vectors, *self._packed_attributes.values()]
         if vectors.ndim != 2 or any(len(column) != len(self) for column in columns):
             raise ValueError("its keys, vectors and attributes differ in number")
         self._hold(vectors, _checks.integer("filled_rows", settings["filled_rows"], 0, len(self)))
         self.vectors_lockf = np.array(arrays["vectors_lockf"], np.float32)
+
+
+def listed_keys(keys: Any, weights: ArrayLike) -> tuple[list[Any], ArrayLike]:
+    """Take one key and its vector as a list of each."""
+    if not isinstance(keys, Iterable) or (isinstance(keys, str | bytes) and np.ndim(weights) == 1):
+        return [keys], np.reshape(weights, (1, -1))
+    return keys.tolist() if isinstance(keys, np.ndarray) else list(keys), weights
 
 
 def _blank(size: int, dtype: np.dtype[Any]) -> np.ndarray:

@@ -14,6 +14,7 @@ from fastembed.text.subwords import character_ngrams, to_bytes
 from fastembed.vectors import search
 from fastembed.vectors.buckets import Buckets
 from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.store import listed_keys
 
 
 class FastTextKeyedVectors(KeyedVectors):
@@ -91,6 +92,24 @@ class FastTextKeyedVectors(KeyedVectors):
         self._forget_vectors()
         self.vectors  # noqa: B018
 
+    def recalc_char_ngram_buckets(self) -> None:
+        """Check the settings of the hashing. `buckets_word` always follows them."""
+        self._ngrams([])
+
+    def resize_vectors(self, seed: int = 0) -> None:
+        self.vectors_vocab = self._resized(self.vectors_vocab, seed)
+        self._forget_vectors()
+
+    def _reorder(self, order: np.ndarray) -> None:
+        own, locks = self.vectors_vocab, self.vectors_vocab_lockf
+        super()._reorder(order)
+        self.vectors_vocab = own[order]
+        self.vectors_vocab_lockf = locks[order] if len(locks) > 1 else locks
+
+    def _set_rows(self, keys: list[Any], rows: np.ndarray, lock: float) -> None:
+        super()._set_rows(keys, rows, lock)
+        self.vectors_vocab_lockf = self.vectors_lockf.copy()
+
     def __contains__(self, key: Any) -> bool:
         return (self.bucket > 0 and isinstance(key, str | bytes)) or self.has_index_for(key)
 
@@ -120,7 +139,7 @@ class FastTextKeyedVectors(KeyedVectors):
         replace: bool = False,
     ) -> None:
         """As for `KeyedVectors`. Each word's own row is set so that the mean is its new vector."""
-        keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+        keys, weights = listed_keys(keys, weights)
         changed = [key for key in dict.fromkeys(keys) if replace or key not in self.key_to_index]
         ngrams = self._ngrams(changed)
         self.vectors  # noqa: B018  (made before the keys outnumber vectors_vocab)
@@ -207,3 +226,5 @@ class FastTextKeyedVectors(KeyedVectors):
         self.vectors_ngrams_lockf = np.array(arrays["vectors_ngrams_lockf"], np.float32)
         if self.vectors_vocab.shape != self.vectors.shape:
             raise ValueError("vectors_vocab and vectors differ in shape")
+        if "vectors" not in arrays:  # gensim leaves them out
+            self._forget_vectors()

@@ -17,6 +17,7 @@ from fastembed.formats import native
 from fastembed.formats.keys import PackedKeys
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.models.phrases import FrozenPhrases
+from fastembed.similarities import UsearchIndexer
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PLAIN_KEYS = st.text() | st.integers() | st.binary() | st.just("\udc80")
@@ -185,6 +186,11 @@ def test_version_1_classifier_opens_whole():
     model = TextClassifier.load(FIXTURES / "v1-classifier.fastembed")
     assert model.classes_.tolist() == [7, 9]
     assert model.predict_proba(["old tea"])[0] == pytest.approx([0.0034349, 0.9965651], abs=1e-6)
+
+
+def test_version_1_index_opens_whole():
+    index = UsearchIndexer.load(FIXTURES / "v1-index.fastembed", mmap="r")
+    assert index.most_similar([4, 3], 2) == [("x", pytest.approx(0.8)), (7, pytest.approx(0.6))]
 
 
 def test_version_1_counts_open_whole():

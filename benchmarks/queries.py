@@ -1,0 +1,90 @@
+"""Time queries, evaluation and loading against gensim, and the approximate index's recall."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gensim
+import numpy as np
+from _processes import timed
+
+from fastembed import KeyedVectors
+from fastembed.similarities import UsearchIndexer
+
+Theirs = gensim.models.KeyedVectors
+
+
+def compare(
+    title: str, theirs: Callable[[], Any], ours: Callable[[], Any], repeats: int = 1
+) -> Any:
+    """Print each side's least time, and return their answers."""
+    (expected, slow), (found, fast) = (
+        min((timed(call) for _ in range(count)), key=lambda run: run[1])
+        for call, count in ((theirs, repeats), (ours, max(repeats, 3)))
+    )
+    print(f"| {title} | {slow:.4g} | {fast:.4g} | {slow / fast:.1f} |", flush=True)
+    return expected, found
+
+
+def compare_large(size: int, folder: str) -> None:
+    ours = KeyedVectors(100)
+    rows = np.random.default_rng(0).normal(size=(size, 100))
+    ours.add_vectors([f"word{i}" for i in range(size)], rows)
+    theirs, keys = ours.to_gensim(), ours.index_to_key[:: size // 1000]
+    theirs.fill_norms()
+    answers = compare(
+        "1,000 queries",
+        lambda: [theirs.most_similar(key) for key in keys],
+        partial(ours.most_similar_batch, keys),
+    )
+    assert len({tuple(hits[0][0] for hits in each) for each in answers}) == 1
+    compare("One query", *(partial(wv.most_similar, keys[1]) for wv in (theirs, ours)), repeats=50)
+    for title, binary in (("Load text", False), ("Load binary", True)):
+        ours.save_word2vec_format(path := f"{folder}/vectors", binary=binary)
+        kinds = Theirs, KeyedVectors
+        compare(title, *(partial(kind.load_word2vec_format, path, binary=binary) for kind in kinds))
+    theirs.save(f"{folder}/theirs")
+    ours.save(f"{folder}/ours")
+    compare(
+        "Map and look up",
+        lambda: Theirs.load(f"{folder}/theirs", mmap="r")[keys[-1]].sum(),
+        lambda: KeyedVectors.load(f"{folder}/ours", mmap="r")[keys[-1]].sum(),
+        repeats=3,
+    )
+
+
+def measure_index(wv: KeyedVectors) -> None:
+    index, seconds = timed(UsearchIndexer, wv)
+    queries = list(wv.vectors[:: len(wv) // 1000])
+    exact, slow = timed(lambda: [wv.most_similar([query]) for query in queries])
+    found, fast = timed(lambda: [wv.most_similar([query], indexer=index) for query in queries])
+    shared = [len(dict(a).keys() & dict(b).keys()) for a, b in zip(exact, found, strict=True)]
+    print(
+        f"\nIndex of {len(wv):,} vectors: built in {seconds:.1f} s, "
+        f"recall@10 {np.mean(shared) / 10:.3f}, {1000 * fast / len(queries):.2f} ms a query "
+        f"against {1000 * slow / len(queries):.2f} ms"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("vectors", type=Path, help="trained vectors, as word2vec binary")
+    parser.add_argument("analogies")
+    parser.add_argument("--size", type=int, default=400_000, help="random vectors to search")
+    options = parser.parse_args()
+    print("| Task | gensim s | fastembed s | Ratio |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        compare_large(options.size, folder)
+    wv = KeyedVectors.load_word2vec_format(options.vectors, binary=True)
+    calls = (
+        partial(each.evaluate_word_analogies, options.analogies) for each in (wv.to_gensim(), wv)
+    )
+    print("\nAccuracies:", *(score for score, _ in compare("Analogies", *calls)))
+    measure_index(wv)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""Answers ``import gensim`` with fastembed, for programs that you cannot or will not edit.
+
+Put ``import fastembed.alias`` before anything imports gensim, or run
+``python -m fastembed.alias script.py [arguments]`` or ``python -m fastembed.alias -m module``.
+"""
+
+import os
+import runpy
+import sys
+from collections.abc import Iterator
+from importlib import import_module, metadata
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+_VERSION = "4.4.0"  # the release whose API we follow
+_MODELS = ("word2vec", "doc2vec", "fasttext", "keyedvectors", "phrases")
+_CLASSES = ("Word2Vec", "Doc2Vec", "FastText", "KeyedVectors", "Phrases")
+_WITHOUT_GENSIM = (
+    *("models", *(f"models.{name}" for name in (*_MODELS, "callbacks"))),
+    *("utils", "parsing", "parsing.preprocessing", "similarities"),
+)
+
+
+def install() -> None:
+    """Turn the alias on. Importing this module does so."""
+    if hasattr(sys.modules.get("gensim"), "_fastembed_alias"):
+        return
+    if find_spec("gensim"):
+        # Its other models are imported first, so they stay on its own classes.
+        models = import_module("gensim.models")
+        for name in _MODELS:
+            _publish(f"gensim.models.{name}", getattr(models, name))
+        vars(models).update((x, getattr(import_module("fastembed.models"), x)) for x in _CLASSES)
+    else:
+        sys.meta_path.append(_Absent())
+        sys.modules["gensim"] = _new_package("gensim", {"__version__": _VERSION})
+        for name in _WITHOUT_GENSIM:
+            _publish(f"gensim.{name}", None)
+    vars(sys.modules["gensim"])["_fastembed_alias"] = True
+
+
+def _publish(name: str, real: ModuleType | None) -> None:
+    """Give a module our public names, and for all others the real module's."""
+    ours = import_module("fastembed" + name.removeprefix("gensim"))
+    public = getattr(ours, "__all__", None) or [x for x in vars(ours) if x[0] != "_"]
+    names = {k: v for k, v in vars(real or ours).items() if k[:2] != "__"} if real else {}
+    parent, _, own_name = name.rpartition(".")
+    sys.modules[name] = _new_package(name, names | {x: getattr(ours, x) for x in public})
+    setattr(sys.modules[parent], own_name, sys.modules[name])
+
+
+def _new_package(name: str, names: dict[str, Any]) -> ModuleType:
+    # A package, so that `from it import absent` asks the finders, and `_Absent` can explain.
+    module = module_from_spec(ModuleSpec(name, None, is_package=True))
+
+    def explain(attribute: str) -> Any:
+        if attribute.startswith("__") or not any(isinstance(x, _Absent) for x in sys.meta_path):
+            raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
+        raise AttributeError(_explanation(f"{name}.{attribute}"))
+
+    vars(module).update(names, __getattr__=explain)
+    return module
+
+
+def _explanation(name: str) -> str:
+    return (
+        f"fastembed stands in for gensim here, but does not cover {name}; "
+        "run `pip install gensim`, and the alias will take it from there"
+    )
+
+
+class _Absent:
+    """Explains what is not covered, and answers programs that ask for gensim's version."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        if name.startswith("gensim."):
+            raise ModuleNotFoundError(_explanation(name), name="gensim")
+
+    def find_distributions(self, context: Any = None) -> Iterator[metadata.Distribution]:
+        if getattr(context, "name", None) == "gensim":
+            yield _Distribution()
+
+
+class _Distribution(metadata.Distribution):
+    def read_text(self, filename: str) -> str | None:
+        text = f"Metadata-Version: 2.1\nName: gensim\nVersion: {_VERSION}\n"
+        return text if filename == "METADATA" else None
+
+    def locate_file(self, path: Any) -> Any:
+        return Path(__file__).parent / path
+
+
+def _run(arguments: list[str]) -> None:
+    is_module = arguments[:1] == ["-m"]
+    if not arguments[is_module:] or arguments[is_module].startswith("-"):
+        sys.exit("usage: python -m fastembed.alias (script.py | -m module) [arguments]")
+    sys.argv = arguments[is_module:]
+    if not (is_module or os.path.exists(sys.argv[0])):
+        sys.exit(f"fastembed: error: {sys.argv[0]}: No such file or directory")
+    import_module("fastembed.alias")
+    if is_module:
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    else:
+        sys.path[0] = os.path.dirname(os.path.abspath(sys.argv[0]))
+        runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    _run(sys.argv[1:])
+else:
+    install()

@@ -1,0 +1,100 @@
+"""An approximate index for `most_similar(indexer=...)`, on usearch."""
+
+import zlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._progress import word_progress
+from fastembed._threads import thread_count
+from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.queries import Neighbours
+from fastembed.vectors.search import unit
+
+__all__ = ["UsearchIndexer"]
+
+_STEP_VALUES = 2**15  # added by one thread between looks for Ctrl-C
+
+
+class UsearchIndexer(Saveable):
+    """A graph of near neighbours (HNSW) over a copy of some vectors, as they are now.
+
+    Parameters
+    ----------
+    model
+        `KeyedVectors`, or a model: for `Doc2Vec` its documents, and otherwise its words.
+    connectivity, build_effort
+        Links for each key, and the candidates weighed for them. More is slower and finds more.
+    effort
+        Candidates kept in a search. It is also an attribute that you may change.
+    """
+
+    _kind = "UsearchIndexer"
+    _own_attributes = frozenset({"effort"})
+
+    def __init__(
+        self,
+        model: Any,
+        connectivity: int = 16,
+        build_effort: int = 128,
+        effort: int = 128,
+        workers: int = -1,
+    ) -> None:
+        wv = getattr(model, "dv", getattr(model, "wv", model))
+        if not isinstance(wv, KeyedVectors):
+            raise TypeError(f"expected KeyedVectors or a model, not {type(model).__name__}")
+        wv._check_consistent()
+        if not (size := wv._filled_rows()):
+            raise ValueError("there are no vectors to index; train or add some first")
+        self.effort = _checks.integer("effort", effort, 1, 2**20)
+        self._keys: Any = wv.index_to_key[:size]
+        self._index = _checks.optional_module("usearch.index", "approximate").Index(
+            ndim=wv.vectors.shape[1],
+            metric="ip",
+            dtype="f32",
+            connectivity=_checks.integer("connectivity", connectivity, 2, 1024),
+            expansion_add=_checks.integer("build_effort", build_effort, 1, 2**16),
+        )
+        threads = thread_count(_checks.workers("workers", workers))
+        step = threads * max(_STEP_VALUES // wv.vectors.shape[1], 1)
+        with word_progress("Indexing", size, " vectors") as advance:
+            for start in range(0, size, step):
+                rows = unit(wv.vectors[start : min(start + step, size)]).astype(np.float32)
+                self._index.add(np.arange(start, start + len(rows)), rows, threads=threads)
+                advance(len(rows))
+
+    def most_similar(self, vector: Any, num_neighbors: int) -> Neighbours:
+        """Return the (key, cosine) pairs near a vector. As in gensim, none is left out."""
+        query = np.asarray(vector, np.float32)
+        if query.shape != (self._index.ndim,) or not np.isfinite(query).all():
+            raise ValueError(f"a query must be {self._index.ndim} finite numbers")
+        if (count := min(_checks.integer("num_neighbors", num_neighbors), len(self._keys))) < 1:
+            return []
+        self._index.expansion_search = _checks.integer("effort", self.effort, 1, 2**20)
+        found = self._index.search(unit(query), count, threads=1)
+        pairs = zip(found.keys.tolist(), found.distances.tolist(), strict=True)
+        return [(self._keys[row], 1 - distance) for row, distance in pairs]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_contents, (self._all_contents(),)
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        graph = np.frombuffer(self._index.save(), np.uint8)
+        keys = [self._keys[row] for row in range(len(self._keys))]
+        settings = {"effort": self.effort, "crc32": zlib.crc32(graph.data)}
+        return Contents(self._kind, settings, {"graph": graph} | pack_keys("keys", keys))
+
+    def _restore(self, contents: Contents) -> None:
+        self.effort, self._keys = contents.settings["effort"], PackedKeys("keys", contents.arrays)
+        self._graph = np.asarray(contents.arrays["graph"])  # which the index points into
+        if zlib.crc32(self._graph.data) != contents.settings["crc32"]:  # usearch checks nothing
+            raise ValueError("its graph fails its checksum")
+        index_class = _checks.optional_module("usearch.index", "approximate").Index
+        self._index = index_class.restore(self._graph.data, view=True)
+        if self._index is None or len(self._index) != len(self._keys):
+            raise ValueError("its graph does not fit its keys")

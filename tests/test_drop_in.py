@@ -1,0 +1,133 @@
+"""What programs and libraries written for gensim rely on."""
+
+import copy
+import pickle
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pytest
+from corpora import TOY, assert_same_model, purity, topics
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastembed import Doc2Vec, FastText, Word2Vec, utils
+from fastembed.models.doc2vec import TaggedDocument
+from fastembed.parsing import preprocessing
+
+TEXTS = topics(400)
+DOCUMENTS = [TaggedDocument(words, [i]) for i, words in enumerate(TEXTS)]
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText, Doc2Vec])
+def test_models_survive_copying(kind, tmp_path):
+    corpus = DOCUMENTS if kind is Doc2Vec else TEXTS
+    model = kind(corpus, **TOY, workers=1)
+    joblib.dump(model, tmp_path / "model")
+    copies = [copy.deepcopy(model), pickle.loads(pickle.dumps(model))]
+    for each in (model, *copies, loaded := joblib.load(tmp_path / "model")):
+        each.train(corpus, total_examples=400, epochs=1)
+    for each in (*copies, loaded):
+        assert_same_model(each, model)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_an_overridden_job_trains_on_what_it_swaps_in(workers):
+    rates = []
+
+    class Walker(Word2Vec):
+        def _do_train_job(self, sentences, alpha, inits):
+            rates.append(alpha)
+            return super()._do_train_job([TEXTS[number] for (number,) in sentences], alpha, inits)
+
+    model = Walker(**TOY, sg=1, workers=workers, batch_words=50)
+    model.build_vocab(words for words in TEXTS)
+    trained, _ = model.train(([i % 400] for i in range(2000)), total_examples=2000, epochs=1)
+    assert trained == 20_000
+    assert purity(model.wv) > 0.95
+    assert max(rates) == 0.025 > 10 * min(rates)
+
+
+def test_a_vocabulary_built_in_steps_is_the_same():
+    whole, stepped = (Word2Vec(vector_size=4, min_count=100) for _ in range(2))
+    whole.build_vocab(TEXTS)
+    assert stepped.scan_vocab(TEXTS) == (4000, 400)
+    report = stepped.prepare_vocab(dry_run=True)
+    assert (report["num_retained_words"], len(stepped.wv)) == (len(whole.wv), 0)
+    stepped.prepare_vocab()
+    stepped.prepare_weights()
+    assert_same_model(stepped, whole)
+
+
+def test_likely_sentences_score_higher_and_nothing_changes():
+    model = Word2Vec(TEXTS, **TOY, hs=1)
+    before = model.wv.vectors.copy()
+    usual, mixed = model.score([["t0w1", "t0w2", "t0w3"], ["t0w1", "t1w2", "t0w3"]])
+    assert mixed < usual < 0
+    assert (model.wv.vectors == before).all()
+    assert all(word.startswith("t1") for word, _ in model.predict_output_word(TEXTS[1]))
+
+
+def test_numbered_tags_are_found_though_key_to_index_leaves_them_out():
+    model = Doc2Vec([TaggedDocument(words, [i, "all"]) for i, words in enumerate(TEXTS)], **TOY)
+    assert model.dv.key_to_index == {"all": 400}
+    model.dv[3] = np.ones(8)
+    assert (len(model.dv), model.dv[3].sum(), model.dv.most_similar([np.ones(8)])[0][0]) == (
+        401,
+        8,
+        3,
+    )
+
+
+def test_documents_keep_their_tags_when_no_word_is_frequent():
+    with pytest.warns(UserWarning, match="lower min_count"):
+        (model := Doc2Vec(min_count=999)).build_vocab(DOCUMENTS)
+    assert len(model.dv) == 400
+    with pytest.raises(RuntimeError, match="lower min_count"):
+        Doc2Vec(DOCUMENTS, min_count=999)
+
+
+@given(st.text("aB_é9 <>/.\n-ß\u0301", max_size=30))
+def test_text_helpers_agree_with_gensims(gensim, text):
+    for deacc in (False, True):
+        assert utils.simple_preprocess(text, deacc) == gensim.utils.simple_preprocess(text, deacc)
+    for name in (name for name in dir(preprocessing) if name.startswith(("strip_", "split_"))):
+        theirs = getattr(gensim.parsing.preprocessing, name)
+        assert getattr(preprocessing, name)(text) == theirs(text), name
+
+
+PROGRAM = """
+import sys
+from importlib.metadata import version
+from gensim.models import Word2Vec
+from gensim.models.doc2vec import TaggedDocument
+from gensim.parsing.preprocessing import strip_tags
+import gensim
+
+model = Word2Vec([gensim.utils.simple_preprocess(strip_tags("<b>one</b> two"))], min_count=1)
+print(type(model).__module__, isinstance(model.wv, gensim.models.KeyedVectors), sys.argv[1])
+print(version("gensim")[0], __name__)
+from gensim.models import LdaModel
+from gensim.corpora import Dictionary
+print(LdaModel.__module__)
+"""
+
+
+def run_aliased(tmp_path, before):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    code = f"import runpy, sys; {before}; runpy.run_module('fastembed.alias', run_name='__main__')"
+    command = [sys.executable, "-c", code, tmp_path / "program.py", "given"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.stdout.startswith("fastembed.models.word2vec True given\n4 __main__\n"), result
+    return result
+
+
+def test_the_alias_leaves_the_rest_to_gensim(gensim, tmp_path):
+    assert run_aliased(tmp_path, "pass").stdout.endswith("gensim.models.ldamodel\n")
+
+
+def test_the_alias_explains_what_is_missing_without_gensim(tmp_path):
+    hide = "import importlib.util as u; f = u.find_spec; "
+    hide += "u.find_spec = lambda name, *a: None if name == 'gensim' else f(name, *a)"
+    assert "does not cover gensim.models.LdaModel" in run_aliased(tmp_path, hide).stderr
