@@ -1,6 +1,6 @@
 """Fast word and document embeddings on a CPU, with gensim's API."""
 
-from fastembed import analysis, counts, fasttext, models, parsing, similarities, utils
+from fastembed import analysis, counts, fasttext, models, parsing, senses, similarities, utils
 from fastembed._native.simd import simd_level
 from fastembed._version import __version__
 from fastembed.analysis.pooling import Pooler
@@ -27,6 +27,7 @@ __all__ = [
     "fasttext",
     "models",
     "parsing",
+    "senses",
     "simd_level",
     "similarities",
     "utils",

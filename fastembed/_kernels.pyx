@@ -13,6 +13,7 @@ from fastembed._native.rng cimport Alias, draw, scale_down, scramble
 from fastembed._native.rows cimport (
     Rows, copy_hot_rows, count_uses, merge_hot_rows, prefetch_row, row_address,
 )
+from fastembed._native.senses cimport Senses, choose_senses
 from fastembed._native.simd cimport (
     FE_MAX_HIDDEN, FE_MAX_LANES, FeCell, FeFactor, FeLevel, FeRowState, active_level,
 )
@@ -224,11 +225,13 @@ cdef class Worker:
     cdef Py_ssize_t batch_words
     cdef bint takes_lines
     cdef PartList line_parts[2]
+    cdef Senses senses
+    cdef object plan
 
     def __init__(self, plan, sharing, stop):
         cdef Thread* thread = &self.thread
         cdef int i
-        self.held = [plan, stop]
+        self.plan, self.held = plan, [stop]
         self.batch_words = plan.batch_words
         self.takes_lines = plan.composer == "line"
         thread.stop = <const int*>address(stop)
@@ -245,6 +248,11 @@ cdef class Worker:
             thread.bags = Bags(&thread.inputs[0], <const int64_t*>address(plan.bags.offsets),
                                <const uint32_t*>address(plan.bags.values))
             thread.ring_patience = sharing.ring_patience
+        if (senses := plan.senses) is not None:
+            self.senses = Senses(
+                <const int32_t*>address(senses.firsts), <const float*>address(senses.weights), NULL,
+                <float*>address(senses.centres), <int64_t*>address(senses.uses), senses.most,
+                len(plan.inputs), senses.threshold, <float*>self.scratch(2 * senses.most, "f4"))
         if (documents := plan.documents) is not None:
             self.view(thread.inputs + 1, documents.vectors, None, documents.locks)
             thread.joined_tags = documents.joined_tags if plan.composer == "concatenate" else 0
@@ -357,9 +365,19 @@ cdef class Worker:
         if chunk.tags is not None:
             tag_offsets = chunk.tags.offsets[first : np.searchsorted(chunk.offsets, stop) + 1]
             self.add_tags(chunk.tags.values, tag_offsets, np.diff(tag_offsets).max())
+        cdef bint has_senses = (
+            self.senses.firsts != NULL and chunk.progress[1] > self.plan.senses.start)
+        if has_senses:
+            typical = self.plan.senses.typical(self.plan.inputs)
+            self.senses.typical = <const float*>address(typical)
         with nogil:
             subsample(&self.thread, text, &ids[0], &offsets[first],
                       <const Selection*>&selection[0, 0], start, stop, margin)
+            if text.bags != text.words:
+                memcpy(text.bags, text.words,
+                       (text.sentences[text.sentence_count - 1].end + AHEAD) * sizeof(int32_t))
+            if has_senses:
+                choose_senses(&self.thread, &self.senses, text)
             centres = text.last - text.first
             train_windows(&self.thread, text, first_rate,
                           (last_rate - first_rate) / max(centres, 1),
@@ -400,6 +418,9 @@ cdef class Worker:
         if not self.thread.joined_tags:
             self.widest_window = min(self.widest_window, words)
         text.words = <int32_t*>self.text_scratch(room * sizeof(int32_t))
+        text.bags = text.words
+        if self.senses.firsts:
+            text.bags = <int32_t*>self.text_scratch(room * sizeof(int32_t))
         text.inputs = <float**>self.text_scratch(room * sizeof(float*))
         text.sentences = <Sentence*>self.text_scratch(room * sizeof(Sentence))
         if self.thread.bags.offsets:

@@ -14,6 +14,7 @@ LAYERS = [
     "training vectors utils",
     "fasttext counts parsing similarities",
     "models analysis",
+    "senses hypernyms",
     "cli alias",
     "__init__ __main__",
 ]

@@ -45,6 +45,7 @@ cdef struct Sentence:
 
 cdef struct Text:
     int32_t* words
+    int32_t* bags  # the words again, unless their senses have bags of their own
     float** inputs  # each word's input row, or its place in the ring
     float* sizes  # the number of rows in each word's bag; NULL without bags
     Sentence* sentences
@@ -121,7 +122,7 @@ cdef inline void leave_ring(Thread* thread, Text* text, Py_ssize_t until) noexce
     while ring.begin < min(until, ring.end):
         mean = text.inputs[ring.begin]
         rows.level.add_to_rows(&mean, 1, mean + rows.stride, <int>rows.width, -1)
-        add_to_parts(&thread.bags, parts_of(&thread.bags, text.words[ring.begin]), mean,
+        add_to_parts(&thread.bags, parts_of(&thread.bags, text.bags[ring.begin]), mean,
                      <int32_t>min(thread.window + 1, rows.patience), &ring.ahead)
         ring.begin += 1
 
@@ -139,13 +140,13 @@ cdef inline void move_ring(
     if ring.begin == ring.end:
         ring.begin, ring.end, ring.next_slot = begin, begin, 0
     while ring.end < end and not thread.stop[0]:
-        fe_prefetch(thread.bags.offsets + text.words[ring.end + AHEAD - 1])
-        fe_prefetch(thread.bags.parts + thread.bags.offsets[text.words[ring.end + AHEAD // 2]])
+        fe_prefetch(thread.bags.offsets + text.bags[ring.end + AHEAD - 1])
+        fe_prefetch(thread.bags.parts + thread.bags.offsets[text.bags[ring.end + AHEAD // 2]])
         fetch_parts(&thread.bags, &ring.ahead, MOST_AHEAD)
-        ring.ahead = parts_of(&thread.bags, text.words[ring.end + 2])
-        parts = parts_of(&thread.bags, text.words[ring.end])
+        ring.ahead = parts_of(&thread.bags, text.bags[ring.end + 2])
+        parts = parts_of(&thread.bags, text.bags[ring.end])
         mean = text.inputs[ring.end] = ring.slots + 2 * stride * ring.next_slot
-        text.sizes[ring.end] = parts.count
+        text.sizes[ring.end] = parts.count if text.bags == text.words else 1
         average_parts(&thread.bags, parts, mean, &ring.ahead)
         memcpy(mean + stride, mean, stride * sizeof(float))
         ring.next_slot = 0 if ring.next_slot + 1 == ring.size else ring.next_slot + 1

@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from fastembed._files import File, is_compressed
+from fastembed.formats.links import read_word_sets
 from fastembed.text.documents import TaggedFolder, TaggedJsonLines, TaggedLineDocument
 from fastembed.text.readers import WHITESPACE, LineSentence, PathLineSentences, punctuation
 
@@ -26,6 +27,15 @@ def add_text_field(parser: Any) -> None:
         "--text-field",
         help="read JSON Lines, with the text in this field (default for .jsonl: text)",
     )
+
+
+def add_sense_words(parser: Any) -> None:
+    text = "the words that get senses: a number of the commonest, or a file that lists them"
+    parser.add_argument("--sense-words", metavar="N|FILE", help=text)
+
+
+def sense_words(given: str) -> int | list[str]:
+    return int(given) if given.isdecimal() else [w for row in read_word_sets(given) for w in row]
 
 
 def splitting_of(options: argparse.Namespace) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import OUTPUTS, GloVe
 from fastembed.models.word2vec import Word2Vec
+from fastembed.senses import MSSG, NPMSSG
 from fastembed.text.readers import LineSentence
 from fastembed.vectors.keyed import KeyedVectors
 
@@ -24,6 +25,8 @@ _MODELS: dict[str, Any] = {
     "fasttext": FastText,
     "doc2vec": Doc2Vec,
     "glove": GloVe,
+    "mssg": MSSG,
+    "npmssg": NPMSSG,
 }
 _FIELDS = {"text_field", "tag_field"}
 _NUMBERS: dict[str, tuple[type, str]] = {
@@ -83,6 +86,8 @@ _FLAGS_OF = {
     "fasttext": _WINDOWS | {*_SUBWORDS},
     "doc2vec": _WINDOWS - {"sg"} | {*_DOCUMENTS, *_FIELDS},
     "glove": _COUNTS | {"epochs", "alpha", "compute_loss", "x_max", "exponent", "keep"},
+    "mssg": _WINDOWS | {"senses", "sense_words"},
+    "npmssg": _WINDOWS | {"senses", "sense_words", "threshold"},
     "svd": _COUNTS | {"smoothing", "shift", "power"},
 }
 
@@ -118,6 +123,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     documents.add_argument(
         "--tag-field", help="the JSON field with a tag or tags (default: number them)"
     )
+    senses = parser.add_argument_group(
+        "senses", "For --model mssg and npmssg, which are skip-gram."
+    )
+    _add_setting(senses, "senses", "of a word", "3, or at most 10", type=int, metavar="N")
+    _texts.add_sense_words(senses)
+    text, default = "npmssg: a lower cosine opens a sense", _defaults(NPMSSG)["threshold"]
+    _add_setting(senses, "threshold", text, default, type=float, metavar="N")
     counts = parser.add_argument_group(
         "counts", "For --model glove and svd. Their window is 10; glove has 15 epochs at rate 0.1."
     )
@@ -154,9 +166,10 @@ def run(options: argparse.Namespace) -> None:
         wv = _reduce_counts(reader, settings)
         return _vectors.save(wv, wv, output, layout)
     model = train_and_report(reader, None, _MODELS[name], **settings)
-    if name == "doc2vec":
+    units = model.dv if isinstance(model, Doc2Vec) else getattr(model, "sv", model.wv)
+    if units is not model.wv:
         vars(model)["text_splitting"] = _texts.splitting_of(options)
-    _vectors.save(model, model.dv if isinstance(model, Doc2Vec) else model.wv, output, layout)
+    _vectors.save(model, units, output, layout)
 
 
 def _settings(model: str, options: argparse.Namespace) -> dict[str, Any]:
@@ -171,6 +184,8 @@ def _settings(model: str, options: argparse.Namespace) -> dict[str, Any]:
     if options.model in ("cbow", "skipgram"):
         if given.setdefault("sg", model == "skipgram") != (model == "skipgram"):
             raise ValueError(f"--model {model} contradicts --sg {options.sg}; give only one")
+    if "sense_words" in given:
+        given["sense_words"] = _texts.sense_words(given["sense_words"])
     if model == "glove":
         given.setdefault("compute_loss", False)
         given["output"] = given.pop("keep", "sum")

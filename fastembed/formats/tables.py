@@ -23,7 +23,7 @@ def read_pairs(file: File, delimiter: str | None, encoding: str) -> list[tuple[s
             raise ValueError(rating)
         return first, second, number
 
-    lines = [(number, line) for number, line in _lines(file, encoding) if line[0] != "#"]
+    lines = [(number, line) for number, line in numbered_lines(file, encoding) if line[0] != "#"]
     return [row for _, row in _parse(file, lines, parse, "word word rating", delimiter)]
 
 
@@ -37,7 +37,7 @@ def read_analogies(file: File) -> list[tuple[str, list[Question]]]:
 
     sections: list[tuple[str, list[Question]]] = [("all", [])]
     lines, section_of_line = [], {}
-    for number, line in _lines(file, "utf-8"):
+    for number, line in numbered_lines(file, "utf-8"):
         if heading := re.match(r'"?:[\s,;]+(.*?)[\s,;"]*$', line):
             sections.append((heading[1], []))
         elif line[0] != "#":
@@ -52,7 +52,7 @@ def read_analogies(file: File) -> list[tuple[str, list[Question]]]:
 def read_counts(file: File, encoding: str, errors: str, may_repeat: bool = True) -> dict[str, int]:
     """Return the rows 'word count'."""
     counts: dict[str, int] = {}
-    for index, (number, line) in enumerate(_lines(file, encoding, errors)):
+    for index, (number, line) in enumerate(numbered_lines(file, encoding, errors)):
         if row := re.fullmatch(r"(.+)[ \t,;](\d{1,18})", line):
             if (word := row[1].rstrip(" \t")) in counts and not may_repeat:
                 raise ValueError(f"{name_of(file)}, line {number}: {word!r} is listed twice")
@@ -64,7 +64,7 @@ def read_counts(file: File, encoding: str, errors: str, may_repeat: bool = True)
     return counts
 
 
-def _lines(file: File, encoding: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
+def numbered_lines(file: File, encoding: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
     """Yield the lines that are not blank, with their numbers."""
     number = 0
     for block in read_whole_lines(file, encoding, errors, 2 * MAX_TOKEN_BYTES):

@@ -45,6 +45,7 @@ class Model(Settings, Saveable):
     )
     _vectors_class: ClassVar[type[KeyedVectors]] = KeyedVectors
     _source_class: ClassVar[type[Source]] = Source
+    _epochs_done = 0  # in the current training call
     wv: KeyedVectors
     train: Callable[..., tuple[int, int]]
 
@@ -244,11 +245,12 @@ class Model(Settings, Saveable):
         """Train and keep the history; return how much was trained on, and how much was read."""
         self.epochs, self.alpha = schedule.epochs, schedule.rates[0]
         self.train_count += 1
-        self.running_training_loss, self.epoch_losses = 0.0, []
+        self.running_training_loss, self.epoch_losses, self._epochs_done = 0.0, [], 0
         reports: list[trainer.Report] = []
 
         def record(report: trainer.Report) -> None:
             reports.append(report)
+            self._epochs_done += 1
             self.total_train_time += report.seconds
             if compute_loss or self.compute_loss:
                 self.epoch_losses.append(report.loss)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastembed._arrays import Ragged
 from fastembed._kernels import Worker
+from fastembed.training.senses import Senses
 from fastembed.training.tables import Paths
 
 _HOT_ROWS = 2048
@@ -93,6 +94,7 @@ class Plan:
     locks: np.ndarray | None = None  # scale the inputs' steps: one value, or one for each row
     ngram_locks: np.ndarray | None = None
     documents: Documents | None = None
+    senses: Senses | None = None  # their own rows are `ngrams`
     is_frozen: bool = False  # only the documents change
     compute_loss: bool = False
     batch_words: int = 10_000  # words between changes of the rate
@@ -109,7 +111,8 @@ class Plan:
         fits.append(not self.hierarchical or len(self.hierarchical.paths.offsets) == targets + 1)
         fits.append(self.locks is None or self.locks.shape in ((1,), (words,)))
         if self.bags is not None and self.ngrams is not None:
-            fits.append(self.composer == "line" or len(self.bags.offsets) == words + 1)
+            bags = words + (len(self.senses.centres) if self.senses else 0)
+            fits.append(self.composer == "line" or len(self.bags.offsets) == bags + 1)
             fits.append(self.ngrams.shape[1:] == (width,))
         if self.documents:
             fits += [

@@ -1,0 +1,75 @@
+"""Induce word senses, show them, and tag text with them."""
+
+import argparse
+import sys
+from typing import Any
+
+from fastembed._files import is_plain_file
+from fastembed.cli import _texts, _vectors
+from fastembed.senses import AutoExtend, SenseGram, SenseModel
+
+_SENSEGRAM = {
+    "neighbors": "words in each ego network",
+    "links": "of each word's neighbours, those that it may be linked to",
+    "min_size": "the smallest cluster that is a sense",
+    "senses": "the most for one word",
+    "restrict_vocab": "neighbours come from this many of the first words",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", dest="action", required=True)
+    induce = actions.add_parser("induce", help="find senses in trained vectors")
+    _vectors.add_input(induce)
+    induce.add_argument("output", help="a model; or its sense vectors, for .txt, .vec or .bin")
+    induce.add_argument("--method", choices=("sensegram", "autoextend"), default="sensegram")
+    _texts.add_sense_words(induce)
+    for name, text in _SENSEGRAM.items():
+        induce.add_argument("--" + name.replace("_", "-"), type=int, help=f"sensegram: {text}")
+    induce.add_argument("--lexicon", help="autoextend: WordNet's folder, or 'word synset' rows")
+    induce.add_argument("--relations", help="autoextend: 'synset synset' rows")
+    induce.add_argument("--workers", type=int, default=-1, help="threads (default: all cores)")
+    show = actions.add_parser("show", help="list each sense's share and neighbours")
+    tag = actions.add_parser("tag", help="write each line with its words' senses")
+    for action in (show, tag):
+        action.add_argument("model", help="from `senses induce` or `train --model mssg`")
+    show.add_argument("words", nargs="+", metavar="word")
+    show.add_argument("-n", "--topn", type=_vectors.positive, default=8, help="neighbours")
+    tag.add_argument("corpus", nargs="?", default="-", help="default: standard input")
+    tag.add_argument("--window", type=_vectors.positive, default=10, help="words on each side")
+    _vectors.add_decoding(tag)
+    _texts.add_splitting(tag)
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.action == "induce":
+        return _induce(options)
+    model = SenseModel.load(options.model, "r" if is_plain_file(options.model) else None)
+    if options.action == "tag":
+        _texts.follow_model(options, model)
+        for sentence in _texts.sentences(options.corpus, options, keep_empty=True):
+            print(*model.tag(sentence, options.window))
+        return
+    for word in options.words:
+        for key, share in model.senses_of(_vectors.find_key(model.wv, word)).items():
+            near = " ".join(
+                _vectors.shown(other) for other, _ in model.neighbors(key, options.topn)
+            )
+            print(f"{_vectors.shown(key)}\t{share:.0%}\t{near}")
+
+
+def _induce(options: argparse.Namespace) -> None:
+    _vectors.check_output(options.output, [options.vectors])
+    flags = {"sensegram": (*_SENSEGRAM, "sense_words"), "autoextend": ("lexicon", "relations")}
+    given: dict[str, Any] = {}
+    for method, names in flags.items():
+        for name in (name for name in names if getattr(options, name) is not None):
+            if method != options.method:
+                raise ValueError(f"--{name.replace('_', '-')} needs --method {method}")
+            given[name] = getattr(options, name)
+    if "sense_words" in given:
+        given["sense_words"] = _texts.sense_words(given["sense_words"])
+    kind = SenseGram if options.method == "sensegram" else AutoExtend
+    model = kind(_vectors.load(options), workers=options.workers, **given)
+    print(f"Found {len(model.sv):,} senses of {len(model.wv):,} words", file=sys.stderr)
+    _vectors.save(model, model.sv, options.output, _vectors.output_format(options.output, None))

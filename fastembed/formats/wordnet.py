@@ -1,0 +1,121 @@
+"""WordNet 3's database files.
+
+NLTK's reader cannot open Debian's copy, which lacks `lexnames`, and the few fields needed here
+take a page to read.
+"""
+
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from fastembed._files import name_of, read_whole_lines
+
+_PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
+_PART_OF_DIGIT = dict(zip("12345", "nvara", strict=True))
+_USUAL_PLACES = (
+    "/usr/share/wordnet",
+    "~/nltk_data/corpora/wordnet",
+    "~/nltk_data/corpora/wordnet.zip",
+)
+_REMEDY = (
+    "install Debian's wordnet-base, or run `python -m nltk.downloader wordnet`, "
+    "or give the folder that holds data.noun"
+)
+_LONGEST_LINE = 2**20
+
+
+class WordNet:
+    """Synsets, named as in NLTK (``dog.n.01``), their words and their relations.
+
+    Parameters
+    ----------
+    folder
+        Holds ``data.noun`` and the rest, or is NLTK's zip file. By default, ``WNSEARCHDIR`` or
+        wherever Debian or NLTK put it.
+
+    Attributes
+    ----------
+    lexemes
+        Each (word, synset, count in WordNet's tagged texts), with a word's senses in its order.
+    pointers
+        Each (synset, symbol, synset). The symbol of a hypernym is "@", or "@i" from an instance.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        with ExitStack() as files:
+            self._root = _find(folder, files)
+            self._place = ""
+            try:
+                self._read()
+            except (LookupError, ValueError) as error:
+                raise ValueError(
+                    f"{self._place} is not as in WordNet 3 ({error!r}); {_REMEDY}"
+                ) from None
+            del self._root, self._place
+
+    def hypernyms(self, part_of_speech: str = "n") -> list[tuple[str, str]]:
+        """Return the pairs of a synset and a direct hypernym, instances included."""
+        if part_of_speech not in ("n", "v"):
+            raise ValueError(f"only 'n' and 'v' have hypernyms, not {part_of_speech!r}")
+        return [
+            (below, above)
+            for below, symbol, above in self.pointers
+            if symbol[0] == "@" and below.rsplit(".", 2)[1] == part_of_speech
+        ]
+
+    def _read(self) -> None:
+        counts, numbers = {}, {}
+        for key, sense, count in self._rows("cntlist.rev", is_optional=True):
+            lemma, _, kind = key.partition("%")
+            counts[lemma, _PART_OF_DIGIT[kind[0]], int(sense)] = int(count)
+        for part, suffix in _PARTS.items():
+            for fields in self._rows(f"index.{suffix}"):
+                for number, offset in enumerate(fields[-int(fields[2]) :], 1):
+                    numbers[fields[0], part, offset] = number
+        names, ranked, pointers = {}, [], []
+        for rank, (part, suffix) in enumerate(_PARTS.items()):
+            for offset, _, kind, size, *rest in self._rows(f"data.{suffix}"):
+                end = 2 * int(size, 16)
+                words = [word.partition("(")[0] for word in rest[:end:2]]  # "(p)" marks a position
+                head = words[0].lower()
+                name = names[part, offset] = f"{head}.{kind}.{numbers[head, part, offset]:02}"
+                for word in words:
+                    number = numbers[word.lower(), part, offset]
+                    ranked.append(
+                        (rank, number, word, name, counts.get((word.lower(), part, number), 0))
+                    )
+                for at in range(end + 1, end + 1 + 4 * int(rest[end]), 4):
+                    pointers.append(
+                        (name, rest[at], (rest[at + 2].replace("s", "a"), rest[at + 1]))
+                    )
+        self.lexemes: list[tuple[str, str, int]] = [each[2:] for each in sorted(ranked)]
+        self.pointers = [(name, symbol, names[target]) for name, symbol, target in pointers]
+
+    def _rows(self, name: str, is_optional: bool = False) -> Iterator[list[str]]:
+        path, number = self._root / name, 0
+        if not path.is_file():
+            if is_optional:
+                return
+            raise FileNotFoundError(f"WordNet lacks {path}; {_REMEDY}")
+        with path.open("rb") as stream:
+            for block in read_whole_lines(stream, "utf-8", "replace", _LONGEST_LINE):
+                for line in block.split("\n")[:-1]:
+                    self._place = f"{path}, line {(number := number + 1)}"
+                    if line.strip() and line[0] != " ":  # the licence is indented
+                        yield line.partition(" | ")[0].split()
+
+
+def _find(folder: Any, files: ExitStack) -> Any:
+    given = folder or os.environ.get("WNSEARCHDIR")
+    for place in [given] if given else _USUAL_PLACES:
+        root: Any = Path(place).expanduser()
+        if root.is_file() and zipfile.is_zipfile(root):
+            root = zipfile.Path(files.enter_context(zipfile.ZipFile(root)))
+        for each in (root, root / "wordnet", root / "dict"):
+            if (each / "data.noun").is_file():
+                return each
+    where = name_of(given) if given else "any usual place"
+    raise FileNotFoundError(f"there is no WordNet in {where}; {_REMEDY}")

@@ -1,0 +1,191 @@
+"""Vectors for a lexicon's synsets and lexemes (Rothe and Schütze 2015)."""
+
+import logging
+import os
+import threading
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._files import is_path, local_path
+from fastembed._progress import word_progress
+from fastembed._threads import ordered_map, thread_count
+from fastembed.formats.links import as_links
+from fastembed.formats.native import Contents
+from fastembed.formats.wordnet import WordNet
+from fastembed.senses._lexemes import Lexemes
+from fastembed.senses.inventory import DerivedSenses, Inventory
+from fastembed.vectors import search
+from fastembed.vectors.keyed import KeyedVectors
+
+logger = logging.getLogger(__name__)
+
+_COLUMNS = 16  # that a thread fits at a time
+_FITTED_POINTERS = ("@", "@i", "&", "$", "!")  # hypernym, similar, verb group, antonym
+
+
+class AutoExtend(DerivedSenses):
+    """Splits word vectors among the senses that a lexicon lists. It has `SenseModel`'s methods.
+
+    Parameters
+    ----------
+    wv
+        `KeyedVectors`, or a model that has them. A lemma is looked up as it is, then in lower case.
+    lexicon
+        A `WordNet` or its folder; None finds the installed one. Or rows of word, synset and
+        perhaps count, in a list or a file.
+    relations
+        With such rows: pairs of related synsets, in a list or a file.
+    weights
+        Of the three constraints: words are sums of lexemes, a lexeme's two estimates agree, and
+        related synsets are near.
+    steps
+        Of gradient descent.
+
+    Attributes
+    ----------
+    sv
+        The lexemes, with the attribute "synset". A word outside the lexicon has one sense.
+    synsets
+        Their vectors. One with no known word takes the mean of those that it points to or from,
+        and is left out if it is connected to none with a vector.
+    losses
+        The objective at the start and after each step.
+    """
+
+    _kind = "AutoExtend"
+    _own_attributes = frozenset({"wv", "synsets", "losses"})
+
+    def __init__(
+        self,
+        wv: Any,
+        lexicon: Any = None,
+        relations: Any = None,
+        *,
+        weights: Sequence[float] = (0.2, 0.2, 0.6),
+        steps: int = 200,
+        workers: int = -1,
+    ) -> None:
+        self._adopt_vectors(wv)
+        strengths = np.array([_checks.number("each weight", weight, 0) for weight in weights])
+        if len(strengths) != 3 or not strengths.any():
+            raise ValueError(f"weights must be three numbers, not all 0; {weights} are not")
+        steps = _checks.integer("steps", steps, 0)
+        threads = thread_count(_checks.workers("workers", workers))
+        names, counts, fitted, linked = self._read(lexicon, relations)
+        pairs = np.array(list(counts))
+        (word_rows, words), (known, synsets) = (np.unique(x, return_inverse=True) for x in pairs.T)
+        related = np.searchsorted(known, fitted[np.isin(fitted, known).all(axis=1)])
+        problem = Lexemes(words, synsets, related, strengths)
+        vectors = np.zeros((len(names), self.wv.vector_size), np.float32)
+        vectors[known], lexemes = self._fit(problem, self.wv.vectors[word_rows], steps, threads)
+        reached = np.flatnonzero(_spread(vectors, known, linked))
+        self.synsets = KeyedVectors(self.wv.vector_size)
+        self.synsets._replace_all([names[row] for row in reached.tolist()], vectors[reached])
+        self._found = Inventory.of(self.wv, pairs[:, 0], lexemes, np.array([*counts.values()]) + 1)
+        column = self.sv.expandos["synset"] = np.full(len(self.sv), None)
+        is_listed = np.repeat(
+            np.isin(np.arange(len(self.wv)), word_rows), np.diff(self._found.offsets)
+        )
+        column[is_listed] = np.fromiter(names, object)[pairs[np.argsort(words, kind="stable"), 1]]
+        message = "%d synsets: %d have a known word, and %d a vector"
+        logger.info(message, len(names), len(known), len(reached))
+
+    def _read(
+        self, lexicon: Any, relations: Any
+    ) -> tuple[list[Any], dict[tuple[int, int], float], np.ndarray, np.ndarray]:
+        """Return the synsets, each known lexeme's count, the relations to fit, and all of them."""
+        if lexicon is None or (is_path(lexicon) and _is_database(local_path(lexicon))):
+            lexicon = WordNet(lexicon)
+        lexemes: Any
+        if isinstance(lexicon, WordNet):
+            if relations is not None:
+                raise ValueError("WordNet has its own relations; give relations only with a table")
+            lexemes, linked = lexicon.lexemes, [(a, b) for a, _, b in lexicon.pointers]
+            fitted = [(a, b) for a, symbol, b in lexicon.pointers if symbol in _FITTED_POINTERS]
+        else:
+            lexemes = as_links(lexicon, "word synset", 0.0)
+            links = () if relations is None else as_links(relations, "synset synset")
+            linked = fitted = [(a, b) for a, b, _ in links]
+        numbers: dict[Any, int] = {}
+        counts: dict[tuple[int, int], float] = {}
+        rows = self.wv.key_to_index
+        for word, synset, count in lexemes:
+            number = numbers.setdefault(synset, len(numbers))
+            row = rows.get(word, rows.get(word.lower()) if isinstance(word, str) else None)
+            if row is not None:
+                counts[row, number] = max(count, counts.get((row, number), 0))
+        if not counts:
+            raise ValueError("no word of the lexicon has a vector; its rows are word, then synset")
+        for name in (name for pair in linked for name in pair if name not in numbers):
+            raise ValueError(f"the related synset {name!r} is not in the lexicon; add or remove it")
+        first, second = (
+            np.unique(
+                np.sort(np.reshape([numbers[x] for pair in pairs for x in pair], (-1, 2))), axis=0
+            ).astype(np.intp)
+            for pairs in (fitted, linked)
+        )
+        return list(numbers), counts, first, second
+
+    def _fit(
+        self, problem: Lexemes, inputs: np.ndarray, steps: int, threads: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the synsets' vectors and the lexemes'."""
+        stop, parts = threading.Event(), []
+
+        def fit_columns(start: int) -> tuple[np.ndarray, ...]:
+            columns = np.ascontiguousarray(inputs[:, start : start + _COLUMNS])
+            splits, losses = problem.fit(columns, steps, stop)
+            synsets, encoded, decoded = problem.vectors(columns, splits)
+            return synsets, (encoded + decoded) / 2, losses
+
+        starts = range(0, inputs.shape[1], _COLUMNS)
+        with (
+            word_progress("Fitting", inputs.shape[1], " dimensions") as advance,
+            ordered_map(fit_columns, starts, threads, 2 * threads, stop.set) as results,
+        ):
+            for part in results:
+                parts.append(part)
+                advance(part[0].shape[1])
+        synsets, lexemes, losses = zip(*parts, strict=True)
+        self.losses: list[float] = np.sum(losses, axis=0).tolist()
+        return np.hstack(synsets), np.hstack(lexemes)
+
+    def _cosines(self, senses: slice, context: np.ndarray) -> np.ndarray:
+        mean = search.unit(self.wv.vectors[context]).mean(axis=0)
+        # A synset also holds what the word's synonyms know.
+        synsets = self.synsets[list(self.sv.expandos["synset"][senses])]
+        return search.unit(synsets) @ search.unit(mean)
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        contents = super()._contents(ignore)
+        contents.include("synsets", self.synsets._all_contents())
+        contents.settings["losses"] = self.losses
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        super()._restore(contents)
+        self.synsets = KeyedVectors._from_part(contents.part("synsets"))
+        self.losses = list(contents.settings["losses"])
+
+
+def _is_database(path: str) -> bool:
+    return os.path.isdir(path) or path.endswith(".zip") or not os.path.exists(path)
+
+
+def _spread(vectors: np.ndarray, known: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """Give rows the mean of their linked rows that have vectors, outward; return which have one."""
+    from scipy import sparse
+
+    ends = np.concatenate([links, links[:, ::-1]]).T
+    graph = sparse.csr_array((np.ones(ends.shape[1], np.float32), tuple(ends)), (len(vectors),) * 2)
+    has_vector, frontier = np.isin(np.arange(len(vectors)), known), known
+    while len(frontier):
+        beside = np.unique(graph[frontier].indices)
+        frontier = beside[~has_vector[beside]]
+        rows = graph[frontier]
+        vectors[frontier] = rows @ vectors / (rows @ has_vector)[:, None]
+        has_vector[frontier] = True
+    return has_vector

@@ -1,0 +1,210 @@
+"""What every sense model offers, however it found its senses."""
+
+import warnings
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._files import File
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.vectors import search
+from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.queries import Neighbours
+
+MAX_SENSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Inventory:
+    """Word i has the rows of `sv` from ``offsets[i]`` to ``offsets[i + 1]``."""
+
+    sv: KeyedVectors
+    offsets: np.ndarray
+
+    @classmethod
+    def of(
+        cls, wv: KeyedVectors, words: np.ndarray, vectors: np.ndarray, weights: np.ndarray
+    ) -> "Inventory":
+        """Take each sense's word, vector and weight. A word with none gets one: its own vector."""
+        lone = np.setdiff1d(np.arange(len(wv)), words)
+        owners = np.concatenate([words, lone]).astype(np.intp)
+        order = np.argsort(owners, kind="stable")
+        owners, weights = owners[order], np.append(weights, np.ones(len(lone)))[order]
+        offsets = np.searchsorted(owners, np.arange(len(wv) + 1))
+        numbers = np.arange(len(owners)) - offsets[owners]
+        names = wv.index_to_key
+        keys = [f"{names[i]}#{n}" for i, n in zip(owners.tolist(), numbers.tolist(), strict=True)]
+        rows = np.concatenate([vectors, wv.vectors[lone]], dtype=np.float32)[order]
+        sv = KeyedVectors(wv.vector_size)
+        sv._replace_all(keys, rows, share=weights / np.bincount(owners, weights)[owners])
+        if len(sv.key_to_index) < len(keys):
+            raise ValueError("two keys are spelt alike, such as 1 and '1'; make all keys strings")
+        return cls(sv, offsets.astype(np.int64))
+
+
+class SenseModel(Saveable):
+    """The interface of `MSSG`, `NPMSSG`, `SenseGram` and `AutoExtend`. Its `load` opens any.
+
+    Attributes
+    ----------
+    wv
+        The words' global vectors.
+    sv
+        The senses' vectors, keyed ``word#0``, ``word#1`` and so on. Every word has a sense 0.
+    """
+
+    _kind = "SenseModel"
+    wv: KeyedVectors
+
+    def _inventory(self) -> Inventory:
+        raise NotImplementedError
+
+    def _cosines(self, senses: slice, context: np.ndarray) -> np.ndarray:
+        """Say how well each of a word's senses fits a context of one row of `wv` or more."""
+        raise NotImplementedError
+
+    @property
+    def sv(self) -> KeyedVectors:
+        return self._inventory().sv
+
+    def senses_of(self, word: Any) -> dict[str, float]:
+        """Return the keys of a word's senses, each with its share of the word's uses."""
+        senses, sv = self._senses(word), self.sv
+        return dict(
+            zip(sv.index_to_key[senses], sv.expandos["share"][senses].tolist(), strict=True)
+        )
+
+    def neighbors(self, sense: str, topn: int = 10) -> Neighbours:
+        """Return the senses of other words that are nearest to one."""
+        if sense not in self.sv.key_to_index:
+            raise KeyError(f"{sense!r} is not the key of a sense; senses_of(word) lists them")
+        offsets = self._inventory().offsets
+        word = np.searchsorted(offsets, self.sv.key_to_index[sense], "right") - 1
+        scores = search.cosines(self.sv.vectors, self.sv.get_vector(sense, norm=True))
+        own = range(offsets[word], offsets[word + 1])
+        return self.sv._named(search.best(scores, _checks.integer("topn", topn, 1), own))
+
+    def sense_probabilities(self, word: Any, context_tokens: Iterable[Any]) -> dict[str, float]:
+        """Weigh a word's senses by their inverse cosine distance to a context.
+
+        The word itself and unknown tokens are skipped. If none is left, these are `senses_of`.
+        """
+        senses = self._senses(word)
+        chances = self._chances(word, senses, context_tokens).tolist()
+        return dict(zip(self.sv.index_to_key[senses], chances, strict=True))
+
+    def disambiguate(self, word: Any, context_tokens: Iterable[Any]) -> str:
+        """Return the key of the likeliest sense. An unknown word raises KeyError."""
+        senses = self._senses(word)
+        best = int(self._chances(word, senses, context_tokens).argmax())
+        return str(self.sv.index_to_key[senses.start + best])
+
+    def disambiguate_batch(
+        self, words: Iterable[Any], contexts: Iterable[Iterable[Any]]
+    ) -> list[str]:
+        """Return `disambiguate` for each word and its context."""
+        words, contexts = _tokens("words", words), list(contexts)
+        if len(words) != len(contexts):
+            raise ValueError(f"{len(words)} words have {len(contexts)} contexts; give each one")
+        return list(map(self.disambiguate, words, contexts))
+
+    def tag(self, sentence: Iterable[Any], window: int = 10) -> list[Any]:
+        """Replace each known word by its sense's key, judged by `window` tokens on each side."""
+        tokens, reach = _tokens("sentence", sentence), _checks.integer("window", window, 0)
+        return [
+            self.disambiguate(token, tokens[max(at - reach, 0) : at + reach + 1])
+            if token in self.wv.key_to_index
+            else token
+            for at, token in enumerate(tokens)
+        ]
+
+    def save_word2vec_format(self, fname: File, binary: bool = False) -> None:
+        """Write the senses' vectors."""
+        self.sv.save_word2vec_format(fname, binary=binary)
+
+    def _senses(self, word: Any) -> slice:
+        if (row := self.wv.key_to_index.get(word)) is None:
+            raise KeyError(f"{word!r} is not in the vocabulary, so it has no senses")
+        return slice(*self._inventory().offsets[row : row + 2].tolist())
+
+    def _chances(self, word: Any, senses: slice, context_tokens: Iterable[Any]) -> np.ndarray:
+        known, tokens = self.wv.key_to_index, _tokens("context_tokens", context_tokens)
+        if senses.stop - senses.start > 1:
+            if rows := [known[token] for token in tokens if token in known and token != word]:
+                cosines = self._cosines(senses, np.array(rows)).astype(float)
+                nearness = 1 / np.maximum(1 - cosines, 1e-9)
+                return nearness / nearness.sum()
+        return self.sv.expandos["share"][senses]
+
+
+class DerivedSenses(SenseModel):
+    """Senses that were derived from finished vectors, and are kept as they are."""
+
+    _kind = "DerivedSenses"
+    _own_attributes = frozenset({"wv"})
+    _found: Inventory
+
+    def _adopt_vectors(self, wv: Any) -> None:
+        """Keep a copy, since the senses would not follow further training."""
+        given = getattr(wv, "wv", wv)
+        if not isinstance(given, KeyedVectors):
+            raise TypeError(f"expected KeyedVectors or a model, not {type(given).__name__}")
+        given._check_consistent()
+        if not (size := given._filled_rows()):
+            raise ValueError("there are no vectors to find senses in; train or load some first")
+        self.wv = KeyedVectors(given.vector_size)
+        self.wv._replace_all(given.index_to_key[:size], np.array(given.vectors[:size], np.float32))
+        self.wv._checked_rows(self.wv.index_to_key, self.wv.vectors)
+
+    def _inventory(self) -> Inventory:
+        return self._found
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        contents = Contents(self._kind, {}, {"offsets": self._found.offsets})
+        contents.include("wv", self.wv._all_contents())
+        contents.include("sv", self.sv._all_contents())
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        self.wv, sv = (KeyedVectors._from_part(contents.part(name)) for name in ("wv", "sv"))
+        offsets = np.array(contents.arrays["offsets"], np.int64)
+        if not (
+            offsets.shape == (len(self.wv) + 1,)
+            and (offsets[0], offsets[-1], sv.vector_size) == (0, len(sv), self.wv.vector_size)
+            and (np.diff(offsets) > 0).all()
+            and "share" in sv.expandos
+        ):
+            raise ValueError("its senses do not fit its words")
+        self._found = Inventory(sv, offsets)
+
+
+def check_sense_words(name: str, value: Any) -> int | list[Any] | None:
+    if isinstance(value, Iterable):
+        return [key.item() if isinstance(key, np.generic) else key for key in _tokens(name, value)]
+    return _checks.optional_integer(name, value, 0)
+
+
+def rows_of_sense_words(wv: KeyedVectors, sense_words: Any, ranking: np.ndarray) -> np.ndarray:
+    """Return the rows of a list of words, of the first so many in a ranking, or of all."""
+    if sense_words is None or isinstance(sense_words, Integral):
+        return ranking[:sense_words]
+    words = list(dict.fromkeys(sense_words))
+    if missing := [word for word in words if word not in wv.key_to_index]:
+        if len(missing) == len(words):
+            raise ValueError(f"none of sense_words, such as {missing[0]!r}, is in the vocabulary")
+        message = (
+            f"{len(missing)} of sense_words, such as {missing[0]!r}, are not in the vocabulary"
+        )
+        warnings.warn(message, stacklevel=3)
+    return np.array([wv.key_to_index[word] for word in words if word in wv.key_to_index], np.intp)
+
+
+def _tokens(name: str, tokens: Iterable[Any]) -> list[Any]:
+    if isinstance(tokens, str | bytes):
+        raise TypeError(f"{name} must be a list of words, not one string; split it")
+    return list(tokens)

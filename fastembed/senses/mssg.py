@@ -1,0 +1,222 @@
+"""Senses that are learned with the vectors (Neelakantan et al. 2014)."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import Ragged, extended, trainable
+from fastembed.formats.native import Contents
+from fastembed.models._settings import Checks
+from fastembed.models.word2vec import Word2Vec
+from fastembed.senses.inventory import (
+    MAX_SENSES,
+    Inventory,
+    SenseModel,
+    check_sense_words,
+    rows_of_sense_words,
+)
+from fastembed.text.vocabulary import Vocabulary
+from fastembed.training.senses import Senses, context_weights, typical_context
+from fastembed.vectors import search
+
+_WARM_UP = 0.2  # of the first training call: contexts mean nothing until the words have vectors
+_SG_POSITION = 11  # among Word2Vec's arguments
+_STATE = ("_owners", "_rows", "_centres", "_uses")
+
+
+class MSSG(Word2Vec, SenseModel):
+    """Multi-sense skip-gram: each occurrence trains the sense whose context centre is nearest.
+
+    It takes `Word2Vec`'s arguments, with ``sg=1`` as the default, and has `SenseModel`'s methods.
+
+    Parameters
+    ----------
+    senses
+        How many each chosen word gets.
+    sense_words
+        A list of words, a number of the commonest words, or None for all.
+
+    Examples
+    --------
+    >>> sentences = [["river", "bank", "water"], ["money", "bank", "loan"]] * 500
+    >>> model = MSSG(sentences, senses=2, sense_words=["bank"], sample=0)
+    >>> model.disambiguate("bank", ["river"]) != model.disambiguate("bank", ["loan"])
+    True
+    """
+
+    _kind = "MSSG"
+    _setting_checks: ClassVar[Checks] = Word2Vec._setting_checks | {
+        "senses": partial(_checks.integer, low=1, high=MAX_SENSES),
+        "sense_words": check_sense_words,
+    }
+    _own_attributes = Word2Vec._own_attributes | {*_setting_checks}
+    _cached: tuple[Inventory, np.ndarray, np.ndarray, np.ndarray] | None = None
+
+    def __init__(
+        self, *arguments: Any, senses: int = 3, sense_words: Any = 4000, **options: Any
+    ) -> None:
+        self.senses, self.sense_words = senses, sense_words
+        if len(arguments) <= _SG_POSITION:
+            options.setdefault("sg", 1)
+        super().__init__(*arguments, **options)
+
+    def _threshold(self) -> float:
+        return 2.0  # above any cosine, so every sense opens
+
+    def _configure(self, settings: Mapping[str, Any]) -> None:
+        super()._configure({**vars(self), **settings})
+        self._forget_senses()
+
+    def _forget_senses(self) -> None:
+        """Sense j of the word in row ``_owners[i]`` has row ``i * senses + j`` of the others."""
+        self._owners, self._uses, self._cached = np.zeros(0, np.int64), np.zeros(0, np.int64), None
+        self._rows = self._centres = np.zeros((0, 0), np.float32)
+
+    def _replace_vocabulary(self, chosen: Vocabulary) -> None:
+        super()._replace_vocabulary(chosen)
+        self._forget_senses()
+
+    def _add_senses(self, counts: np.ndarray) -> None:
+        """Give newly chosen words their senses, which start as copies of the word."""
+        if len(self._uses) != len(self._owners) * self.senses:
+            raise ValueError("senses cannot change once training has begun; make a new model")
+        chosen = rows_of_sense_words(self.wv, self.sense_words, np.argsort(-counts, kind="stable"))
+        if len(new := chosen[~np.isin(chosen, self._owners)]) or not len(self._owners):
+            held, width = len(self._uses), self.wv.vector_size
+            size = held + len(new) * self.senses
+            self._rows, self._centres = (
+                extended(matrix.reshape(held, width), size)
+                for matrix in (self._rows, self._centres)
+            )
+            self._rows[held:] = self.wv.vectors[np.repeat(new, self.senses)]
+            self._uses = np.append(self._uses, np.zeros(size - held, np.int64))
+            self._owners = np.append(self._owners, new)
+
+    def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
+        self._add_senses(counts)
+        plan_words = super()._input_planner(counts)
+        if not len(self._owners):
+            return plan_words
+        firsts = np.full(len(counts), -1, np.int32)
+        firsts[self._owners] = np.arange(len(self._owners)) * self.senses
+        word_of_sense, bags = np.repeat(self._owners, self.senses), _bags(firsts, self.senses)
+        weights, sample = context_weights(counts, self._keep_chances())
+        warm_up = 0 if self._uses.any() else _WARM_UP
+
+        def plan_inputs() -> dict[str, Any]:
+            self._cached, fields = None, plan_words()
+            self._rows, self._centres = trainable(self._rows), trainable(self._centres)
+            self._uses = np.require(self._uses, np.int64, ["C", "W"])
+            start = warm_up * self.epochs - self._epochs_done
+            state = firsts, self.senses, self._centres, self._uses
+            locks = fields["locks"]
+            return fields | {
+                "bags": bags,
+                "ngrams": self._rows,
+                "ngram_locks": locks if locks is None or len(locks) == 1 else locks[word_of_sense],
+                "senses": Senses(*state, self._threshold(), weights, sample, start),
+            }
+
+        return plan_inputs
+
+    def _fit_outputs(self) -> None:
+        super()._fit_outputs()
+        self._cached = None
+
+    def _settled(self) -> tuple[Inventory, np.ndarray, np.ndarray, np.ndarray]:
+        """Return the used senses, their centres, the words' weights and the typical context."""
+        if self._cached is None:
+            self._check_can_train()
+            vectors, counts, keep = self.wv.vectors, self._counts(), self._keep_chances()
+            used = np.flatnonzero(self._uses)
+            words = self._owners[used // (len(self._uses) // max(len(self._owners), 1) or 1)]
+            order = np.lexsort((-self._uses[used], words))  # the commonest sense first
+            used, words = used[order], words[order]
+            rows, centres = (
+                x[used].reshape(-1, vectors.shape[1]) for x in (self._rows, self._centres)
+            )
+            found = Inventory.of(self.wv, words, (vectors[words] + rows) / 2, self._uses[used])
+            places = found.offsets[words] + np.arange(len(words)) - np.searchsorted(words, words)
+            all_centres = np.zeros(found.sv.vectors.shape, np.float32)
+            all_centres[places] = search.unit(centres)
+            weights, sample = context_weights(counts, keep)
+            # Training saw subsampled contexts, and a query's is whole.
+            self._cached = found, all_centres, weights * keep, typical_context(vectors, sample)
+        return self._cached
+
+    def _inventory(self) -> Inventory:
+        return self._settled()[0]
+
+    def _cosines(self, senses: slice, context: np.ndarray) -> np.ndarray:
+        _, centres, weights, typical = self._settled()
+        mean = weights[context] @ self.wv.vectors[context] / weights[context].sum()
+        return centres[senses] @ search.unit(mean - typical)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_cached": None}
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        contents = super()._contents(ignore)
+        contents.arrays |= {f"senses.{name[1:]}": getattr(self, name) for name in _STATE}
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        super()._restore(contents)
+        vars(self).update((name, contents.arrays[f"senses.{name[1:]}"]) for name in _STATE)
+        owners, shape = self._owners, (len(self._uses), self.wv.vector_size)
+        if not (
+            owners.dtype == self._uses.dtype == np.int64
+            and owners.ndim == self._uses.ndim == 1
+            and len(np.unique(owners)) == len(owners)
+            and ((owners >= 0) & (owners < len(self.wv))).all()
+            and (self._uses >= 0).all()
+            and len(self._uses) == len(owners) * (len(self._uses) // max(len(owners), 1))
+            and all(
+                x.shape == shape or x.size == shape[0] == 0 for x in (self._rows, self._centres)
+            )
+        ):
+            raise ValueError("its senses do not fit its words")
+
+
+class NPMSSG(MSSG):
+    """Like `MSSG`, but a word opens a new sense only when a context fits none that it has.
+
+    Parameters
+    ----------
+    senses
+        The most that a word may open.
+    threshold
+        The paper's lambda: the cosine with the nearest centre below which a sense opens. Contexts
+        are centred first, so 0 means unrelated. A higher value gives more senses.
+    """
+
+    _kind = "NPMSSG"
+    _setting_checks: ClassVar[Checks] = MSSG._setting_checks | {
+        "threshold": partial(_checks.number, low=-1, high=1)
+    }
+    _own_attributes = MSSG._own_attributes | {"threshold"}
+
+    def __init__(
+        self, *arguments: Any, senses: int = 10, threshold: float = -0.1, **options: Any
+    ) -> None:
+        self.threshold = threshold
+        super().__init__(*arguments, senses=senses, **options)
+
+    def _threshold(self) -> float:
+        return self.threshold
+
+
+def _bags(firsts: np.ndarray, senses: int) -> Ragged:
+    """First each word with all its senses, which warm up as one; then each sense with its word."""
+    owners = np.flatnonzero(firsts >= 0)
+    own_rows = (firsts[owners, None] + np.arange(senses)).reshape(-1)
+    words = Ragged.of_lengths(2 * own_rows + 1, (firsts >= 0) * senses)
+    singles = Ragged.singles(2 * np.arange(len(own_rows)) + 1)
+    word_of_sense = np.repeat(owners[np.argsort(firsts[owners])], senses)
+    bags = Ragged.joined([words, singles]).prefixed(
+        2 * np.append(np.arange(len(firsts)), word_of_sense)
+    )
+    return Ragged(bags.values.astype(np.uint32), bags.offsets)
