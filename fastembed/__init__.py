@@ -1,6 +1,16 @@
 """Fast word and document embeddings on a CPU, with gensim's API."""
 
-from fastembed import analysis, counts, fasttext, models, parsing, senses, similarities, utils
+from fastembed import (
+    analysis,
+    counts,
+    fasttext,
+    hypernyms,
+    models,
+    parsing,
+    senses,
+    similarities,
+    utils,
+)
 from fastembed._native.simd import simd_level
 from fastembed._version import __version__
 from fastembed.analysis.pooling import Pooler
@@ -25,6 +35,7 @@ __all__ = [
     "analysis",
     "counts",
     "fasttext",
+    "hypernyms",
     "models",
     "parsing",
     "senses",

@@ -41,6 +41,12 @@ def is_compressed(file: File) -> bool:
     return name_of(file).lower().endswith(COMPRESSED_SUFFIXES)
 
 
+def suffix_of(file: File) -> str:
+    """Return a name's suffix in lower case, before any that selects compression."""
+    stem = os.path.splitext(name_of(file))[0] if is_compressed(file) else name_of(file)
+    return os.path.splitext(stem)[1].lower()
+
+
 def is_plain_file(file: File) -> bool:
     """Whether this is the path of an ordinary file, whose bytes are read as they lie."""
     return is_local(file) and not is_compressed(file) and os.path.isfile(local_path(file))

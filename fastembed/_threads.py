@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -26,12 +26,13 @@ def ordered_map(
     workers: int,
     backlog: int,
     stop: Callable[[], None] = lambda: None,
+    pool: Executor | None = None,
 ) -> Iterator[Iterator[Result]]:
-    """Map on threads, reading `items` in the caller's thread at most `backlog` ahead.
+    """Map on threads, or on `pool`, reading `items` in the caller's thread at most `backlog` ahead.
 
     However the block ends, `stop` is called to hurry the running calls, and no thread is left.
     """
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="fastembed")
+    pool = pool or ThreadPoolExecutor(workers, thread_name_prefix="fastembed")
 
     def results() -> Iterator[Result]:
         pending: deque[Future[Result]] = deque()

@@ -16,8 +16,10 @@ from types import ModuleType
 from typing import Any
 
 _VERSION = "4.4.0"  # the release whose API we follow
-_MODELS = ("word2vec", "doc2vec", "fasttext", "keyedvectors", "phrases")
-_CLASSES = ("Word2Vec", "Doc2Vec", "FastText", "KeyedVectors", "Phrases")
+_MODELS: tuple[str, ...] = ("word2vec", "doc2vec", "fasttext", "keyedvectors", "phrases")
+_MODELS += ("poincare", "translation_matrix")
+_CLASSES: tuple[str, ...] = ("Word2Vec", "Doc2Vec", "FastText", "KeyedVectors", "Phrases")
+_CLASSES += ("TranslationMatrix", "BackMappingTranslationMatrix")
 _WITHOUT_GENSIM = (
     *("models", *(f"models.{name}" for name in (*_MODELS, "callbacks"))),
     *("utils", "parsing", "parsing.preprocessing", "similarities"),
@@ -32,7 +34,7 @@ def install() -> None:
         # Its other models are imported first, so they stay on its own classes.
         models = import_module("gensim.models")
         for name in _MODELS:
-            _publish(f"gensim.models.{name}", getattr(models, name))
+            _publish(f"gensim.models.{name}", import_module(f"gensim.models.{name}"))
         vars(models).update((x, getattr(import_module("fastembed.models"), x)) for x in _CLASSES)
     else:
         sys.meta_path.append(_Absent())

@@ -12,7 +12,7 @@ from fastembed._threads import thread_count
 from fastembed.formats.keys import PackedKeys, pack_keys
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
-from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.coverage import vectors_of
 from fastembed.vectors.queries import Neighbours
 from fastembed.vectors.search import unit
 
@@ -45,10 +45,7 @@ class UsearchIndexer(Saveable):
         effort: int = 128,
         workers: int = -1,
     ) -> None:
-        wv = getattr(model, "dv", getattr(model, "wv", model))
-        if not isinstance(wv, KeyedVectors):
-            raise TypeError(f"expected KeyedVectors or a model, not {type(model).__name__}")
-        wv._check_consistent()
+        wv = vectors_of(getattr(model, "dv", model))
         if not (size := wv._filled_rows()):
             raise ValueError("there are no vectors to index; train or add some first")
         self.effort = _checks.integer("effort", effort, 1, 2**20)

@@ -32,6 +32,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
         write(tmp_path / name, labelled(100))
     Path("pairs.txt").write_text("cat dog 8\nking queen 9\ncat car 1\n")
     Path("analogies.txt").write_text(": family\nman king woman queen\n")
+    Path("neutral.txt").write_text("cat\ndog\ncar\nran\n")
+    Path("raw.txt").write_text("A cat is a mammal. We saw trees such as oaks and elms.\n")
     names = {}
     for example in examples(page):
         if isinstance(example, str):

@@ -1,5 +1,8 @@
 """What is done with trained vectors."""
 
+from fastembed.analysis import bias, plots
+from fastembed.analysis.alignment import Alignment
+from fastembed.analysis.bias_report import write_bias_report
 from fastembed.analysis.documents import (
     make_triplets,
     pair_correlation,
@@ -11,9 +14,13 @@ from fastembed.text.texts import ENGLISH_STOP_WORDS
 
 __all__ = [
     "ENGLISH_STOP_WORDS",
+    "Alignment",
     "Pooler",
+    "bias",
     "make_triplets",
     "pair_correlation",
+    "plots",
     "read_sentence_pairs",
     "triplet_accuracy",
+    "write_bias_report",
 ]

@@ -6,8 +6,8 @@ import os
 import sys
 from typing import Any
 
-from fastembed._files import File, is_compressed
-from fastembed.formats.links import read_word_sets
+from fastembed._files import File, suffix_of
+from fastembed.formats.links import read_words
 from fastembed.text.documents import TaggedFolder, TaggedJsonLines, TaggedLineDocument
 from fastembed.text.readers import WHITESPACE, LineSentence, PathLineSentences, punctuation
 
@@ -35,7 +35,7 @@ def add_sense_words(parser: Any) -> None:
 
 
 def sense_words(given: str) -> int | list[str]:
-    return int(given) if given.isdecimal() else [w for row in read_word_sets(given) for w in row]
+    return int(given) if given.isdecimal() else read_words(given)
 
 
 def splitting_of(options: argparse.Namespace) -> dict[str, Any]:
@@ -66,11 +66,14 @@ def documents(path: str, options: argparse.Namespace) -> TaggedLineDocument:
         if has_fields:
             raise ValueError(f"{path} is a folder, whose files have no fields; name one file")
         return TaggedFolder(path, **_reading(options))
-    stem = os.path.splitext(path)[0] if is_compressed(path) else path
-    if has_fields or stem.lower().endswith(_JSON_SUFFIXES):
+    if has_fields or is_json(path):
         fields = options.text_field or "text", tag_field
         return TaggedJsonLines(input_file(path), *fields, **_reading(options))
     return TaggedLineDocument(input_file(path), **_reading(options))
+
+
+def is_json(path: str) -> bool:
+    return suffix_of(path) in _JSON_SUFFIXES
 
 
 def words_of(text: str, options: argparse.Namespace) -> list[str]:

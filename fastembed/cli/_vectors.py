@@ -122,8 +122,7 @@ def check_output(output: str, inputs: Iterable[str]) -> None:
 
 
 def output_format(output: str, layout: str | None, has_subwords: bool = False) -> str:
-    stem = os.path.splitext(output)[0] if _files.is_compressed(output) else output
-    by_suffix = _FORMAT_OF_SUFFIX.get(os.path.splitext(stem)[1].lower(), "native")
+    by_suffix = _FORMAT_OF_SUFFIX.get(_files.suffix_of(output), "native")
     if layout == "fasttext" and not has_subwords:
         raise ValueError("only a whole model from --model fasttext can be saved in that format")
     return layout or ("fasttext" if has_subwords and by_suffix == "binary" else by_suffix)

@@ -33,6 +33,8 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("nothing to search for; give a word, --tag or --text")
     model = _vectors.load_whole(options, Doc2Vec)
     wv = model.wv if model else _vectors.load(options)
+    if wv._kind == "PoincareKeyedVectors":
+        raise ValueError(f"{options.vectors} holds a hierarchy; use `fastembed poincare show`")
     _texts.follow_model(options, model)
     texts = [_texts.words_of(text, options) for text in options.text]
     if not all(any(word in wv for word in words) for words in texts):

@@ -1,6 +1,7 @@
 """gensim's objects, live or saved by 3.x and 4.x, as the contents of a native file."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -234,6 +235,7 @@ def _frozen_phrases(fields: dict[str, Any]) -> Contents:
 _CONVERTERS: dict[str, Callable[[dict[str, Any]], Contents]] = {
     **dict.fromkeys(("KeyedVectors", "Word2VecKeyedVectors", "EuclideanKeyedVectors"), _vectors),
     "Doc2VecKeyedVectors": _vectors,
+    "PoincareKeyedVectors": lambda fields: replace(_vectors(fields), kind="PoincareKeyedVectors"),
     "FastTextKeyedVectors": _subword_vectors,
     "Word2Vec": lambda fields: _model("Word2Vec", fields),
     "FastText": lambda fields: _model("FastText", fields),

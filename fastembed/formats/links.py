@@ -14,7 +14,7 @@ Link = tuple[Any, Any, float]
 # A row of two words can be told from a title only by the words.
 _TITLE = re.compile(
     r"((source|target|src|tgt|trg|from|to|word|term|lemma|synset|sense|node|id|item|key|child|"
-    r"parent|ancestor|descendant|hypo(nym)?|hyper(nym)?|head|tail|left|right|translation|"
+    r"label|topic|parent|ancestor|descendant|hypo(nym)?|hyper(nym)?|head|tail|left|right|translation|"
     r"singular|plural|language|lang|english|spanish|french|german|italian|russian|ukrainian)"
     r"s?[ _-]?[12ab]?){1,2}",
     re.IGNORECASE,
@@ -69,6 +69,10 @@ def read_word_sets(file: File) -> list[list[str]]:
     if not any(rows):
         raise ValueError(f"{name_of(file)} lists no words")
     return rows
+
+
+def read_words(file: File) -> list[str]:
+    return [word for words in read_word_sets(file) for word in words]
 
 
 def read_fields(

@@ -17,6 +17,7 @@ _CLASSES = {
     "word2vec": "Word2Vec Word2VecVocab Word2VecTrainables Vocab",
     "doc2vec": "Doc2Vec Doc2VecVocab Doc2VecTrainables Doctag",
     "fasttext": "FastText FastTextKeyedVectors FastTextVocab FastTextTrainables",
+    "poincare": "PoincareKeyedVectors",
     "phrases": "Phrases FrozenPhrases Phraser original_scorer npmi_scorer",
 }
 _INERT = {

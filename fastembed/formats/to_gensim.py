@@ -30,6 +30,9 @@ def _vectors(models: Any, wv: Any) -> Any:
     wv._check_consistent()
     if wv._kind == "KeyedVectors":
         copy = models.KeyedVectors(wv.vector_size, dtype=wv.vectors.dtype)
+    elif wv._kind == "PoincareKeyedVectors":
+        kind = optional_module("gensim.models.poincare", "peers").PoincareKeyedVectors
+        copy = kind(wv.vector_size, 0, wv.vectors.dtype)
     else:
         copy = models.fasttext.FastTextKeyedVectors(wv.vector_size, wv.min_n, wv.max_n, 0)
         copy.bucket, copy.vectors_vocab = wv.bucket, np.array(wv.vectors_vocab)

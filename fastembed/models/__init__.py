@@ -1,16 +1,28 @@
 """The models, under gensim's module paths."""
 
 from fastembed.fasttext import TextClassifier
-from fastembed.models import callbacks, doc2vec, fasttext, glove, keyedvectors, phrases, word2vec
+from fastembed.models import (
+    callbacks,
+    doc2vec,
+    fasttext,
+    glove,
+    keyedvectors,
+    phrases,
+    poincare,
+    translation_matrix,
+    word2vec,
+)
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
+from fastembed.models.translation_matrix import BackMappingTranslationMatrix, TranslationMatrix
 from fastembed.models.word2vec import Word2Vec
 from fastembed.text.phrases import Phrases
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.subword import FastTextKeyedVectors
 
 __all__ = [
+    "BackMappingTranslationMatrix",
     "Doc2Vec",
     "FastText",
     "FastTextKeyedVectors",
@@ -18,6 +30,7 @@ __all__ = [
     "KeyedVectors",
     "Phrases",
     "TextClassifier",
+    "TranslationMatrix",
     "Word2Vec",
     "callbacks",
     "doc2vec",
@@ -25,5 +38,7 @@ __all__ = [
     "glove",
     "keyedvectors",
     "phrases",
+    "poincare",
+    "translation_matrix",
     "word2vec",
 ]

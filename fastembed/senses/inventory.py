@@ -13,6 +13,7 @@ from fastembed._files import File
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
+from fastembed.vectors.coverage import vectors_of
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.queries import Neighbours
 
@@ -151,10 +152,7 @@ class DerivedSenses(SenseModel):
 
     def _adopt_vectors(self, wv: Any) -> None:
         """Keep a copy, since the senses would not follow further training."""
-        given = getattr(wv, "wv", wv)
-        if not isinstance(given, KeyedVectors):
-            raise TypeError(f"expected KeyedVectors or a model, not {type(given).__name__}")
-        given._check_consistent()
+        given = vectors_of(wv)
         if not (size := given._filled_rows()):
             raise ValueError("there are no vectors to find senses in; train or load some first")
         self.wv = KeyedVectors(given.vector_size)

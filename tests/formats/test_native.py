@@ -11,10 +11,13 @@ from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file, save_file
 
 from fastembed import Doc2Vec, FastText, GloVe, KeyedVectors, Phrases, Pooler, Word2Vec, _files
+from fastembed.analysis import Alignment, bias
 from fastembed.counts import LSA, Cooccurrences, SparseVectors, Tfidf
 from fastembed.fasttext import TextClassifier
 from fastembed.formats import native
 from fastembed.formats.keys import PackedKeys
+from fastembed.hypernyms import HearstModel, Projection
+from fastembed.models import TranslationMatrix, poincare
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.models.phrases import FrozenPhrases
 from fastembed.similarities import UsearchIndexer
@@ -209,3 +212,17 @@ def test_version_1_counts_open_whole():
     lsa = LSA.load(FIXTURES / "v1-lsa.fastembed")
     assert lsa.transform(["tea café tea"])[0] == pytest.approx(lsa.dv["x"])
     assert lsa.singular_values_ == pytest.approx([1.34, 0.44], abs=0.02)
+
+
+def test_version_1_maps_and_hierarchies_open_whole():
+    def opened(kind, name):
+        return kind.load(FIXTURES / f"v1-{name}.fastembed")
+
+    assert opened(Alignment, "alignment").translate("b", 1) == {"b": [("d", pytest.approx(1))]}
+    assert opened(TranslationMatrix, "translation").translate("b", 1) == {"b": ["d"]}
+    assert opened(Projection, "projection").predict("b", 1) == [("d", pytest.approx(1, 1e-4))]
+    assert opened(HearstModel, "hearst").relations() == [("cat", "pet", 3), ("oak", "tree", 1)]
+    assert opened(bias.BiasSubspace, "bias").direction == pytest.approx([0.5**0.5, -(0.5**0.5)])
+    model = opened(poincare.PoincareModel, "poincare")
+    model.train(1)
+    assert (model.all_relations, model.train_count) == ([(0, 1), (2, 1)], 3)

@@ -1,0 +1,236 @@
+"""Linear maps from one space of vectors to another, or within one."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastembed import _checks
+from fastembed._arrays import row_slices
+from fastembed.formats.links import as_links
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.vectors import search
+from fastembed.vectors.coverage import Coverage, known_tuples, row_of, vectors_of
+from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.queries import Neighbours
+
+METHODS = ("orthogonal", "linear", "affine")
+METRICS = ("cosine", "csls")
+_CSLS_NEIGHBOURS = 10
+_CSLS_WORDS = 100_000  # of the other space, among which a word's crowding is measured
+
+
+def fit_map(source: ArrayLike, target: ArrayLike, method: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the W and b that bring ``source @ W + b`` nearest to `target`, row by row."""
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {METHODS}, not {method!r}")
+    x, y = np.asarray(source, float), np.asarray(target, float)
+    if not (x.ndim == y.ndim == 2 and len(x) == len(y) and np.isfinite(x.sum() + y.sum())):
+        raise ValueError("a map needs two finite matrices with a row for each pair")
+    if method == "affine":
+        solution = np.linalg.lstsq(np.column_stack([x, np.ones(len(x))]), y, None)[0]
+        return solution[:-1], solution[-1]
+    if method == "linear":
+        return np.linalg.lstsq(x, y, None)[0], np.zeros(y.shape[1])
+    left, _, right = np.linalg.svd(x.T @ y, full_matrices=False)
+    return left @ right, np.zeros(y.shape[1])
+
+
+class Alignment(Saveable):
+    """A map from some vectors to others, learned from pairs of words.
+
+    Parameters
+    ----------
+    source, target
+        `KeyedVectors` or models. With no target, the map stays within the source's space, and a
+        word is never its own translation.
+    pairs
+        Rows of a source word and a target word, in a list or a file. By default, the words that
+        both spaces have. A word is looked up as it is, then in lower case.
+    method
+        "orthogonal" (Procrustes) keeps distances; "linear" and "affine" are least squares.
+    normalize
+        Scale vectors to unit length first.
+
+    Attributes
+    ----------
+    matrix, offset
+        A vector x maps to ``x @ matrix + offset``.
+    coverage
+        Of the pairs.
+    """
+
+    _kind = "Alignment"
+    _own_attributes = frozenset(
+        {"source", "target", "method", "normalize", "matrix", "offset", "coverage"}
+    )
+    _crowding: tuple[np.ndarray, np.ndarray] | None = None  # a matrix, and the targets' under it
+
+    def __init__(
+        self,
+        source: Any,
+        target: Any = None,
+        pairs: Any = None,
+        method: str = "orthogonal",
+        normalize: bool = True,
+    ) -> None:
+        self.source = vectors_of(source)
+        self.target = self.source if target is None else vectors_of(target)
+        self.method, self.normalize = method, _checks.flag("normalize", normalize)
+        if pairs is None and self.target is self.source:
+            raise ValueError("a map within one space needs pairs, such as [('cat', 'cats'), ...]")
+        links = self._shared() if pairs is None else as_links(pairs, "source target")
+        rows, self.coverage = known_tuples((self.source, self.target), links, "seed pairs", 2)
+        self._fit(*rows.T)
+
+    def transform(self, vectors: ArrayLike) -> np.ndarray:
+        """Map a source vector, or each row."""
+        given = np.asarray(vectors)
+        if given.shape[-1:] != self.matrix.shape[:1]:
+            raise ValueError(f"expected vectors of {len(self.matrix)} values, not {given.shape}")
+        rows = self._scaled(given)
+        return rows @ self.matrix.astype(rows.dtype) + self.offset.astype(rows.dtype)
+
+    def mapped(self) -> KeyedVectors:
+        """Return a copy of the source's vectors in the target's space."""
+        source, copy = self.source, KeyedVectors(self.matrix.shape[1])
+        rows = np.empty((len(source), copy.vector_size), np.float32)
+        for place in row_slices(rows):
+            rows[place] = self.transform(source.vectors[place])
+        attributes = {name: np.array(values) for name, values in source.expandos.items()}
+        copy._replace_all(list(source.index_to_key), rows, **attributes)
+        return copy
+
+    def translate(
+        self, words: Iterable[Any], topn: int = 5, metric: str = "cosine"
+    ) -> dict[Any, Neighbours]:
+        """Return each source word's nearest target words. "csls" discounts those near to many."""
+        words = [words] if isinstance(words, str | bytes) else list(words)
+        topn = _checks.integer("topn", topn, 1)
+        keys = [
+            word if (row := row_of(self.source, word)) is None else self.source._key_at(row)
+            for word in words
+        ]
+        queries = search.unit(self.transform(self.source[keys]))
+        scores, rows = self._nearest(queries, topn + 1, metric)
+        found = map(self.target._named, zip(rows.tolist(), scores.tolist(), strict=True))
+        return {
+            word: [hit for hit in hits if self.source is not self.target or hit[0] != key][:topn]
+            for word, key, hits in zip(words, keys, found, strict=True)
+        }
+
+    def evaluate(
+        self, pairs: Any, ks: Iterable[int] = (1, 5), metric: str = "cosine"
+    ) -> dict[str, float]:
+        """Return "P@k", the share of source words with a right answer in the first k, for each k.
+
+        "coverage" is the share that count: they, and one of their answers, have vectors.
+        """
+        links, ks = as_links(pairs, "source target"), [_checks.integer("k", k, 1) for k in ks]
+        answers = defaultdict(set)
+        for source, target in known_tuples((self.source, self.target), links, "test pairs")[0]:
+            answers[self.source._key_at(source)].add(self.target._key_at(target))
+        found = self.translate(answers, max(ks), metric).items()
+        scores = {
+            f"P@{k}": float(
+                np.mean([bool(answers[w] & dict(hits[:k]).keys()) for w, hits in found])
+            )
+            for k in ks
+        }
+        return scores | {"coverage": len(answers) / len({link[0] for link in links})}
+
+    def refine(self, rounds: int = 5, size: int = 10_000) -> "Alignment":
+        """Refit on mutual CSLS neighbours among each space's first `size` words; return self."""
+        if self.source is self.target:
+            raise ValueError("refining needs two spaces; within one, every word finds itself")
+        size = _checks.integer("size", size, 2)
+        targets = search.unit(self.target.vectors[:size])
+        for _ in range(_checks.integer("rounds", rounds, 0)):
+            sources = search.unit(self.transform(self.source.vectors[:size]))
+            there, back = (
+                _nearest_by_csls(y, _crowding(y, x), x, 1)[1][:, 0]
+                for x, y in ((sources, targets), (targets, sources))
+            )
+            mutual = np.flatnonzero(back[there] == np.arange(len(there)))
+            self._fit(mutual, there[mutual])
+        return self
+
+    def moved(self, topn: int = 10, restrict_vocab: int | None = 10_000) -> Neighbours:
+        """Return the shared words with the greatest cosine distance between their two vectors.
+
+        Rare words differ by chance, so only the first `restrict_vocab` of each space count.
+        """
+        limit = _checks.optional_integer("restrict_vocab", restrict_vocab, 1) or np.inf
+        rows = known_tuples((self.source, self.target), self._shared(), "shared words")[0]
+        sources, targets = rows[rows.max(axis=1) < limit].T
+        before = search.unit(self.transform(self.source.vectors[sources]))
+        gaps = 1 - np.einsum("ij,ij->i", before, search.unit(self.target.vectors[targets]))
+        places, distances = search.best(gaps, _checks.integer("topn", topn, 1), ())
+        return self.source._named((sources[places].tolist(), distances))
+
+    def _shared(self) -> list[Any]:
+        return [
+            (key, key) for key in self.source.index_to_key if self.target._find(key) is not None
+        ]
+
+    def _scaled(self, rows: np.ndarray) -> np.ndarray:
+        return search.unit(rows) if self.normalize else np.asarray(rows, search.working_type(rows))
+
+    def _fit(self, sources: np.ndarray, targets: np.ndarray) -> None:
+        x, y = (
+            self._scaled(self.source.vectors[sources]),
+            self._scaled(self.target.vectors[targets]),
+        )
+        self.matrix, self.offset = fit_map(x, y, self.method)
+
+    def _nearest(self, queries: np.ndarray, count: int, metric: str) -> tuple[np.ndarray, ...]:
+        if metric not in METRICS:
+            raise ValueError(f"metric must be one of {METRICS}, not {metric!r}")
+        if metric == "cosine":
+            return search.top_rows_of_all(self.target.vectors, queries, count)
+        targets = search.unit(self.target.vectors)
+        if self._crowding is None or self._crowding[0] is not self.matrix:
+            sources = self.transform(self.source.vectors[:_CSLS_WORDS])
+            self._crowding = self.matrix, _crowding(targets, sources)
+        scores, rows = _nearest_by_csls(targets, self._crowding[1], queries, count)
+        return scores - _crowding(queries, targets[:_CSLS_WORDS])[:, None], rows
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        settings = {"method": self.method, "normalize": self.normalize}
+        contents = Contents(self._kind, settings, {"matrix": self.matrix, "offset": self.offset})
+        contents.settings["coverage"] = self.coverage._saved()
+        contents.include("source", self.source._all_contents())
+        if self.target is not self.source:
+            contents.include("target", self.target._all_contents())
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        settings, arrays = contents.settings, contents.arrays
+        self.source = self.target = KeyedVectors._from_part(contents.part("source"))
+        if "target" in settings:
+            self.target = KeyedVectors._from_part(contents.part("target"))
+        self.method, self.normalize = settings["method"], bool(settings["normalize"])
+        self.matrix, self.offset = arrays["matrix"], arrays["offset"]
+        self.coverage = Coverage._restored(settings["coverage"])
+        shape = self.source.vector_size, self.target.vector_size
+        if (self.matrix.shape, self.offset.shape) != (shape, shape[1:]):
+            raise ValueError("its map does not fit its vectors")
+
+
+def _crowding(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return each unit point's mean cosine with its nearest in the other space."""
+    return np.asarray(search.top_rows_of_all(others, points, _CSLS_NEIGHBOURS)[0].mean(axis=1))
+
+
+def _nearest_by_csls(
+    targets: np.ndarray, crowding: np.ndarray, queries: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rank by 2 cos - crowding as a cosine: one more column subtracts, and one evens lengths."""
+    lengths = np.einsum("ij,ij->i", targets, targets) + crowding**2 / 4
+    padded = np.column_stack([targets, -crowding / 2, np.sqrt(2 - lengths)])
+    asked = np.column_stack([queries, np.ones(len(queries)), np.zeros(len(queries))])
+    scores, rows = search.top_rows_of_all(padded, asked, count)
+    return 2 * np.sqrt(2) * scores, rows

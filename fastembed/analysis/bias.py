@@ -1,0 +1,266 @@
+"""Measuring and reducing associations with social groups.
+
+Every function takes `KeyedVectors` or a model, and works on unit vectors. A word is looked up as it
+is, then in lower case. Missing words are logged, and too few left is an error.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import row_ranges, row_slices
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.vectors import search
+from fastembed.vectors.coverage import Coverage, known_rows, row_of, vectors_of
+from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.queries import Neighbours
+
+Words = Iterable[Any]
+_ANALOGY_NEIGHBOURS = 100
+
+
+class BiasSubspace(Saveable):
+    """The directions in which the members of defining sets, such as (she, he), differ.
+
+    Attributes
+    ----------
+    components, direction
+        Orthonormal rows, and the first of them. Each points toward the sets' first members.
+    explained
+        The share of the variance that every principal component holds, kept or not.
+    coverage
+        Of the sets. One with a missing word is left out.
+    """
+
+    _kind = "BiasSubspace"
+    _own_attributes = frozenset({"components", "explained", "coverage"})
+
+    def __init__(self, wv: Any, defining_sets: Iterable[Words], components: int = 1) -> None:
+        wv = vectors_of(wv)
+        sets, self.coverage = _known_sets(wv, defining_sets, "defining sets", 1)
+        centred = [points - points.mean(axis=0) for points in (_unit(wv, rows) for rows in sets)]
+        _, values, axes = np.linalg.svd(np.vstack(centred), full_matrices=False)
+        if (count := _checks.integer("components", components, 1)) > (
+            rank := (values > 1e-6).sum()
+        ):
+            raise ValueError(
+                f"the sets span {rank} directions, not {count}; add sets, or ask for fewer"
+            )
+        signs = np.where(axes[:count] @ sum(points[0] for points in centred) < 0, -1, 1)
+        self.components = axes[:count] * signs[:, None]
+        self.explained = values**2 / (values @ values)
+
+    @property
+    def direction(self) -> np.ndarray:
+        return np.asarray(self.components[0])
+
+    def _within(self, points: np.ndarray) -> np.ndarray:
+        if points.shape[-1] != self.components.shape[1]:
+            raise ValueError("the subspace comes from vectors of another size; find it in these")
+        return np.asarray(points @ self.components.T @ self.components)
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        arrays = {"components": self.components, "explained": self.explained}
+        return Contents(self._kind, {"coverage": self.coverage._saved()}, arrays)
+
+    def _restore(self, contents: Contents) -> None:
+        self.components, self.explained = (contents.arrays[x] for x in ("components", "explained"))
+        self.coverage = Coverage._restored(contents.settings["coverage"])
+        if self.components.ndim != 2 or not len(self.components):
+            raise ValueError("its components are no matrix")
+
+
+def direct_bias(wv: Any, words: Words, subspace: BiasSubspace, strictness: float = 1) -> float:
+    """Return the mean of |cosine with the subspace| ** strictness over neutral words."""
+    points = _listed(vectors_of(wv), words, "neutral words")
+    lengths = np.linalg.norm(subspace._within(points), axis=1)
+    return float(np.mean((lengths > 1e-6) * lengths ** _checks.number("strictness", strictness, 0)))
+
+
+def extreme_words(
+    wv: Any, subspace: BiasSubspace, words: Words | None = None, topn: int = 10
+) -> tuple[Neighbours, Neighbours]:
+    """Return the words, of a list or of all, that lie most along the direction and against it."""
+    wv, topn = vectors_of(wv), _checks.integer("topn", topn, 1)
+    rows = np.arange(len(wv)) if words is None else known_rows(wv, words, "words")[0]
+    cosines = search.cosines(wv.vectors, subspace.direction)[rows]
+    order = np.argsort(-cosines, kind="stable")
+    high, low = (
+        wv._named((rows[at].tolist(), cosines[at].tolist()))
+        for at in (order[:topn], order[::-1][:topn])
+    )
+    return high, low
+
+
+def generate_analogies(
+    wv: Any,
+    a: Any,
+    b: Any,
+    topn: int = 10,
+    *,
+    allow_query_words: bool = False,
+    threshold: float = 1.0,
+    restrict_vocab: int = 30_000,
+) -> list[tuple[Any, Any, float]]:
+    """Return the (x, y, score) that best fit "a is to x as b is to y" (Bolukbasi et al. 2016).
+
+    x and y are within `threshold` of each other, and a word is used once on each side. a and b are
+    left out unless `allow_query_words`.
+    """
+    wv, topn = vectors_of(wv), _checks.integer("topn", topn, 1)
+    own = known_rows(wv, [a, b], "query words", 2)[0]
+    points = search.unit(wv._clip(0, None, restrict_vocab)[1])
+    cosines, near = search.top_rows_of_all(points, points, _ANALOGY_NEIGHBOURS)
+    along = points @ search.unit(np.subtract(*_unit(wv, own)))
+    gaps = np.sqrt(np.maximum(2 - 2 * cosines, 0))
+    is_close = (gaps > 1e-2) & (gaps <= _checks.number("threshold", threshold, 0))
+    scores = np.where(is_close, along[:, None] - along[near], 0) / np.maximum(gaps, 1e-2)
+    lefts, rights = (set() if allow_query_words else set(own.tolist()) for _ in range(2))
+    found: list[tuple[Any, Any, float]] = []
+    for cell in np.argsort(-scores, axis=None)[: np.count_nonzero(scores > 0)]:
+        x, y = int(cell // near.shape[1]), int(near.flat[cell])
+        if x not in lefts and y not in rights:
+            found.append((wv._key_at(x), wv._key_at(y), float(scores.flat[cell])))
+            lefts.add(x)
+            rights.add(y)
+        if len(found) == topn:
+            break
+    return found
+
+
+def complete_analogy(
+    wv: Any, a: Any, x: Any, b: Any, topn: int = 5, *, allow_query_words: bool = False
+) -> Neighbours:
+    """Answer "a is to x as b is to ?". The usual rule forbids x itself, which overstates bias."""
+    wv = vectors_of(wv)
+    rows = [known_rows(wv, [word], "query words")[0][0] for word in (a, x, b)]
+    scores = search.cosines(wv.vectors, search.unit([-1, 1, 1] @ _unit(wv, rows)))
+    barred = () if allow_query_words else set(rows)
+    return wv._named(search.best(scores, _checks.integer("topn", topn, 1), barred))
+
+
+def hard_debias(
+    wv: Any, subspace: BiasSubspace, equalize: Iterable[Words] = (), keep: Words = ()
+) -> KeyedVectors:
+    """Return unit vectors without the subspace (Bolukbasi et al. 2016; Manzini et al. 2019).
+
+    The words in `keep` stay as they are. The members of each `equalize` set are made to differ
+    only within the subspace, so that a neutral word is equally near to all of them.
+    """
+    wv = vectors_of(wv)
+    sets, kept = (
+        _known_sets(wv, equalize, "sets to equalize", 0)[0],
+        known_rows(wv, keep, "words to keep", 0)[0],
+    )
+    vectors = np.empty(wv.vectors.shape, np.float32)
+    for rows in row_slices(vectors):
+        points = _unit(wv, rows)
+        vectors[rows] = search.unit(points - subspace._within(points))
+    vectors[kept] = _unit(wv, kept)
+    for members in sets:
+        mean = (points := _unit(wv, members)).mean(axis=0)
+        shared = mean - subspace._within(mean)
+        own = search.unit(subspace._within(points - mean))
+        vectors[members] = search.unit(shared + math.sqrt(max(1 - shared @ shared, 0)) * own)
+    debiased = KeyedVectors(wv.vector_size)
+    attributes = {name: np.array(values) for name, values in wv.expandos.items()}
+    debiased._replace_all(list(wv.index_to_key), vectors, **attributes)
+    return debiased
+
+
+def mac(wv: Any, targets: Words, attribute_sets: Iterable[Words]) -> float:
+    """Return the mean cosine distance of targets to sets of attributes. Nearer 1 is less biased."""
+    wv = vectors_of(wv)
+    points = _listed(wv, targets, "targets")
+    means = [_listed(wv, words, "attributes").mean(axis=0) for words in attribute_sets]
+    if not means:
+        raise ValueError("MAC needs at least one set of attributes")
+    return float(1 - np.mean(points @ np.transpose(means)))
+
+
+@dataclass(frozen=True)
+class Weat:
+    """A positive `effect_size` means that x goes with a, and y with b."""
+
+    effect_size: float
+    p_value: float
+    missing: tuple[Any, ...]
+
+
+def weat(
+    wv: Any, x: Words, y: Words, a: Words, b: Words, permutations: int = 100_000, seed: int = 1
+) -> Weat:
+    """Test the association of targets x and y with attributes a and b (Caliskan et al. 2017).
+
+    The p-value is one-sided, and ties count against it. It is exact if there are no more splits of
+    the targets than `permutations`, and otherwise from that many random ones.
+    """
+    wv, most = vectors_of(wv), _checks.integer("permutations", permutations, 1)
+    lists = zip(
+        (x, y, a, b),
+        ("targets x", "targets y", "attributes a", "attributes b"),
+        (2, 2, 1, 1),
+        strict=True,
+    )
+    rows, coverages = zip(*(known_rows(wv, *each) for each in lists), strict=True)
+    leaning = _unit(wv, rows[2]).mean(axis=0) - _unit(wv, rows[3]).mean(axis=0)
+    scores, size = _unit(wv, np.concatenate(rows[:2])) @ leaning, len(rows[0])
+    spread, bar = scores.std(ddof=1), scores[:size].sum() - 1e-12
+    effect = (scores[:size].mean() - scores[size:].mean()) / spread if spread > 1e-6 else 0.0
+    if math.comb(len(scores), size) <= most:
+        p_value = np.mean([sum(part) >= bar for part in combinations(scores.tolist(), size)])
+    else:
+        generator, hits = np.random.default_rng(seed), 1
+        for start, stop in row_ranges(most, len(scores)):
+            shuffled = generator.permuted(np.tile(scores, (stop - start, 1)), axis=1)
+            hits += (shuffled[:, :size].sum(axis=1) >= bar).sum()
+        p_value = hits / (most + 1)
+    missing = tuple(word for coverage in coverages for word in coverage.missing)
+    return Weat(float(effect), float(p_value) if spread > 1e-6 else 1.0, missing)
+
+
+def remaining_bias(
+    wv: Any, debiased: Any, subspace: BiasSubspace, words: Words | None = None, size: int = 500
+) -> dict[str, float]:
+    """Say how well biased words' sides can still be told (after Gonen and Goldberg 2019).
+
+    It takes up to `size` from each end, of a list or of the first 30,000 words. "before" and
+    "after" are the share of their ten nearest among them that are of their own side; 0.5 is chance.
+    """
+    wv, debiased = vectors_of(wv), vectors_of(debiased)
+    rows = known_rows(wv, wv.index_to_key[:30_000] if words is None else words, "words", 4)[0]
+    size = min(_checks.integer("size", size, 2), len(rows) // 2)
+    ranked = rows[np.argsort(_unit(wv, rows) @ subspace.direction)]
+    keys = [wv._key_at(row) for row in (*ranked[:size], *ranked[-size:])]
+    sides, shares = np.arange(2 * size) < size, {}
+    for name, vectors in (("before", wv), ("after", debiased)):
+        points = search.unit(vectors[keys])
+        near = search.top_rows_of_all(points, points, min(11, size))[1][:, 1:]
+        shares[name] = float(np.mean(sides[near] == sides[:, None]))
+    return shares
+
+
+def _unit(wv: KeyedVectors, rows: Any) -> np.ndarray:
+    return search.unit(wv.vectors[rows].astype(float))
+
+
+def _listed(wv: KeyedVectors, words: Words, what: str) -> np.ndarray:
+    return _unit(wv, known_rows(wv, words, what)[0])
+
+
+def _known_sets(
+    wv: KeyedVectors, sets: Iterable[Words], what: str, least: int
+) -> tuple[list[Sequence[Any]], Coverage]:
+    listed = [[words] if isinstance(words, str | bytes) else list(words) for words in sets]
+    for words in (words for words in listed if len(words) < 2):
+        raise ValueError(f"each of the {what} needs two words or more, like (she, he), not {words}")
+    found = [[row_of(wv, word) for word in words] for words in listed]
+    kept: list[Sequence[Any]] = [rows for rows in found if None not in rows]
+    missing = dict.fromkeys(word for words in listed for word in words if row_of(wv, word) is None)
+    return kept, Coverage(len(kept), len(listed), tuple(missing)).require(least, what)

@@ -1,0 +1,172 @@
+"""Hierarchies: their transitive closure, and how well Poincaré vectors hold one."""
+
+import logging
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import row_ranges
+from fastembed._files import File, name_of
+from fastembed.formats.links import as_links, read_fields
+from fastembed.vectors.coverage import known_tuples
+from fastembed.vectors.hyperbolic import PoincareKeyedVectors, room_of
+
+logger = logging.getLogger(__name__)
+
+MAX_CLOSURE = 20_000_000
+
+
+def transitive_closure(relations: Any) -> list[tuple[Any, Any]]:
+    """Pair each node with all its ancestors, given (child, parent) rows in a list or a file.
+
+    Self-loops are dropped. The nodes of a cycle become each other's ancestors, with a warning.
+
+    >>> transitive_closure([("cat", "feline"), ("feline", "mammal")])
+    [('cat', 'feline'), ('cat', 'mammal'), ('feline', 'mammal')]
+    """
+    parents: dict[Any, dict[Any, None]] = defaultdict(dict)
+    for child, parent, _ in as_links(relations, "child parent"):
+        if child != parent:
+            parents[child][parent] = None
+    pairs: list[tuple[Any, Any]] = []
+    in_cycles = []
+    for node in parents:
+        seen, waiting = dict(parents[node]), list(parents[node])
+        while waiting:
+            new = [each for each in parents.get(waiting.pop(), ()) if each not in seen]
+            seen.update(dict.fromkeys(new))
+            waiting += new
+        in_cycles += [node] if node in seen else []
+        pairs += ((node, ancestor) for ancestor in seen if ancestor != node)
+        if len(pairs) > MAX_CLOSURE:
+            raise ValueError(
+                f"the closure has over {MAX_CLOSURE:,} pairs; remove cycles, or use the edges alone"
+            )
+    if in_cycles:
+        warnings.warn(
+            f"{len(in_cycles)} nodes lie on cycles, such as {in_cycles[:5]}", stacklevel=2
+        )
+    return pairs
+
+
+class _Ranking:
+    """An ancestor's rank is 1 + the unrelated nodes that are nearer, the node itself aside."""
+
+    def __init__(self, embedding: PoincareKeyedVectors) -> None:
+        self.embedding = getattr(embedding, "kv", embedding)
+        self._asked: dict[int, set[int]] = {}
+        self._known: dict[int, set[int]] = {}
+
+    def _read(self, relations: Any) -> dict[int, set[int]]:
+        links = [link for link in as_links(relations, "child parent") if link[0] != link[1]]
+        rows, self.coverage = known_tuples([self.embedding] * 2, links, "relations")
+        found = defaultdict(set)
+        for child, ancestor in rows.tolist():
+            found[child].add(ancestor)
+        return found
+
+    def evaluate(self, max_n: int | None = None) -> dict[str, float]:
+        """Return "mean_rank" over pairs and "MAP" over nodes, or over the first `max_n`."""
+        return dict(zip(("mean_rank", "MAP"), self.evaluate_mean_rank_and_map(max_n), strict=True))
+
+    def evaluate_mean_rank_and_map(self, max_n: int | None = None) -> tuple[float, float]:
+        nodes = sorted(self._asked)[: _checks.optional_integer("max_n", max_n, 1)]
+        points = np.asarray(self.embedding.vectors, float)
+        room = room_of(points)
+        # For one u, distances rank as |u - v|^2 / (1 - |v|^2), which is one matrix product.
+        others = np.vstack([-2 * points.T, np.ones(len(points)), 1 - room]) / room
+        ranks, precisions = [], []
+        for start, stop in row_ranges(len(nodes), len(points)):
+            rows = nodes[start:stop]
+            block = np.column_stack([points[rows], 1 - room[rows], np.ones(len(rows))]) @ others
+            for node, gaps in zip(rows, block, strict=True):
+                own = np.sort(gaps[asked := list(self._asked[node])])
+                gaps[[node, *asked, *self._known.get(node, ())]] = np.inf
+                nearer = np.searchsorted(np.sort(gaps[gaps < own[-1]]), own)
+                places = np.arange(1, len(own) + 1)
+                ranks.append(1 + nearer)
+                precisions.append((places / (places + nearer)).mean())
+        return float(np.concatenate(ranks).mean()), float(np.mean(precisions))
+
+
+class ReconstructionEvaluation(_Ranking):
+    """Ranks each node's ancestors, given as a file or a list, among all nodes."""
+
+    def __init__(self, file_path: Any, embedding: PoincareKeyedVectors) -> None:
+        super().__init__(embedding)
+        self.relations = self._asked = self._read(file_path)
+
+
+class LinkPredictionEvaluation(_Ranking):
+    """Ranks held-out ancestors, among the nodes that are not known ones."""
+
+    def __init__(self, train_path: Any, test_path: Any, embedding: PoincareKeyedVectors) -> None:
+        super().__init__(embedding)
+        self._known, self._asked = self._read(train_path), self._read(test_path)
+        self.relations = {"known": self._known, "unknown": self._asked}
+
+
+class LexicalEntailmentEvaluation:
+    """HyperLex: a table with the columns word1, word2 and score (or AVG_SCORE), and perhaps pos.
+
+    A word stands for the node of that name, and for synsets such as ``word.n.01``.
+    """
+
+    def __init__(self, filepath: File, part_of_speech: str | None = None) -> None:
+        rows = read_fields(filepath)
+        titles = [title.lower().removeprefix("avg_") for title in next(rows, (0, []))[1]]
+        self.scores: dict[tuple[str, str], float] = {}
+        self.alpha = 1000
+        for number, fields in rows:
+            try:
+                row = dict(zip(titles, fields, strict=False))
+                if part_of_speech is None or row["pos"].lower() == part_of_speech.lower():
+                    self.scores[row["word1"], row["word2"]] = _checks.number(
+                        "score", float(row["score"])
+                    )
+            except (KeyError, ValueError):
+                raise ValueError(
+                    f"{name_of(filepath)}, line {number}: expected the columns word1, word2, pos "
+                    "and score, named in a title row"
+                ) from None
+
+    @staticmethod
+    def create_vocab_trie(embedding: PoincareKeyedVectors) -> dict[str, list[Any]]:
+        """Return each word's nodes."""
+        nodes = defaultdict(list)
+        for key in embedding.index_to_key:
+            nodes[str(key).partition(".")[0]].append(key)
+        return dict(nodes)
+
+    @staticmethod
+    def find_matching_terms(trie: dict[str, list[Any]], word: str) -> list[Any]:
+        return trie[word]
+
+    def score_function(
+        self, embedding: PoincareKeyedVectors, trie: dict[str, list[Any]], term_1: str, term_2: str
+    ) -> float:
+        """Say how far the first word is a kind of the second, by their two nearest nodes."""
+        if term_1 not in trie or term_2 not in trie:
+            raise ValueError(f"{term_1!r} or {term_2!r} has no node")
+        first, second = trie[term_1], trie[term_2]
+        distances = np.array([embedding.distances(node, second) for node in first])
+        i, j = np.unravel_index(distances.argmin(), distances.shape)
+        rise = embedding.difference_in_hierarchy(first[i], second[j])
+        return float(-(1 + self.alpha * rise) * distances[i, j])
+
+    def evaluate_spearman(self, embedding: PoincareKeyedVectors) -> float:
+        """Correlate over the known pairs; their share is left in `coverage`."""
+        from scipy import stats
+
+        trie = self.create_vocab_trie(embedding)
+        known: Iterable[Any] = [pair for pair in self.scores if set(pair) <= trie.keys()]
+        found = [(self.scores[pair], self.score_function(embedding, trie, *pair)) for pair in known]
+        if len(found) < 2:
+            raise ValueError(f"only {len(found)} of {len(self.scores)} pairs have nodes; need 2")
+        self.coverage = len(found) / len(self.scores)
+        logger.info("%.1f%% of the pairs have nodes", 100 * self.coverage)
+        return float(stats.spearmanr(found)[0])

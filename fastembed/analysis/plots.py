@@ -1,0 +1,192 @@
+"""Pictures of vectors. Each function draws on `ax`, or on a new figure, and returns the Axes.
+
+They need ``pip install ".[plot]"``. Labels are placed for the figure's present size.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed.formats.links import as_links
+from fastembed.vectors import search
+from fastembed.vectors.coverage import known_rows, known_tuples, row_of, vectors_of
+from fastembed.vectors.hyperbolic import room_of
+
+METHODS = ("pca", "tsne")
+_DEFAULT_KEYS = 300
+_MOST_LEGEND = 20
+_LONGEST_LABEL = 40
+_OFFSETS = [(dx * far, dy * far) for far in (3, 9) for dx in (1, -1) for dy in (1, -1)]
+
+
+def plot_map(
+    vectors: Any,
+    keys: Iterable[Any] | None = None,
+    labels: Mapping[Any, Any] | Sequence[Any] | None = None,
+    method: str = "pca",
+    annotate: int = 100,
+    seed: int = 1,
+    ax: Any = None,
+) -> Any:
+    """Draw words, senses or documents in two dimensions, by "pca" or "tsne".
+
+    `keys` are by default those in `labels`, or else the first 300. `labels` colours them: a dict,
+    or a value for each key. Up to `annotate` are named, earlier ones first, where there is room.
+    """
+    wv = vectors_of(vectors)
+    usual = (
+        labels
+        if isinstance(labels, Mapping)
+        else wv.index_to_key[: _DEFAULT_KEYS if labels is None else None]
+    )
+    listed = keys if isinstance(keys, str) else list(usual if keys is None else keys)
+    rows = known_rows(wv, listed, "keys to plot", 2)[0]
+    if labels is not None and not isinstance(labels, Mapping):
+        if len(labels) != len(listed):
+            raise ValueError(
+                f"there are {len(listed)} keys but {len(labels)} labels; give one each"
+            )
+        labels = dict(zip(listed, labels, strict=True))
+    points, ax = _flattened(search.unit(wv.vectors[rows]), method, seed), _axes(ax)
+    label_of = {row_of(wv, key): str(label) for key, label in (labels or {}).items()}
+    groups = np.array([label_of.get(row, "") for row in rows.tolist()])
+    names, size = sorted(set(groups.tolist())), float(np.clip(3000 / len(rows), 5, 20))
+    palette = _checks.optional_module("matplotlib", "plot").colormaps["tab20"].colors
+    colours = palette[::2] + palette[1::2]
+    marks = [
+        ax.scatter(*points[groups == name].T, size, color=colours[at % len(colours)], linewidths=0)
+        for at, name in enumerate(names)
+    ]
+    if labels:
+        _legend(
+            ax,
+            marks[:_MOST_LEGEND],
+            names[:_MOST_LEGEND],
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            markerscale=(40 / size) ** 0.5,
+        )
+    ax.set(xticks=[], yticks=[])
+    return _annotate(ax, points, [wv._key_at(row) for row in rows], annotate)
+
+
+def plot_analogies(vectors: Any, pairs: Any, ax: Any = None) -> Any:
+    """Draw an arrow from the first word of each pair to the second, by PCA of just these words."""
+    wv = vectors_of(vectors)
+    ends = known_tuples([wv, wv], as_links(pairs, "from to"), "pairs to plot")[0]
+    rows, places = np.unique(ends, return_inverse=True)
+    points, ax = _flattened(search.unit(wv.vectors[rows]), "pca", 0), _axes(ax)
+    ax.scatter(*points.T, 15)
+    for start, end in points[places.reshape(-1, 2)]:
+        ax.annotate("", end, start, arrowprops={"arrowstyle": "->", "color": "0.55"})
+    ax.set(xticks=[], yticks=[])
+    return _annotate(ax, points, [wv._key_at(row) for row in rows], len(rows))
+
+
+def plot_disk(vectors: Any, edges: Any = None, annotate: int = 40, ax: Any = None) -> Any:
+    """Draw two-dimensional Poincaré vectors, or a model with its edges, in the unit disk.
+
+    An edge that two others imply is left out. The nodes with most edges are named first.
+    """
+    kv = vectors_of(getattr(vectors, "kv", vectors))
+    if kv.vector_size != 2:
+        raise ValueError(f"the disk shows 2 dimensions, not {kv.vector_size}; train with size=2")
+    room, points = room_of(kv.vectors), np.asarray(kv.vectors)
+    ends = np.reshape(getattr(vectors, "all_relations", []), (-1, 2)).astype(np.intp)
+    if edges is not None:
+        ends = known_tuples([kv, kv], as_links(edges, "child parent"), "edges")[0]
+    ax = _axes(ax)
+    lines = _checks.optional_module("matplotlib.collections", "plot").LineCollection
+    ax.add_collection(
+        lines(points[_direct(ends, len(kv))], colors="#9ab8d3", linewidths=0.4, zorder=0)
+    )
+    angles = np.linspace(0, 2 * np.pi, 361)
+    ax.plot(np.cos(angles), np.sin(angles), color="0.6", linewidth=0.6)
+    ax.scatter(*points.T, 5, color="#0b4f8a", linewidths=0)
+    ax.set(xlim=(-1.25, 1.25), ylim=(-1.08, 1.08), aspect="equal")
+    ax.set_axis_off()
+    order = np.lexsort((-room, -np.bincount(ends[:, 1], minlength=len(kv))))
+    return _annotate(ax, points[order], [kv._key_at(row) for row in order], annotate)
+
+
+def plot_losses(models: Any, ax: Any = None) -> Any:
+    """Draw the `epoch_losses` of a model, a list of numbers, or a dict of either by name."""
+    named = models if isinstance(models, Mapping) else {"": models}
+    curves: list[Any] = [getattr(model, "epoch_losses", model) for model in named.values()]
+    if not (curves and all(map(len, curves))):
+        raise ValueError("no losses were recorded; train with compute_loss=True")
+    ax = _axes(ax)
+    marks = [ax.plot(range(1, len(losses) + 1), losses, marker=".")[0] for losses in curves]
+    ax.set(xlabel="Epoch", ylabel="Loss")
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    if named is models:
+        _legend(ax, marks, list(named))
+    return ax
+
+
+def _axes(ax: Any) -> Any:
+    return ax or _checks.optional_module("matplotlib.pyplot", "plot").subplots(figsize=(8, 7))[1]
+
+
+def _flattened(points: np.ndarray, method: str, seed: int) -> np.ndarray:
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {METHODS}, not {method!r}")
+    centred = points - points.mean(axis=0)
+    flat = centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
+    flat = np.pad(flat, [(0, 0), (0, 2 - flat.shape[1])])
+    if method == "pca" or not flat.any():
+        return flat
+    options = {"perplexity": min(30, (len(points) - 1) / 3 + 0.5), "init": 1e-4 * flat / flat.std()}
+    tsne = _checks.optional_module("sklearn.manifold", "plot").TSNE(random_state=seed, **options)
+    return np.asarray(tsne.fit_transform(points))
+
+
+def _direct(edges: np.ndarray, nodes: int) -> np.ndarray:
+    from scipy import sparse
+
+    edges = edges[edges[:, 0] != edges[:, 1]]
+    graph = sparse.csr_array((np.ones(len(edges)), tuple(edges.T)), (nodes, nodes))
+    return np.transpose(((graph > 0) > (graph @ graph > 0)).nonzero())
+
+
+def _shown(text: Any) -> str:
+    shown = str(text) if str(text).isprintable() else repr(text)
+    return shown if len(shown) <= _LONGEST_LABEL else shown[: _LONGEST_LABEL - 1] + "…"
+
+
+def _legend(ax: Any, marks: list[Any], names: list[Any], **options: Any) -> None:
+    # The names are set afterwards, since Matplotlib gives a leading "_" a meaning.
+    legend = ax.legend(marks, ["."] * len(marks), frameon=False, fontsize=9, **options)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=_shown(name), parse_math=False, usetex=False)
+
+
+def _annotate(ax: Any, points: np.ndarray, names: list[Any], most: int) -> Any:
+    """Name points in order, each in the first free place beside it, until `most` are named."""
+    most = _checks.integer("annotate", most, 0)
+    effects = _checks.optional_module("matplotlib.patheffects", "plot")
+    style = {"fontsize": 8, "parse_math": False, "usetex": False, "textcoords": "offset points"}
+    style["path_effects"] = [effects.withStroke(linewidth=2, foreground="white")]
+    ax.margins(0.08)
+    ax.figure.draw_without_rendering()  # which fixes where the points lie
+    frame = ax.get_window_extent()
+    taken: list[Any] = []
+    for point, name in zip(points[: 5 * most], names, strict=False):
+        if len(taken) == most:
+            break
+        label = ax.annotate(_shown(name), point, (0, 0), **style)
+        for dx, dy in _OFFSETS:
+            label.set(
+                position=(dx, dy),
+                ha="left" if dx > 0 else "right",
+                va="bottom" if dy > 0 else "top",
+            )
+            box = label.get_window_extent()
+            if frame.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
+                taken.append(box.padded(1))
+                break
+        else:
+            label.remove()
+    return ax

@@ -1,0 +1,73 @@
+"""Find what words are kinds of, by patterns in raw text or by projecting their vectors."""
+
+import argparse
+import sys
+
+from fastembed._files import open_to_write, suffix_of
+from fastembed.cli import _texts, _vectors
+from fastembed.formats import native
+from fastembed.hypernyms import HearstModel, Projection, count_hearst_pairs
+from fastembed.hypernyms.hearst import METHODS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", dest="action", required=True)
+    extract = actions.add_parser("extract", help="count Hearst patterns in English text")
+    extract.add_argument("corpus", help="raw text: a file, a folder or -")
+    extract.add_argument("output", help="'hyponym hypernym count' rows for .tsv, else a model")
+    _texts.add_text_field(extract)
+    extract.add_argument("--min-count", type=_vectors.positive, default=1)
+    extract.add_argument("--workers", type=int, default=-1, help="processes (default: all cores)")
+    project = actions.add_parser("project", help="learn to predict hypernyms from vectors")
+    _vectors.add_input(project)
+    project.add_argument("pairs", help="'hyponym hypernym' rows")
+    project.add_argument("output")
+    project.add_argument("--clusters", type=_vectors.positive, default=1)
+    project.add_argument("--negative", type=float, default=0.0, help="weight of the regulariser")
+    predict = actions.add_parser("predict", help="list a word's likeliest hypernyms")
+    predict.add_argument("model", help="from `extract` or `project`")
+    predict.add_argument("word")
+    predict.add_argument("--method", choices=METHODS, help="for patterns (default: ppmi)")
+    predict.add_argument("-n", "--topn", type=_vectors.positive, default=10)
+
+
+def run(options: argparse.Namespace) -> None:
+    {"extract": _extract, "project": _project, "predict": _predict}[options.action](options)
+
+
+def _extract(options: argparse.Namespace) -> None:
+    _vectors.check_output(options.output, [options.corpus])
+    field = options.text_field or ("text" if _texts.is_json(options.corpus) else None)
+    corpus = _texts.input_file(options.corpus)
+    model = HearstModel(count_hearst_pairs(corpus, text_field=field, workers=options.workers))
+    if not (relations := model.relations(options.min_count)):
+        raise ValueError(f"no pair occurs {options.min_count} times; lower --min-count")
+    print(f"Found {len(relations):,} pairs", file=sys.stderr)
+    if not _is_table(options.output):
+        return HearstModel(relations).save(options.output)
+    with open_to_write(options.output) as stream:
+        stream.write(b"hyponym\thypernym\tcount\n")
+        stream.writelines(f"{x}\t{y}\t{count:.0f}\n".encode() for x, y, count in relations)
+
+
+def _project(options: argparse.Namespace) -> None:
+    _vectors.check_output(options.output, [options.vectors, options.pairs])
+    model = Projection(_vectors.load(options), options.pairs, options.clusters, options.negative)
+    print(f"Training pairs: {model.coverage}", file=sys.stderr)
+    model.save(options.output)
+
+
+def _predict(options: argparse.Namespace) -> None:
+    path = options.model
+    if _is_table(path) or native.read_kind(path) != "Projection":
+        model = HearstModel(path) if _is_table(path) else HearstModel.load(path)
+        hits = model.predict(options.word, options.topn, options.method or "ppmi")
+    elif options.method:
+        raise ValueError(f"--method is for patterns, and {path} is a projection; leave it out")
+    else:
+        hits = Projection.load(path).predict(options.word, options.topn)
+    _vectors.print_neighbours(hits)
+
+
+def _is_table(path: str) -> bool:
+    return suffix_of(path) in (".tsv", ".txt")

@@ -1,0 +1,74 @@
+"""Draw a map of words, senses or documents, analogy arrows, a Poincaré disk or a loss curve."""
+
+import argparse
+import os
+from typing import Any
+
+from fastembed import _checks
+from fastembed._files import open_to_write
+from fastembed.analysis import plots
+from fastembed.cli import _vectors
+from fastembed.formats.links import read_links, read_words
+from fastembed.models import Doc2Vec, FastText, GloVe, Word2Vec
+from fastembed.models.poincare import PoincareModel
+from fastembed.senses import MSSG, NPMSSG, AutoExtend, SenseGram
+
+_MODELS = (Word2Vec, FastText, Doc2Vec, GloVe, PoincareModel, MSSG, NPMSSG, SenseGram, AutoExtend)
+_FLAGS_OF = {
+    **dict.fromkeys(plots.METHODS, ("words", "words_file", "labels", "annotate")),
+    **{"arrows": ("pairs",), "disk": ("pairs", "annotate"), "loss": ()},
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    _vectors.add_input(parser)
+    parser.add_argument("output", nargs="?", help="a .png or .svg file")
+    parser.add_argument("-o", "--output", dest="named_output", metavar="OUTPUT", help="the same")
+    parser.add_argument("--kind", choices=_FLAGS_OF, help="default: pca, or disk for Poincaré")
+    parser.add_argument("--words", nargs="+", metavar="KEY", help="default: the first 300")
+    parser.add_argument("--words-file", metavar="FILE", help="lists the keys")
+    parser.add_argument("--labels", metavar="FILE", help="'key label' rows, to colour by")
+    parser.add_argument("--pairs", metavar="FILE", help="the arrows, or the disk's edges")
+    parser.add_argument("--annotate", type=int, metavar="N", help="name at most this many points")
+
+
+def run(options: argparse.Namespace) -> None:
+    output = _vectors.one_output(options, "plot vectors.bin map.png")
+    if (suffix := os.path.splitext(output)[1][1:].lower()) not in ("png", "svg"):
+        raise ValueError(f"cannot tell the format of {output}; end it with .png or .svg")
+    _vectors.check_output(output, [options.vectors])
+    figure = _checks.optional_module("matplotlib.figure", "plot").Figure((8, 7))
+    model = (None if options.limit else _vectors.load_whole(options, *_MODELS)) or _vectors.load(
+        options
+    )
+    kind = options.kind or ("disk" if model._kind.startswith("Poincare") else "pca")
+    for name in {*_FLAGS_OF["pca"], "pairs"} - {*_FLAGS_OF[kind]}:
+        if getattr(options, name) is not None:
+            raise ValueError(f"--kind {kind} has no use for --{name.replace('_', '-')}")
+    _draw(model, kind, options, figure.subplots())
+    with open_to_write(output) as stream:
+        figure.savefig(stream, format=suffix, dpi=130, bbox_inches="tight")
+
+
+def _draw(model: Any, kind: str, options: argparse.Namespace, ax: Any) -> Any:
+    how = {"ax": ax} | ({} if options.annotate is None else {"annotate": options.annotate})
+    if kind == "loss":
+        return plots.plot_losses(getattr(model, "epoch_losses", []), ax)
+    if kind == "disk":
+        return plots.plot_disk(model, options.pairs, **how)
+    wv = next((getattr(model, x) for x in ("dv", "sv", "kv", "wv") if hasattr(model, x)), model)
+    if kind == "arrows":
+        if not options.pairs:
+            raise ValueError("--kind arrows needs --pairs, a file of 'from to' rows")
+        return plots.plot_analogies(wv, options.pairs, ax)
+
+    def key_of(typed: str) -> Any:
+        return int(typed) if typed.isdecimal() and wv._find(typed) is None else typed
+
+    typed = [
+        *(options.words or ()),
+        *(read_words(options.words_file) if options.words_file else ()),
+    ]
+    links = read_links(options.labels, "key label") if options.labels else ()
+    labels = {key_of(key): label for key, label, _ in links}
+    return plots.plot_map(wv, [*map(key_of, typed)] or None, labels or None, kind, **how)

@@ -1,0 +1,195 @@
+"""Counting Hearst pairs in a corpus, and scoring pairs by the counts (Roller et al. 2018)."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._files import is_path, local_path, name_of, read_whole_lines
+from fastembed._progress import word_progress
+from fastembed._threads import ordered_map, thread_count
+from fastembed.counts import SparseVectors, ppmi
+from fastembed.counts.reduction import decompose
+from fastembed.formats.links import as_links
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.hypernyms.patterns import find_hearst_pairs
+from fastembed.vectors import search
+from fastembed.vectors.queries import Neighbours
+
+METHODS = ("count", "ppmi", "svd")
+_BLOCK_CHARACTERS = 2**18
+_LONGEST_LINE = 2**28
+
+
+def count_hearst_pairs(
+    corpus: Any, *, text_field: str | None = None, heads: bool = True, workers: int = 1
+) -> Counter[tuple[str, str]]:
+    """Count `find_hearst_pairs` over a file, a folder of files or an iterable of raw texts.
+
+    With `text_field`, a file is JSON Lines. Several `workers` are processes, so on macOS and
+    Windows a script needs ``if __name__ == "__main__"``.
+    """
+    processes = thread_count(_checks.workers("workers", workers))
+    if text_field and not (is_path(corpus) or hasattr(corpus, "read")):
+        raise ValueError("text_field is for a JSON Lines file; give the texts themselves")
+    texts = _texts(corpus, text_field) if is_path(corpus) or hasattr(corpus, "read") else corpus
+    pool = ProcessPoolExecutor(processes) if processes > 1 else None
+    counts: Counter[tuple[str, str]] = Counter()
+    work = partial(_count, heads=_checks.flag("heads", heads))
+    with (
+        word_progress("Matching", None, " characters") as advance,
+        ordered_map(work, _blocks(texts), processes, 2 * processes, pool=pool) as results,
+    ):
+        for size, found in results:
+            counts.update(found)
+            advance(size)
+    return counts
+
+
+def _count(text: str, heads: bool) -> tuple[int, Counter[tuple[str, str]]]:
+    return len(text), Counter(pair[:2] for pair in find_hearst_pairs(text, heads))
+
+
+def _texts(file: Any, field: str | None) -> Iterator[str]:
+    if is_path(file) and os.path.isdir(folder := local_path(file)):
+        for name in sorted(os.listdir(folder)):
+            yield from _texts(os.path.join(folder, name), field)
+        return
+    blocks = read_whole_lines(file, "utf-8", "strict", _LONGEST_LINE)
+    for number, line in enumerate((x for block in blocks for x in block.split("\n")[:-1]), 1):
+        if "\0" in line:
+            raise ValueError(f"{name_of(file)}, line {number}: a NUL byte; save it as UTF-8 text")
+        try:
+            yield json.loads(line)[field] + "" if field and line.strip() else line
+        except (ValueError, LookupError, TypeError, RecursionError):
+            raise ValueError(
+                f"{name_of(file)}, line {number}: expected a JSON object with text in {field!r}"
+            ) from None
+
+
+def _blocks(texts: Iterable[str]) -> Iterator[str]:
+    """Join short texts, and cut long ones after a sentence."""
+    held: list[str] = []
+    size = 0
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(f"patterns need raw texts, not {type(text).__name__}; do not tokenise")
+        start = 0
+        while len(text) - start > _BLOCK_CHARACTERS:
+            end = start + _BLOCK_CHARACTERS
+            end = max(text.rfind(". ", start, end), text.rfind("\n", start, end)) + 1 or end
+            yield text[start:end]
+            start = end
+        held.append(text[start:])
+        if (size := size + len(held[-1]) + 1) > _BLOCK_CHARACTERS:
+            yield "\n".join(held)
+            held, size = [], 0
+    yield "\n".join(held)
+
+
+class HearstModel(Saveable):
+    """Scores (hyponym, hypernym) pairs by how often patterns found them.
+
+    Parameters
+    ----------
+    counts
+        What `count_hearst_pairs` returns, or rows of hyponym, hypernym and count in a list or file.
+    rank
+        Of the SVD that smooths PPMI, so that it also scores pairs that were never seen.
+
+    Examples
+    --------
+    >>> model = HearstModel({("cat", "animal"): 3, ("cat", "pet"): 1, ("oak", "tree"): 1})
+    >>> model.score([("cat", "animal"), ("animal", "cat")], "count").tolist()
+    [3.0, 0.0]
+    """
+
+    _kind = "HearstModel"
+    _own_attributes = frozenset({"counts", "rank"})
+    _factors: tuple[int, np.ndarray, np.ndarray] | None = None
+
+    def __init__(self, counts: Any, rank: int = 50) -> None:
+        from scipy import sparse
+
+        self.rank = _checks.integer("rank", rank, 1, _checks.MAX_VECTOR_SIZE)
+        if not (links := [x for x in as_links(counts, "hyponym hypernym") if x[2]]):
+            raise ValueError("no pair was counted; patterns need raw, punctuated English")
+        *sides, weights = zip(*links, strict=True)
+        numbers = [{key: at for at, key in enumerate(dict.fromkeys(side))} for side in sides]
+        places = tuple(
+            [each[key] for key in side] for each, side in zip(numbers, sides, strict=True)
+        )
+        self.counts = SparseVectors(sparse.csr_array((weights, places)), *map(list, numbers))
+
+    def relations(self, min_count: float = 1) -> list[tuple[Any, Any, float]]:
+        """Return (hyponym, hypernym, count) rows, the commonest first, as `PoincareModel` takes."""
+        cells, hyponyms = self.counts.matrix.tocoo(), self.counts.index_to_key
+        order = np.argsort(-cells.data, kind="stable")[: (cells.data >= min_count).sum()]
+        rows = zip(*(x[order].tolist() for x in (cells.row, cells.col, cells.data)), strict=True)
+        return [(hyponyms[row], self.counts.contexts[column], count) for row, column, count in rows]
+
+    def score(self, pairs: Any, method: str = "svd") -> np.ndarray:
+        """Score each pair by "count", "ppmi" or "svd". An unknown word gives 0 (svd: -inf)."""
+        known, columns = self.counts.key_to_index, self._columns
+        found = [
+            (known.get(x, -1), columns.get(y, -1))
+            for x, y, _ in as_links(pairs, "hyponym hypernym")
+        ]
+        places = np.array(found, np.intp).reshape(-1, 2)
+        is_known = (places >= 0).all(axis=1)
+        rows, cells = places[is_known].T
+        scores = np.full(len(places), -np.inf if method == "svd" else 0.0)
+        if method == "svd":
+            left, right = self._smoothed()
+            scores[is_known] = np.einsum("ij,ij->i", left[rows], right[cells])
+        elif (matrix := self._matrix(method)) is not None and len(rows):
+            scores[is_known] = np.asarray(matrix[rows, cells]).reshape(-1)
+        return scores
+
+    def predict(self, word: Any, topn: int = 10, method: str = "svd") -> Neighbours:
+        """Return a word's likeliest hypernyms, with their scores."""
+        if (row := self.counts.key_to_index.get(word)) is None:
+            raise KeyError(f"no pattern found a hypernym of {word!r}; try its lower-case singular")
+        if method == "svd":
+            left, right = self._smoothed()
+            scores = right @ left[row]
+        else:
+            scores = self._matrix(method)[[row]].toarray()[0]
+        hits = search.best(scores, _checks.integer("topn", topn, 1), [self._columns.get(word, -1)])
+        return [(self.counts.contexts[at], x) for at, x in zip(*hits, strict=True) if x > 1e-9]
+
+    @cached_property
+    def _columns(self) -> dict[Any, int]:
+        return {key: column for column, key in enumerate(self.counts.contexts)}
+
+    @cached_property
+    def _ppmi(self) -> Any:
+        return ppmi(self.counts, smoothing=1).matrix
+
+    def _matrix(self, method: str) -> Any:
+        if method not in METHODS:
+            raise ValueError(f"method must be one of {METHODS}, not {method!r}")
+        return self.counts.matrix if method == "count" else self._ppmi
+
+    def _smoothed(self) -> tuple[np.ndarray, np.ndarray]:
+        rank = min(_checks.integer("rank", self.rank, 1), *self._ppmi.shape)
+        if self._factors is None or self._factors[0] != rank:
+            left, values, right = decompose(self._ppmi, rank, 1, -1)
+            self._factors = rank, left * values, right
+        return self._factors[1:]
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        contents = Contents(self._kind, {"rank": self.rank}, {})
+        contents.include("counts", self.counts._all_contents())
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        self.rank = contents.settings["rank"]
+        self.counts = SparseVectors._from_part(contents.part("counts"))

@@ -1,0 +1,168 @@
+"""gensim's translation classes. `fastembed.analysis.Alignment` offers more."""
+
+from collections import OrderedDict
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed.analysis.alignment import Alignment, fit_map
+from fastembed.formats.links import as_links
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.models.doc2vec import Doc2Vec
+from fastembed.vectors import search
+from fastembed.vectors.keyed import KeyedVectors
+
+__all__ = ["BackMappingTranslationMatrix", "Space", "TranslationMatrix"]
+
+
+class Space:
+    """Some words, and a matrix `mat` with a row for each."""
+
+    def __init__(self, matrix: Any, index2word: list[Any]) -> None:
+        self.mat, self.index2word = matrix, index2word
+        self.word2index = {word: row for row, word in enumerate(index2word)}
+
+    @classmethod
+    def build(cls, lang_vec: KeyedVectors, lexicon: Iterable[Any] | None = None) -> "Space":
+        words = list(lang_vec.index_to_key if lexicon is None else lexicon)
+        return cls(np.array(lang_vec.vectors) if lexicon is None else lang_vec[words], words)
+
+    def normalize(self) -> None:
+        self.mat = search.unit(np.asarray(self.mat))
+
+
+class _Translator(Saveable):
+    _kind = "Translator"
+    _side_class: Any = KeyedVectors
+    _own_attributes = frozenset(
+        {"source_lang_vec", "target_lang_vec", "translation_matrix", "random_state", "tagged_docs"}
+        | {"source_word", "target_word", "source_space", "target_space"}
+    )
+
+    def __init__(self, source: Any, target: Any, random_state: Any) -> None:
+        self.source_lang_vec, self.target_lang_vec = source, target
+        is_made = isinstance(random_state, np.random.RandomState)
+        self.random_state = random_state if is_made else np.random.RandomState(random_state)
+        self.translation_matrix: np.ndarray | None = None
+
+    def _matrix(self) -> np.ndarray:
+        if self.translation_matrix is None:
+            raise RuntimeError("there is no translation matrix yet; call train first")
+        return self.translation_matrix
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        matrix = self.translation_matrix
+        contents = Contents(self._kind, {}, {} if matrix is None else {"matrix": matrix})
+        contents.include("source", self.source_lang_vec._all_contents())
+        contents.include("target", self.target_lang_vec._all_contents())
+        return contents
+
+    def _restore(self, contents: Contents) -> None:
+        source, target = (
+            self._side_class._from_part(contents.part(x)) for x in ("source", "target")
+        )
+        _Translator.__init__(self, source, target, None)
+        self.translation_matrix = contents.arrays.get("matrix")
+
+
+class TranslationMatrix(_Translator):
+    """The least-squares map between two languages' unit vectors (Mikolov et al. 2013)."""
+
+    _kind = "TranslationMatrix"
+
+    def __init__(
+        self,
+        source_lang_vec: KeyedVectors,
+        target_lang_vec: KeyedVectors,
+        word_pairs: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(source_lang_vec, target_lang_vec, random_state)
+        if word_pairs is not None:
+            self.train(word_pairs)
+
+    def train(self, word_pairs: Any) -> None:
+        """Fit the map. Unlike gensim, it skips and reports pairs with an unknown word."""
+        links, sides = (
+            as_links(word_pairs, "source target"),
+            (self.source_lang_vec, self.target_lang_vec),
+        )
+        self.translation_matrix = Alignment(*sides, links, "linear").matrix.astype(np.float32)
+        self.source_word, self.target_word, _ = zip(*links, strict=True)
+        self.source_space, self.target_space = (
+            Space.build(wv, [word for word in dict.fromkeys(words) if word in wv])
+            for wv, words in zip(sides, (self.source_word, self.target_word), strict=True)
+        )
+        self.source_space.normalize()
+        self.target_space.normalize()
+
+    def apply_transmat(self, words_space: Space) -> Space:
+        return Space(words_space.mat @ self._matrix(), words_space.index2word)
+
+    def translate(
+        self,
+        source_words: Any,
+        topn: int = 5,
+        gc: int = 0,
+        sample_num: int | None = None,
+        source_lang_vec: KeyedVectors | None = None,
+        target_lang_vec: KeyedVectors | None = None,
+    ) -> dict[Any, list[Any]]:
+        """Return each word's `topn` translations.
+
+        With `gc`, prefer the targets for which the word ranks highest among the given words and
+        `sample_num` random others (Dinu et al. 2015).
+        """
+        source = self.source_lang_vec if source_lang_vec is None else source_lang_vec
+        target = self.target_lang_vec if target_lang_vec is None else target_lang_vec
+        words = [source_words] if isinstance(source_words, str) else [*dict.fromkeys(source_words)]
+        topn, rivals = _checks.integer("topn", topn, 1), []
+        if gc:
+            if sample_num is None:
+                raise RuntimeError("gc needs sample_num, the number of other words to rank among")
+            asked, count = set(words), _checks.integer("sample_num", sample_num, 0)
+            others = [key for key in source.index_to_key if key not in asked]
+            rivals = [others[at] for at in self.random_state.permutation(len(others))[:count]]
+        queries = search.unit(source[words + rivals]) @ self._matrix()
+        if gc:
+            scores = search.unit(target.vectors) @ queries.T
+            costs = ((scores > own[:, None]).sum(axis=1) - own for own in scores.T[: len(words)])
+            rows: Any = [np.argsort(cost)[:topn] for cost in costs]
+        else:
+            rows = search.top_rows_of_all(target.vectors, search.unit(queries), topn)[1]
+        found = ([target.index_to_key[row] for row in each] for each in rows)
+        return OrderedDict(zip(words, found, strict=True))
+
+
+class BackMappingTranslationMatrix(_Translator):
+    """Maps one `Doc2Vec` model's document vectors, the target's, into the source's space."""
+
+    _kind = "BackMappingTranslationMatrix"
+    _side_class = Doc2Vec
+
+    def __init__(
+        self,
+        source_lang_vec: Doc2Vec,
+        target_lang_vec: Doc2Vec,
+        tagged_docs: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(source_lang_vec, target_lang_vec, random_state)
+        self.tagged_docs = tagged_docs
+        if tagged_docs is not None:
+            self.train(tagged_docs)
+
+    def train(self, tagged_docs: Iterable[Any]) -> np.ndarray:
+        """Fit the map on documents that both models have, and return it."""
+        tags = [tag for document in tagged_docs for tag in document.tags]
+        if not tags:
+            raise ValueError("there are no tagged documents to learn a map from")
+        matrix = fit_map(self.target_lang_vec.dv[tags], self.source_lang_vec.dv[tags], "linear")[0]
+        self.translation_matrix = matrix.astype(np.float32)
+        return self.translation_matrix
+
+    def infer_vector(self, target_doc_vec: Any) -> np.ndarray:
+        return np.asarray(target_doc_vec @ self._matrix())

@@ -1,0 +1,135 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastembed.cli import main
+from fastembed.models.poincare import (
+    LexicalEntailmentEvaluation,
+    LinkPredictionEvaluation,
+    PoincareKeyedVectors,
+    PoincareModel,
+    PoincareRelations,
+    ReconstructionEvaluation,
+    transitive_closure,
+)
+from fastembed.training import edges
+from fastembed.training.tables import noise_table
+
+TREE = [(f"n{i}", f"n{(i - 1) // 3}") for i in range(1, 121)]
+CLOSURE = transitive_closure(TREE)
+BEST = {"size": 5, "alpha": 0.3, "min_alpha": 0, "regularization_coeff": 0, "ns_exponent": 0}
+
+
+@pytest.fixture(scope="module")
+def model():
+    (trained := PoincareModel(CLOSURE, **BEST)).train(300)
+    return trained
+
+
+def plan_of(points, decay):
+    edge = np.array([[0, 1]], np.int32)
+    return edges.EdgePlan(
+        points, edge, edges.links_of(edge, 3), noise_table(np.ones(3), 1), 1, 1e-5, decay
+    )
+
+
+@given(
+    st.integers(1, 20),
+    st.integers(0, 99),
+    st.sampled_from([0.01, 0.5, 0.999]),
+    st.sampled_from([0, 1]),
+)
+def test_the_step_matches_finite_differences(width, seed, radius, decay):
+    generator = np.random.default_rng(seed)
+    points = generator.normal(size=(3, width))
+    points *= radius * generator.uniform(0.5, 1, (3, 1)) / np.linalg.norm(points, axis=1)[:, None]
+    assert plan_of(points, decay).check_gradient(np.arange(3)) is None
+
+
+def test_the_check_notices_a_wrong_step(monkeypatch):
+    worker = edges.EdgeWorker
+    monkeypatch.setattr(
+        edges, "EdgeWorker", lambda plan, stop: worker(plan_of(plan.inputs, 1), stop)
+    )
+    with pytest.raises(AssertionError, match="finite differences"):
+        plan_of(np.array([[0.1, 0.2], [0.5, 0], [0, -0.4]]), 0).check_gradient(np.arange(3))
+
+
+def test_a_tree_is_reconstructed(model):
+    assert ReconstructionEvaluation(CLOSURE, model.kv).evaluate()["MAP"] > 0.95
+    assert model.epoch_losses[-1] < model.epoch_losses[0] / 2
+    assert model.kv.norm("n0") < model.kv.norm("n4") < model.kv.norm("n120") < 1
+
+
+def test_threads_learn_too(monkeypatch):
+    monkeypatch.setattr(edges, "_CHUNK_EDGES", 100)
+    (model := PoincareModel(CLOSURE, **BEST, workers=3, dtype=np.float32)).train(300)
+    assert ReconstructionEvaluation(CLOSURE, model.kv).evaluate()["MAP"] > 0.9
+
+
+def test_ranks_follow_their_definition():
+    kv = PoincareModel(CLOSURE, size=3, init_range=(-0.5, 0.5)).kv
+    ranks, precisions, held_out = [], [], CLOSURE[::2]
+    for node in dict(held_out):
+        asked = [above for below, above in held_out if below == node]
+        others = (
+            set(kv.index_to_key) - {node} - {above for below, above in CLOSURE if below == node}
+        )
+        own = sorted(1 + (kv.distances(node, others) < kv.distance(node, x)).sum() for x in asked)
+        ranks += own
+        precisions.append(np.mean([(i + 1) / (rank + i) for i, rank in enumerate(own)]))
+    scores = LinkPredictionEvaluation(CLOSURE[1::2], held_out, kv).evaluate()
+    assert scores == pytest.approx({"mean_rank": np.mean(ranks), "MAP": np.mean(precisions)})
+
+
+def test_distances_are_gensims(gensim, model):
+    theirs = model.kv.to_gensim()
+    assert_allclose(model.kv.distances("n7"), theirs.distances("n7"), atol=1e-6)
+    assert PoincareKeyedVectors.from_gensim(theirs).ancestors("n99") == theirs.ancestors("n99")
+
+
+def test_hyperlex_prefers_the_right_direction(model):
+    table = "WORD1 WORD2 POS AVG_SCORE\nn40 n1 N 6\nn1 n40 N 1\nn40 new N 3\nn5 n6 V 9\n"
+    evaluation = LexicalEntailmentEvaluation(io.StringIO(table), "n")
+    assert (evaluation.evaluate_spearman(model.kv), evaluation.coverage) == pytest.approx(
+        (1, 2 / 3)
+    )
+
+
+def test_a_loaded_model_trains_on_identically(tmp_path):
+    (model := PoincareModel(CLOSURE, size=3)).train(1)
+    model.save(tmp_path / "model")
+    for each in (model, loaded := PoincareModel.load(tmp_path / "model", "r")):
+        each.build_vocab([("new", "n0", 5)], update=True)
+        each.train(2, check_gradients_every=1)
+    assert_array_equal(loaded.kv.vectors, model.kv.vectors)
+
+
+def test_edges_are_drawn_by_weight():
+    feed = edges.EdgeFeed(np.array([5, 3, 1, 1.0]))
+    drawn = np.concatenate([chunk.order for seed in range(500) for chunk in feed.chunks(seed)])
+    assert np.bincount(drawn) / len(drawn) == pytest.approx([0.5, 0.3, 0.1, 0.1], abs=0.02)
+    assert list(PoincareRelations(io.StringIO("a,b,2\nc,b\n"))) == [("a", "b", 2), ("c", "b", 1)]
+
+
+def test_cycles_and_self_loops():
+    with pytest.warns(UserWarning, match=r"cycles.*'a', 'b'"):
+        pairs = transitive_closure([("a", "b"), ("b", "a"), ("c", "c"), ("c", "a")])
+    assert sorted(map("".join, pairs)) == ["ab", "ba", "ca", "cb"]
+    (model := PoincareModel([*pairs, ("d", "d")], size=2, negative=1, alpha=50)).train(20)
+    assert (np.linalg.norm(model.kv.vectors, axis=1) < 1).all()
+    with pytest.raises(ValueError, match="no edge"):
+        PoincareModel([("a", "a")]).train(1)
+
+
+def test_the_command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tree").write_text("child,parent\n" + "\n".join(map(",".join, TREE)))
+    assert main(["poincare", "train", "tree", "model", "--closure", "--size", "2"]) == 0
+    assert float(capsys.readouterr().out.split()[-1]) > 0.6
+    assert main(["poincare", "show", "model", "n5"]) == main(["plot", "model", "disk.svg"]) == 0
+    assert capsys.readouterr().out.startswith("n5\t0.000\t0.")
