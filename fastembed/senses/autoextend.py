@@ -155,9 +155,7 @@ class AutoExtend(DerivedSenses):
 
     def _cosines(self, senses: slice, context: np.ndarray) -> np.ndarray:
         mean = search.unit(self.wv.vectors[context]).mean(axis=0)
-        # A synset also holds what the word's synonyms know.
-        synsets = self.synsets[list(self.sv.expandos["synset"][senses])]
-        return search.unit(synsets) @ search.unit(mean)
+        return search.unit(self.sv.vectors[senses]) @ search.unit(mean)
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         contents = super()._contents(ignore)
