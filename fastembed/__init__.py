@@ -3,6 +3,7 @@
 from fastembed import (
     analysis,
     counts,
+    distributed,
     fasttext,
     hypernyms,
     models,
@@ -34,6 +35,7 @@ __all__ = [
     "__version__",
     "analysis",
     "counts",
+    "distributed",
     "fasttext",
     "hypernyms",
     "models",

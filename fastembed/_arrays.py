@@ -1,6 +1,7 @@
 """Allocating and walking large arrays."""
 
 import math
+import mmap
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -101,6 +102,16 @@ def trainable(matrix: np.ndarray) -> np.ndarray:
     for rows in row_slices(matrix):
         copy[rows] = matrix[rows]
     return copy
+
+
+def is_mapped(array: np.ndarray) -> bool:
+    return isinstance(array, np.memmap) and array.mode in ("r", "r+")
+
+
+def release_pages(array: Any) -> None:
+    """Take a mapped file's pages out of this process's memory; they return when they are read."""
+    if is_mapped(array) and hasattr(mmap, "MADV_DONTNEED"):
+        array._mmap.madvise(mmap.MADV_DONTNEED)
 
 
 def row_ranges(rows: int, width: int) -> Iterator[tuple[int, int]]:

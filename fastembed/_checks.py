@@ -4,6 +4,7 @@ import codecs
 import importlib
 import math
 import numbers
+import os
 from typing import Any
 
 import numpy as np
@@ -85,6 +86,17 @@ def codec(encoding: str, unicode_errors: str) -> None:
             f"{error}; encoding is a name such as 'utf-8', "
             "and unicode_errors one such as 'strict', 'replace' or 'ignore'"
         ) from None
+
+
+def check_fits(size: int, what: str, remedy: str) -> None:
+    """Refuse to allocate more than the machine has: the system would kill the process later."""
+    if hasattr(os, "sysconf") and size > (
+        has := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    ):
+        raise MemoryError(
+            f"{what} would take {size / 1e9:,.1f} GB, and this machine has {has / 1e9:,.1f}; "
+            + remedy
+        )
 
 
 def optional_module(name: str, extra: str) -> Any:

@@ -5,13 +5,25 @@ import tempfile
 import threading
 import weakref
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 
+from fastembed import _checks
 from fastembed._files import BLOCK_BYTES
 
 Folder = str | os.PathLike[str] | None
+
+
+DEFAULT_MEMORY = 2**31
+_LEAST_MEMORY = 2**20
+
+
+def check_memory(name: str, value: Any) -> int:
+    if _checks.integer(name, value) < _LEAST_MEMORY:
+        raise ValueError(f"{name} is in bytes, and must be at least {_LEAST_MEMORY:,}, not {value}")
+    return int(value)
 
 
 def check_folder(name: str, folder: Any) -> str | None:
@@ -22,6 +34,21 @@ def check_folder(name: str, folder: Any) -> str | None:
     if not os.path.isdir(os.path.expanduser(folder)):
         raise NotADirectoryError(f"{name} is {os.fspath(folder)!r}, which is no folder; create it")
     return os.fspath(folder)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The memory that a job's data may take, and where the rest goes."""
+
+    memory: int = DEFAULT_MEMORY
+    folder: Folder = None
+
+    @classmethod
+    def checked(cls, memory_limit: Any, temp_dir: Any) -> "Budget":
+        return cls(check_memory("memory_limit", memory_limit), check_folder("temp_dir", temp_dir))
+
+    def eighths(self, count: int) -> int:
+        return self.memory * count // 8
 
 
 class Spool:
@@ -80,6 +107,12 @@ class Spool:
     def finished(self) -> Any:
         """Return the rows as an array if they are in memory, or else this spool."""
         return self[:] if self._file is None else self
+
+    def flat(self, dtype: Any) -> np.ndarray:
+        """Return all the bytes as one array, mapped if they are on disk."""
+        if self._file is None:
+            return np.frombuffer(self._held, dtype)
+        return np.memmap(self._file, dtype, "r+")
 
     def close(self) -> None:
         self._held = bytearray()

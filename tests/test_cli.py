@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastembed import Doc2Vec, GloVe, KeyedVectors, Word2Vec, simd_level
 from fastembed.cli import main, train
 from fastembed.counts import Cooccurrences, ppmi, svd
+from fastembed.models import _settings
 
 
 @pytest.fixture
@@ -55,7 +56,8 @@ def test_flags_reach_the_model(run):
     run("train corpus.txt m --model skipgram --hs --negative 0 --vector-size 7 --shrink-windows 0")
     options = {"sg": 1, "hs": 1, "negative": 0, "vector_size": 7, "shrink_windows": False}
     assert_same_model(Word2Vec.load("m"), Word2Vec(topics(), **options))
-    assert {*train._FLAGS_OF["cbow"], "cache_corpus"} == set(Word2Vec._setting_checks)
+    flags = {*train._FLAGS_OF["cbow"], "cache_corpus"} - {"text_field", *_settings.LOCAL}
+    assert flags == set(Word2Vec._setting_checks)
 
 
 def test_glove_and_svd(run):

@@ -15,7 +15,7 @@ LAYERS = [
     "fasttext counts parsing similarities",
     "analysis",
     "models",
-    "senses hypernyms",
+    "senses hypernyms distributed",
     "cli alias",
     "__init__ __main__",
 ]

@@ -15,6 +15,7 @@ from fastembed.cli import (
     convert,
     demo,
     embed,
+    encode,
     evaluate,
     hypernyms,
     info,
@@ -32,6 +33,7 @@ from fastembed.cli import (
 
 _COMMANDS = (
     train,
+    encode,
     similar,
     analogy,
     evaluate,
@@ -83,8 +85,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except KeyboardInterrupt:
-        _report("error", "interrupted")
+    except KeyboardInterrupt as error:
+        _report("error", str(error) or "interrupted")
         return 130
     except (*_USER_ERRORS, MemoryError) as error:
         _report("error", _explain(error))

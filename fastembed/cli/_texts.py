@@ -3,15 +3,17 @@
 import argparse
 import io
 import os
+import re
 import sys
 from typing import Any
 
 from fastembed._files import File, suffix_of
 from fastembed.formats.links import read_words
 from fastembed.text.documents import TaggedFolder, TaggedJsonLines, TaggedLineDocument
-from fastembed.text.readers import WHITESPACE, LineSentence, PathLineSentences, punctuation
+from fastembed.text.readers import WHITESPACE, LineSentence, punctuation
 
 SPLITTING = ("lowercase", "tokenize", "separators")
+CORPUS_HELP = "text with a sentence on each line: a file, a folder, a quoted pattern, or -"
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
@@ -25,8 +27,20 @@ def add_splitting(parser: argparse.ArgumentParser) -> None:
 def add_text_field(parser: Any) -> None:
     parser.add_argument(
         "--text-field",
-        help="read JSON Lines, with the text in this field (default for .jsonl: text)",
+        help="read JSON Lines or Parquet, with the text in this field (default: text)",
     )
+
+
+def add_budget(parser: Any) -> None:
+    text = "beyond this, ids and counts go to disk; K, M or G may follow (default: 2G)"
+    parser.add_argument("--memory-limit", type=_size, metavar="BYTES", help=text)
+    parser.add_argument("--temp-dir", metavar="FOLDER", help="where (default: the system's)")
+
+
+def _size(text: str) -> int:
+    if not (size := re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([KMGT]?)i?B?", text, re.IGNORECASE)):
+        raise argparse.ArgumentTypeError(f"expected a size such as 512M or 4G, not {text!r}")
+    return int(float(size[1]) * 1024 ** " KMGT".index(size[2].upper() or " "))
 
 
 def add_sense_words(parser: Any) -> None:
@@ -55,8 +69,8 @@ def input_file(name: str) -> File:
 
 
 def sentences(path: str, options: argparse.Namespace, keep_empty: bool = False) -> LineSentence:
-    kind = PathLineSentences if os.path.isdir(path) else LineSentence
-    return kind(input_file(path), None, keep_empty=keep_empty, **_reading(options))
+    how: dict[str, Any] = _reading(options) | {"text_field": getattr(options, "text_field", None)}
+    return LineSentence(input_file(path), None, keep_empty=keep_empty, **how)
 
 
 def documents(path: str, options: argparse.Namespace) -> TaggedLineDocument:
@@ -66,6 +80,10 @@ def documents(path: str, options: argparse.Namespace) -> TaggedLineDocument:
         if has_fields:
             raise ValueError(f"{path} is a folder, whose files have no fields; name one file")
         return TaggedFolder(path, **_reading(options))
+    if suffix_of(path) == ".parquet":
+        if tag_field:
+            raise ValueError("--tag-field is for JSON Lines; a Parquet file's rows are numbered")
+        return TaggedLineDocument(path, text_field=options.text_field, **_reading(options))
     if has_fields or is_json(path):
         fields = options.text_field or "text", tag_field
         return TaggedJsonLines(input_file(path), *fields, **_reading(options))

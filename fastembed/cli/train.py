@@ -2,21 +2,26 @@
 
 import argparse
 import inspect
-import re
+import logging
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from fastembed import _checks
 from fastembed.cli import _texts, _vectors
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
+from fastembed.distributed import ClusterCorpus
 from fastembed.models._base import Model
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import OUTPUTS, GloVe
 from fastembed.models.word2vec import Word2Vec
 from fastembed.senses import MSSG, NPMSSG
+from fastembed.text.encoded import open_if_encoded
 from fastembed.text.readers import LineSentence
+from fastembed.training.checkpoints import saving_on_signals
 from fastembed.vectors.keyed import KeyedVectors
 
 _MODELS: dict[str, Any] = {
@@ -77,15 +82,16 @@ _WEIGHTS = {
     "shift": "svd: subtract its logarithm from PMI",
     "power": "svd: the power of the singular values",
 }
-_WINDOWS = {*_NUMBERS, *_SWITCHES}
+_RUNS = {"checkpoint", "checkpoint_minutes", "deterministic"}
+_WINDOWS = {*_NUMBERS, *_SWITCHES, *_RUNS, "memory_limit", "temp_dir", "text_field"}
 _COUNTS = {*_COUNTING, "memory_limit", "temp_dir", "vector_size", "window", "seed", "workers"}
-_COUNTS |= {"min_count", "max_vocab_size", "max_final_vocab"}
+_COUNTS |= {"min_count", "max_vocab_size", "max_final_vocab", "text_field"}
 _FLAGS_OF = {
     "cbow": _WINDOWS,
     "skipgram": _WINDOWS,
     "fasttext": _WINDOWS | {*_SUBWORDS},
     "doc2vec": _WINDOWS - {"sg"} | {*_DOCUMENTS, *_FIELDS},
-    "glove": _COUNTS | {"epochs", "alpha", "compute_loss", "x_max", "exponent", "keep"},
+    "glove": _COUNTS | _RUNS | {"epochs", "alpha", "compute_loss", "x_max", "exponent", "keep"},
     "mssg": _WINDOWS | {"senses", "sense_words"},
     "npmssg": _WINDOWS | {"senses", "sense_words", "threshold"},
     "svd": _COUNTS | {"smoothing", "shift", "power"},
@@ -93,7 +99,7 @@ _FLAGS_OF = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", help="a file with a sentence on each line, or a folder of them")
+    parser.add_argument("corpus", help=_texts.CORPUS_HELP)
     parser.add_argument("output", nargs="?", help="where to save the result")
     parser.add_argument("-o", "--output", dest="named_output", metavar="OUTPUT", help="the same")
     _vectors.add_output_format(parser)
@@ -119,7 +125,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         _add_setting(
             documents, name, text, defaults[name], type=int, nargs="?", const=1, metavar="N"
         )
-    _texts.add_text_field(documents)
+    _texts.add_text_field(parser)
     documents.add_argument(
         "--tag-field", help="the JSON field with a tag or tags (default: number them)"
     )
@@ -138,15 +144,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, text in _WEIGHTS.items():
         _add_setting(counts, name, text, defaults[name], type=float, metavar="N")
     counts.add_argument("--keep", choices=OUTPUTS, help="glove: which vectors (default: sum)")
-    text = "beyond this, counts go to disk; K, M or G may follow"
-    _add_setting(counts, "memory_limit", text, "2G", type=_size, metavar="BYTES")
-    _add_setting(counts, "temp_dir", "where they go", "the system's", metavar="FOLDER")
-
-
-def _size(text: str) -> int:
-    if not (size := re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([KMGT]?)i?B?", text, re.IGNORECASE)):
-        raise argparse.ArgumentTypeError(f"expected a size such as 512M or 4G, not {text!r}")
-    return int(float(size[1]) * 1024 ** " KMGT".index(size[2].upper() or " "))
+    large = parser.add_argument_group("large runs")
+    _texts.add_budget(large)
+    cluster = large.add_mutually_exclusive_group()
+    cluster.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
+    text = "train on a new, local Dask cluster of this many single-threaded workers"
+    cluster.add_argument("--processes", type=_vectors.positive, metavar="N", help=text)
+    large.add_argument("--checkpoint", metavar="FILE", help="save here, and resume if it exists")
+    _add_setting(
+        large, "checkpoint_minutes", "between saves", "each epoch", type=float, metavar="N"
+    )
+    text = "give the same bytes for a seed and a number of workers"
+    _add_setting(large, "deterministic", text, 0, type=int, nargs="?", const=1)
 
 
 def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> None:
@@ -160,16 +169,50 @@ def run(options: argparse.Namespace) -> None:
     name = options.model or "cbow"
     settings = _settings(name, options)
     layout = _vectors.output_format(output, options.format, name == "fasttext")
-    reader = (_texts.documents if name == "doc2vec" else _texts.sentences)(options.corpus, options)
+    reader: Any = (_texts.documents if name == "doc2vec" else _texts.sentences)(
+        options.corpus, options
+    )
     _vectors.check_output(output, map(str, reader._files()))
+    if (encoded := open_if_encoded(options.corpus)) is not None:
+        if any(_texts.splitting_of(options).values()) or options.text_field or options.tag_field:
+            raise ValueError(
+                f"{options.corpus} is split into words already; give that flag to encode"
+            )
+        reader = encoded
     if name == "svd":
+        if options.scheduler or options.processes:
+            raise ValueError("--model svd runs on one machine; leave out the cluster")
         wv = _reduce_counts(reader, settings)
         return _vectors.save(wv, wv, output, layout)
-    model = train_and_report(reader, None, _MODELS[name], **settings)
+    with _on_cluster(reader, options) as corpus, saving_on_signals():
+        model = train_and_report(corpus, None, _MODELS[name], **settings)
     units = model.dv if isinstance(model, Doc2Vec) else getattr(model, "sv", model.wv)
     if units is not model.wv:
         vars(model)["text_splitting"] = _texts.splitting_of(options)
     _vectors.save(model, units, output, layout)
+
+
+@contextmanager
+def _on_cluster(reader: Any, options: argparse.Namespace) -> Iterator[Any]:
+    if not (options.scheduler or options.processes):
+        yield reader
+        return
+    if not isinstance(reader, LineSentence):
+        raise ValueError("a cluster's workers encode their own shards; give the text")
+    dask = _checks.optional_module("distributed", "distributed")
+    with ExitStack() as stack:
+        cluster = options.scheduler or stack.enter_context(
+            dask.LocalCluster(
+                n_workers=options.processes,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                memory_limit=0,
+                silence_logs=logging.ERROR,
+            )
+        )
+        yield ClusterCorpus(reader, stack.enter_context(dask.Client(cluster)))
 
 
 def _settings(model: str, options: argparse.Namespace) -> dict[str, Any]:

@@ -10,10 +10,10 @@ import numpy as np
 from fastembed import _checks
 from fastembed._arrays import row_slices
 from fastembed._files import File, name_of
-from fastembed._spool import Folder
+from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts.sparse import checked_keys, index_type, is_sparse, sort_rows
-from fastembed.counts.tiling import DEFAULT_MEMORY, RECORD, Resources, tile_records
+from fastembed.counts.tiling import RECORD, Resources, tile_records
 from fastembed.counts.windows import Window, count_windows
 from fastembed.formats import glove
 from fastembed.formats.keys import PackedKeys, pack_keys
@@ -80,7 +80,7 @@ class Cooccurrences(Saveable):
         unicode_errors: str = "strict",
     ) -> None:
         shape = _window(window, symmetric, distance_weighting)
-        resources = Resources.checked(workers, memory_limit, temp_dir)
+        resources = Resources.of(workers, memory_limit, temp_dir)
         min_count = _checks.count("min_count", min_count)
         most_counted = _checks.optional_integer("max_vocab_size", max_vocab_size, 1)
         most_kept = _checks.optional_integer("max_final_vocab", max_final_vocab, 1)
@@ -88,7 +88,7 @@ class Cooccurrences(Saveable):
         if corpus_file is None:
             check_unused_text_options(separators, encoding, unicode_errors)
         sentences = choose_sentences(sentences, corpus_file, partial(Source.reader, **options))
-        source = Source(sentences, resources.threads, False)
+        source = Source(sentences, resources.threads, False, resources, most_counted)
         census = source.census(most_counted)
         if source.word_count == 0:
             raise source.emptiness()
@@ -123,7 +123,7 @@ class Cooccurrences(Saveable):
         """Take any square matrix of counts, sparse or dense. Keys default to the rows' numbers."""
         from scipy.sparse import coo_array
 
-        resources = Resources.checked(workers, memory_limit, temp_dir)
+        resources = Resources.of(workers, memory_limit, temp_dir)
         matrix = matrix if is_sparse(matrix) else np.asarray(matrix)
         if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(
@@ -160,7 +160,7 @@ class Cooccurrences(Saveable):
         temp_dir: Folder = None,
     ) -> "Cooccurrences":
         """Read the output of Stanford's `cooccur` or `shuffle`, and that of its `vocab_count`."""
-        resources = Resources.checked(workers, memory_limit, temp_dir)
+        resources = Resources.of(workers, memory_limit, temp_dir)
         keys, counts = glove.read_vocabulary(fvocab, encoding, unicode_errors)
         records = glove.read_records(fname, len(keys), resources.block_records)
         blocks = (block.astype(RECORD, copy=False) for block in records)

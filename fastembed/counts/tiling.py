@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._spool import Folder, Spool, check_folder
+from fastembed._spool import Budget, Folder, Spool
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts._cells import tile_stripe
 from fastembed.training.cells import Tiles
 
-DEFAULT_MEMORY = 2**31
 RECORD = np.dtype([("row", np.int32), ("column", np.int32), ("count", np.float64)])
 
-_LEAST_MEMORY = 2**20
 _GROUP_WORDS = 512  # two groups' vectors fit in a core's own cache
 _MOST_GROUPS = 1023
 _LEAST_TILE = 1024  # cells, if there are as many as there could be
@@ -25,28 +23,17 @@ _STRIPE_BYTES = 48  # for each cell: its record, room to sort it, and a result t
 _LONGEST_BLOCK = 2**21
 
 
-def check_memory(name: str, value: Any) -> int:
-    if _checks.integer(name, value) < _LEAST_MEMORY:
-        raise ValueError(f"{name} is in bytes, and must be at least {_LEAST_MEMORY:,}, not {value}")
-    return int(value)
-
-
 @dataclass(frozen=True)
-class Resources:
+class Resources(Budget):
     """Of the memory, 3/8 is for input, 2/8 for stripes in the making, and 3/8 for results."""
 
-    threads: int
-    memory: int
-    folder: Folder
+    threads: int = 1
 
     @classmethod
-    def checked(cls, workers: Any, memory_limit: Any, temp_dir: Any) -> "Resources":
+    def of(cls, workers: Any, memory_limit: Any, temp_dir: Any) -> "Resources":
         threads = thread_count(_checks.workers("workers", workers))
-        memory = check_memory("memory_limit", memory_limit)
-        return cls(threads, memory, check_folder("temp_dir", temp_dir))
-
-    def eighths(self, count: int) -> int:
-        return self.memory * count // 8
+        budget = Budget.checked(memory_limit, temp_dir)
+        return cls(budget.memory, budget.folder, threads)
 
     @property
     def block_records(self) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastembed._arrays import is_mapped
 from fastembed._progress import word_progress
 from fastembed.counts._cells import count_stripe, index_words
 from fastembed.counts.tiling import Resources, Stripes, Tiler
@@ -31,8 +32,11 @@ def count_windows(
     source: Source, rows: dict[object, int], window: Window, resources: Resources
 ) -> Tiles:
     """Count among the words that have rows. Others are removed before distances are measured."""
+    if source.is_remote:
+        return source.count_pairs(dict(rows), window, resources)  # type: ignore[attr-defined]
     if (corpus := source.encoded) is not None:
-        taken = corpus.ids.nbytes + corpus.offsets.nbytes + _KEY_BYTES * len(corpus.counts)
+        taken = _KEY_BYTES * len(corpus.counts)
+        taken += sum(each.nbytes for each in (corpus.ids, corpus.offsets) if not is_mapped(each))
         resources = replace(resources, memory=max(resources.memory - taken, resources.eighths(1)))
     words = len(rows)
     feed = open_feed(source, rows, np.ones(words), None, None)

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from fastembed._arrays import aligned_zeros, row_slices
+from fastembed._arrays import aligned_zeros, release_pages, row_slices
 from fastembed._files import (
     File,
     is_path,
@@ -90,6 +90,7 @@ def save(file: File, contents: Contents) -> None:
         for _, array in arrays:
             for rows in row_slices(array):
                 stream.write(np.asarray(array[rows], array.dtype.newbyteorder("<")).tobytes())
+                release_pages(array)
 
 
 def load(file: File, mmap: str | None = None) -> Contents:

@@ -1,7 +1,6 @@
 """Counting Hearst pairs in a corpus, and scoring pairs by the counts (Roller et al. 2018)."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._files import is_path, local_path, name_of, read_whole_lines
+from fastembed._files import is_path, name_of, read_whole_lines
 from fastembed._progress import word_progress
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts import SparseVectors, ppmi
@@ -20,6 +19,7 @@ from fastembed.formats.links import as_links
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.hypernyms.patterns import find_hearst_pairs
+from fastembed.text.records import files_of
 from fastembed.vectors import search
 from fastembed.vectors.queries import Neighbours
 
@@ -39,7 +39,9 @@ def count_hearst_pairs(
     processes = thread_count(_checks.workers("workers", workers))
     if text_field and not (is_path(corpus) or hasattr(corpus, "read")):
         raise ValueError("text_field is for a JSON Lines file; give the texts themselves")
-    texts = _texts(corpus, text_field) if is_path(corpus) or hasattr(corpus, "read") else corpus
+    texts = corpus
+    if is_path(corpus) or hasattr(corpus, "read"):
+        texts = (text for file in files_of(corpus) for text in _texts(file, text_field))
     pool = ProcessPoolExecutor(processes) if processes > 1 else None
     counts: Counter[tuple[str, str]] = Counter()
     work = partial(_count, heads=_checks.flag("heads", heads))
@@ -58,10 +60,6 @@ def _count(text: str, heads: bool) -> tuple[int, Counter[tuple[str, str]]]:
 
 
 def _texts(file: Any, field: str | None) -> Iterator[str]:
-    if is_path(file) and os.path.isdir(folder := local_path(file)):
-        for name in sorted(os.listdir(folder)):
-            yield from _texts(os.path.join(folder, name), field)
-        return
     blocks = read_whole_lines(file, "utf-8", "strict", _LONGEST_LINE)
     for number, line in enumerate((x for block in blocks for x in block.split("\n")[:-1]), 1):
         if "\0" in line:

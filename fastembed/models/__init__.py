@@ -17,6 +17,7 @@ from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
 from fastembed.models.translation_matrix import BackMappingTranslationMatrix, TranslationMatrix
 from fastembed.models.word2vec import Word2Vec
+from fastembed.text.encoded import EncodedCorpus
 from fastembed.text.phrases import Phrases
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.subword import FastTextKeyedVectors
@@ -24,6 +25,7 @@ from fastembed.vectors.subword import FastTextKeyedVectors
 __all__ = [
     "BackMappingTranslationMatrix",
     "Doc2Vec",
+    "EncodedCorpus",
     "FastText",
     "FastTextKeyedVectors",
     "GloVe",

@@ -11,16 +11,19 @@ import numpy as np
 from fastembed import _checks
 from fastembed._arrays import random_rows
 from fastembed._files import File
+from fastembed._spool import Budget
 from fastembed._threads import thread_count
 from fastembed.formats.keys import PackedKeys, pack_keys
 from fastembed.formats.native import Contents
-from fastembed.formats.saveable import Saveable
 from fastembed.models import _settings
-from fastembed.models._settings import Settings, check_callbacks
+from fastembed.models._resuming import Resumable, Run
+from fastembed.models._settings import check_callbacks
+from fastembed.text.encoded import open_if_encoded
 from fastembed.text.readers import check_unused_text_options
 from fastembed.text.source import Source, choose_sentences
 from fastembed.text.vocabulary import Census, TrimRule, Vocabulary, nothing_selected, select
 from fastembed.training import trainer
+from fastembed.training.checkpoints import Position
 from fastembed.training.feed import Feed
 from fastembed.vectors.keyed import KeyedVectors
 
@@ -37,21 +40,21 @@ _HISTORY = (
 )
 
 
-class Model(Settings, Saveable):
+class Model(Resumable):
     """Turns gensim's calls and attributes into a corpus and a plan for the trainer."""
 
     _own_attributes = frozenset(
         (*_settings.SHARED, *_settings.UNCHECKED, *_HISTORY, "wv", "raw_vocab", "hashfxn", "load")
-    )
+    ).union(_settings.LOCAL)
     _vectors_class: ClassVar[type[KeyedVectors]] = KeyedVectors
     _source_class: ClassVar[type[Source]] = Source
-    _epochs_done = 0  # in the current training call
     wv: KeyedVectors
     train: Callable[..., tuple[int, int]]
 
     def _configure(self, settings: Mapping[str, Any]) -> None:
         """Take the settings, unchecked: a saved model holds whatever a program wrote to them."""
-        vars(self).update((name, settings[name]) for name in self._setting_names())
+        given = {**_settings.DEFAULTS, **settings}
+        vars(self).update((x, given[x]) for x in (*self._setting_names(), *_settings.LOCAL))
         self.hashfxn: Any = hash
         self.raw_vocab: dict[Any, int] = {}
         self.corpus_count = self.corpus_total_words = self.train_count = 0
@@ -72,9 +75,15 @@ class Model(Settings, Saveable):
         if sentences is None and corpus_file is None:
             self._trim_rule, self._callbacks = trim_rule, callbacks
             return
+        if corpus_file is not None and (encoded := open_if_encoded(corpus_file)) is not None:
+            if sentences is None:
+                sentences, corpus_file = encoded, None
         if corpus_file is None:
             check_unused_text_options(self.separators, self.encoding, self.unicode_errors)
         _checks.integer("epochs", self.epochs, 1)
+        if self._take_checkpoint():
+            self.resume(sentences, corpus_file, callbacks)
+            return
         self._source = self._open(sentences, corpus_file)
         self._source.is_pinned = True
         self.build_vocab(corpus_iterable=sentences, corpus_file=corpus_file, trim_rule=trim_rule)
@@ -142,7 +151,12 @@ class Model(Settings, Saveable):
         if self._source is not None and self._source.still_holds(sentences):
             return self._source
         self._source = None  # one corpus in memory at a time
-        return self._source_class(sentences, thread_count(self.workers), self.cache_corpus)
+        threads, budget = thread_count(self.workers), Budget(self.memory_limit, self.temp_dir)
+        if hasattr(sentences, "_open_source"):
+            return sentences._open_source(self, budget)
+        return self._source_class(
+            sentences, threads, self.cache_corpus, budget, self.max_vocab_size
+        )
 
     def _count_corpus(self, corpus_iterable: Any, corpus_file: Any, may_be_empty: bool) -> Census:
         source = self._open(corpus_iterable, corpus_file)
@@ -185,6 +199,12 @@ class Model(Settings, Saveable):
         """Choose the vocabulary, and only then change the model."""
         rule = trim_rule or self._trim_rule
         chosen = select(census, self.min_count, self.max_final_vocab, rule)
+        words = len(chosen.keys) + update * len(self.wv)
+        _checks.check_fits(
+            8 * words * self.vector_size,
+            f"the weights of {words:,} words",
+            "raise min_count, set max_final_vocab, or lower vector_size",
+        )
         if update:
             self._extend_vocabulary(chosen, census)
         elif chosen.keys:
@@ -192,7 +212,8 @@ class Model(Settings, Saveable):
         else:
             raise nothing_selected(census, self.min_count, chosen)
         self._fit_outputs()
-        self.corpus_count, self.corpus_total_words = census.sentences, int(census.counts.sum())
+        self._run_state = None
+        self.corpus_count, self.corpus_total_words = census.sentences, census.words
         self.effective_min_count = chosen.min_count
         raw_counts = zip(census.keys, census.counts.tolist(), strict=True) if keep_raw_vocab else ()
         self.raw_vocab = dict(raw_counts)
@@ -223,6 +244,8 @@ class Model(Settings, Saveable):
             raise RuntimeError("the model has no vocabulary; call build_vocab before train")
 
     def _schedule(self, epochs: Any, start_alpha: Any, end_alpha: Any) -> trainer.Schedule:
+        if self._is_resuming and self._run_state:
+            return self._run_state.schedule
         if epochs is None:
             raise ValueError("give the number of epochs, usually epochs=model.epochs")
         start = self.alpha if start_alpha is None else start_alpha
@@ -243,22 +266,29 @@ class Model(Settings, Saveable):
         after_epoch: Callable[[], None] = lambda: None,
     ) -> tuple[int, int]:
         """Train and keep the history; return how much was trained on, and how much was read."""
+        threads = 1 if getattr(feed, "is_remote", False) else thread_count(self.workers)
+        checkpoints = self._checkpoints()
+        may_resume = (checkpoints or callbacks or self._is_resuming) and hasattr(feed, "checksum")
+        corpus = [feed.words, feed.checksum() if may_resume else None]  # type: ignore[attr-defined]
+        if self._is_resuming and (run := self._run_state):
+            self._check_same_run(run, corpus, threads)
+        else:
+            run = self._run_state = Run(schedule, corpus, Position(), threads, bool(compute_loss))
+            self.train_count += 1
+            self.running_training_loss, self.epoch_losses = 0.0, []
         self.epochs, self.alpha = schedule.epochs, schedule.rates[0]
-        self.train_count += 1
-        self.running_training_loss, self.epoch_losses, self._epochs_done = 0.0, [], 0
         reports: list[trainer.Report] = []
 
         def record(report: trainer.Report) -> None:
             reports.append(report)
-            self._epochs_done += 1
             self.total_train_time += report.seconds
             if compute_loss or self.compute_loss:
                 self.epoch_losses.append(report.loss)
                 self.running_training_loss += report.loss
             after_epoch()
 
-        threads = thread_count(self.workers)
-        trainer.train(make_plan, feed, schedule, threads, record, callbacks, self)
+        options = trainer.Options(run.position, checkpoints, self.deterministic)
+        trainer.train(make_plan, feed, schedule, threads, record, callbacks, self, options)
         return sum(each.trained_words for each in reports), sum(each.raw_words for each in reports)
 
     def _contents(self, ignore: Collection[str]) -> Contents:
@@ -268,6 +298,7 @@ class Model(Settings, Saveable):
             # Every random number follows from this seed and the count of training calls.
             "generator": {"seed": self._seed(), "calls": self.train_count},
         }
+        settings |= {"run": self._run_state.saved()} if self._run_state else {}
         arrays: dict[str, np.ndarray] = {}
         if self.raw_vocab and "raw_vocab" not in ignore:
             arrays |= pack_keys("raw_vocab", list(self.raw_vocab))
@@ -282,6 +313,7 @@ class Model(Settings, Saveable):
         vars(self).update((name, settings["history"][name]) for name in _HISTORY)
         self._entropy = _checks.integer("seed", settings["generator"]["seed"], 0)
         self.train_count = _checks.integer("calls", settings["generator"]["calls"], 0)
+        self._run_state = Run.restored(settings["run"]) if "run" in settings else None
         self.wv = self._vectors_class._from_contents(contents.part("wv"))
         if "raw_vocab.counts" in arrays:
             keys, counts = PackedKeys("raw_vocab", arrays).unpack(), arrays["raw_vocab.counts"]

@@ -38,7 +38,7 @@ class GensimModel(PredictiveModel):
         census = self._count_corpus(corpus_iterable, corpus_file, True)
         self._scanned, self._trim_rule = census, trim_rule or self._trim_rule
         self.raw_vocab = dict(zip(census.keys, census.kept_counts.tolist(), strict=True))
-        return int(census.counts.sum()), census.sentences
+        return census.words, census.sentences
 
     def prepare_vocab(
         self,

@@ -107,8 +107,10 @@ class PredictiveModel(Model, Convertible):
         self, corpus: Iterable[Any], words: int | None, sentences: int | None
     ) -> tuple[Feed, Callable[[Plan], Trainable]]:
         """Return the feed, and what makes a plan suit its chunks."""
-        feed = self._open_feed(self._take_source(corpus), self._keep_chances(), words, sentences)
-        return feed, lambda plan: plan
+        source: Any = self._take_source(corpus)
+        if source.is_remote:
+            return source.route(dict(self.wv.key_to_index), self._keep_chances())
+        return self._open_feed(source, self._keep_chances(), words, sentences), lambda plan: plan
 
     def _open_feed(
         self, source: Source, keep: np.ndarray, words: int | None, sentences: int | None

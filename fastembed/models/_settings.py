@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from fastembed import _checks
 from fastembed._checks import MAX_INT32, integer, number, optional_integer
+from fastembed._spool import DEFAULT_MEMORY, Folder, check_folder, check_memory
 from fastembed.text.readers import check_text_options
 
 _switch = partial(integer, low=0, high=1)
@@ -25,6 +26,8 @@ SHARED: Checks = {
     "workers": _checks.workers,
     "compute_loss": _checks.flag,
     "cache_corpus": _checks.flag,
+    "memory_limit": check_memory,
+    "deterministic": _checks.flag,
 }
 PREDICTIVE: Checks = {
     "min_alpha": partial(number, low=0),
@@ -39,6 +42,10 @@ PREDICTIVE: Checks = {
     "batch_words": partial(integer, low=1, high=MAX_INT32),
 }
 TEXT_OPTIONS = ("separators", "encoding", "unicode_errors")
+# Paths belong to one machine, so these are not saved.
+LOCAL = ("temp_dir", "checkpoint", "checkpoint_minutes")
+# What a saved model has if it lacks a setting.
+DEFAULTS = {"memory_limit": DEFAULT_MEMORY, "deterministic": False} | dict.fromkeys(LOCAL)
 UNCHECKED = (*TEXT_OPTIONS, "comment")
 
 
@@ -58,6 +65,9 @@ class Settings:
     workers: int
     compute_loss: bool
     cache_corpus: bool
+    memory_limit: int
+    temp_dir: Folder
+    deterministic: bool
     separators: str | None
     encoding: str
     unicode_errors: str
@@ -69,6 +79,7 @@ class Settings:
     def _check_settings(self) -> None:
         for name, check in self._setting_checks.items():
             setattr(self, name, check(name, getattr(self, name)))
+        check_folder("temp_dir", self.temp_dir)
         check_text_options(self.separators, self.encoding, self.unicode_errors)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from fastembed import _checks
 from fastembed._arrays import trainable
 from fastembed._files import File, name_of
+from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.formats import fasttext as files
 from fastembed.models._base import lock_factors
 from fastembed.models.word2vec import Word2Vec
@@ -99,6 +100,11 @@ class FastText(Word2Vec):
         compute_loss: bool = False,
         comment: Any = None,
         cache_corpus: bool = False,
+        memory_limit: int = DEFAULT_MEMORY,
+        temp_dir: Folder = None,
+        checkpoint: File | None = None,
+        checkpoint_minutes: float | None = None,
+        deterministic: bool = False,
         separators: str | None = None,
         encoding: str = "utf-8",
         unicode_errors: str = "strict",
@@ -128,6 +134,10 @@ class FastText(Word2Vec):
         rows = {"syn0_vocab": vocab_size or len(self.wv), "syn0_ngrams": self.wv.bucket}
         sizes = {name: 4 * count * self.vector_size for name, count in rows.items()}
         return super().estimate_memory(vocab_size, (report or {}) | sizes)
+
+    def _fixed_settings(self) -> dict[str, Any]:
+        hashing = {name: getattr(self.wv, name) for name in ("min_n", "max_n", "bucket")}
+        return super()._fixed_settings() | hashing
 
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
         self.wv._check_hashing()

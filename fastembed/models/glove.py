@@ -12,10 +12,10 @@ import numpy as np
 from fastembed import _checks
 from fastembed._arrays import first_non_finite_row, random_rows, trainable
 from fastembed._files import File
-from fastembed._spool import Folder, check_folder
+from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.counts.cooccurrences import Cooccurrences
 from fastembed.counts.sparse import is_sparse
-from fastembed.counts.tiling import DEFAULT_MEMORY, Resources, check_memory
+from fastembed.counts.tiling import Resources
 from fastembed.counts.windows import Window, count_windows
 from fastembed.formats import glove as files
 from fastembed.formats.native import Contents
@@ -79,16 +79,13 @@ class GloVe(Model):
         "symmetric": _checks.flag,
         "distance_weighting": _checks.flag,
         "output": _check_output,
-        "memory_limit": check_memory,
     }
-    _own_attributes = Model._own_attributes | {*_setting_checks, "temp_dir", "cooccurrences"}
+    _own_attributes = Model._own_attributes | {*_setting_checks, "cooccurrences"}
     x_max: float
     exponent: float
     symmetric: bool
     distance_weighting: bool
     output: str
-    memory_limit: int
-    temp_dir: Folder
     _pretrained: KeyedVectors | None
 
     def __init__(
@@ -114,6 +111,9 @@ class GloVe(Model):
         trim_rule: TrimRule | None = None,
         memory_limit: int = DEFAULT_MEMORY,
         temp_dir: Folder = None,
+        checkpoint: File | None = None,
+        checkpoint_minutes: float | None = None,
+        deterministic: bool = False,
         compute_loss: bool = True,
         callbacks: Sequence[Any] = (),
         comment: Any = None,
@@ -125,7 +125,6 @@ class GloVe(Model):
         given = dict(locals())
         self._configure(given | {"sorted_vocab": 1})
         self._check_settings()
-        self.temp_dir = check_folder("temp_dir", temp_dir)
         self.wv, self._pretrained = KeyedVectors(self.vector_size), pretrained
         if pretrained is not None and getattr(pretrained, "vector_size", None) != self.vector_size:
             raise ValueError(f"pretrained must be KeyedVectors of vector_size {self.vector_size}")
@@ -136,13 +135,15 @@ class GloVe(Model):
             return
         _refuse_counting_options(given, counts)
         vars(self).update(_window_settings(counts))
+        if self._take_checkpoint():
+            self.resume(counts, callbacks=callbacks)
+            return
         self._replace_vocabulary(Vocabulary([*counts.index_to_key], counts.word_counts.copy(), 0))
         self._fit_outputs()
         self.train(counts, callbacks=callbacks)
 
     def _configure(self, settings: Mapping[str, Any]) -> None:
         super()._configure(settings)
-        self.temp_dir = None
         self.cooccurrences: Cooccurrences | None = None
         self._pretrained = None
         # wv.vectors holds what `_held` names, and `_other` the half that is needed beside it.
@@ -229,7 +230,7 @@ class GloVe(Model):
         return Cooccurrences.from_matrix(given, keys, **options)
 
     def _count(self, sentences: Iterable[Any]) -> Cooccurrences:
-        resources = Resources.checked(self.workers, self.memory_limit, self.temp_dir)
+        resources = Resources.of(self.workers, self.memory_limit, self.temp_dir)
         window = Window(self.window, self.symmetric, self.distance_weighting)
         counts = self._counts().astype(np.int64)
         tiles = count_windows(self._take_source(sentences), self.wv.key_to_index, window, resources)

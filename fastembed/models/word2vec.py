@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastembed._files import File
+from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.models._gensim import GensimModel
 from fastembed.text.readers import LineSentence, PathLineSentences, Text8Corpus
 from fastembed.text.vocabulary import TrimRule
@@ -29,7 +30,8 @@ class Word2Vec(GensimModel):
     sentences
         An iterable of token lists, or an integer matrix with a sentence in each row.
     corpus_file
-        Instead, the path of a text file with a sentence on each line (plain, .gz, .bz2, .xz).
+        Instead, text with a sentence on each line: any path that `LineSentence` takes, a list of
+        them, or a saved `EncodedCorpus`.
     vector_size
         The number of values in a vector.
     alpha, min_alpha
@@ -68,6 +70,12 @@ class Word2Vec(GensimModel):
         Kept as attributes. As in gensim 4, neither affects training.
     cache_corpus
         Read an iterable once, as files, lists and generators are, not once for each epoch.
+    memory_limit, temp_dir
+        The corpus's ids take up to half these bytes, and beyond that go to disk in this folder.
+    checkpoint, checkpoint_minutes
+        Save here after each epoch, or this often. If the file exists, resume from it.
+    deterministic
+        Give the same bytes for a seed and a number of workers, each with a copy of the weights.
     separators, encoding, unicode_errors
         How to read `corpus_file`; see `LineSentence`.
 
@@ -120,6 +128,11 @@ class Word2Vec(GensimModel):
         shrink_windows: bool = True,
         *,
         cache_corpus: bool = False,
+        memory_limit: int = DEFAULT_MEMORY,
+        temp_dir: Folder = None,
+        checkpoint: File | None = None,
+        checkpoint_minutes: float | None = None,
+        deterministic: bool = False,
         separators: str | None = None,
         encoding: str = "utf-8",
         unicode_errors: str = "strict",

@@ -110,7 +110,9 @@ class MSSG(Word2Vec, SenseModel):
             self._cached, fields = None, plan_words()
             self._rows, self._centres = trainable(self._rows), trainable(self._centres)
             self._uses = np.require(self._uses, np.int64, ["C", "W"])
-            start = warm_up * self.epochs - self._epochs_done
+            start = warm_up * self.epochs - (
+                self._run_state.position.epoch if self._run_state else 0
+            )
             state = firsts, self.senses, self._centres, self._uses
             locks = fields["locks"]
             return fields | {

@@ -22,6 +22,7 @@ cdef class WordTable:
     cdef Entry* entries
     cdef uint8_t* letters
     cdef Py_ssize_t size, capacity, letters_used, letters_room
+    cdef int32_t unknown  # the id of every new word, or -1 while the table still grows
 
     cdef int grow(self, Py_ssize_t capacity) except -1 nogil
     cdef int32_t insert(

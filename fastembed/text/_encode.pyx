@@ -55,6 +55,7 @@ cdef class WordTable:
     """
 
     def __cinit__(self):
+        self.unknown = -1
         self.grow(2**10)
 
     def __dealloc__(self):
@@ -119,6 +120,21 @@ cdef class WordTable:
         cdef bytes data = word.encode("utf-8", "surrogatepass")
         cdef Slot* slot = slot_of(self, code_of(data, len(data)), data, len(data))
         return slot.id if slot.size else -1
+
+    def close(self, int32_t unknown):
+        """Add no more words: count each new one as the word with this id."""
+        self.unknown = unknown
+
+    def chosen(self, const int32_t[::1] ids):
+        """Return a table of just these words, with their counts."""
+        cdef WordTable table = WordTable()
+        cdef Entry entry
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(ids.shape[0]):
+                entry = self.entries[ids[i]]
+                count_word(table, entry.code, self.letters + entry.start, entry.length, entry.count)
+        return table
 
     def packed(self):
         """Return all the words' bytes, and their lengths."""
@@ -201,7 +217,10 @@ cdef inline int32_t count_word(
 ) except -1 nogil:
     cdef Slot* slot = slot_of(table, code, word, length)
     if not slot.size:
-        return table.insert(slot, code, word, length, count)
+        if table.unknown < 0:
+            return table.insert(slot, code, word, length, count)
+        table.entries[table.unknown].count += count
+        return table.unknown
     table.entries[slot.id].count += count
     return slot.id
 

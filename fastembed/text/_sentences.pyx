@@ -38,6 +38,12 @@ cdef class SentenceEncoder:
     def counts(self):
         return np.array(self.tally, np.int64)
 
+    def keep_only(self, list ids):
+        """Forget all other keys, and number these anew."""
+        self.keys = [self.keys[id] for id in ids]
+        self.tally = array.array("q", [self.tally[id] for id in ids])
+        self.index = dict(zip(self.keys, range(len(ids))))
+
     def read(self, array.array ids, array.array ends, Py_ssize_t words):
         """Append whole sentences until `words` words have come; return whether more may follow.
 
@@ -121,22 +127,29 @@ cdef class BoundedCounter:
         self.bound, self.floor = bound, 1
         self.counts, self.live = np.zeros(0, np.int64), np.zeros(0, np.int32)
 
+    def compact(self):
+        """Number the ids that have a count from 0, in their order; return their old numbers."""
+        kept = np.sort(self.live[:self.live_count])
+        self.counts, self.live = self.counts[kept], np.arange(len(kept), dtype=np.int32)
+        return kept
+
     def add(self, const int32_t[::1] ids, const int64_t[::1] offsets, Py_ssize_t key_count):
-        """Count sentences whose ids are all below `key_count`."""
+        """Count sentences whose ids are all below `key_count`, and the start of one after them."""
         if key_count > len(self.counts):
             self.counts = np.pad(self.counts, (0, key_count))
             self.live = np.pad(self.live, (0, key_count))
         cdef int64_t[::1] counts = self.counts
         cdef int32_t[::1] live = self.live
-        cdef Py_ssize_t sentence, at, kept
-        for sentence in range(offsets.shape[0] - 1):
+        cdef Py_ssize_t sentence, at, kept, last = offsets.shape[0] - 1
+        for sentence in range(last + 1):
             PyErr_CheckSignals()
-            for at in range(offsets[sentence], offsets[sentence + 1]):
+            for at in range(offsets[sentence],
+                            offsets[sentence + 1] if sentence < last else ids.shape[0]):
                 if counts[ids[at]] == 0:
                     live[self.live_count] = ids[at]
                     self.live_count += 1
                 counts[ids[at]] += 1
-            if self.live_count <= self.bound:
+            if self.live_count <= self.bound or sentence == last:
                 continue
             kept = 0
             for at in range(self.live_count):

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from fastembed._arrays import Ragged, row_slices
 from fastembed._progress import word_progress
+from fastembed._spool import Budget, Spool
 from fastembed._threads import ordered_map
 from fastembed.text._encode import WordTable, renumber
 from fastembed.text._sentences import SentenceEncoder
@@ -18,9 +19,11 @@ from fastembed.text.readers import LineSentence
 
 Keys = list[Any] | WordTable
 Pieces = Generator[Ragged, None, None]
+Split = tuple[WordTable, np.ndarray, np.ndarray]  # a block's words, ids and line ends
 
 CHUNK_WORDS = 2**16
 _PIECE_WORDS = 2**20
+_USUAL = Budget()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,7 @@ def pieces_of(sentences: Any, words: WordTable, workers: int) -> Pieces:
     if isinstance(sentences, DerivedCorpus):
         yield from sentences._pieces(words, workers)
     elif iterates_as(sentences, LineSentence):
-        yield from _file_pieces(sentences, words, workers)
+        yield from file_pieces(sentences, words, workers)
     else:
         encoder, known = SentenceEncoder(sentences), array("i")
         for ids, offsets in stream_blocks(encoder, words=_PIECE_WORDS):
@@ -74,29 +77,40 @@ def pieces_of(sentences: Any, words: WordTable, workers: int) -> Pieces:
             yield Ragged(_view(known)[ids], offsets)
 
 
-def _file_pieces(reader: LineSentence, words: WordTable, workers: int) -> Pieces:
-    """Tokenise, count and encode blocks on all workers, and join them in the files' order."""
-    tokenizer, ids, line_ends = reader._tokenizer(), array("i"), array("q")
+@contextmanager
+def split_blocks(reader: LineSentence, workers: int) -> Iterator[Iterator[Split | None]]:
+    """Give the files' blocks, tokenised on all workers, in order; None follows each file."""
+    tokenizer = reader._tokenizer()
 
     def blocks() -> Iterator[bytes | None]:
         for file in reader._files():
             yield from reader._blocks(file, tokenizer)
             yield None
 
-    def split(block: bytes | None) -> tuple[WordTable, np.ndarray, np.ndarray] | None:
+    def split(block: bytes | None) -> Split | None:
         return None if block is None else tokenizer.split(block)
+
+    def reported(results: Iterator[Split | None]) -> Iterator[Split | None]:
+        for result in results:
+            advance(len(result[1]) if result else 0)
+            yield result
 
     with (
         word_progress("Reading") as advance,
         ordered_map(split, blocks(), workers, workers + 2) as results,
     ):
+        yield reported(results)
+
+
+def file_pieces(reader: LineSentence, words: WordTable, workers: int) -> Pieces:
+    ids, line_ends = array("i"), array("q")
+    with split_blocks(reader, workers) as results:
         for result in results:
             if result:
                 table, block_ids, block_line_ends = result
                 words.absorb(table, block_ids)
                 line_ends.frombytes((block_line_ends + len(ids)).tobytes())
                 ids.frombytes(block_ids.tobytes())
-                advance(len(block_ids))
             if line_ends and (
                 not result or (len(ids) > _PIECE_WORDS and reader._newline_ends_sentence)
             ):
@@ -105,44 +119,61 @@ def _file_pieces(reader: LineSentence, words: WordTable, workers: int) -> Pieces
                 ids, line_ends = ids[line_ends[-1] :], array("q")
 
 
-def _joined(pieces: Pieces) -> Ragged:
-    ids, offsets = array("i"), array("q", [0])
-    with closing(pieces):
+def joined(pieces: Pieces, budget: Budget) -> Ragged:
+    """Join pieces in up to half the budget, and beyond that in mapped temporary files."""
+    ids, offsets = (Spool(width, budget.eighths(n), budget.folder) for width, n in ((1, 3), (2, 1)))
+    with closing(pieces), closing(ids), closing(offsets):
+        offsets.append(np.zeros(1, np.int64))
         for piece in pieces:
-            offsets.frombytes((piece.offsets[1:] + len(ids)).tobytes())
-            ids.frombytes(piece.values.view(np.uint8).data)
-    return Ragged(_view(ids), _view(offsets))
+            offsets.append(piece.offsets[1:] + len(ids))
+            ids.append(piece.values)
+        return Ragged(ids.flat(np.int32), offsets.flat(np.int64))
 
 
-def encode_files(reader: LineSentence, workers: int) -> Corpus:
-    sentences = _joined(_file_pieces(reader, words := WordTable(), workers))
-    return Corpus(words, words.counts(), *sentences)
-
-
-def encode_derived(sentences: DerivedCorpus, workers: int) -> Corpus:
-    ids, offsets = _joined(sentences._pieces(words := WordTable(), workers))
+def encode_any(sentences: Any, workers: int, budget: Budget = _USUAL) -> Corpus:
+    """Encode a corpus of any kind, in one pass."""
+    if iterates_as(sentences, LineSentence):
+        return encode_files(sentences, workers, budget)
+    if isinstance(sentences, np.ndarray) and sentences.dtype.kind in "iu":
+        return _encode_integers(np.asarray(sentences), budget)
+    if isinstance(sentences, np.ndarray) and sentences.dtype.kind in "fc":
+        raise TypeError(f"a corpus holds strings or integers, not {sentences.dtype}; use astype")
+    if not isinstance(sentences, DerivedCorpus):
+        return encode_sentences(sentences, budget)
+    ids, offsets = joined(sentences._pieces(words := WordTable(), workers), budget)
     used, counts = renumber(ids, len(words))
     return Corpus([words[id] for id in used.tolist()], counts, ids, offsets)
 
 
-def encode_sentences(sentences: Iterable[Any]) -> Corpus:
-    """Encode an iterable of token lists in one pass."""
-    encoder, ids, offsets = SentenceEncoder(sentences), array("i"), array("q", [0])
+def encode_files(reader: LineSentence, workers: int, budget: Budget = _USUAL) -> Corpus:
+    sentences = joined(file_pieces(reader, words := WordTable(), workers), budget)
+    return Corpus(words, words.counts(), *sentences)
+
+
+def encode_sentences(sentences: Iterable[Any], budget: Budget = _USUAL) -> Corpus:
+    encoder = SentenceEncoder(sentences)
     with word_progress("Reading") as advance:
-        while encoder.read(ids, offsets, CHUNK_WORDS):
-            advance(CHUNK_WORDS)
-    return Corpus(encoder.keys, encoder.counts(), _view(ids), _view(offsets))
+        ids, offsets = joined((Ragged(*each) for each in stream_blocks(encoder, advance)), budget)
+    return Corpus(encoder.keys, encoder.counts(), ids, offsets)
 
 
-def encode_integers(sentences: np.ndarray) -> Corpus:
-    """Encode a matrix with a sentence in each row. The keys are its values, as ints."""
-    table, ids = WordTable(), np.empty(sentences.shape, np.int32)
-    for rows in row_slices(sentences):
-        values = np.ascontiguousarray(sentences[rows], np.int64)
-        table.encode_integers(values.reshape(-1), ids[rows].reshape(-1))
-    keys = table.integers().astype(sentences.dtype).tolist()
-    offsets = np.arange(len(sentences) + 1, dtype=np.int64) * sentences.shape[1]
-    return Corpus(keys, table.counts(), ids.reshape(-1), offsets)
+def _encode_integers(sentences: np.ndarray, budget: Budget) -> Corpus:
+    """The keys are the matrix's values, as ints."""
+    if sentences.ndim != 2:
+        raise TypeError(
+            f"an integer corpus has a sentence in each row, but this has shape "
+            f"{sentences.shape}; use reshape(1, -1) for one long sentence"
+        )
+    table = WordTable()
+
+    def pieces() -> Pieces:
+        for rows in row_slices(sentences):
+            values = np.ascontiguousarray(sentences[rows], np.int64)
+            table.encode_integers(values.reshape(-1), ids := np.empty(values.size, np.int32))
+            yield Ragged(ids, np.arange(len(values) + 1, dtype=np.int64) * values.shape[1])
+
+    ids, offsets = joined(pieces(), budget)
+    return Corpus(table.integers().astype(sentences.dtype).tolist(), table.counts(), ids, offsets)
 
 
 def stream_blocks(

@@ -1,6 +1,5 @@
 """Documents with tags, and readers of files that hold them."""
 
-import json
 import os
 import warnings
 from array import array
@@ -13,9 +12,9 @@ import numpy as np
 from fastembed._arrays import Ragged
 from fastembed._files import BLOCK_BYTES, File, local_path, name_of, read_whole_lines
 from fastembed.text.readers import LineSentence
+from fastembed.text.records import LONGEST_RECORD, as_line, parse_record
 
 _FORM = "a document looks like TaggedDocument(['a', 'cat'], ['its tag'])"
-_LONGEST_RECORD = 2**28
 
 
 class TaggedDocument(NamedTuple):
@@ -35,6 +34,12 @@ class Tags:
     keys: Sequence[Any]
     lists: Ragged
     lengths: np.ndarray
+
+
+def numbered_tags(lengths: np.ndarray) -> Tags:
+    return Tags(
+        range(len(lengths)), Ragged.singles(np.arange(len(lengths), dtype=np.int32)), lengths
+    )
 
 
 class TagCollector:
@@ -120,8 +125,7 @@ class TaggedLineDocument(LineSentence):
 
     def _all_tags(self, lengths: np.ndarray) -> Tags:
         if type(self)._tags_of is TaggedLineDocument._tags_of:
-            numbers = np.arange(len(lengths), dtype=np.int32)
-            return Tags(range(len(lengths)), Ragged.singles(numbers), lengths)
+            return numbered_tags(lengths)
         collector = TagCollector()
         for number, length in enumerate(lengths.tolist()):
             collector.add(self._tags_of(number), length, number + 1)
@@ -173,43 +177,29 @@ class TaggedJsonLines(TaggedLineDocument):
         self.text_field, self.tag_field = text_field, tag_field
         self._tags: list[list[Any]] = []
 
+    def _files(self) -> list[File]:
+        return [self.source]  # its tags are numbered within one file
+
     def _lines(self, file: File) -> Iterator[str]:
         self._tags, number = [], 0
         self._rewind(file)
-        for block in read_whole_lines(file, self.encoding, self.unicode_errors, _LONGEST_RECORD):
+        for block in read_whole_lines(file, self.encoding, self.unicode_errors, LONGEST_RECORD):
             texts = []
             for line in block.split("\n")[:-1]:
                 number += 1
                 if line.strip() and (self.limit is None or number <= self.limit):
                     texts.append(self._parse(line, f"{name_of(file)}, line {number}"))
-            text = "".join(each.replace("\n", "\r") + "\n" for each in texts)
+            text = "".join(each + "\n" for each in texts)
             yield from (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES))
 
     def _parse(self, line: str, place: str) -> str:
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise ValueError(
-                f"{place}: malformed JSON ({getattr(error, 'msg', error)}); "
-                "each line must be one whole object"
-            ) from None
-        if not isinstance(record, dict):
-            raise ValueError(f'{place}: not a JSON object; a line looks like {{"text": "a cat"}}')
-        for role, field in (("text", self.text_field), ("tag", self.tag_field)):
-            if field is not None and field not in record:
-                raise ValueError(
-                    f"{place}: no field {field!r}; name the {role} field, from {[*record]!r:.200}"
-                )
-        text = record[self.text_field]
+        record = parse_record(line, place, text=self.text_field, tag=self.tag_field)
         tags = len(self._tags) if self.tag_field is None else record[self.tag_field]
-        words = text if isinstance(text, list) else [text]
         tags = tags if isinstance(tags, list) else [tags]
-        if not all(type(word) is str for word in words):
-            raise ValueError(f"{place}: the text is {text!r:.40}; it must be a string, if only ''")
         if not all(type(tag) in (str, int) for tag in tags):
             raise ValueError(f"{place}: the tags are {tags!r:.40}; use strings or integers")
         self._tags.append(tags)
-        return "\r".join(words)
+        return as_line(record[self.text_field or "text"], place)
 
     def _tags_of(self, number: int) -> list[Any]:
         return self._tags[number]

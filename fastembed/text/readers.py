@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._files import File, is_path, local_path, name_of, read_text
+from fastembed._files import File, is_path, local_path, name_of, read_text, suffix_of
 from fastembed.text._encode import Tokenizer
+from fastembed.text.records import RECORD_SUFFIXES, files_of, read_records
 
 # What str.split() splits at.
 WHITESPACE = (
@@ -32,11 +33,12 @@ class LineSentence:
     Parameters
     ----------
     source
-        A path or URL (plain, .gz, .bz2 or .xz), or an open file, which is rewound for each pass.
+        A path or URL (plain, .gz, .bz2 or .xz); an open file, which is rewound for each pass; a
+        folder, a pattern such as ``*.txt``, "-" for standard input, or a list of these.
     max_sentence_length
         A longer line becomes several sentences. None keeps lines whole.
     limit
-        Read only this many lines.
+        Read only this many lines of each file.
     separators
         The characters between words, besides line ends. By default, all Unicode whitespace.
     encoding, unicode_errors
@@ -45,6 +47,9 @@ class LineSentence:
         Lower-case the text first.
     keep_empty
         Give an empty sentence for a blank line, so that sentence i is line i.
+    text_field
+        Read JSON Lines, or Parquet by its suffix, and take this field of each record as a line.
+        For .jsonl, .ndjson and .parquet files it is "text" unless you name another.
 
     Examples
     --------
@@ -66,6 +71,7 @@ class LineSentence:
         unicode_errors: str = "strict",
         lowercase: bool = False,
         keep_empty: bool = False,
+        text_field: str | None = None,
     ) -> None:
         check_text_options(separators, encoding, unicode_errors)
         self.source = source
@@ -78,6 +84,7 @@ class LineSentence:
         self.unicode_errors = unicode_errors
         self.lowercase = lowercase
         self.keep_empty = keep_empty
+        self.text_field = text_field
 
     def __iter__(self) -> Iterator[list[str]]:
         tokenizer = self._tokenizer()
@@ -122,7 +129,7 @@ class LineSentence:
         return np.insert(ends, line, (ends - lengths)[line] + nth_cut * longest)
 
     def _files(self) -> list[File]:
-        return [self.source]
+        return files_of(self.source)
 
     def _tokenizer(self) -> Tokenizer:
         return _tokenizer_for(WHITESPACE if self.separators is None else self.separators + "\r")
@@ -167,6 +174,11 @@ class LineSentence:
 
     def _text(self, file: File) -> Iterator[str]:
         self._rewind(file)
+        if self.text_field or suffix_of(file) in RECORD_SUFFIXES:
+            yield from read_records(
+                file, self.text_field or "text", self.encoding, self.unicode_errors
+            )
+            return
         for number, text in enumerate(read_text(file, self.encoding, self.unicode_errors)):
             if number == 0:
                 self._refuse_binary(file, text)

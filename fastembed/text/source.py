@@ -9,21 +9,20 @@ from typing import Any
 import numpy as np
 
 from fastembed._arrays import Ragged
-from fastembed._files import is_local, is_path, local_path, name_of
-from fastembed._progress import word_progress
+from fastembed._files import is_device, is_local, is_path, local_path, name_of
+from fastembed._spool import Budget
 from fastembed.text._sentences import BoundedCounter, SentenceEncoder
+from fastembed.text.bounded import count_files, count_sentences, encode_known
 from fastembed.text.corpus import (
     Corpus,
-    DerivedCorpus,
-    encode_derived,
+    encode_any,
     encode_files,
-    encode_integers,
     encode_sentences,
     iterates_as,
     origin_of,
-    stream_blocks,
 )
-from fastembed.text.documents import TagCollector, TaggedDocument, TaggedLineDocument
+from fastembed.text.documents import TagCollector, TaggedDocument, TaggedLineDocument, numbered_tags
+from fastembed.text.encoded import EncodedCorpus, open_if_encoded
 from fastembed.text.readers import LineSentence
 from fastembed.text.vocabulary import Census, EmptyCorpusError
 
@@ -31,12 +30,18 @@ from fastembed.text.vocabulary import Census, EmptyCorpusError
 class Source:
     """A user's corpus. `encoded` is None if it is an iterable to read again for each pass."""
 
-    def __init__(self, sentences: Iterable[Any], workers: int, cache: bool) -> None:
+    is_remote = False  # then it has `route` and `count_pairs`, which work where the text is
+
+    def __init__(
+        self, sentences: Iterable[Any], workers: int, cache: bool, budget: Budget, bound: int | None
+    ) -> None:
         self.sentences = sentences
         self.is_pinned = False  # while set, nothing can have changed the sentences
-        self._cache = cache
+        self._cache, self._workers, self._budget = cache, workers, budget
         self._fingerprint = _fingerprint(sentences)
-        self.encoded = self._encode(workers)
+        # Under a bound, files are read twice: to count without ids, and then to encode.
+        self._twice: Any = sentences if bound and _can_read_twice(sentences) else None
+        self.encoded = None if self._twice else self._encode()
         self.word_count = None if self.encoded is None else len(self.encoded.ids)
         if self.word_count == 0 and not isinstance(sentences, list | tuple):
             raise self.emptiness()
@@ -45,8 +50,13 @@ class Source:
     def reader(file: Any, **text_options: Any) -> Iterable[Any]:
         return LineSentence(file, None, **text_options)
 
-    def _encode(self, workers: int) -> Corpus | None:
-        return _encode(self.sentences, workers, self._cache)
+    def _encode(self) -> Corpus | None:
+        if isinstance(self.sentences, EncodedCorpus):
+            return self.sentences._corpus
+        origin = origin_of(self.sentences)
+        if self._cache or _is_read_once(origin) or iterates_as(origin, LineSentence):
+            return encode_any(self.sentences, self._workers, self._budget)
+        return None
 
     def open_pass(self) -> tuple[Iterable[Any], TagCollector | None]:
         """Return the token lists of one pass, and what collects their tags, if they have any."""
@@ -60,7 +70,11 @@ class Source:
 
     @property
     def is_reusable(self) -> bool:
-        if self.is_pinned or self._fingerprint is not None:
+        if (
+            self.is_pinned
+            or self._fingerprint is not None
+            or isinstance(self.sentences, EncodedCorpus)
+        ):
             return True
         if _is_container(origin := origin_of(self.sentences)):
             return False  # a list may be edited or shuffled between calls
@@ -70,25 +84,27 @@ class Source:
 
     def census(self, max_vocab_size: int | None) -> Census:
         """Count the keys, which takes a pass unless the corpus is encoded."""
-        bounded = None if max_vocab_size is None else BoundedCounter(max_vocab_size)
         if (corpus := self.encoded) is not None:
-            keys, counts, sentences = corpus.keys, corpus.counts, len(corpus.offsets) - 1
-            tags = corpus.tags
-            if bounded:
-                bounded.add(corpus.ids, corpus.offsets, len(keys))
+            bounded = None
+            if max_vocab_size is not None:
+                counter = BoundedCounter(max_vocab_size)
+                counter.add(corpus.ids, corpus.offsets, len(corpus.keys))
+                bounded = counter.counts[: len(corpus.keys)]
+            return Census(corpus.keys, corpus.counts, len(corpus.offsets) - 1, bounded, corpus.tags)
+        if self._twice and max_vocab_size is not None:
+            census = count_files(self._twice, max_vocab_size, self._workers)
         else:
             words, collector = self.open_pass()
-            encoder = SentenceEncoder(words)
-            with word_progress("Counting") as advance:
-                for ids, offsets in stream_blocks(encoder, advance):
-                    if bounded:
-                        bounded.add(ids, offsets, len(encoder.keys))
-            keys, counts, sentences = encoder.keys, encoder.counts(), encoder.sentence_count
-            self.word_count = int(counts.sum())
-            tags = collector.take() if collector else None
-        return Census(
-            keys, counts, sentences, bounded.counts[: len(keys)] if bounded else None, tags
-        )
+            census = count_sentences(SentenceEncoder(words), max_vocab_size)
+            census = replace(census, tags=collector.take() if collector else None)
+        self.word_count = census.words
+        return census
+
+    def encoded_for(self, keys: Iterable[Any]) -> Corpus | None:
+        """Return the ids to train a vocabulary on, unless each pass must read the corpus."""
+        if self._twice is None:
+            return self.encoded
+        return encode_known(self._twice, list(keys), self._workers, self._budget)
 
     def decoded(self) -> list[Any]:
         """Return the sentences of a corpus that is encoded."""
@@ -104,7 +120,9 @@ class Source:
     def emptiness(self) -> EmptyCorpusError:
         """Return the error for a pass that gave no word."""
         if isinstance(self.sentences, LineSentence):
-            place = name_of(self.sentences.source)
+            place = ", ".join(map(name_of, self.sentences._files()[:3])) or name_of(
+                self.sentences.source
+            )
             return EmptyCorpusError(f"{place} is empty: it has no words to train on")
         if isinstance(self.sentences, Iterator):
             return EmptyCorpusError(
@@ -125,15 +143,19 @@ class DocumentSource(Source):
     def reader(file: Any, **text_options: Any) -> Iterable[Any]:
         return TaggedLineDocument(file, **text_options)
 
-    def _encode(self, workers: int) -> Corpus | None:
+    def _encode(self) -> Corpus | None:
         documents: Any = self.sentences
+        if isinstance(documents, EncodedCorpus):
+            return replace(
+                documents._corpus, tags=numbered_tags(np.diff(documents._corpus.offsets))
+            )
         if iterates_as(documents, TaggedLineDocument):
-            corpus = encode_files(documents, workers)
+            corpus = encode_files(documents, self._workers, self._budget)
             return replace(corpus, tags=documents._all_tags(np.diff(corpus.offsets)))
         if not (self._cache or _is_read_once(documents)):
             return None
         words, collector = self.open_pass()
-        return replace(encode_sentences(words), tags=collector.take())
+        return replace(encode_sentences(words, self._budget), tags=collector.take())
 
     def open_pass(self) -> tuple[Iterable[Any], TagCollector]:
         return (collector := TagCollector()).words_of(self.sentences), collector
@@ -146,12 +168,14 @@ def choose_sentences(
     if (sentences is None) == (corpus_file is None):
         raise TypeError("give either an iterable of sentences or corpus_file, and not both")
     if corpus_file is not None:
-        if not is_path(corpus_file):
+        is_list = isinstance(corpus_file, list | tuple) and len(corpus_file) > 0
+        if not all(map(is_path, corpus_file if is_list else [corpus_file])):
             raise TypeError(
-                f"corpus_file must be a path, not {type(corpus_file).__name__}; "
+                f"corpus_file must be a path or a list of paths, not {type(corpus_file).__name__}; "
                 "pass an iterable, or LineSentence(open_file), as the sentences"
             )
-        return reader(corpus_file)
+        encoded = open_if_encoded(corpus_file)
+        return reader(corpus_file) if encoded is None else encoded
     if is_path(sentences) or isinstance(sentences, bytes):
         raise TypeError(
             "the sentences must be an iterable of token lists, not a string or path; "
@@ -164,23 +188,10 @@ def choose_sentences(
     return sentences
 
 
-def _encode(sentences: Any, workers: int, cache: bool) -> Corpus | None:
-    if iterates_as(sentences, LineSentence):
-        return encode_files(sentences, workers)
-    if isinstance(sentences, np.ndarray) and sentences.dtype.kind in "iu":
-        if sentences.ndim != 2:
-            raise TypeError(
-                f"an integer corpus has a sentence in each row, but this has shape "
-                f"{sentences.shape}; use reshape(1, -1) for one long sentence"
-            )
-        return encode_integers(np.asarray(sentences))
-    if isinstance(sentences, np.ndarray) and sentences.dtype.kind in "fc":
-        raise TypeError(f"a corpus holds strings or integers, not {sentences.dtype}; use astype")
-    if isinstance(sentences, DerivedCorpus):
-        origin = origin_of(sentences)
-        is_once = cache or _is_read_once(origin) or iterates_as(origin, LineSentence)
-        return encode_derived(sentences, workers) if is_once else None
-    return encode_sentences(sentences) if cache or _is_read_once(sentences) else None
+def _can_read_twice(sentences: Any) -> bool:
+    if not (iterates_as(sentences, LineSentence) and sentences._newline_ends_sentence):
+        return False
+    return all(is_path(file) and not is_device(file) for file in sentences._files())
 
 
 def _is_read_once(sentences: Any) -> bool:

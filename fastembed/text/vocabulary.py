@@ -26,6 +26,11 @@ class Census:
     sentences: int
     bounded_counts: np.ndarray | None = None  # what max_vocab_size left of the counts
     tags: Tags | None = None
+    total: int | None = None  # of words, if some keys were forgotten
+
+    @property
+    def words(self) -> int:
+        return int(self.counts.sum()) if self.total is None else self.total
 
     @property
     def kept_counts(self) -> np.ndarray:

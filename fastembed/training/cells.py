@@ -1,13 +1,14 @@
 """GloVe's plan and feed: two factors, and the cells of the matrix that they fit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastembed._kernels import fit_cells
+from fastembed.training.feed import checksum_of
 
 BIAS, BIAS_SQUARES, SQUARES, LOCK = range(4)  # the columns of a factor's states
 _CHUNK_CELLS = 2**16
@@ -67,6 +68,9 @@ class CellFeed:
         self._cells, self._offsets, self._rows = tiles.cells, np.union1d(tiles.offsets, cuts), rows
         self.words: int | None = len(tiles.cells)
 
+    def checksum(self) -> int:
+        return checksum_of(self._cells)
+
     def chunks(self, seed: int) -> Iterator[CellChunk]:
         order = np.random.default_rng(seed).permutation(len(self._offsets) - 1)
         starts, stops, total = self._offsets[order], self._offsets[order + 1], len(self._cells)
@@ -87,6 +91,7 @@ class CellPlan:
     contexts: Factor
     x_max: float
     exponent: float
+    chunks_per_merge = 8  # its chunks are quick
 
     def __post_init__(self) -> None:
         shapes = [self.inputs.shape, (len(self.inputs), LOCK + 1)] * 2
@@ -105,6 +110,9 @@ class CellPlan:
 
     def matrices(self) -> list[np.ndarray]:
         return [*self.words, *self.contexts]
+
+    def with_matrices(self, matrices: list[np.ndarray]) -> "CellPlan":
+        return replace(self, words=Factor(*matrices[:2]), contexts=Factor(*matrices[2:]))
 
     def worker(self, threads: int, rate: float, stop: np.ndarray) -> "_CellWorker":
         return _CellWorker(self, stop)

@@ -3,6 +3,7 @@
 import logging
 import time
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, repeat
@@ -10,7 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastembed._arrays import Ragged
+from fastembed._arrays import Ragged, release_pages, row_slices
 from fastembed.text._sentences import SentenceEncoder
 from fastembed.text.corpus import Corpus, chunk_bounds, stream_blocks
 from fastembed.text.documents import TagCollector, Tags
@@ -18,6 +19,7 @@ from fastembed.text.source import Source
 
 logger = logging.getLogger(__name__)
 
+_RESIDENT_CHUNKS = 32  # of a mapped corpus
 _SLOW_PASS_SECONDS = 1.0
 _SLOW_READING_SHARE = 0.8
 # Labelled files are often small, and should still keep every worker busy.
@@ -74,7 +76,7 @@ def open_feed(
         raise source.emptiness()
     unknown = len(keep_chances)
     selection = selection_table(keep_chances)
-    if (corpus := source.encoded) is None:
+    if (corpus := source.encoded_for(rows)) is None:
         return _StreamFeed(
             source, rows, selection, source.word_count or total_words, total_examples, tag_rows
         )
@@ -173,11 +175,27 @@ class EncodedFeed:
         self._corpus, self._selection, self._tags = corpus, selection, tags
         self.words: int | None = len(corpus.ids)
 
+    def checksum(self) -> int:
+        tags = self._tags or ()
+        return checksum_of(self._corpus.ids, self._corpus.offsets, self._selection[:, 0], *tags)
+
     def chunks(self, seed: int) -> Iterator[Chunk]:
         ids, offsets = self._corpus.ids, self._corpus.offsets
-        for start, stop in chunk_bounds(offsets):
+        for number, (start, stop) in enumerate(chunk_bounds(offsets)):
+            if number % _RESIDENT_CHUNKS == 0:
+                release_pages(ids)
+                release_pages(offsets)
             progress = start / len(ids), stop / len(ids)
             yield Chunk(ids, offsets, self._selection, start, stop, progress, self._tags)
+
+
+def checksum_of(*arrays: Any) -> int:
+    checksum = 0
+    for array in arrays:
+        for rows in row_slices(array):
+            checksum = zlib.crc32(np.ascontiguousarray(array[rows]).data, checksum)
+            release_pages(array)
+    return checksum
 
 
 class _StreamFeed:

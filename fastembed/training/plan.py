@@ -1,8 +1,8 @@
 """What a model hands to the trainer: arrays and numbers, checked before a kernel sees them."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -128,6 +128,24 @@ class Plan:
     def matrices(self) -> list[np.ndarray]:
         others = self.ngrams, self.documents.vectors if self.documents else None
         return [self.inputs, *self._outputs(), *(each for each in others if each is not None)]
+
+    def with_matrices(self, matrices: list[np.ndarray]) -> "Plan":
+        """Return the same plan on others in place of `matrices()`."""
+        given = iter(matrices)
+        fields: dict[str, Any] = {"inputs": next(given)}
+        for name in ("negative", "hierarchical", "every"):
+            if loss := getattr(self, name):
+                fields[name] = replace(loss, outputs=next(given))
+        if self.ngrams is not None:
+            fields["ngrams"] = next(given)
+        if self.documents:
+            fields["documents"] = replace(self.documents, vectors=next(given))
+        return replace(self, **fields)
+
+    @property
+    def chunks_per_merge(self) -> int:
+        """0 if copies cannot be merged: each would number the senses in its own way."""
+        return 0 if self.senses else 1
 
     @property
     def hidden_width(self) -> int:

@@ -1,10 +1,10 @@
 """The one trainer. It owns threads, the learning rate, callbacks and interruption."""
 
 import logging
-import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, Protocol
 
@@ -12,7 +12,8 @@ import numpy as np
 
 from fastembed._arrays import first_non_finite_row
 from fastembed._progress import word_progress
-from fastembed._threads import ordered_map
+from fastembed.training import rounds
+from fastembed.training.checkpoints import Checkpoints, Position
 from fastembed.training.feed import Feed
 
 logger = logging.getLogger(__name__)
@@ -61,6 +62,13 @@ class Report:
     seconds: float = 0.0
 
 
+@dataclass(frozen=True)
+class Options:
+    position: Position = field(default_factory=Position)
+    checkpoints: Checkpoints | None = None
+    deterministic: bool = False
+
+
 def train(
     make_plan: Callable[[], Trainable],
     feed: Feed,
@@ -69,10 +77,12 @@ def train(
     record: Callable[[Report], None],
     callbacks: Sequence[Any],
     model: object,
+    options: Options | None = None,
 ) -> None:
-    """Run all epochs, passing each one's report to `record`; `model` is only for the callbacks.
+    """Run the epochs that are left, passing each one's report to `record`.
 
-    The plan is made anew for each epoch, because a callback may replace the model's arrays.
+    `model` is only for the callbacks. The plan is made anew after each pause, because a callback
+    may replace the model's arrays.
     """
 
     def notify(event: str) -> None:
@@ -80,62 +90,88 @@ def train(
             if hasattr(callback, event):
                 getattr(callback, event)(model)
 
+    options = options or Options()
+    position, checkpoints = options.position, options.checkpoints
     notify("on_train_begin")
-    total = feed.words and feed.words * schedule.epochs
-    with word_progress("Training", total, " " + schedule.unit) as advance:
-        for epoch in range(schedule.epochs):
-            notify("on_epoch_begin")
-            report = _train_epoch(make_plan(), feed, schedule, epoch, workers, advance)
+    total = feed.words and feed.words * (schedule.epochs - position.epoch)
+    with (
+        word_progress("Training", total, " " + schedule.unit) as advance,
+        checkpoints.listening() if checkpoints else nullcontext(),
+    ):
+        while position.epoch < schedule.epochs:
+            if not position.chunk:
+                notify("on_epoch_begin")
+            report = _train_epoch(make_plan, feed, schedule, workers, options, advance)
+            position.epoch, position.chunk, position.loss = position.epoch + 1, 0, 0.0
             record(report)
             logger.info(
                 "epoch %d of %d: %d %s (%d trained) in %.1f s",
-                *(epoch + 1, schedule.epochs, report.raw_words, schedule.unit),
+                *(position.epoch, schedule.epochs, report.raw_words, schedule.unit),
                 *(report.trained_words, report.seconds),
             )
             notify("on_epoch_end")
+            is_last = position.epoch == schedule.epochs
+            if checkpoints and (checkpoints.seconds is None or checkpoints.is_due() or is_last):
+                checkpoints.take()
     notify("on_train_end")
 
 
 def _train_epoch(
-    plan: Trainable,
+    make_plan: Callable[[], Trainable],
     feed: Feed,
     schedule: Schedule,
-    epoch: int,
     workers: int,
+    options: Options,
     advance: Callable[[int], object],
 ) -> Report:
-    began, report = time.perf_counter(), Report()
-    seed, stop, local = schedule.epoch_seed(epoch), np.zeros(1, np.intc), threading.local()
-    chunks = feed.chunks(seed)
+    position, checkpoints, plan = options.position, options.checkpoints, make_plan()
+    began, report, epoch = time.perf_counter(), Report(), position.epoch
+    chunks = feed.chunks(seed := schedule.epoch_seed(epoch))
     first_chunks = list(islice(chunks, 2))
     # A lone chunk is trained the same way whatever `workers` is, so it repeats exactly.
-    threads = workers if len(first_chunks) > 1 else 1
-    top_rate = max(schedule.rates)
+    can_share = not options.deterministic or bool(getattr(plan, "chunks_per_merge", 0))
+    threads = workers if len(first_chunks) > 1 and can_share else 1
+    in_rounds = options.deterministic and threads > 1
+    jobs = islice(enumerate(chain(first_chunks, chunks)), position.chunk, None)
 
-    def train_chunk(numbered: tuple[int, Any]) -> tuple[int, int, float]:
-        number, chunk = numbered
-        if not hasattr(local, "worker"):
-            local.worker = plan.worker(threads, top_rate, stop)
+    is_paused = False
+
+    def train_chunk(worker: Any, job: rounds.Job) -> rounds.Result:
+        number, chunk = job
         rates = (schedule.rate(epoch, progress) for progress in chunk.progress)
-        trained_words, loss, diverged = local.worker.train(chunk, seed, number, *rates)
+        trained_words, loss, diverged = worker.train(chunk, seed, number, *rates)
         if diverged:
-            stop.fill(1)
             raise _divergence(schedule, epoch)
         return chunk.words, trained_words, loss
 
-    jobs = enumerate(chain(first_chunks, chunks))
-    with ordered_map(train_chunk, jobs, threads, 4 * threads, lambda: stop.fill(1)) as results:
-        for raw_words, trained_words, loss in results:
-            report.raw_words += raw_words
-            report.trained_words += trained_words
-            report.loss += loss
-            advance(raw_words)
-    # The kernels watch the scores, which the very last steps have not yet shown up in. A few
-    # sentences on a large model are spared this pass over all its weights.
-    if epoch == schedule.epochs - 1 and len(plan.inputs) <= max(100 * report.raw_words, 10_000):
-        if any(first_non_finite_row(matrix) is not None for matrix in plan.matrices()):
-            raise _divergence(schedule, epoch)
-    report.seconds = time.perf_counter() - began
+    def until_checkpoint(step: int) -> Iterator[rounds.Job]:
+        """End only between rounds, so that when a save falls does not change the result."""
+        nonlocal is_paused
+        for job in jobs:
+            yield job
+            if is_paused := bool((job[0] + 1) % step == 0 and checkpoints and checkpoints.is_due()):
+                return
+
+    while True:
+        is_paused, run = False, rounds.rounds if in_rounds else rounds.race
+        leg = until_checkpoint(rounds.round_size(plan, threads) if in_rounds else 1)
+        with closing(run(plan, leg, threads, max(schedule.rates), train_chunk)) as results:
+            for raw_words, trained_words, loss in chain.from_iterable(results):
+                report.raw_words += raw_words
+                report.trained_words += trained_words
+                position.chunk, position.loss = position.chunk + 1, position.loss + loss
+                advance(raw_words)
+        # The kernels watch the scores, which the very last steps have not yet shown up in. A few
+        # sentences on a large model are spared this pass over all its weights.
+        is_large = len(plan.inputs) > max(100 * report.raw_words, 10_000)
+        if checkpoints or (epoch == schedule.epochs - 1 and not is_large):
+            if any(first_non_finite_row(matrix) is not None for matrix in plan.matrices()):
+                raise _divergence(schedule, epoch)
+        if not (is_paused and checkpoints):
+            break
+        checkpoints.take()
+        plan = make_plan()
+    report.loss, report.seconds = position.loss, time.perf_counter() - began
     return report
 
 

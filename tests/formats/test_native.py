@@ -17,7 +17,7 @@ from fastembed.fasttext import TextClassifier
 from fastembed.formats import native
 from fastembed.formats.keys import PackedKeys
 from fastembed.hypernyms import HearstModel, Projection
-from fastembed.models import TranslationMatrix, poincare
+from fastembed.models import EncodedCorpus, TranslationMatrix, poincare
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.models.phrases import FrozenPhrases
 from fastembed.similarities import UsearchIndexer
@@ -226,3 +226,12 @@ def test_version_1_maps_and_hierarchies_open_whole():
     model = opened(poincare.PoincareModel, "poincare")
     model.train(1)
     assert (model.all_relations, model.train_count) == ([(0, 1), (2, 1)], 3)
+
+
+def test_version_1_corpora_and_checkpoints_open_whole():
+    assert list(EncodedCorpus.load(FIXTURES / "v1-encoded.fastembed")) == [
+        ["a", "café"],
+        [],
+        ["a", 7],
+    ]
+    assert Word2Vec.load(FIXTURES / "v1-checkpoint.fastembed").resume([["a", "b"]]) == (4, 4)

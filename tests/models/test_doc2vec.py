@@ -54,7 +54,7 @@ def state(model):
 
 @pytest.mark.parametrize("loss", [{}, {"hs": 1, "negative": 0}], ids=["negative", "hierarchical"])
 def test_trained_and_inferred_vectors_find_their_topics(mode, loss):
-    mode |= {"vector_size": 32}  # in 8 dimensions, some seeds lose a topic, as they do in gensim
+    mode |= {"vector_size": 32, "workers": 1}  # in 8, some seeds lose a topic, as in gensim
     model = Doc2Vec(tagged(spaced(TEXTS)), **mode, **loss, epochs=20, compute_loss=True)
     assert purity(model.dv) > 0.9
     assert model.epoch_losses[-1] < model.epoch_losses[0]
@@ -133,7 +133,7 @@ def test_documents_without_known_words_get_small_finite_vectors(mode):
 def test_several_tags_of_any_kind(mode):
     texts = spaced(TEXTS)
     documents = [TaggedDocument(w, [np.int64(i), f"topic {i % 3}"]) for i, w in enumerate(texts)]
-    model = Doc2Vec(documents, **mode, dm_tag_count=2, epochs=20)
+    model = Doc2Vec(documents, **mode | {"vector_size": 32}, dm_tag_count=2, epochs=20, workers=1)
     assert model.dv.index_to_key == [*range(300), "topic 0", "topic 1", "topic 2"]
     assert model.dv.get_vecattr("topic 1", "word_count") == 24_000
     assert model.dv.most_similar([model.infer_vector(texts[1])], topn=1)[0][0] in {

@@ -1,0 +1,5 @@
+"""Training on several machines, through a `dask.distributed` client."""
+
+from fastembed.distributed.cluster import ClusterCorpus
+
+__all__ = ["ClusterCorpus"]

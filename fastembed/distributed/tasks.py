@@ -1,0 +1,151 @@
+"""What runs on a worker. Its shards and their copies of the model stay there between tasks."""
+
+import zlib
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+
+from fastembed._arrays import row_slices, trainable
+from fastembed._spool import Budget
+from fastembed.counts.tiling import Resources
+from fastembed.counts.windows import Window, count_windows
+from fastembed.distributed.shards import Span, reader_of
+from fastembed.text.corpus import Corpus, encode_files
+from fastembed.text.encoded import EncodedCorpus
+from fastembed.text.readers import LineSentence
+from fastembed.text.source import Source
+from fastembed.training import rounds
+from fastembed.training.feed import EncodedFeed, checksum_of, selection_table
+
+Rows = list[tuple[np.ndarray, np.ndarray]]  # for each matrix: some rows' numbers, and values
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """All that a worker needs to read its part again, if it takes over from a lost one."""
+
+    run: str
+    number: int
+    reader: LineSentence
+    spans: list[Span]
+    budget: Budget
+    threads: int
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    version: int  # of the model, once `updates` are applied
+    updates: Rows
+    seed: int
+    share: tuple[float, float]  # of the epoch
+    rates: tuple[float, float]
+    first_rows: int | None  # report the changes to only so many
+
+
+@dataclass(eq=False)
+class _Replica:
+    plan: Any
+    base: list[np.ndarray]  # the rows as the client last had them
+    chunks: list[Any]
+    version: int
+
+
+_corpora: dict[tuple[str, int], Corpus] = {}
+_replicas: dict[tuple[str, int], _Replica] = {}
+
+
+def _corpus_of(shard: Shard) -> Corpus:
+    if (key := (shard.run, shard.number)) not in _corpora:
+        reader = reader_of(shard.reader, shard.spans)
+        _corpora[key] = encode_files(reader, shard.threads, shard.budget)
+    return _corpora[key]
+
+
+def count(shard: Shard) -> tuple[Any, np.ndarray, int, int]:
+    """Return the shard's packed words, their counts, its number of sentences and a checksum."""
+    corpus = _corpus_of(shard)
+    packed = corpus.keys.packed()  # type: ignore[union-attr]
+    checksum = zlib.crc32(packed[0].data, checksum_of(corpus.ids, corpus.offsets))
+    return packed, corpus.counts, len(corpus.offsets) - 1, checksum
+
+
+def count_pairs(shard: Shard, rows: dict[Any, int], window: Window) -> np.ndarray:
+    encoded = EncodedCorpus.__new__(EncodedCorpus)
+    encoded._corpus = _corpus_of(shard)
+    resources = Resources(shard.budget.memory, shard.budget.folder, shard.threads)
+    try:
+        return np.asarray(
+            count_windows(
+                Source(encoded, 1, False, shard.budget, None), rows, window, resources
+            ).cells[:]
+        )
+    except RuntimeError:  # this shard has no pair, though others may
+        return np.zeros((0, 3), np.int32)
+
+
+def train(shard: Shard, turn: Turn, model: Any = None) -> tuple[Rows, int, float, bool] | None:
+    """Return the changes, words trained, loss and divergence; None if it needs the whole model."""
+    key = shard.run, shard.number
+    if model is not None:
+        plan, rows, keep = model
+        _replicas[key] = _new_replica(shard, plan, rows, keep, turn.version)
+    elif key not in _replicas or _replicas[key].version != turn.version - 1:
+        return None
+    replica = _replicas[key]
+    matrices, replica.version = replica.plan.matrices(), turn.version
+    for matrix, base, (rows, values) in zip(matrices, replica.base, turn.updates, strict=False):
+        matrix[rows] = base[rows] = values
+    trained, loss, diverged = _train_share(replica, shard, turn)
+    changes = [
+        _changes(*pair, turn.first_rows) for pair in zip(matrices, replica.base, strict=True)
+    ]
+    return changes, trained, loss, diverged
+
+
+def _new_replica(
+    shard: Shard, plan: Any, rows: dict[Any, int], keep: np.ndarray, version: int
+) -> _Replica:
+    corpus = _corpus_of(shard)
+    found = np.fromiter(map(rows.get, corpus.keys, repeat(len(keep))), np.int64, len(corpus.keys))
+    chunks = list(EncodedFeed(corpus, selection_table(keep)[found]).chunks(0))
+    base = [np.array(matrix) for matrix in plan.matrices()]
+    return _Replica(plan.with_matrices([trainable(x.copy()) for x in base]), base, chunks, version)
+
+
+def _train_share(replica: _Replica, shard: Shard, turn: Turn) -> tuple[int, float, bool]:
+    first, last = (round(share * len(replica.chunks)) for share in turn.share)
+    rates, diverged = np.linspace(*turn.rates, last - first + 1).tolist(), []
+
+    def train_chunk(worker: Any, job: rounds.Job) -> rounds.Result:
+        at, chunk = job
+        number = shard.number << 40 | first + at
+        trained, loss, has_diverged = worker.train(chunk, turn.seed, number, *rates[at : at + 2])
+        diverged.append(has_diverged)
+        return chunk.words, trained, loss
+
+    jobs = enumerate(replica.chunks[first:last])
+    with closing(
+        rounds.race(replica.plan, jobs, shard.threads, max(rates), train_chunk)
+    ) as results:
+        found = list(chain.from_iterable(results))
+    return sum(each[1] for each in found), sum(each[2] for each in found), any(diverged)
+
+
+def _changes(
+    matrix: np.ndarray, base: np.ndarray, first_rows: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    is_changed = np.zeros(len(matrix[:first_rows]), bool)
+    for place in row_slices(matrix[:first_rows]):
+        is_changed[place] = (matrix[place] != base[place]).any(axis=1)
+    changes = matrix[rows := np.flatnonzero(is_changed).astype(np.int32)]
+    changes -= base[rows]
+    return rows, changes
+
+
+def forget(run: str) -> None:
+    for held in (_corpora, _replicas):
+        for key in [key for key in held if key[0] == run]:
+            del held[key]

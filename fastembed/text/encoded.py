@@ -1,0 +1,90 @@
+"""A corpus that is saved as ids, so that many runs parse it once."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import Ragged, release_pages, row_slices, spans_of
+from fastembed._files import File, is_plain_file, local_path
+from fastembed._spool import DEFAULT_MEMORY, Budget, Folder
+from fastembed._threads import thread_count
+from fastembed.formats import native
+from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Saveable
+from fastembed.text.corpus import CHUNK_WORDS, Corpus, encode_any
+
+
+class EncodedCorpus(Saveable):
+    """Sentences as ids, with every word kept, so that it serves any `min_count`.
+
+    Give a model this object as its sentences, or the file that `save` writes as `corpus_file`.
+
+    Examples
+    --------
+    >>> list(EncodedCorpus([["a", "cat"], ["a"]]))
+    [['a', 'cat'], ['a']]
+    """
+
+    _kind = "EncodedCorpus"
+    _own_attributes = frozenset()
+
+    def __init__(
+        self,
+        sentences: Iterable[Any],
+        workers: int = -1,
+        *,
+        memory_limit: int = DEFAULT_MEMORY,
+        temp_dir: Folder = None,
+    ) -> None:
+        if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
+            raise TypeError("the sentences must be token lists; give a file as LineSentence(path)")
+        threads = thread_count(_checks.workers("workers", workers))
+        self._corpus = encode_any(sentences, threads, Budget.checked(memory_limit, temp_dir))
+
+    def __len__(self) -> int:
+        return len(self._corpus.offsets) - 1
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        corpus, keys = self._corpus, list(self._corpus.keys)
+        for first, last in spans_of(corpus.offsets, CHUNK_WORDS):
+            offsets = corpus.offsets[first : last + 1]
+            for ids in Ragged(corpus.ids[offsets[0] : offsets[-1]], offsets - offsets[0]).split():
+                yield [keys[id] for id in ids]
+
+    def _contents(self, ignore: Collection[str]) -> Contents:
+        corpus = self._corpus
+        arrays = {"ids": corpus.ids, "offsets": corpus.offsets, "counts": corpus.counts}
+        return Contents(self._kind, {}, arrays | pack_keys("keys", list(corpus.keys)))
+
+    def _restore(self, contents: Contents) -> None:
+        keys = PackedKeys("keys", contents.arrays).unpack()
+        ids, offsets, counts = (contents.arrays[name] for name in ("ids", "offsets", "counts"))
+        if not (
+            (ids.dtype, offsets.dtype, counts.dtype) == (np.int32, np.int64, np.int64)
+            and ids.ndim == offsets.ndim == 1
+            and counts.shape == (len(set(keys)),) == (len(keys),)
+            and offsets[:1].tolist() + offsets[-1:].tolist() == [0, len(ids)]
+            and counts.min(initial=0) >= 0
+            and counts.sum() == len(ids)
+            and all(0 <= part.min() <= part.max() < len(keys) for part in _parts(ids))
+            and all((part[1:] >= part[:-1]).all() for part in _parts(offsets))
+        ):
+            raise ValueError("its ids, sentences and words do not fit each other")
+        self._corpus = Corpus(keys, np.array(counts), ids, offsets)
+
+
+def open_if_encoded(file: File) -> EncodedCorpus | None:
+    if not is_plain_file(file):
+        return None
+    with open(local_path(file), "rb") as stream:
+        return EncodedCorpus.load(file, "r") if native.is_native(stream.read(9)) else None
+
+
+def _parts(array: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield runs that overlap by one value, keeping little of a mapped array resident."""
+    for rows in row_slices(array):
+        yield array[rows.start : rows.stop + 1]
+        release_pages(array)

@@ -1,0 +1,221 @@
+import gzip
+import io
+import json
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow
+import pyarrow.parquet
+import pytest
+from corpora import TOY, assert_same_model, purity, topics, write
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastembed import Doc2Vec, FastText, GloVe, Word2Vec, _spool
+from fastembed.cli import main
+from fastembed.models import EncodedCorpus
+from fastembed.models.word2vec import LineSentence
+from fastembed.senses import MSSG
+from fastembed.text import bounded, corpus
+from fastembed.training import cells, checkpoints
+from fastembed.training._rounds import merge_copies
+
+TEXTS = topics(2000, groups=4)
+KINDS = [Word2Vec, FastText, Doc2Vec, GloVe, MSSG]
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setattr(corpus, "CHUNK_WORDS", 2000)
+    monkeypatch.setattr(cells, "_CHUNK_CELLS", 20)
+    return write(tmp_path / "corpus.txt", TEXTS)
+
+
+def trained(kind, file, **options):
+    usual = {"min_count": 1, "vector_size": 8} if kind is GloVe else TOY
+    return kind(corpus_file=file, **usual | {"workers": 1, "epochs": 3} | options)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_ids_on_disk_or_encoded_beforehand_train_the_same(kind, file, tmp_path, monkeypatch):
+    usual = trained(kind, file)
+    assert main(["encode", str(file), str(tmp_path / "ids")]) == 0
+    assert_same_model(trained(kind, tmp_path / "ids"), usual)
+    monkeypatch.setattr(_spool, "_LEAST_MEMORY", 1)
+    (folder := tmp_path / "temp").mkdir()
+    spilled = trained(kind, file, memory_limit=60_000, temp_dir=folder, cache_corpus=True)
+    assert isinstance(spilled._source.encoded.ids, np.memmap)
+    assert_allclose(spilled.wv.vectors, usual.wv.vectors, atol=1e-4 * (kind is GloVe))
+    assert not os.listdir(folder)
+
+
+def test_every_kind_of_input_gives_the_same_model(file, tmp_path, monkeypatch):
+    (parts := tmp_path / "parts" / "deep").mkdir(parents=True)
+    lines = [" ".join(words) for words in TEXTS]
+    write(parts / "a.txt", TEXTS[:500])
+    (parts / ".hidden").write_bytes(b"\0")
+    records = "".join(json.dumps({"text": x.replace(" ", "\n", 1)}) + "\n" for x in lines[500:900])
+    (parts / "b.jsonl.gz").write_bytes(gzip.compress(records.encode()))
+    pyarrow.parquet.write_table(pyarrow.table({"text": [None, *lines[900:]]}), parts / "c.parquet")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(file.read_bytes())))
+    for source in (parts.parent, parts / "*.*", sorted(parts.glob("[abc]*")), "-"):
+        assert_same_model(trained(Word2Vec, source), trained(Word2Vec, file))
+    with pytest.raises(ValueError, match="no column 'body'"):
+        Word2Vec(LineSentence(parts / "c.parquet", text_field="body"))
+    with pytest.raises(FileNotFoundError, match=r"\*\.csv"):
+        trained(Word2Vec, parts / "*.csv")
+
+
+def test_a_damaged_encoded_corpus_is_refused(tmp_path):
+    encoded = EncodedCorpus(TEXTS)
+    assert list(encoded) == TEXTS
+    encoded._corpus.ids[5] = 999
+    encoded.save(tmp_path / "ids")
+    with pytest.raises(ValueError, match="ids is damaged"):
+        Word2Vec(corpus_file=tmp_path / "ids")
+
+
+def test_bounded_counting_forgets_words_but_counts_the_same(tmp_path, monkeypatch):
+    class Again:
+        def __iter__(self):
+            return iter(sentences)
+
+    sentences = np.random.default_rng(0).zipf(1.2, (30_000, 9)).astype(str).tolist()
+    monkeypatch.setattr(bounded, "_SPARE_KEYS", 10)
+    options = {"max_vocab_size": 2000, "vector_size": 4, "epochs": 1, "workers": 1}
+    path = write(tmp_path / "corpus", sentences)
+    census = bounded.count_files(LineSentence(path), 2000, 2)
+    assert len(census.keys) <= 4010 < len({word for words in sentences for word in words})
+    whole = Word2Vec(sentences, **options)
+    for model in (Word2Vec(corpus_file=path, **options), Word2Vec(Again(), **options)):
+        assert (model.corpus_count, model.corpus_total_words) == (30_000, 270_000)
+        counts = (
+            dict(zip(x.wv.index_to_key, x.wv.expandos["count"], strict=True))
+            for x in (model, whole)
+        )
+        assert next(counts) == next(counts)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_deterministic_runs_repeat_and_learn(kind, file):
+    with ThreadPoolExecutor(3) as pool:  # which also makes them contend
+        runs = list(
+            pool.map(
+                lambda _: trained(kind, file, workers=3, deterministic=True, epochs=5), range(3)
+            )
+        )
+    assert_same_model(runs[0], runs[1])
+    assert_same_model(runs[0], runs[2])
+    assert purity(runs[0].wv) > (0.75 if kind is GloVe else 0.95)  # one worker gives GloVe 0.9
+
+
+@given(st.integers(1, 5), st.sampled_from([1, 17, 100]))
+def test_merging_sums_unrelated_changes_and_damps_equal_ones(level, count, width):
+    generator = np.random.default_rng(count)
+    shared = generator.normal(size=(3, width)).astype(np.float32)
+    changes = generator.normal(size=(count, 3, width)).astype(np.float32)
+    changes[:, 0], changes[1:, 1] = changes[0, 0], 0
+    sums = changes.sum(axis=0)
+    scales = np.minimum(1.5 * (changes**2).sum(axis=(0, 2)) / (sums**2).sum(axis=1), 1)
+    expected, copies = shared + scales[:, None] * sums, list(shared + changes)
+    merge_copies(shared, copies, 0, 3)
+    assert scales[:2] == pytest.approx([min(1.5 / count, 1), 1])
+    assert_allclose(shared, expected, atol=1e-4)
+    assert_array_equal(copies, [shared] * count)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_run_that_keeps_dying_ends_as_an_unbroken_one(kind, workers, file, tmp_path, monkeypatch):
+    def take_and_die(self):
+        self.save()
+        raise SystemExit
+
+    options = {"workers": workers, "deterministic": True, "compute_loss": True, "epochs": 2}
+    unbroken, model, deaths = trained(kind, file, **options), None, 0
+    monkeypatch.setattr(checkpoints.Checkpoints, "take", take_and_die)
+    while model is None:
+        try:
+            model = trained(kind, file, checkpoint=tmp_path / "c", checkpoint_minutes=0, **options)
+        except SystemExit:
+            deaths += 1
+    assert deaths >= 4
+    assert_same_model(model, unbroken)
+    assert (model.epoch_losses, model.train_count) == (unbroken.epoch_losses, 1)
+
+
+def test_a_model_saved_after_epoch_2_of_5_resumes(file, tmp_path):
+    class Save:
+        def on_epoch_end(self, model):
+            if len(model.epoch_losses) == 2:
+                model.save(tmp_path / "model")
+
+    unbroken = trained(Word2Vec, file, epochs=5, compute_loss=True, callbacks=[Save()])
+    model = Word2Vec.load(tmp_path / "model")
+    with pytest.raises(ValueError, match=r"corpus.*differs"):
+        model.resume(TEXTS[::-1])
+    assert model.resume(corpus_file=file) == (60_000, 60_000)
+    assert_same_model(model, unbroken)
+
+
+def test_other_settings_are_refused_by_name(file, tmp_path):
+    trained(FastText, file, checkpoint=(path := tmp_path / "c"), deterministic=True)
+    before = path.read_bytes()
+    for changed in ({"window": 9}, {"max_n": 4}, {"epochs": 9}, {"workers": 2}):
+        with pytest.raises(ValueError, match=f"{next(iter(changed))}="):
+            trained(FastText, file, checkpoint=path, deterministic=True, **changed)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_the_command_saves_when_it_is_told_to_stop(file, tmp_path, number):
+    path, flags = tmp_path / "c", ["--epochs", "1000000", "--checkpoint-minutes", "0.005"]
+    command = [
+        sys.executable,
+        "-m",
+        "fastembed",
+        "train",
+        file,
+        tmp_path / "out",
+        "--checkpoint",
+        path,
+    ]
+    with subprocess.Popen(command + flags, stderr=subprocess.PIPE, text=True) as process:
+        while not path.exists() and process.poll() is None:
+            time.sleep(0.01)
+        first = Word2Vec.load(path)._run_state.position
+        process.send_signal(number)
+        assert "run it again to resume" in process.communicate()[1]
+    last = Word2Vec.load(path)._run_state.position
+    assert (last.epoch, last.chunk) > (first.epoch, first.chunk)
+
+
+def test_a_model_that_cannot_fit_is_refused_with_its_size():
+    with pytest.raises(MemoryError, match=r"2,000,000 words would take 1,048\.6 GB"):
+        Word2Vec(np.arange(2_000_000).reshape(-1, 100), min_count=1, vector_size=65_536)
+
+
+def test_threads_may_query_and_infer_at_once(file):
+    model = trained(Doc2Vec, file)
+
+    def ask(words):
+        return model.dv.most_similar([model.infer_vector(words)])
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(ask, TEXTS[:200])) == list(map(ask, TEXTS[:200]))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forking is unsafe elsewhere")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_training_works_after_a_fork(file):
+    trained(Word2Vec, file, workers=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert purity(pool.apply_async(trained, (Word2Vec, file), {"workers": 2}).get(60).wv) > 0.95
