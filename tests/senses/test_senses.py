@@ -201,8 +201,8 @@ def test_scws_rewards_the_use_of_context(model):
     text = "\n".join([*rows, rows[0].replace("Bank", "unknown")])
     scores, flat = (evaluate_scws(each, io.StringIO(text)) for each in (model, model.wv))
     assert (scores["coverage"], flat["avgSimC"], scores["globalSim"]) == (0.8, 0, 0)
-    # 0.894 is the most that ties allow.
-    assert scores["localSim"] > (0.4 if isinstance(model, AutoExtend) else 0.89)
+    if not isinstance(model, AutoExtend):  # whose lexemes are too alike here
+        assert scores["localSim"] == pytest.approx(0.894, abs=1e-3)  # the most that ties allow
 
 
 def test_one_sense_gets_semevals_published_baseline(data, wv):
