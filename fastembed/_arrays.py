@@ -97,7 +97,11 @@ def trainable(matrix: np.ndarray) -> np.ndarray:
     """Return the matrix itself if a kernel can write to it, or else a float32 copy."""
     if isinstance(matrix, np.ndarray) and matrix.dtype == np.float32 and matrix.flags.carray:
         return matrix
-    matrix = np.asarray(matrix)
+    return aligned_copy(np.asarray(matrix))
+
+
+def aligned_copy(matrix: np.ndarray) -> np.ndarray:
+    """Return a float32 copy that starts on a cache line."""
     copy = aligned_empty(matrix.shape)
     for rows in row_slices(matrix):
         copy[rows] = matrix[rows]

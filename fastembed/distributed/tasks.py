@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import row_slices, trainable
+from fastembed._arrays import aligned_copy, row_slices
 from fastembed._spool import Budget
 from fastembed.counts.tiling import Resources
 from fastembed.counts.windows import Window, count_windows
@@ -112,7 +112,7 @@ def _new_replica(
     found = np.fromiter(map(rows.get, corpus.keys, repeat(len(keep))), np.int64, len(corpus.keys))
     chunks = list(EncodedFeed(corpus, selection_table(keep)[found]).chunks(0))
     base = [np.array(matrix) for matrix in plan.matrices()]
-    return _Replica(plan.with_matrices([trainable(x.copy()) for x in base]), base, chunks, version)
+    return _Replica(plan.with_matrices([aligned_copy(x) for x in base]), base, chunks, version)
 
 
 def _train_share(replica: _Replica, shard: Shard, turn: Turn) -> tuple[int, float, bool]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import aligned_empty, row_ranges, row_slices
+from fastembed._arrays import aligned_copy, row_ranges
 from fastembed._checks import check_fits
 from fastembed._threads import ordered_map
 from fastembed.training._rounds import merge_copies
@@ -50,7 +50,7 @@ def rounds(
     shared, stop = plan.matrices(), np.zeros(1, np.intc)
     needed = (threads + 1) * sum(matrix.nbytes for matrix in shared)
     check_fits(needed, f"a copy of the model for each of {threads} workers", "lower workers")
-    copies = [list(map(_copy_of, shared)) for _ in range(threads)]
+    copies = [list(map(aligned_copy, shared)) for _ in range(threads)]
     workers = [plan.with_matrices(each).worker(1, rate, stop) for each in copies]
     spans = [(at, *span) for at, matrix in enumerate(shared) for span in row_ranges(*matrix.shape)]
 
@@ -68,10 +68,3 @@ def rounds(
         with ordered_map(merge, spans, threads, 4 * threads) as merged:
             list(merged)
         yield found
-
-
-def _copy_of(matrix: np.ndarray) -> np.ndarray:
-    copy = aligned_empty(matrix.shape)
-    for rows in row_slices(matrix):
-        copy[rows] = matrix[rows]
-    return copy

@@ -99,11 +99,9 @@ def nearest_to_each(
 ) -> Iterator[Hits]:
     """Yield exactly ``best(cosines(matrix, query), ...)`` for each query, but sooner."""
     size = min(count + max(map(len, excluded), default=0) + _SPARE_HITS, len(matrix))
-    step = max(min(_BATCH_QUERIES, _BATCH_SCORES // 4 // max(size, 1)), 1)
-    for start in range(0, len(unit_queries), step):
-        queries = unit_queries[start : start + step]
-        found = zip(queries, *_estimate_best(matrix, queries, size), strict=True)
-        for (query, estimates, rows), skipped in zip(found, excluded[start:], strict=False):
+    for place, scores, candidates in top_rows(matrix, unit_queries, size):
+        found = zip(unit_queries[place], scores, candidates, excluded[place], strict=True)
+        for query, estimates, rows, skipped in found:
             rows = np.sort(rows[_contenders(estimates, count + len(skipped), _ROUNDING)])
             if len(rows) == size < len(matrix):  # so many tie that some may have been dropped
                 yield best(cosines(matrix, query), count, skipped)
