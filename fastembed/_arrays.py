@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 _CACHE_LINE = 64
+_HUGE_PAGE = 2**21
 _SLICE_VALUES = 2**20
 
 
@@ -64,8 +65,10 @@ class Ragged(NamedTuple):
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
     """Return an ordinary C-contiguous array that starts on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.empty(size + _CACHE_LINE, np.uint8)  # NumPy asks for huge pages
-    skip = -memory.ctypes.data % _CACHE_LINE
+    # From two of them up, NumPy asks for huge pages. The room around the array is never touched.
+    boundary = _HUGE_PAGE if size >= _HUGE_PAGE // 2 else _CACHE_LINE
+    memory = np.empty(size + 2 * boundary, np.uint8)
+    skip = -memory.ctypes.data % boundary
     return memory[skip : skip + size].view(dtype).reshape(shape)
 
 

@@ -11,14 +11,15 @@ from fastembed._native.bags cimport (
 from fastembed._native.loss cimport fill_pool, prefetch_path
 from fastembed._native.rng cimport Alias, draw, scale_down, scramble
 from fastembed._native.rows cimport (
-    Rows, copy_hot_rows, count_uses, merge_hot_rows, prefetch_row, row_address,
+    Rows, copy_hot_rows, count_uses, fe_prefetch, merge_hot_rows, prefetch_row, row_address,
 )
 from fastembed._native.senses cimport Senses, choose_senses
 from fastembed._native.simd cimport (
-    FE_MAX_HIDDEN, FE_MAX_LANES, FeCell, FeFactor, FeLevel, FeRowState, active_level,
+    FE_GROUP, FE_MAX_HIDDEN, FE_MAX_LANES, FeCell, FeFactor, FeLevel, FeRowState, active_level,
 )
 from fastembed._native.step cimport (
-    Thread, check_scores, step_each, step_hidden, step_joined, step_together,
+    MOST_WAITING, Thread, check_scores, finish_steps, queue_hidden, step_each, step_joined,
+    step_together,
 )
 from fastembed._native.text cimport (
     AHEAD, Selection, Sentence, Tags, Text, leave_ring, move_ring, open_document, subsample, swap,
@@ -42,6 +43,8 @@ cdef struct Lines:  # line i is the bags ids[offsets[i]:offsets[i + 1]], and lik
 
 cdef inline void prefetch_ahead(Thread* thread, const Text* text, Py_ssize_t at) noexcept nogil:
     cdef const Rows* outputs = &thread.negative.rows
+    fe_prefetch(text.inputs + at + 8 * AHEAD)
+    fe_prefetch(text.words + at + 8 * AHEAD)
     if thread.window and not text.sizes:
         prefetch_row(text.inputs[at + AHEAD], thread.inputs[0].width)
     if thread.negative.negatives:
@@ -53,30 +56,32 @@ cdef inline void prefetch_ahead(Thread* thread, const Text* text, Py_ssize_t at)
 cdef inline void train_position(
     Thread* thread, Text* text, Py_ssize_t at, Py_ssize_t begin, Py_ssize_t end
 ) noexcept nogil:
-    cdef Py_ssize_t i, other, tags = text.tags.count, reach = thread.window
+    cdef Py_ssize_t tags = text.tags.count, reach = thread.window
     if thread.shrink_windows and reach:
         reach = 1 + scale_down(draw(&thread.random), <uint32_t>thread.window)
     cdef Py_ssize_t first = max(begin, at - reach) + 1, count = min(end, at + reach + 1) - first
     if tags + count == 0:
         return
     cdef int32_t centre = text.words[at]
+    # With its first word in the centre's place, the context is one run that needs no copy.
+    swap(text, at, first - 1)
+    cdef float* centres_input = text.inputs[first - 1]
     cdef float** rows = text.inputs + first
     cdef int32_t* ids = text.words + first
-    if tags:
-        for i in range(count):
-            other = first + i - (first + i <= at)
-            text.tags.inputs[tags + i] = text.inputs[other]
-            text.tags.ids[tags + i] = text.words[other]
+    if tags == 1:  # it borrows the place that is left
+        rows, ids = rows - 1, ids - 1
+        rows[0], ids[0] = text.tags.inputs[0], text.tags.ids[0]
+    elif tags:
+        memcpy(text.tags.inputs + tags, rows, count * sizeof(float*))
+        memcpy(text.tags.ids + tags, ids, count * sizeof(int32_t))
         rows, ids = text.tags.inputs, text.tags.ids
-    else:  # with its first word in the centre's place, the context is one run that needs no copy
-        swap(text, at, first - 1)
     if thread.skip_gram:
         step_each(thread, rows, ids, tags + count, centre)
     else:
         step_together(thread, rows, ids, text.sizes + first if text.sizes else NULL, tags + count,
                       tags if thread.block.is_frozen else tags + count, centre)
-    if not tags:
-        swap(text, at, first - 1)
+    text.inputs[first - 1], text.words[first - 1] = centres_input, centre
+    swap(text, at, first - 1)
     if not text.sizes:  # on average, a word is context as often as it has context
         count_uses(thread.inputs, centre, <int32_t>count)
 
@@ -108,6 +113,7 @@ cdef void train_windows(
             open_document(thread, &text.tags, text.sentences[sentence].number)
         for at in range(max(begin, text.first), min(end, text.last)):
             if at == next_step:
+                finish_steps(thread)
                 thread.block.rate = <float>(rate + rate_step * (at - text.first))
                 next_step += step_length
             if at % CHECK_EVERY == 0:
@@ -116,6 +122,7 @@ cdef void train_windows(
                 move_ring(thread, text, at, max(begin, at - thread.window),
                           min(end, at + thread.window + 1))
             if thread.stop[0] or thread.diverged:
+                finish_steps(thread)
                 return
             prefetch_ahead(thread, text, at)
             if thread.joined_tags:
@@ -123,6 +130,7 @@ cdef void train_windows(
             else:
                 train_position(thread, text, at, begin, end)
         begin = end
+    finish_steps(thread)
     leave_ring(thread, text, begin)
     check_scores(thread)
 
@@ -145,8 +153,9 @@ cdef inline void train_line(
     if thread.every.is_softmax or not thread.every.count:
         labels += scale_down(draw(&thread.random), <uint32_t>label_count)
         label_count = 1
-    average_parts(&thread.bags, parts, thread.hidden, ahead)
-    step_hidden(thread, labels, label_count)
+    average_parts(&thread.bags, parts, thread.hidden[0], ahead)
+    queue_hidden(thread, labels, label_count)
+    finish_steps(thread)
     thread.inputs[0].level.sum_rows(thread.steps[0], thread.steps, NULL, 1,
                                     <int>thread.inputs[0].width, <float>1 / parts.count)
     add_to_parts(&thread.bags, parts, thread.steps[0], 1, ahead)
@@ -260,10 +269,16 @@ cdef class Worker:
         if plan.bags is None:
             thread.locks_steps = thread.inputs[0].locks != NULL or thread.inputs[1].locks != NULL
         thread.hidden_stride = whole_lines(plan.hidden_width)
-        steps = FE_MAX_HIDDEN if thread.skip_gram else 1
-        thread.hidden = <float*>self.scratch((1 + steps) * thread.hidden_stride, "f4")
+        thread.block.level, thread.block.width = active_level(), plan.hidden_width
+        # The ring's slots are soon used again, and locked steps need their ids.
+        can_wait = plan.bags is None and not thread.locks_steps
+        thread.batch = min(sharing.batch, MOST_WAITING) if can_wait else 1
+        steps = FE_MAX_HIDDEN if thread.skip_gram else thread.batch
+        thread.zeros = <float*>self.scratch((1 + thread.batch + steps) * thread.hidden_stride, "f4")
+        for i in range(thread.batch):
+            thread.hidden[i] = thread.zeros + (1 + i) * thread.hidden_stride
         for i in range(steps):
-            thread.steps[i] = thread.hidden + (1 + i) * thread.hidden_stride
+            thread.steps[i] = thread.zeros + (1 + thread.batch + i) * thread.hidden_stride
         self.view_losses(plan, sharing)
 
     def __dealloc__(self):
@@ -273,7 +288,7 @@ cdef class Worker:
     cdef view_losses(self, plan, sharing):
         cdef Thread* thread = &self.thread
         cdef int i
-        most_outputs = 1
+        most_outputs = FE_GROUP  # the last group is copied whole
         if (loss := plan.negative) is not None:
             self.view(&thread.negative.rows, loss.outputs, sharing, None)
             thread.negative.noise = <const Alias*>address(loss.noise)
@@ -282,9 +297,12 @@ cdef class Worker:
             thread.negative.redraws = loss.redraws
             thread.negative.sets = sharing.negative_sets
             thread.negative.reuse = sharing.negative_reuse
-            thread.negative.pool = <int32_t*>self.scratch(
-                sharing.negative_sets * loss.negatives, "i4")
-            most_outputs += loss.negatives
+            most_outputs += 1 + loss.negatives
+            thread.negative.pool = <float**>self.scratch(
+                sharing.negative_sets * (1 + loss.negatives) + FE_GROUP, np.intp)
+            thread.negative.signs = <float*>self.scratch(most_outputs, "f4")
+            for i in range(1 + loss.negatives):
+                thread.negative.signs[i] = -1 if i else 1
         if (loss := plan.hierarchical) is not None:
             self.view(&thread.hierarchical.rows, loss.outputs, sharing, None)
             thread.hierarchical.path_offsets = <const int64_t*>address(loss.paths.offsets)

@@ -141,7 +141,7 @@ def test_levels_match_portable_c(monkeypatch, width, composer, loss):
         monkeypatch.setenv("FASTEMBED_SIMD", name)
         plan = make_plan(width, composer, *LOSSES[loss], window=10, shrink_windows=True)
         ids = np.random.default_rng(0).integers(WORDS, size=200)
-        _, total, _ = train(plan, ids, 0.002, sharing=Sharing(50, 4, 4, 2))
+        _, total, _ = train(plan, ids, 0.002, sharing=Sharing(50, 4, 4, 2, batch=4))
         results[name] = total, plan.matrices()
     for total, matrices in results.values():
         assert total == pytest.approx(results["portable"][0], rel=1e-5)
@@ -186,6 +186,20 @@ def test_private_rows_alone_change_nothing(composer):
     train(plans[0], ids, 0.01)
     train(plans[1], ids, 0.01, sharing=Sharing(hot_rows=100, uses_between_merges=8))
     assert_allclose(plans[0].matrices(), plans[1].matrices(), atol=1e-5)
+
+
+@pytest.mark.parametrize("batch", [3, 8])
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("composer", COMPOSERS)
+def test_positions_that_wait_take_the_same_small_steps(level, composer, loss, batch):
+    ids, changes = np.random.default_rng(0).integers(WORDS, size=50), []
+    for sharing in (Sharing(block_rows=1), Sharing(block_rows=1, batch=batch)):
+        plan = make_plan(20, composer, *LOSSES[loss])
+        before = np.array(plan.matrices())
+        train(plan, ids, 1e-4, offsets=[0, 7, 9, 50], sharing=sharing)
+        changes.append((np.array(plan.matrices()) - before) / 1e-4)
+    assert np.abs(changes[0]).max(axis=(1, 2)).min() > 0.5
+    assert_allclose(*changes, atol=0.03, rtol=0.02)
 
 
 @pytest.mark.parametrize("composer", COMPOSERS)

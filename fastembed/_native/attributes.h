@@ -13,3 +13,10 @@
 /* Arrays of vectors stay in registers only if their loops unroll, at -O2 too. */
 #define UNROLL _Pragma("GCC unroll 8")
 #endif
+
+/* GCC would read memory again for each use of a vector, and then loads are the bottleneck. */
+#if defined(FEATURES) && defined(__GNUC__)
+#define LOAD_ONCE(x) __asm__("" : "+v"(x))
+#else
+#define LOAD_ONCE(x) ((void)0)
+#endif

@@ -8,6 +8,7 @@
 #define LEVEL fe_avx2
 #define NAME "avx2"
 #define LANES 8
+#define REGISTERS 16
 typedef __m256 vec;
 
 #define splat _mm256_set1_ps

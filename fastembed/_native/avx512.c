@@ -8,6 +8,7 @@
 #define LEVEL fe_avx512
 #define NAME "avx512"
 #define LANES 16
+#define REGISTERS 32
 typedef __m512 vec;
 
 #define splat _mm512_set1_ps

@@ -22,6 +22,9 @@
 
 enum {
   FE_MAX_HIDDEN = 16, /* hidden vectors in one block */
+  FE_GROUP = 6,       /* output rows at a time: two hidden vectors against six fill 16 registers */
+  FE_STRIDE = 8,      /* floats kept for one hidden vector's scores against a group */
+  FE_QUEUE = 16,      /* groups that wait to step together */
   FE_MAX_LANES = 16,  /* floats in the widest register, and in a cache line */
   FE_CELL_BLOCK = 4,  /* cells that are scored together, and then step in turn */
   FE_CENTROIDS = 256, /* so that a code is one byte */
@@ -36,6 +39,19 @@ typedef struct {
   double loss;
   int wants_loss;
 } FeTotals;
+
+/* A lone hidden vector and a group of output rows. Then step = start + the hidden vector's step. */
+typedef struct {
+  float *hidden, *start, *step, *outputs[FE_GROUP];
+  int size;
+} FeGroup;
+
+/* One group's step is a long chain of waits. Several at once keep the CPU busy. */
+typedef struct {
+  FeGroup groups[FE_QUEUE];
+  float signs[FE_QUEUE * FE_STRIDE]; /* 0 beyond each group's size */
+  int count;
+} FeQueue;
 
 /* One entry of a co-occurrence matrix. */
 typedef struct {
@@ -62,9 +78,9 @@ typedef struct {
   void (*logistic_block)(float *const *hidden, float *const *steps, int m,
                          float *const *outputs, const float *signs, int n, int width,
                          float rate, FeTotals *totals);
-  /* The same, but the output rows are only read. */
-  void (*frozen_block)(float *const *hidden, float *const *steps, int m, float *const *outputs,
-                       const float *signs, int n, int width, float rate, FeTotals *totals);
+  /* The same step for each group, all scored before any steps. Frozen outputs are only read. */
+  void (*logistic_queue)(const FeQueue *queue, int width, float rate, int is_frozen,
+                         FeTotals *totals);
   /* One SGD step on the softmax over n output rows. `scores` has room for n + FE_MAX_LANES. */
   void (*softmax_step)(float *hidden, float *step, float *const *outputs, int n, int target,
                        int width, float rate, float *scores, FeTotals *totals);

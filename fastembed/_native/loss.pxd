@@ -2,13 +2,22 @@
 # vectors against all of those rows. The logistic step itself is in routines.h.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from fastembed._native.rng cimport Alias, draw, pick_noise
+from fastembed._native.rng cimport Alias, draw, pick_noise, scale_down
 from fastembed._native.rows cimport Rows, count_uses, fe_prefetch, prefetch_row, row_address
-from fastembed._native.simd cimport FeLevel, FeTotals
+from fastembed._native.simd cimport (
+    FE_GROUP, FE_QUEUE, FE_STRIDE, FeGroup, FeLevel, FeQueue, FeTotals,
+)
+
+
+cdef enum:
+    DRAWS_AHEAD = 16
 
 
 cdef struct Block:
+    const FeLevel* level
+    int width
     float** hidden
     float** steps  # where each hidden vector's step is added
     int m
@@ -17,6 +26,8 @@ cdef struct Block:
     float** outputs  # scratch, as are the signs
     float* signs
     FeTotals totals
+    FeQueue queue
+    float* start  # for a lone hidden vector: what its step is added to, at first
 
 
 # Sets of negatives take turns, and each serves `reuse` blocks before it is drawn again. Its rows
@@ -26,7 +37,10 @@ cdef struct NegativeSampling:
     const Alias* noise
     uint32_t words
     int negatives  # 0 when this loss is off
-    int32_t* pool
+    float** pool  # each set is a place for the target's row, and then the negatives'
+    float* signs  # of a set that does not hold its target twice
+    uint64_t draws[DRAWS_AHEAD]  # whose places in the table are being fetched
+    unsigned next_draw
     int sets
     int reuse
     int turn
@@ -49,51 +63,92 @@ cdef struct EveryOutput:  # softmax, or one-vs-all
     float* signs  # -1 between steps
 
 
+cdef inline float* draw_negative(NegativeSampling* loss, uint64_t* random) noexcept nogil:
+    """Return a row, whose coming uses are counted already."""
+    cdef uint64_t* oldest = loss.draws + loss.next_draw % DRAWS_AHEAD
+    cdef uint32_t row = pick_noise(oldest[0], loss.noise, loss.words)
+    oldest[0] = draw(random)
+    fe_prefetch(loss.noise + scale_down(oldest[0], loss.words))
+    loss.next_draw += 1
+    count_uses(&loss.rows, row, loss.reuse)
+    return row_address(&loss.rows, row)
+
+
 cdef inline void draw_set(NegativeSampling* loss, int index, uint64_t* random) noexcept nogil:
-    cdef int32_t* negatives = loss.pool + index * loss.negatives
-    cdef int j
-    for j in range(loss.negatives):
-        negatives[j] = pick_noise(draw(random), loss.noise, loss.words)
-    for j in range(loss.negatives):
-        prefetch_row(row_address(&loss.rows, negatives[j]), loss.rows.width)
+    cdef float** rows = loss.pool + index * (1 + loss.negatives)
+    cdef Py_ssize_t j
+    for j in range(1, 1 + loss.negatives):
+        rows[j] = draw_negative(loss, random)
+        prefetch_row(rows[j], loss.rows.width)
 
 
 cdef inline void fill_pool(NegativeSampling* loss, uint64_t* random) noexcept nogil:
     cdef int index
-    loss.turn = loss.round = 0
+    loss.turn = loss.round = loss.next_draw = 0
+    for index in range(DRAWS_AHEAD):
+        loss.draws[index] = draw(random)
     for index in range(loss.sets):
         draw_set(loss, index, random)
 
 
-cdef inline void step_block(const Rows* rows, Block* block, int n) noexcept nogil:
-    if block.is_frozen:
-        rows.level.frozen_block(block.hidden, block.steps, block.m, block.outputs, block.signs, n,
-                                <int>rows.width, block.rate, &block.totals)
-    else:
-        rows.level.logistic_block(block.hidden, block.steps, block.m, block.outputs, block.signs, n,
-                                  <int>rows.width, block.rate, &block.totals)
+cdef inline void step_queue(Block* block) noexcept nogil:
+    if block.queue.count:
+        block.level.logistic_queue(&block.queue, block.width, block.rate, block.is_frozen,
+                                   &block.totals)
+        block.queue.count = 0
+
+
+cdef inline void step_block(
+    Block* block, float** outputs, const float* signs, int n
+) noexcept nogil:
+    """A lone hidden vector only joins the queue. Both lists have room for a group past their
+    ends, and the signs there are 0."""
+    cdef FeGroup* group
+    if block.m > 1:
+        block.level.logistic_block(block.hidden, block.steps, block.m, outputs, signs, n,
+                                   block.width, block.rate, &block.totals)
+        return
+    while n > 0:
+        if block.queue.count == FE_QUEUE:
+            step_queue(block)
+        group = block.queue.groups + block.queue.count
+        group.hidden, group.start, group.step = block.hidden[0], block.start, block.steps[0]
+        group.size = min(n, FE_GROUP)
+        memcpy(group.outputs, outputs, FE_GROUP * sizeof(float*))
+        memcpy(block.queue.signs + FE_STRIDE * block.queue.count, signs, FE_GROUP * sizeof(float))
+        block.start = group.step
+        block.queue.count += 1
+        outputs, signs, n = outputs + FE_GROUP, signs + FE_GROUP, n - FE_GROUP
+
+
+cdef inline float* avoid_target(
+    NegativeSampling* loss, float** rows, float* signs, uint64_t* random
+) noexcept nogil:
+    """Skip the noise that is the target, or draw it again. Returns the signs."""
+    cdef Py_ssize_t j
+    memcpy(signs, loss.signs, (1 + loss.negatives + FE_GROUP) * sizeof(float))
+    for j in range(1, 1 + loss.negatives):
+        while loss.redraws and rows[j] == rows[0]:
+            rows[j] = draw_negative(loss, random)
+        if rows[j] == rows[0]:
+            signs[j] = 0
+    return signs
 
 
 cdef inline void negative_sampling(
     NegativeSampling* loss, Block* block, int32_t target, uint64_t* random
 ) noexcept nogil:
     """Minimise -ln sigmoid(h . target) - sum of ln sigmoid(-h . noise)."""
-    cdef int32_t* negatives = loss.pool + loss.turn * loss.negatives
-    cdef int j
-    if loss.redraws:
-        for j in range(loss.negatives):
-            while negatives[j] == target:
-                negatives[j] = pick_noise(draw(random), loss.noise, loss.words)
-    block.outputs[0] = row_address(&loss.rows, target)
-    block.signs[0] = 1
-    for j in range(loss.negatives):
-        block.outputs[1 + j] = row_address(&loss.rows, negatives[j])
-        block.signs[1 + j] = 0 if negatives[j] == target else -1
-    step_block(&loss.rows, block, 1 + loss.negatives)
-    if loss.rows.hot:
-        count_uses(&loss.rows, target, 1)
-        for j in range(loss.negatives):
-            count_uses(&loss.rows, negatives[j], 1)
+    cdef float** rows = loss.pool + loss.turn * (1 + loss.negatives)
+    cdef float* signs = loss.signs
+    cdef Py_ssize_t j
+    rows[0] = row_address(&loss.rows, target)
+    for j in range(1, 1 + loss.negatives):
+        if rows[j] == rows[0]:
+            signs = avoid_target(loss, rows, block.signs, random)
+            break
+    step_block(block, rows, signs, 1 + loss.negatives)
+    count_uses(&loss.rows, target, 1)
     if (loss.turn + loss.round) & (loss.reuse - 1) == 0:  # staggered, to spread the cache misses
         draw_set(loss, loss.turn, random)
     loss.turn += 1
@@ -111,7 +166,8 @@ cdef inline void hierarchical_softmax(
     for j in range(depth):
         block.outputs[j] = row_address(&loss.rows, path[j] >> 1)
         block.signs[j] = 1 - 2 * (path[j] & 1)
-    step_block(&loss.rows, block, depth)
+    memset(block.signs + depth, 0, FE_GROUP * sizeof(float))
+    step_block(block, block.outputs, block.signs, depth)
     if loss.rows.hot:
         for j in range(depth):
             count_uses(&loss.rows, path[j] >> 1, 1)
@@ -121,8 +177,8 @@ cdef inline void every_output(
     EveryOutput* loss, Block* block, const int32_t* targets, Py_ssize_t count
 ) noexcept nogil:
     """Minimise -ln softmax(h . outputs)[targets[0]], or else a logistic loss on each output."""
-    cdef const FeLevel* level = loss.rows.level
-    cdef int width = <int>loss.rows.width
+    cdef const FeLevel* level = block.level
+    cdef int width = block.width
     cdef Py_ssize_t i
     if loss.is_softmax:
         for i in range(block.m):

@@ -7,6 +7,7 @@
 #define LEVEL fe_neon
 #define NAME "neon"
 #define LANES 4
+#define REGISTERS 32
 typedef float32x4_t vec;
 
 #define splat vdupq_n_f32

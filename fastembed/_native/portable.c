@@ -8,6 +8,7 @@
 #define LEVEL fe_portable
 #define NAME "portable"
 #define LANES 4
+#define REGISTERS 16
 typedef struct { float lane[LANES]; } vec;
 
 #define RETURN_LANES(expression)                               \

@@ -1,6 +1,7 @@
 /* The routines of levels.h, written once over a level's primitives:
  *
- *   vec, LANES, splat, add, subtract, multiply, divide, square_root, multiply_add, minimum, maximum
+ *   vec, LANES, REGISTERS
+ *   splat, add, subtract, multiply, divide, square_root, multiply_add, minimum, maximum
  *   load(from, lanes)     the first `lanes` floats, then zeros; store(to, x, lanes) likewise
  *   shift_to_exponent(x)  each lane's bits, shifted left by 23
  *   store_sums(to, x)     the lane sums of x[0..5], then two zeros
@@ -8,10 +9,7 @@
 
 #include <math.h>
 
-enum {
-  GROUP = 6, /* output rows at a time: two hidden vectors against six fill 16 registers */
-  STRIDE = 8 /* floats kept for one hidden vector's scores */
-};
+enum { GROUP = FE_GROUP, STRIDE = FE_STRIDE };
 
 /* Runs BODY for each register's worth of a row, with `at` and `lanes` set. Widths such as 100
    and 300 leave four floats over, so that tail gets code of its own. */
@@ -64,6 +62,7 @@ INLINE void score_column(vec dots[2][GROUP], float *const *hidden, int m, float 
   UNROLL for (int i = 0; i < m; i++) h[i] = load(hidden[i] + at, lanes);
   UNROLL for (int j = 0; j < n; j++) {
     vec output = load(outputs[j] + at, lanes);
+    if (m > 1) LOAD_ONCE(output);
     UNROLL for (int i = 0; i < m; i++) dots[i][j] = multiply_add(h[i], output, dots[i][j]);
   }
 }
@@ -78,13 +77,14 @@ INLINE void score(float *scores, float *const *hidden, int m, float *const *outp
 }
 
 /* A pair with score s and sign y loses ln(1 + e^-ys), so -d loss/ds = y / (1 + e^ys).
-   Replaces each score by that slope times the rate. `signs` holds two strides. */
-INLINE void scores_to_slopes(float *scores, int m, const float *signs, float rate,
+   Replaces each score by that slope times the rate. Unless `is_each`, `signs` is two strides
+   that serve all m. */
+INLINE void scores_to_slopes(float *scores, int m, const float *signs, int is_each, float rate,
                              FeTotals *totals) {
   vec energy = load(totals->energy, LANES), loss = splat(0);
-  for (int at = 0; at < m * STRIDE; at += LANES) {
-    vec y = load(signs + at % (2 * STRIDE), LANES);
-    if (LANES > STRIDE && at + LANES > m * STRIDE) y = load(signs, STRIDE);
+  for (ptrdiff_t at = 0; at < m * STRIDE; at += LANES) {
+    const int lanes = LANES > STRIDE && at + LANES > m * STRIDE ? STRIDE : LANES;
+    vec y = load(signs + (is_each ? at : at & (2 * STRIDE - 1)), lanes);
     vec margin = multiply(y, load(scores + at, LANES));
     energy = multiply_add(margin, margin, energy);
     if (totals->wants_loss) loss = multiply_add(multiply(y, y), logistic_loss(margin), loss);
@@ -96,81 +96,115 @@ INLINE void scores_to_slopes(float *scores, int m, const float *signs, float rat
 
 /* Both sides step from the other's old value. Outputs are read again before they are written,
    so that a row drawn twice gets both its changes. */
-INLINE void update_column(const float *slopes, float *const *hidden, float *const *steps, int m,
-                          float *const *outputs, int n, ptrdiff_t at, int lanes) {
-  vec output[GROUP], change[GROUP];
-  UNROLL for (int j = 0; j < n; j++) {
-    output[j] = load(outputs[j] + at, lanes);
-    change[j] = splat(0);
-  }
-  for (int i = 0; i < m; i++) {
-    vec h = load(hidden[i] + at, lanes), step = load(steps[i] + at, lanes);
+INLINE void update_columns(const float *slopes, float *const *hidden, float *const *steps,
+                           ptrdiff_t m, float *const *outputs, int n, ptrdiff_t at, int columns,
+                           int lanes) {
+  vec output[2][GROUP], change[2][GROUP], h[2], step[2];
+  UNROLL for (int c = 0; c < columns; c++) {
     UNROLL for (int j = 0; j < n; j++) {
-      vec slope = splat(slopes[i * STRIDE + j]);
-      step = multiply_add(slope, output[j], step);
-      change[j] = multiply_add(slope, h, change[j]);
+      output[c][j] = load(outputs[j] + at + c * LANES, lanes);
+      change[c][j] = splat(0);
     }
-    store(steps[i] + at, step, lanes);
   }
-  UNROLL for (int j = 0; j < n; j++)
-    store(outputs[j] + at, add(load(outputs[j] + at, lanes), change[j]), lanes);
-}
-
-INLINE void pull_column(const float *slopes, float *step, float *const *outputs, int n,
-                        ptrdiff_t at, int lanes) {
-  vec sum = load(step + at, lanes);
-  UNROLL for (int j = 0; j < n; j++)
-    sum = multiply_add(splat(slopes[j]), load(outputs[j] + at, lanes), sum);
-  store(step + at, sum, lanes);
+  for (ptrdiff_t i = 0; i < m; i++, slopes += STRIDE) {
+    float *const to = steps[i] + at;
+    UNROLL for (int c = 0; c < columns; c++) {
+      h[c] = load(hidden[i] + at + c * LANES, lanes);
+      step[c] = load(to + c * LANES, lanes);
+    }
+    UNROLL for (int j = 0; j < n; j++) {
+      const vec slope = splat(slopes[j]);
+      UNROLL for (int c = 0; c < columns; c++) {
+        step[c] = multiply_add(slope, output[c][j], step[c]);
+        change[c][j] = multiply_add(slope, h[c], change[c][j]);
+      }
+    }
+    UNROLL for (int c = 0; c < columns; c++) store(to + c * LANES, step[c], lanes);
+  }
+  UNROLL for (int j = 0; j < n; j++) {
+    UNROLL for (int c = 0; c < columns; c++) {
+      float *const to = outputs[j] + at + c * LANES;
+      store(to, add(load(to, lanes), change[c][j]), lanes);
+    }
+  }
 }
 
 INLINE void logistic_group(float *const *hidden, float *const *steps, int m, float *const *rows,
                            const float *row_signs, int n, int width, float rate,
-                           FeTotals *totals, int is_frozen) {
+                           FeTotals *totals) {
   float scores[(FE_MAX_HIDDEN + 1) * STRIDE], signs[2 * STRIDE] = {0}, *outputs[GROUP];
   UNROLL for (int j = 0; j < n; j++) {
     outputs[j] = rows[j];
     signs[j] = signs[STRIDE + j] = row_signs[j];
   }
-  int i = 0;
+  ptrdiff_t i = 0;
   for (; i + 2 <= m; i += 2) score(scores + i * STRIDE, hidden + i, 2, outputs, n, width);
   if (i < m) {
     if (LANES > STRIDE) store(scores + i * STRIDE, splat(0), LANES);
     score(scores + i * STRIDE, hidden + i, 1, outputs, n, width);
   }
-  scores_to_slopes(scores, m, signs, rate, totals);
-  if (is_frozen)
-    for (i = 0; i < m; i++)
-      EACH_COLUMN(0, width, pull_column(scores + i * STRIDE, steps[i], outputs, n, at, lanes));
-  else if (m == 1)
-    EACH_COLUMN(0, width, update_column(scores, hidden, steps, 1, outputs, n, at, lanes));
-  else
-    EACH_COLUMN(0, width, update_column(scores, hidden, steps, m, outputs, n, at, lanes));
+  scores_to_slopes(scores, m, signs, 0, rate, totals);
+  ptrdiff_t done = 0;
+  for (; REGISTERS >= 32 && done + 2 * LANES <= width; done += 2 * LANES)
+    update_columns(scores, hidden, steps, m, outputs, n, done, 2, LANES);
+  EACH_COLUMN(done, width, update_columns(scores, hidden, steps, m, outputs, n, at, 1, lanes));
 }
 
-INLINE void each_group(float *const *hidden, float *const *steps, int m, float *const *outputs,
-                       const float *signs, int n, int width, float rate, FeTotals *totals,
-                       int is_frozen) {
-  while (n > 0) {
+/* Runs BODY with `n` set to a group's size, as a constant. */
+#define SIZE_CASE(N, BODY) case N: { const int n = N; BODY; } break
+#define WITH_SIZE(size, BODY)                                   \
+  switch (size) {                                               \
+    SIZE_CASE(1, BODY); SIZE_CASE(2, BODY); SIZE_CASE(3, BODY); \
+    SIZE_CASE(4, BODY); SIZE_CASE(5, BODY); SIZE_CASE(6, BODY); \
+  }
+
+ROUTINE void logistic_block(float *const *hidden, float *const *steps, int m,
+                            float *const *outputs, const float *signs, int left, int width,
+                            float rate, FeTotals *totals) {
+  while (left > 0) {
     /* The last two groups share their rows evenly: a group of one or two idles the CPU. */
-    int size = n <= GROUP ? n : n < 2 * GROUP ? n / 2 : GROUP;
-#define CASE(N) \
-  case N: logistic_group(hidden, steps, m, outputs, signs, N, width, rate, totals, is_frozen); break
-    switch (size) { CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); }
-#undef CASE
-    outputs += size, signs += size, n -= size;
+    int size = left <= GROUP ? left : left < 2 * GROUP ? left / 2 : GROUP;
+    WITH_SIZE(size, logistic_group(hidden, steps, m, outputs, signs, n, width, rate, totals))
+    outputs += size, signs += size, left -= size;
   }
 }
 
-ROUTINE void logistic_block(float *const *hidden, float *const *steps, int m,
-                            float *const *outputs, const float *signs, int n, int width,
-                            float rate, FeTotals *totals) {
-  each_group(hidden, steps, m, outputs, signs, n, width, rate, totals, 0);
+INLINE void update_lone_column(const vec *slopes, const FeGroup *group, int n, int is_frozen,
+                               ptrdiff_t at, int lanes) {
+  vec h = load(group->hidden + at, lanes), step = load(group->start + at, lanes);
+  UNROLL for (int j = 0; j < n; j++) {
+    vec output = load(group->outputs[j] + at, lanes);
+    if (!is_frozen) LOAD_ONCE(output);
+    step = multiply_add(slopes[j], output, step);
+    if (!is_frozen) store(group->outputs[j] + at, multiply_add(slopes[j], h, output), lanes);
+  }
+  store(group->step + at, step, lanes);
 }
 
-ROUTINE void frozen_block(float *const *hidden, float *const *steps, int m, float *const *outputs,
-                          const float *signs, int n, int width, float rate, FeTotals *totals) {
-  each_group(hidden, steps, m, outputs, signs, n, width, rate, totals, 1);
+/* The group is a copy, which no store to a row can change. */
+INLINE void update_lone(const float *scores, FeGroup group, int n, int width, int is_frozen) {
+  vec slopes[GROUP];
+  UNROLL for (int j = 0; j < n; j++) slopes[j] = splat(scores[j]);
+  EACH_COLUMN(0, width, update_lone_column(slopes, &group, n, is_frozen, at, lanes));
+}
+
+ROUTINE void logistic_queue(const FeQueue *queue, int width, float rate, int is_frozen,
+                            FeTotals *totals) {
+  float scores[(FE_QUEUE + 1) * STRIDE];
+  const FeGroup *groups = queue->groups;
+  const int count = queue->count;
+  store(scores + count * STRIDE, splat(0), LANES < STRIDE ? LANES : STRIDE);
+  for (int i = 0; i < count; i++)
+    WITH_SIZE(groups[i].size,
+              score(scores + i * STRIDE, &groups[i].hidden, 1, groups[i].outputs, n, width))
+  scores_to_slopes(scores, count, queue->signs, 1, rate, totals);
+  for (int i = 0; i < count; i++) {
+    if (is_frozen) {
+      WITH_SIZE(groups[i].size, update_lone(scores + i * STRIDE, groups[i], n, width, 1))
+    } else {
+      WITH_SIZE(groups[i].size, update_lone(scores + i * STRIDE, groups[i], n, width, 0))
+    }
+  }
 }
 
 ROUTINE void score_rows(float *scores, float *hidden, float *const *outputs, int n, int width) {
@@ -181,9 +215,9 @@ ROUTINE void score_rows(float *scores, float *hidden, float *const *outputs, int
 
 INLINE void update_group(const float *slopes, float *hidden, float *step, float *const *rows,
                          int n, int width) {
-  float *outputs[GROUP], own_slopes[GROUP]; /* copies, which no store to a row can change */
-  UNROLL for (int j = 0; j < n; j++) outputs[j] = rows[j], own_slopes[j] = slopes[j];
-  EACH_COLUMN(0, width, update_column(own_slopes, &hidden, &step, 1, outputs, n, at, lanes));
+  FeGroup group = {hidden, step, step, {0}, n};
+  UNROLL for (int j = 0; j < n; j++) group.outputs[j] = rows[j];
+  update_lone(slopes, group, n, width, 0);
 }
 
 /* The loss is -ln p[target], so -d loss/d score[j] = [j is the target] - p[j]. */
@@ -371,6 +405,6 @@ ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float 
 
 #include "cells.h"
 
-const FeLevel LEVEL = {NAME, logistic_block, frozen_block, softmax_step, fit_cells, score_rows,
+const FeLevel LEVEL = {NAME, logistic_block, logistic_queue, softmax_step, fit_cells, score_rows,
                        sum_rows, add_to_rows, merge_row, dots_and_squares, score_panel,
                        nearest_centroids};

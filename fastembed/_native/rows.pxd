@@ -19,6 +19,7 @@ cdef struct Rows:
     float* base  # the private rows as they were at their last merge
     int32_t* uses  # since that merge
     int32_t patience  # uses between merges
+    Py_ssize_t due  # the row to merge next, whose copies are being fetched
     const float* locks  # scale each row's steps; NULL if all are 1
     Py_ssize_t lock_stride
 
@@ -52,13 +53,22 @@ cdef inline void merge(Rows* rows, Py_ssize_t row) noexcept nogil:
     rows.uses[row] = 0
 
 
+cdef inline void merge_soon(Rows* rows, Py_ssize_t row) noexcept nogil:
+    """Merge a row once another falls due or it is used again. By then its copies are in cache."""
+    prefetch_row(rows.shared + row * rows.width, rows.width)
+    prefetch_row(rows.base + row * rows.stride, rows.width)
+    if rows.uses[rows.due] >= rows.patience:
+        merge(rows, rows.due)
+    rows.due = row
+
+
 cdef inline void count_uses(Rows* rows, Py_ssize_t row, int32_t uses) noexcept nogil:
     # All cold rows share one counter, past the hot ones, to which they add nothing.
     cdef Py_ssize_t hot = -<Py_ssize_t>(row < rows.hot)
     cdef Py_ssize_t slot = (row & hot) | (rows.hot & ~hot)
     rows.uses[slot] += uses & <int32_t>hot
     if rows.uses[slot] >= rows.patience:
-        merge(rows, row)
+        merge_soon(rows, row)
 
 
 cdef inline void copy_hot_rows(Rows* rows) noexcept nogil:

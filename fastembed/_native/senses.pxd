@@ -71,13 +71,13 @@ cdef inline int sense_at(
     for other in range(begin, end):
         total += text.sizes[other]
     if total > 0:
-        level.sum_rows(thread.hidden, text.inputs + begin, text.sizes + begin, <int>(end - begin),
-                       width, 1 / total)
-        level.add_to_rows(&thread.hidden, 1, senses.typical, width, -1)
+        level.sum_rows(thread.hidden[0], text.inputs + begin, text.sizes + begin,
+                       <int>(end - begin), width, 1 / total)
+        level.add_to_rows(thread.hidden, 1, senses.typical, width, -1)
     text.sizes[at] = own
     if not total > 0:
         return 0
-    return nearest_sense(senses, level, senses.firsts[text.words[at]], thread.hidden, width,
+    return nearest_sense(senses, level, senses.firsts[text.words[at]], thread.hidden[0], width,
                          text.first <= at < text.last)
 
 

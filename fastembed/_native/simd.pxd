@@ -4,6 +4,9 @@ from libc.stdint cimport int32_t, uint8_t
 cdef extern from "levels.h" nogil:
     enum:
         FE_MAX_HIDDEN
+        FE_GROUP
+        FE_STRIDE
+        FE_QUEUE
         FE_MAX_LANES
         FE_CENTROIDS
         FE_POINTS
@@ -16,6 +19,18 @@ cdef extern from "levels.h" nogil:
         float energy[16]
         double loss
         bint wants_loss
+
+    ctypedef struct FeGroup:
+        float* hidden
+        float* start
+        float* step
+        float* outputs[6]
+        int size
+
+    ctypedef struct FeQueue:
+        FeGroup groups[16]
+        float signs[128]
+        int count
 
     ctypedef struct FeCell:
         int32_t word
@@ -34,9 +49,9 @@ cdef extern from "levels.h" nogil:
         void (*logistic_block)(
             float** hidden, float** steps, int m, float** outputs, const float* signs,
             int n, int width, float rate, FeTotals* totals) noexcept nogil
-        void (*frozen_block)(
-            float** hidden, float** steps, int m, float** outputs, const float* signs,
-            int n, int width, float rate, FeTotals* totals) noexcept nogil
+        void (*logistic_queue)(
+            const FeQueue* queue, int width, float rate, bint is_frozen,
+            FeTotals* totals) noexcept nogil
         void (*softmax_step)(
             float* hidden, float* step, float** outputs, int n, int target, int width,
             float rate, float* scores, FeTotals* totals) noexcept nogil

@@ -7,10 +7,21 @@ from libc.string cimport memcpy, memset
 from fastembed._native.bags cimport Bags
 from fastembed._native.loss cimport (
     Block, EveryOutput, HierarchicalSoftmax, NegativeSampling, every_output, hierarchical_softmax,
-    negative_sampling,
+    negative_sampling, step_queue,
 )
 from fastembed._native.rows cimport Rows, add_locked
 from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, FeLevel
+
+
+cdef enum:
+    MOST_WAITING = 8
+    WAITING_ROWS = 32
+
+
+cdef struct Waiting:  # a position whose step is in the queue
+    float* rows[WAITING_ROWS]
+    int count
+    float scale
 
 
 cdef struct Thread:
@@ -22,8 +33,12 @@ cdef struct Thread:
     Block block
     uint64_t random
     bint locks_steps  # rather than rows, which in the ring are only copies
-    float* hidden
+    float* hidden[MOST_WAITING]
     float* steps[FE_MAX_HIDDEN]
+    float* zeros
+    Waiting waiting[MOST_WAITING]
+    int waiting_count
+    int batch  # the most positions that wait
     Py_ssize_t hidden_stride
     Py_ssize_t block_rows  # the most that share one set of negatives
     Py_ssize_t window
@@ -53,15 +68,45 @@ cdef inline void add_to_input(Thread* thread, int32_t id, const float* step) noe
     add_locked(thread.inputs + (id < 0), ~id if id < 0 else id, step)
 
 
-cdef inline void step_hidden(
+cdef inline float* queue_hidden(
     Thread* thread, const int32_t* targets, Py_ssize_t count
 ) noexcept nogil:
-    """thread.hidden predicts the targets, and its step is left in thread.steps[0]."""
-    memset(thread.steps[0], 0, thread.hidden_stride * sizeof(float))
-    thread.block.m = 1
-    thread.block.hidden = &thread.hidden
-    thread.block.steps = thread.steps
+    """The next hidden vector predicts the targets. Returns where the queue will leave its step."""
+    cdef Block* block = &thread.block
+    block.m, block.start = 1, thread.zeros
+    block.hidden = thread.hidden + thread.waiting_count
+    block.steps = thread.steps + thread.waiting_count
+    if thread.every.count:
+        block.start = <float*>memset(block.steps[0], 0, block.width * sizeof(float))
     apply_losses(thread, targets, count)
+    if block.start == thread.zeros:  # a tree with one leaf has no node
+        memset(block.steps[0], 0, block.width * sizeof(float))
+    return block.steps[0]
+
+
+cdef inline void finish_steps(Thread* thread) noexcept nogil:
+    cdef Waiting* waiting
+    cdef int i
+    step_queue(&thread.block)
+    for i in range(thread.waiting_count):
+        waiting = thread.waiting + i
+        if waiting.count:
+            thread.block.level.add_to_rows(waiting.rows, waiting.count, thread.steps[i],
+                                           thread.block.width, waiting.scale)
+    thread.waiting_count = 0
+
+
+cdef inline void wait_for_step(
+    Thread* thread, float** rows, Py_ssize_t count, float scale
+) noexcept nogil:
+    cdef Waiting* waiting = thread.waiting + thread.waiting_count
+    cdef Py_ssize_t i
+    waiting.count, waiting.scale = <int>count, scale
+    for i in range(count):
+        waiting.rows[i] = rows[i]
+    thread.waiting_count += 1
+    if thread.waiting_count == thread.batch:
+        finish_steps(thread)
 
 
 cdef inline void step_each(
@@ -69,7 +114,7 @@ cdef inline void step_each(
 ) noexcept nogil:
     """Each row predicts the target (skip-gram, PV-DBOW)."""
     cdef int i, m
-    cdef Py_ssize_t most = thread.block_rows
+    cdef Py_ssize_t most = 1 if thread.block.is_frozen else thread.block_rows
     while count and not thread.stop[0]:
         m = <int>(count if count <= most else min(count // 2, most))
         thread.block.m = m
@@ -77,7 +122,10 @@ cdef inline void step_each(
         if thread.locks_steps:
             thread.block.steps = thread.steps
             memset(thread.steps[0], 0, m * thread.hidden_stride * sizeof(float))
+        thread.block.start = thread.block.steps[0]
         apply_losses(thread, &target, 1)
+        if m == 1:
+            wait_for_step(thread, NULL, 0, 0)
         if thread.locks_steps:
             for i in range(m):
                 add_to_input(thread, ids[i], thread.steps[i])
@@ -98,15 +146,19 @@ cdef inline void step_together(
     cdef const FeLevel* level = thread.inputs[0].level
     cdef int width = <int>thread.inputs[0].width
     cdef float total = 0 if sizes else count
-    cdef float* step = thread.steps[0]
     cdef Py_ssize_t i
     for i in range(count if sizes else 0):
         total += sizes[i]
     cdef float share = <float>1 / total
-    level.sum_rows(thread.hidden, rows, sizes, <int>count, width, share if thread.mean else 1)
-    step_hidden(thread, &target, 1)
+    level.sum_rows(thread.hidden[thread.waiting_count], rows, sizes, <int>count, width,
+                   share if thread.mean else 1)
+    cdef float* step = queue_hidden(thread, &target, 1)
+    if learners <= WAITING_ROWS and not thread.locks_steps:
+        wait_for_step(thread, rows, learners, 1 if thread.mean else share)
+        return
+    finish_steps(thread)
     if thread.locks_steps:
-        level.sum_rows(step, thread.steps, NULL, 1, width, 1 if thread.mean else share)
+        level.sum_rows(step, &step, NULL, 1, width, 1 if thread.mean else share)
         for i in range(learners):
             add_to_input(thread, ids[i], step)
     else:
@@ -120,8 +172,9 @@ cdef inline void step_joined(
     """The rows, end to end, predict the target. The first `learners` take their parts' steps."""
     cdef Py_ssize_t i, width = thread.inputs[0].width
     for i in range(count):
-        memcpy(thread.hidden + i * width, rows[i], width * sizeof(float))
-    step_hidden(thread, &target, 1)
+        memcpy(thread.hidden[0] + i * width, rows[i], width * sizeof(float))
+    queue_hidden(thread, &target, 1)
+    finish_steps(thread)
     for i in range(learners):
         add_to_input(thread, ids[i], thread.steps[0] + i * width)
 

@@ -7,6 +7,7 @@ from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcmp, memcpy
 
 from fastembed._native.rng cimport scramble
+from fastembed._native.simd cimport fe_prefetch
 
 import numpy as np
 
@@ -18,6 +19,7 @@ cdef enum:  # what a byte can begin
 
 cdef enum:
     CODE_BYTES = 8
+    AHEAD = 8
 
 
 cdef inline uint64_t hash_long_word(const uint8_t* word, Py_ssize_t length) noexcept nogil:
@@ -179,6 +181,7 @@ cdef class WordTable:
         cdef Py_ssize_t i
         with nogil:
             for i in range(other.size):
+                fetch_word(self, other.entries, i, other.size - 1)
                 entry = other.entries[i]
                 renumbered[i] = count_word(
                     self, entry.code, other.letters + entry.start, entry.length, entry.count)
@@ -210,6 +213,16 @@ cdef inline Slot* slot_of(
         at = (at + 1) & mask
         slot = table.slots + at
     return slot
+
+
+cdef inline void fetch_word(
+    WordTable table, const Entry* coming, Py_ssize_t at, Py_ssize_t last
+) noexcept nogil:
+    """Fetch the slot of a word well after `at`, and the entry of one whose slot has come."""
+    cdef size_t mask = 2 * table.capacity - 1
+    cdef Slot* slot = table.slots + (scramble(coming[min(at + AHEAD, last)].code) & mask)
+    fe_prefetch(table.entries + slot.id)
+    fe_prefetch(table.slots + (scramble(coming[min(at + 2 * AHEAD, last)].code) & mask))
 
 
 cdef inline int32_t count_word(

@@ -3,14 +3,47 @@
 from cpython cimport array
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.list cimport PyList_GET_ITEM
 from cpython.long cimport PyLong_AsSsize_t
 from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, int64_t
+from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_1BYTE_KIND, PyUnicode_KIND
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from fastembed._native.simd cimport fe_prefetch
 
 import array
 import warnings
 
 import numpy as np
+
+cdef enum:
+    MEMO_BITS = 16
+    MEMO_LETTERS = 11
+    AHEAD = 8
+
+
+# A short string and its id. Finding it here reads one cache line, where a dict reads several.
+cdef struct Memo:
+    uint64_t head
+    uint32_t tail  # the last letters, and the length plus one; 0 in an empty place
+    int32_t id
+
+
+cdef inline Memo* memo_for(Memo* memos, str word) noexcept:
+    """Return the word's place, whose id is -1 if it held another word; NULL if it can have none."""
+    cdef Py_ssize_t at, length = len(word)
+    if length > MEMO_LETTERS or PyUnicode_KIND(word) != PyUnicode_1BYTE_KIND:
+        return NULL
+    cdef const uint8_t* letters = PyUnicode_1BYTE_DATA(word)
+    cdef uint64_t head = 0
+    cdef uint32_t tail = 0
+    for at in range(length):
+        tail, head = tail << 8 | <uint32_t>(head >> 56), head << 8 | letters[at]
+    tail |= <uint32_t>(length + 1) << 24
+    cdef Memo* memo = memos + ((head + tail) * 0x9E3779B97F4A7C15ULL >> 64 - MEMO_BITS)
+    if memo.head != head or memo.tail != tail:
+        memo[0] = Memo(head, tail, -1)
+    return memo
 
 
 cdef class SentenceEncoder:
@@ -25,6 +58,8 @@ cdef class SentenceEncoder:
     cdef Py_ssize_t unknown
     cdef bint has_warned
     cdef array.array tally
+    cdef bytearray memos  # made once the pass proves long
+    cdef Py_ssize_t word_count
     cdef readonly list keys
     cdef readonly Py_ssize_t sentence_count
 
@@ -43,6 +78,7 @@ cdef class SentenceEncoder:
         self.keys = [self.keys[id] for id in ids]
         self.tally = array.array("q", [self.tally[id] for id in ids])
         self.index = dict(zip(self.keys, range(len(ids))))
+        self.memos = None
 
     def read(self, array.array ids, array.array ends, Py_ssize_t words):
         """Append whole sentences until `words` words have come; return whether more may follow.
@@ -64,27 +100,39 @@ cdef class SentenceEncoder:
 
     cdef encode(self, list tokens, array.array ids, Py_ssize_t start):
         cdef Py_ssize_t i, id, length = len(tokens)
-        cdef PyObject* found
+        cdef Memo* memo
+        self.word_count += length
+        if self.memos is None and self.word_count >> MEMO_BITS:
+            self.memos = bytearray(sizeof(Memo) << MEMO_BITS)
+        cdef Memo* memos = NULL if self.memos is None else <Memo*><char*>self.memos
         array.resize_smart(ids, start + length)
         for i in range(length):
             if len(tokens) != length:
                 raise RuntimeError(f"sentence {self.sentence_count} changed while it was read")
+            fe_prefetch(PyList_GET_ITEM(tokens, min(i + AHEAD, length - 1)))
             token = tokens[i]
-            try:
-                found = PyDict_GetItemWithError(self.index, token)
-            except TypeError as error:
-                raise TypeError(
-                    f"sentence {self.sentence_count} holds a {type(token).__name__}, which cannot "
-                    "be a key; a corpus looks like [['a', 'cat'], ['a', 'dog']]"
-                ) from error
-            if self.unknown >= 0:
-                id = PyLong_AsSsize_t(<object>found) if found else self.unknown
-            else:
-                id = PyLong_AsSsize_t(<object>found) if found else self.add_key(token)
+            memo = memo_for(memos, token) if memos and type(token) is str else NULL
+            id = memo.id if memo and memo.id >= 0 else self.id_of(token)
+            if memo:
+                memo.id = <int32_t>id
+            if self.unknown < 0:
                 self.tally.data.as_longlongs[id] += 1
             ids.data.as_ints[start + i] = <int32_t>id
             if i & 0xFFFF == 0xFFFF:
                 PyErr_CheckSignals()
+
+    cdef Py_ssize_t id_of(self, token) except? -1:
+        cdef PyObject* found
+        try:
+            found = PyDict_GetItemWithError(self.index, token)
+        except TypeError as error:
+            raise TypeError(
+                f"sentence {self.sentence_count} holds a {type(token).__name__}, which cannot "
+                "be a key; a corpus looks like [['a', 'cat'], ['a', 'dog']]"
+            ) from error
+        if found:
+            return PyLong_AsSsize_t(<object>found)
+        return self.unknown if self.unknown >= 0 else self.add_key(token)
 
     cdef Py_ssize_t add_key(self, key) except -1:
         if isinstance(key, (np.integer, np.character)):

@@ -20,12 +20,14 @@ _LEAST_USEFUL_USES = 4
 _POOL_ROWS = 96
 _NEGATIVE_REUSE = 8
 _DOCUMENT_SETS = 128
+_DOCUMENT_POOL_VALUES = 40_000  # for each negative, so that very wide rows stay in cache too
 _DOCUMENT_HOT_ROWS = 512
 _MOST_EVENNESS = 0.15  # for sharing noise: text is far below this, and walks on graphs above it
 _UNSEEN_RING_STEPS = 512  # words in the window, times the positions before they are composed anew
 _UNSEEN_SHARED_STEPS = 192  # the same over all threads, if the words had all their rows in common
 _LINE_HOT_ROWS = 1024
 _UNSEEN_LINES = 32
+_BATCH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,7 @@ class Sharing:
     negative_reuse: int = 1  # a power of two
     ring_patience: int = 0
     block_rows: int = 16  # of a window, that share one set of negatives
+    batch: int = 1  # positions with a lone hidden vector that step together
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +182,8 @@ class Plan:
         elif self.documents and reuse > 1:
             # A document's vector would learn noise that it met again soon, so a set's turn comes
             # round in a later document. That larger pool needs the cache more than hot rows do.
-            sets, hot = _DOCUMENT_SETS, min(hot, _DOCUMENT_HOT_ROWS)
+            sets = min(max(_DOCUMENT_POOL_VALUES // width, sets), _DOCUMENT_SETS)
+            hot = min(hot, _DOCUMENT_HOT_ROWS)
         # On a walk, a window's vectors agree, so noise that they share adds up and blurs groups.
         is_even = self.negative is not None and self.negative.evenness > _MOST_EVENNESS
         block_rows, reuse = (1, 1) if is_even else (Sharing.block_rows, reuse)
@@ -192,6 +196,7 @@ class Plan:
         steps = min(_UNSEEN_RING_STEPS, _UNSEEN_SHARED_STEPS / max(threads * self.overlap, 1e-9))
         ring = max(int(steps / max(2 * self.window, 1) / haste), 1)
         ring = 0 if ring > 2 * self.window else ring
+        batch = 1 if is_even or self.composer == "concatenate" else max(int(_BATCH / haste), 1)
         if threads == 1 or uses < _LEAST_USEFUL_USES:
-            return Sharing(0, 1, sets, reuse, ring, block_rows)
-        return Sharing(hot, uses, sets, reuse, ring, block_rows)
+            hot, uses = 0, 1
+        return Sharing(hot, uses, sets, reuse, ring, block_rows, batch)

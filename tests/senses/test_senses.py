@@ -37,6 +37,15 @@ def plain():
     return Word2Vec(TRAINING, sg=1, **OPTIONS).wv
 
 
+def by_topic():
+    """AutoExtend splits a word dimension by dimension, so each topic gets three of its own."""
+    wv = plain()
+    wv.vectors[:] = np.random.default_rng(0).uniform(0, 0.05, wv.vectors.shape)
+    for word, topic in LEXICON:
+        wv.vectors[wv.key_to_index[word], 3 * int(topic[1]) :][:3] += 1
+    return wv
+
+
 MAKERS = {
     "MSSG": lambda: MSSG(TRAINING, sense_words=WORDS, **OPTIONS),
     "MSSG by CBOW and a tree": lambda: MSSG(
@@ -45,7 +54,7 @@ MAKERS = {
     "MSSG on threads": lambda: MSSG(TRAINING * 4, sense_words=WORDS, **OPTIONS | {"workers": 3}),
     "NPMSSG": lambda: NPMSSG(TRAINING, sense_words=WORDS, threshold=0.2, **OPTIONS),
     "SenseGram": lambda: SenseGram(plain(), WORDS, neighbors=38, links=15),
-    "AutoExtend": lambda: AutoExtend(plain(), LEXICON),
+    "AutoExtend": lambda: AutoExtend(by_topic(), LEXICON),
 }
 
 
@@ -65,8 +74,7 @@ def test_pseudo_words_are_told_apart_in_held_out_text(model):
     right = [
         meaning.get(model.disambiguate(MERGED[w], words)) == w for w, words in uses(TEXTS[4000:])
     ]
-    # Lexemes have no relations here to set them apart.
-    assert np.mean(right) > (0.6 if isinstance(model, AutoExtend) else 0.95)
+    assert np.mean(right) > 0.95
 
 
 def test_a_senses_neighbours_are_of_its_topic(model):
@@ -201,8 +209,7 @@ def test_scws_rewards_the_use_of_context(model):
     text = "\n".join([*rows, rows[0].replace("Bank", "unknown")])
     scores, flat = (evaluate_scws(each, io.StringIO(text)) for each in (model, model.wv))
     assert (scores["coverage"], flat["avgSimC"], scores["globalSim"]) == (0.8, 0, 0)
-    if not isinstance(model, AutoExtend):  # whose lexemes are too alike here
-        assert scores["localSim"] == pytest.approx(0.894, abs=1e-3)  # the most that ties allow
+    assert scores["localSim"] == pytest.approx(0.894, abs=1e-3)  # the most that ties allow
 
 
 def test_one_sense_gets_semevals_published_baseline(data, wv):

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastembed import Word2Vec, _files
+from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
 from fastembed.text.corpus import CHUNK_WORDS, chunk_bounds, encode_files, encode_sentences
 
@@ -122,3 +123,10 @@ def test_chunks_cover_the_corpus_in_workable_sizes(lengths):
     assert list(pairwise(edges)) == bounds
     assert edges[-1] == sum(lengths)
     assert all(0 < stop - start <= 2 * CHUNK_WORDS for start, stop in bounds)
+
+
+@given(st.lists(st.text("a\0é日", max_size=13) | st.integers(0, 2), min_size=1, max_size=60))
+def test_a_long_pass_keeps_similar_keys_apart(keys):
+    stems = ["x" * 8 + "abc", "y" + "x" * 7 + "abc", "", "\0", "a", "\0a", "a\0"]
+    sentences = [["the"] * 2**16, keys + stems, (keys + stems)[::-1]]
+    assert list(EncodedCorpus(sentences)) == sentences
