@@ -20,12 +20,12 @@ from fastembed._spool import Budget
 from fastembed.counts.tiling import RECORD, Resources, tile_records
 from fastembed.counts.windows import Window
 from fastembed.distributed import tasks
+from fastembed.distributed.merging import merge
 from fastembed.distributed.shards import divide
 from fastembed.text._encode import WordTable
 from fastembed.text.readers import LineSentence
 from fastembed.text.source import Source
 from fastembed.text.vocabulary import Census
-from fastembed.training._rounds import BOLDNESS
 from fastembed.training.cells import Tiles, counts_of
 
 _LEAST_ROUNDS = 4  # in an epoch
@@ -186,7 +186,7 @@ class _Exchange:
             changes, words, losses, diverged = zip(*found, strict=True)
             if any(diverged):
                 return trained, loss, True
-            self._updates = list(map(_merge, self.matrices(), zip(*changes, strict=True)))
+            self._updates = list(map(merge, self.matrices(), zip(*changes, strict=True)))
             trained, loss = trained + sum(words), loss + sum(losses)
         return trained, loss, False
 
@@ -201,31 +201,13 @@ class _Exchange:
                 while future is not None:
                     if self._stop[0]:
                         return []
-                    with suppress(TimeoutError):
+                    with suppress(_dask().TimeoutError):  # before Python 3.11, not the built-in
                         future.exception(timeout=0.2)
                         results[shard.number], future = source._result(future, shard), None
             if None not in results.values():
                 return list(results.values())
             arguments = replace(turn, updates=[]), self._model
         raise RuntimeError("the workers keep failing; see their logs, and their memory limits")
-
-
-def _merge(matrix: np.ndarray, changes: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Apply the rule of `merge_copies`; return the rows that changed, and their new values."""
-    rows = np.unique(np.concatenate([each for each, _ in changes]))
-    sums, apart = (
-        np.zeros((len(rows), matrix.shape[1]), np.float32),
-        np.zeros(len(rows), np.float32),
-    )
-    for own_rows, values in changes:
-        sums[places := np.searchsorted(rows, own_rows)] += values
-        apart[places] += BOLDNESS * np.einsum("ij,ij->i", values, values)
-    sums *= (apart / np.maximum(np.einsum("ij,ij->i", sums, sums), np.maximum(apart, 1e-30)))[
-        :, None
-    ]
-    sums += matrix[rows]
-    matrix[rows] = sums
-    return rows, sums
 
 
 class _Opaque:
@@ -236,8 +218,11 @@ class _Opaque:
 
 
 def _call(task: _Opaque) -> tuple[str, Any]:
-    worker = _checks.optional_module("distributed", "distributed").get_worker()
-    return worker.address, task.function(*task.arguments)
+    return _dask().get_worker().address, task.function(*task.arguments)
+
+
+def _dask() -> Any:
+    return _checks.optional_module("distributed", "distributed")
 
 
 def _forget(client: Any, run: str) -> None:

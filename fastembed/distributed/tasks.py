@@ -3,12 +3,12 @@
 import zlib
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import aligned_copy, row_slices
+from fastembed._arrays import aligned_copy, release_pages, row_slices
 from fastembed._spool import Budget
 from fastembed.counts.tiling import Resources
 from fastembed.counts.windows import Window, count_windows
@@ -18,7 +18,7 @@ from fastembed.text.encoded import EncodedCorpus
 from fastembed.text.readers import LineSentence
 from fastembed.text.source import Source
 from fastembed.training import rounds
-from fastembed.training.feed import EncodedFeed, checksum_of, selection_table
+from fastembed.training.feed import EncodedFeed, checksum_of, rows_of_keys, selection_table
 
 Rows = list[tuple[np.ndarray, np.ndarray]]  # for each matrix: some rows' numbers, and values
 
@@ -109,8 +109,8 @@ def _new_replica(
     shard: Shard, plan: Any, rows: dict[Any, int], keep: np.ndarray, version: int
 ) -> _Replica:
     corpus = _corpus_of(shard)
-    found = np.fromiter(map(rows.get, corpus.keys, repeat(len(keep))), np.int64, len(corpus.keys))
-    chunks = list(EncodedFeed(corpus, selection_table(keep)[found]).chunks(0))
+    selection = selection_table(keep)[rows_of_keys(corpus, rows, len(keep))]
+    chunks = list(EncodedFeed(corpus, selection).chunks(0))
     base = [np.array(matrix) for matrix in plan.matrices()]
     return _Replica(plan.with_matrices([aligned_copy(x) for x in base]), base, chunks, version)
 
@@ -131,6 +131,8 @@ def _train_share(replica: _Replica, shard: Shard, turn: Turn) -> tuple[int, floa
         rounds.race(replica.plan, jobs, shard.threads, max(rates), train_chunk)
     ) as results:
         found = list(chain.from_iterable(results))
+    for array in (corpus := _corpus_of(shard)).ids, corpus.offsets:
+        release_pages(array)
     return sum(each[1] for each in found), sum(each[2] for each in found), any(diverged)
 
 

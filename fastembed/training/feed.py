@@ -74,14 +74,13 @@ def open_feed(
     """Feed the keys that have rows. The totals are needed only where the size is unknown."""
     if source.word_count == 0:
         raise source.emptiness()
-    unknown = len(keep_chances)
     selection = selection_table(keep_chances)
     if (corpus := source.encoded_for(rows)) is None:
         return _StreamFeed(
             source, rows, selection, source.word_count or total_words, total_examples, tag_rows
         )
-    found = np.fromiter(map(rows.get, corpus.keys, repeat(unknown)), np.int64, len(corpus.keys))
-    if (found == unknown).all():
+    found = rows_of_keys(corpus, rows, len(keep_chances))
+    if (found == len(keep_chances)).all():
         warnings.warn(
             "no word of the corpus is in the vocabulary, so nothing is trained; "
             "call build_vocab with update=True first",
@@ -90,6 +89,10 @@ def open_feed(
     return EncodedFeed(
         corpus, selection[found], tag_rows(corpus.tags) if tag_rows and corpus.tags else None
     )
+
+
+def rows_of_keys(corpus: Corpus, rows: dict[Any, int], unknown: int) -> np.ndarray:
+    return np.fromiter(map(rows.get, corpus.keys, repeat(unknown)), np.int64, len(corpus.keys))
 
 
 def selection_table(keep_chances: np.ndarray) -> np.ndarray:

@@ -219,3 +219,21 @@ def test_training_works_after_a_fork(file):
     trained(Word2Vec, file, workers=2)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert purity(pool.apply_async(trained, (Word2Vec, file), {"workers": 2}).get(60).wv) > 0.95
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_leaves_the_last_checkpoint_and_no_litter(file, tmp_path):
+    (folder := tmp_path / "saves").mkdir()
+    code = """if True:
+        import resource, sys, fastembed
+        class FillDisk:
+            def on_epoch_end(self, model):
+                if len(model.epoch_losses) == 2:
+                    resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))
+        file, path = sys.argv[1:]
+        fastembed.Word2Vec(None, file, compute_loss=True, checkpoint=path, callbacks=[FillDisk()])
+    """
+    command = [sys.executable, "-B", "-c", code, file, folder / "run"]
+    assert "File too large" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert os.listdir(folder) == ["run"]
+    assert Word2Vec.load(folder / "run").resume(corpus_file=file)[1] == 4 * 20_000
