@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard $(addprefix fastembed/,*.pyx */*.pyx */*.pxd _native/*.c _native/*.h))
 
-.PHONY: demo test lint peers clean
+.PHONY: demo test lint peers reference fuzz clean
 
 # Through the environment, so that the shell never parses the file's name.
 demo: export DEMO_CORPUS := $(value CORPUS)
@@ -20,7 +20,25 @@ lint: .venv/built .venv/extra-lint
 	$(BIN)/mypy
 
 # gensim, for the benchmarks and for the tests that compare with it.
-peers: .venv/built .venv/extra-peers
+peers: .venv/built .venv/extra-peers .venv/extra-test
+
+reference: .venv/built
+	$(BIN)/python docs/reference.py
+
+# Each parser for FUZZ_SECONDS, on a copy that GCC builds with AddressSanitizer. Linux only.
+FUZZ_SECONDS ?= 600
+fuzz: $(addprefix fuzz-,corpus word2vec fasttext native gensim)
+
+fuzz-%: sanitized .venv/extra-peers
+	LD_PRELOAD="$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=build/sanitized \
+	$(BIN)/python tests/fuzz/run.py $* build/fuzz --seconds $(FUZZ_SECONDS)
+
+.PHONY: sanitized
+sanitized: .venv/extra-fuzz
+	FASTEMBED_SANITIZED=1 CC=gcc $(BIN)/python setup.py -q build \
+		--build-lib build/sanitized --build-temp build/sanitized-objects
 
 clean:
 	rm -rf .venv build dist *.egg-info fastembed/*.so fastembed/*/*.so

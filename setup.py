@@ -1,6 +1,7 @@
 """Builds the extensions; the rest of the packaging is in pyproject.toml.
 
-FASTEMBED_CHECKED=1 turns on Cython's run-time checks, for debugging.
+For debugging, FASTEMBED_CHECKED=1 turns on Cython's run-time checks, and FASTEMBED_SANITIZED=1
+AddressSanitizer.
 """
 
 import os
@@ -14,6 +15,8 @@ CHECKED = os.environ.get("FASTEMBED_CHECKED") == "1"
 NATIVE = Path("fastembed/_native")
 # No -march: each SIMD level is compiled behind a target attribute and chosen at run time.
 FLAGS = [] if sys.platform == "win32" else ["-O3", "-g" if CHECKED else "-g0"]
+if os.environ.get("FASTEMBED_SANITIZED") == "1":
+    FLAGS = ["-O1", "-g1", "-fsanitize=address", "-fno-omit-frame-pointer"]
 
 
 def extension(source: Path) -> Extension:

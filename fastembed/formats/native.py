@@ -23,6 +23,15 @@ from fastembed._files import (
 )
 
 VERSION = 1
+# What Python and NumPy raise for values of the wrong type, shape or size.
+DAMAGE_ERRORS = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 
 _MAX_HEADER_BYTES = 100_000_000  # as in the safetensors package
 _DTYPES: dict[str, np.dtype[Any]] = {
@@ -144,7 +153,7 @@ def reporting_damage(file: File) -> Iterator[None]:
         yield
     except KeyError as error:
         raise _damage(file, f"it lacks {error}") from error
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except DAMAGE_ERRORS as error:
         raise _damage(file, str(error)) from error
 
 

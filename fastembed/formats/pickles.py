@@ -10,6 +10,7 @@ from typing import IO, Any, ClassVar
 import numpy as np
 
 from fastembed._files import File, is_compressed, is_local, is_path, local_path, name_of, read_up_to
+from fastembed.formats.native import DAMAGE_ERRORS
 
 _CLASSES = {
     "keyedvectors": "KeyedVectors Word2VecKeyedVectors Doc2VecKeyedVectors FastTextKeyedVectors "
@@ -45,6 +46,7 @@ _INERT = {
 }
 _MODULE_NAMES = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 _MOST_DEPTH = 8  # of objects in objects
+_MOST_NESTED_VALUES = 256  # of tuples in a tuple
 
 
 class RefusedPickleError(ValueError, pickle.UnpicklingError):
@@ -94,7 +96,7 @@ def read(
         ) from None
     except (EOFError, struct.error):
         raise EOFError(f"{name_of(file)} is a truncated pickle; copy it again") from None
-    except (pickle.PickleError, LookupError, ValueError, TypeError, AttributeError) as error:
+    except (pickle.PickleError, *DAMAGE_ERRORS) as error:
         raise ValueError(
             f"{name_of(file)} is a damaged pickle: {error}; use another copy"
         ) from None
@@ -169,6 +171,20 @@ class _Input:
         return line
 
 
+def _keeping_tuples_small(load: Callable[[Any], None]) -> Callable[[Any], None]:
+    """Hashing a deep tuple overflows the stack, and one that repeats its parts never ends."""
+
+    def load_and_check(unpickler: Any) -> None:
+        load(unpickler)
+        nested, size = [x for x in unpickler.stack[-1] if isinstance(x, tuple)], 0
+        while nested:
+            if (size := size + 1 + len(values := nested.pop())) > _MOST_NESTED_VALUES:
+                raise ValueError("its tuples are nested beyond any model's")
+            nested += [x for x in values if isinstance(x, tuple)]
+
+    return load_and_check
+
+
 # The compiled unpickler sizes its memo and its strings on the file's word.
 class _Unpickler(pickle._Unpickler):
     dispatch = pickle._Unpickler.dispatch.copy()
@@ -193,6 +209,8 @@ class _Unpickler(pickle._Unpickler):
         self.append(self.read(int.from_bytes(self.read(8), "little")))
 
     dispatch[pickle.BYTEARRAY8[0]] = _load_bytearray
+    for _code in pickle.TUPLE + pickle.TUPLE1 + pickle.TUPLE2 + pickle.TUPLE3:
+        dispatch[_code] = _keeping_tuples_small(dispatch[_code])
 
 
 def _add_side_arrays(
