@@ -8,7 +8,7 @@ import pytest
 from corpora import assert_same_model, labelled, topics, write
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastembed import Doc2Vec, GloVe, KeyedVectors, Word2Vec, simd_level
+from fastembed import Doc2Vec, FastText, GloVe, KeyedVectors, Word2Vec, presets, simd_level
 from fastembed.cli import main, train
 from fastembed.counts import Cooccurrences, ppmi, svd
 from fastembed.models import _settings
@@ -211,3 +211,13 @@ def test_phrases_keeps_every_line(run, tmp_path):
     run("phrases in.txt out.txt --passes 2 --threshold 1")
     expected = [f"new_york_times x{i}" if i % 3 else "" for i in range(60)]
     assert (tmp_path / "out.txt").read_text().splitlines() == expected
+
+
+def test_the_preset_gives_way_to_flags_and_writes_word2vecs_format(run):
+    for output in ("m", "v.bin"):
+        run(f"train corpus.txt {output} --preset best --epochs 2 --bucket 99")
+    expected = FastText(topics(), bucket=99, **{**presets.BEST, "epochs": 2})
+    assert_same_model(FastText.load("m"), expected)
+    found = KeyedVectors.load_word2vec_format("v.bin", binary=True)
+    assert_array_equal(found.vectors, expected.wv.vectors)
+    assert "--model glove" in run("train corpus.txt m --preset best --model glove", 1)

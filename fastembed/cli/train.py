@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from fastembed import _checks
+from fastembed import _checks, presets
 from fastembed.cli import _texts, _vectors
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
 from fastembed.distributed import ClusterCorpus
@@ -109,6 +109,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     model.add_argument(
         "--model", choices=_FLAGS_OF, help="cbow and skipgram are the same as --sg 0 and 1"
     )
+    best = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in presets.BEST.items())
+    text = f"slower and better: --model fasttext {best}; any flag that you give overrides it"
+    model.add_argument("--preset", choices=["best"], help=text)
     defaults = _defaults(ppmi, svd, GloVe, Doc2Vec, FastText)
     defaults |= {"workers": -1, "epochs": "5, or 10 for doc2vec", "dm_mean": 1}
     for name, (kind, text) in _NUMBERS.items():
@@ -166,9 +169,11 @@ def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> 
 
 def run(options: argparse.Namespace) -> None:
     output = _vectors.one_output(options, "train corpus.txt vectors.bin")
-    name = options.model or "cbow"
+    name = options.model or ("fasttext" if options.preset else "cbow")
     settings = _settings(name, options)
-    layout = _vectors.output_format(output, options.format, name == "fasttext")
+    # With the preset alone, .bin stays word2vec's format.
+    is_fasttext = name == "fasttext" and bool(options.model or options.format)
+    layout = _vectors.output_format(output, options.format, is_fasttext)
     reader: Any = (_texts.documents if name == "doc2vec" else _texts.sentences)(
         options.corpus, options
     )
@@ -227,6 +232,10 @@ def _settings(model: str, options: argparse.Namespace) -> dict[str, Any]:
     if options.model in ("cbow", "skipgram"):
         if given.setdefault("sg", model == "skipgram") != (model == "skipgram"):
             raise ValueError(f"--model {model} contradicts --sg {options.sg}; give only one")
+    if options.preset:
+        if model != "fasttext":
+            raise ValueError(f"--preset trains with subwords, unlike --model {model}; give one")
+        given = {**presets.BEST, **given}
     if "sense_words" in given:
         given["sense_words"] = _texts.sense_words(given["sense_words"])
     if model == "glove":
