@@ -70,7 +70,8 @@ def input_format(options: argparse.Namespace) -> str:
     return word2vec.guess_layout(opening)
 
 
-def load(options: argparse.Namespace) -> KeyedVectors:
+def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
+    """Return the file's model if it is of one of these kinds, or else its vectors."""
     layout, path = input_format(options), options.vectors
     if layout not in ("native", "gensim", "fasttext"):
         return KeyedVectors.load_word2vec_format(
@@ -84,26 +85,19 @@ def load(options: argparse.Namespace) -> KeyedVectors:
     if layout == "fasttext":
         wv: KeyedVectors = load_facebook_vectors(path, options.encoding)
     else:
-        wv = KeyedVectors.load(path, mmap="r" if _files.is_plain_file(path) else None)
+        contents = read_contents(path, "r" if _files.is_plain_file(path) else None)
+        for whole in (each for each in wholes if each._kind == contents.kind):
+            if options.limit:
+                raise ValueError(
+                    f"--limit is for plain vectors, and {path} is a {whole._kind}; leave it out"
+                )
+            return whole._from_file(contents, path)
+        wv = KeyedVectors._from_file(contents, path)
     if options.limit:
         first = slice(options.limit)
         attributes = {name: values[first] for name, values in wv.expandos.items()}
         wv._replace_all(wv.index_to_key[first], wv._inputs[first], **attributes)
     return wv
-
-
-def load_whole(options: argparse.Namespace, *kinds: type[Saveable]) -> Any:
-    """Return the file's model if it is one of these kinds, or else None."""
-    if (layout := input_format(options)) not in ("native", "gensim"):
-        return None
-    path, mmap = options.vectors, "r" if _files.is_plain_file(options.vectors) else None
-    kind = native.read_kind(path) if layout == "native" else read_contents(path, mmap).kind
-    for candidate in kinds:
-        if candidate._kind == kind and options.limit:
-            raise ValueError(f"--limit is for plain vectors, and {path} is a {kind}; leave it out")
-        if candidate._kind == kind:
-            return candidate.load(path, mmap)
-    return None
 
 
 def one_output(options: argparse.Namespace, example: str) -> str:

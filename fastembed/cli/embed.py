@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> None:
     reader = _texts.documents(options.texts, options)
     for path in filter(None, (output, options.save_pooler)):
         _vectors.check_output(path, [options.vectors, *map(str, reader._files())])
-    model = _vectors.load_whole(options, Doc2Vec, Pooler)
+    model = _vectors.load(options, Doc2Vec, Pooler)
     _texts.follow_model(options, model)
     reader = _texts.documents(options.texts, options)
     pools = options.pooling or options.stop_words or options.save_pooler
@@ -52,13 +52,7 @@ def run(options: argparse.Namespace) -> None:
     elif isinstance(model, Pooler) and not pools:
         vectors = model.transform(reader)
     else:
-        wv = (
-            model.wv
-            if isinstance(model, Pooler)
-            else model._trained_words()
-            if model
-            else _vectors.load(options)
-        )
+        wv = model._trained_words() if isinstance(model, Doc2Vec) else getattr(model, "wv", model)
         pooler = Pooler(wv, options.pooling or "mean", stop_words=_stop_words(options))
         vectors = pooler.fit_transform(reader)
         if options.save_pooler:

@@ -38,9 +38,7 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(f"cannot tell the format of {output}; end it with .png or .svg")
     _vectors.check_output(output, [options.vectors])
     figure = _checks.optional_module("matplotlib.figure", "plot").Figure((8, 7))
-    model = (None if options.limit else _vectors.load_whole(options, *_MODELS)) or _vectors.load(
-        options
-    )
+    model = _vectors.load(options, *(() if options.limit else _MODELS))
     kind = options.kind or ("disk" if model._kind.startswith("Poincare") else "pca")
     for name in {*_FLAGS_OF["pca"], "pairs"} - {*_FLAGS_OF[kind]}:
         if getattr(options, name) is not None:

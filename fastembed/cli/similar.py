@@ -31,8 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if not (options.words or options.tag or options.text):
         raise ValueError("nothing to search for; give a word, --tag or --text")
-    model = _vectors.load_whole(options, Doc2Vec)
-    wv = model.wv if model else _vectors.load(options)
+    loaded = _vectors.load(options, Doc2Vec)
+    model, wv = (loaded, loaded.wv) if isinstance(loaded, Doc2Vec) else (None, loaded)
     if wv._kind == "PoincareKeyedVectors":
         raise ValueError(f"{options.vectors} holds a hierarchy; use `fastembed poincare show`")
     _texts.follow_model(options, model)

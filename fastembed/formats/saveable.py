@@ -80,7 +80,10 @@ class Saveable:
 
         `mmap` maps the arrays instead: "r" read-only, "c" copy-on-write or "r+" writable.
         """
-        contents = read_contents(fname, mmap, cls._knows_function)
+        return cls._from_file(read_contents(fname, mmap, cls._knows_function), fname)
+
+    @classmethod
+    def _from_file(cls: type[Loaded], contents: Contents, fname: File) -> Loaded:
         with native.reporting_damage(fname):
             own = cls._own_part(contents)
             if loader := cls._class_for(own.kind):
@@ -145,7 +148,7 @@ def read_contents(
         saved = pickles.read(stream, opening, file, mmap, knows_function)
     try:
         return gensim.contents_of(saved)
-    except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
+    except native.DAMAGE_ERRORS as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(
             f"cannot read {name_of(file)}: {cause}; if a gensim before 3.8 saved it, "

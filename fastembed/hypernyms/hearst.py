@@ -1,6 +1,5 @@
 """Counting Hearst pairs in a corpus, and scoring pairs by the counts (Roller et al. 2018)."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -19,13 +18,12 @@ from fastembed.formats.links import as_links
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.hypernyms.patterns import find_hearst_pairs
-from fastembed.text.records import files_of
+from fastembed.text.records import LONGEST_RECORD, files_of, json_records
 from fastembed.vectors import search
 from fastembed.vectors.queries import Neighbours
 
 METHODS = ("count", "ppmi", "svd")
 _BLOCK_CHARACTERS = 2**18
-_LONGEST_LINE = 2**28
 
 
 def count_hearst_pairs(
@@ -60,16 +58,16 @@ def _count(text: str, heads: bool) -> tuple[int, Counter[tuple[str, str]]]:
 
 
 def _texts(file: Any, field: str | None) -> Iterator[str]:
-    blocks = read_whole_lines(file, "utf-8", "strict", _LONGEST_LINE)
-    for number, line in enumerate((x for block in blocks for x in block.split("\n")[:-1]), 1):
-        if "\0" in line:
-            raise ValueError(f"{name_of(file)}, line {number}: a NUL byte; save it as UTF-8 text")
-        try:
-            yield json.loads(line)[field] + "" if field and line.strip() else line
-        except (ValueError, LookupError, TypeError, RecursionError):
-            raise ValueError(
-                f"{name_of(file)}, line {number}: expected a JSON object with text in {field!r}"
-            ) from None
+    if field:
+        for record, place in json_records(file, "utf-8", "strict", text=field):
+            if not isinstance(record[field], str):
+                raise ValueError(f"{place}: expected a JSON object with text in {field!r}")
+            yield record[field]
+        return
+    for block in read_whole_lines(file, "utf-8", "strict", LONGEST_RECORD):
+        if "\0" in block:
+            raise ValueError(f"{name_of(file)} has a NUL byte; save it as UTF-8 text")
+        yield block
 
 
 def _blocks(texts: Iterable[str]) -> Iterator[str]:

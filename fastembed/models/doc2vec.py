@@ -324,7 +324,7 @@ class Doc2Vec(Word2Vec):
 
     def _add_tags(self, tags: Tags) -> None:
         dv = self.dv
-        new = [key for key in tags.keys if dv._find(key) is None]
+        new = [key for key in tags.keys if dv._find(key) is None] if len(dv) else list(tags.keys)
         numbers = [key for key in new if isinstance(key, int) and key >= 0]
         # As in gensim, the integer tag i has row i: unless the tags are far apart, like ids.
         top = max(numbers, default=-1)

@@ -29,15 +29,6 @@ __all__ = [
     "save_facebook_model",
 ]
 
-__all__ = [
-    "FastText",
-    "FastTextKeyedVectors",
-    "ft_ngram_hashes",
-    "load_facebook_model",
-    "load_facebook_vectors",
-    "save_facebook_model",
-]
-
 
 class FastText(Word2Vec):
     """Word vectors that are built from character n-grams (Bojanowski et al. 2017).

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastembed._arrays import Ragged
-from fastembed._files import BLOCK_BYTES, File, local_path, name_of, read_whole_lines
+from fastembed._files import File, local_path
 from fastembed.text.readers import LineSentence
-from fastembed.text.records import LONGEST_RECORD, as_line, parse_record
+from fastembed.text.records import as_line, blocks_of, json_records
 
 _FORM = "a document looks like TaggedDocument(['a', 'cat'], ['its tag'])"
 
@@ -181,19 +181,13 @@ class TaggedJsonLines(TaggedLineDocument):
         return [self.source]  # its tags are numbered within one file
 
     def _lines(self, file: File) -> Iterator[str]:
-        self._tags, number = [], 0
+        self._tags = []
         self._rewind(file)
-        for block in read_whole_lines(file, self.encoding, self.unicode_errors, LONGEST_RECORD):
-            texts = []
-            for line in block.split("\n")[:-1]:
-                number += 1
-                if line.strip() and (self.limit is None or number <= self.limit):
-                    texts.append(self._parse(line, f"{name_of(file)}, line {number}"))
-            text = "".join(each + "\n" for each in texts)
-            yield from (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES))
+        fields = {"text": self.text_field, "tag": self.tag_field}
+        records = json_records(file, self.encoding, self.unicode_errors, self.limit, **fields)
+        yield from blocks_of(self._take(*each) for each in records)
 
-    def _parse(self, line: str, place: str) -> str:
-        record = parse_record(line, place, text=self.text_field, tag=self.tag_field)
+    def _take(self, record: dict[str, Any], place: str) -> str:
         tags = len(self._tags) if self.tag_field is None else record[self.tag_field]
         tags = tags if isinstance(tags, list) else [tags]
         if not all(type(tag) in (str, int) for tag in tags):

@@ -4,7 +4,8 @@ import glob
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from fastembed import _checks
@@ -43,7 +44,18 @@ def files_of(source: Any) -> list[File]:
     return list(found)
 
 
-def parse_record(line: str, place: str, **fields: str | None) -> dict[str, Any]:
+def json_records(
+    file: File, encoding: str, errors: str, limit: int | None = None, **fields: str | None
+) -> Iterator[tuple[dict[str, Any], str]]:
+    """Yield the object on each line that is not blank, and its place, for messages."""
+    blocks, name = read_whole_lines(file, encoding, errors, LONGEST_RECORD), name_of(file)
+    lines = (line for block in blocks for line in block.split("\n")[:-1])
+    for number, line in enumerate(islice(lines, limit), 1):
+        if line.strip():
+            yield _parse_record(line, place := f"{name}, line {number}", **fields), place
+
+
+def _parse_record(line: str, place: str, **fields: str | None) -> dict[str, Any]:
     """Return a line's JSON object, which must have the fields that play these roles."""
     try:
         record = json.loads(line)
@@ -72,24 +84,28 @@ def as_line(text: Any, place: str) -> str:
 
 def read_records(file: File, field: str, encoding: str, errors: str) -> Iterator[str]:
     """Yield blocks of text with a line for each record."""
-    is_parquet = suffix_of(file) == ".parquet"
-    for lines in _parquet(file, field) if is_parquet else _json(file, field, encoding, errors):
-        text = "".join(line + "\n" for line in lines)
-        yield from (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES))
+    if suffix_of(file) == ".parquet":
+        return blocks_of(_parquet_lines(file, field))
+    records = json_records(file, encoding, errors, text=field)
+    return blocks_of(as_line(record[field], place) for record, place in records)
 
 
-def _json(file: File, field: str, encoding: str, errors: str) -> Iterator[list[str]]:
-    number = 0
-    for block in read_whole_lines(file, encoding, errors, LONGEST_RECORD):
-        texts = []
-        for line in block.split("\n")[:-1]:
-            place = f"{name_of(file)}, line {(number := number + 1)}"
-            if line.strip():
-                texts.append(as_line(parse_record(line, place, text=field)[field], place))
-        yield texts
+def blocks_of(lines: Iterable[str]) -> Iterator[str]:
+    """End each line, and yield their text in blocks of bounded size."""
+    remaining = iter(lines)
+    while True:
+        held, size = [], 0
+        for line in remaining:
+            held.append(line)
+            if (size := size + len(line) + 1) >= BLOCK_BYTES:
+                break
+        if not held:
+            return
+        text = "\n".join(held) + "\n"
+        yield from (text[at : at + BLOCK_BYTES] for at in range(0, size, BLOCK_BYTES))
 
 
-def _parquet(file: File, field: str) -> Iterator[list[str]]:
+def _parquet_lines(file: File, field: str) -> Iterator[str]:
     arrow, parquet = (_checks.optional_module(x, "parquet") for x in ("pyarrow", "pyarrow.parquet"))
     with open_to_read_bytes(file) as stream:
         try:
@@ -99,7 +115,7 @@ def _parquet(file: File, field: str) -> Iterator[list[str]]:
                     f"{name_of(file)} has no column {field!r}; name the text field, from {names}"
                 )
             for batch in table.iter_batches(_PARQUET_ROWS, columns=[field], use_threads=False):
-                texts = batch[0].to_pylist()
-                yield [as_line("" if text is None else text, name_of(file)) for text in texts]
+                for text in batch[0].to_pylist():
+                    yield as_line("" if text is None else text, name_of(file))
         except arrow.ArrowException as error:
             raise ValueError(f"cannot read {name_of(file)} as Parquet: {error}") from None
