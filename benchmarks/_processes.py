@@ -1,12 +1,16 @@
-"""Measuring a function in a process of its own."""
+"""Measuring a function in a process of its own, and keeping the peers' slow runs."""
 
+import hashlib
 import json
+import os
 import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +33,32 @@ def serve(measure: Callable[..., Any]) -> None:
         sys.exit()
 
 
-def in_child(*arguments: Any, python: str = sys.executable) -> Any:
-    """Run this script again, and return what it serves for these arguments."""
-    command = [python, sys.argv[0], "--child", json.dumps(arguments)]
-    return json.loads(subprocess.check_output(command))
+def in_child(*arguments: Any, python: str = sys.executable, script: str = sys.argv[0]) -> Any:
+    """Run a script, and return what it serves for these arguments."""
+    return json.loads(subprocess.check_output([python, script, "--child", json.dumps(arguments)]))
 
 
-def print_means(title: str, runs: Iterable[dict[str, float]]) -> None:
-    if runs := list(runs):
-        means = (f"{key} {statistics.mean(run[key] for run in runs):.5g}" for key in runs[0])
-        print(title, *means, sep=" | ", flush=True)
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()
+
+
+def place_of(job: list[Any]) -> Path:
+    """Return the stem for a job's files: in the folder that $KEEP names, or a temporary one."""
+    folder = Path(os.environ.get("KEEP") or _scratch().name)
+    folder.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256(json.dumps(job, sort_keys=True).encode()).hexdigest()[:12]
+    return folder / f"{job[0]}-{digest}"
+
+
+def once(job: list[Any], measure: Callable[[], Any]) -> Any:
+    """Measure a job, whose first item names the library, unless it is a peer's and is kept."""
+    record = place_of(job).with_suffix(".json")
+    if job[0].startswith("fastembed") or not record.exists():
+        record.write_text(json.dumps(measure()))
+    return json.loads(record.read_text())
+
+
+def means(runs: Iterable[dict[str, float]]) -> dict[str, float]:
+    runs = list(runs)
+    return {key: statistics.mean(run[key] for run in runs) for key in runs[0]}

@@ -5,6 +5,9 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
+import _tables
+from _runs import skipgram_vectors
+
 from fastembed import KeyedVectors, Word2Vec
 from fastembed.analysis import Alignment
 from fastembed.analysis.alignment import METRICS
@@ -19,7 +22,7 @@ def trained(corpus: Path) -> KeyedVectors:
 def report(title: str, alignment: Alignment, pairs: object) -> None:
     scores = [alignment.evaluate(pairs, metric=metric) for metric in METRICS]
     cells = [each[name] for each in scores for name in ("P@1", "P@5")] + [scores[0]["coverage"]]
-    print(f"| {title} |", *(f"{cell:.3f} |" for cell in cells), flush=True)
+    _tables.row(title, *(f"{cell:.3f}" for cell in cells))
 
 
 def align_halves(corpus: Path) -> None:
@@ -39,9 +42,10 @@ def main() -> None:
     for name in ("source", "target", "seed_pairs", "test_pairs"):
         parser.add_argument(name, type=Path)
     options = parser.parse_args()
-    print("| Spaces | Cosine P@1 | P@5 | CSLS P@1 | P@5 | Coverage |\n|" + "---|" * 6)
+    _tables.header("Spaces", "Cosine P@1", "P@5", "CSLS P@1", "P@5", "Coverage")
     align_halves(options.source)
-    alignment = Alignment(trained(options.source), trained(options.target), options.seed_pairs)
+    source = KeyedVectors.load_word2vec_format(skipgram_vectors(options.source), binary=True)
+    alignment = Alignment(source, trained(options.target), options.seed_pairs)
     report("Two languages", alignment, options.test_pairs)
 
 

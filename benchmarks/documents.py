@@ -9,10 +9,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+import _tables
+from _runs import skipgram_vectors
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from fastembed import Doc2Vec, Pooler, Word2Vec
+from fastembed import Doc2Vec, KeyedVectors, Pooler
 from fastembed.analysis import (
     make_triplets,
     pair_correlation,
@@ -40,7 +42,7 @@ def words_of(text: str) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("articles", type=Path)
-    parser.add_argument("corpus", help="lower-cased text to train the pooled word vectors on")
+    parser.add_argument("corpus", type=Path, help="lower-cased text for the pooled word vectors")
     parser.add_argument("pairs", help="rated sentence pairs, such as SICK's")
     query = "a title, a word to take from it and a word to add"
     parser.add_argument("--query", nargs=3, action="append", default=[], help=query)
@@ -51,23 +53,23 @@ def main() -> None:
     topics = [None if each["topic"] == NO_TOPIC else each["topic"] for each in articles]
     triplets = make_triplets(topics, TRIPLETS)
 
-    def report(name: str, vectors: Any, correlations: str = "|") -> None:
+    def report(name: str, vectors: Any, correlations: Any = ("", "")) -> None:
         accuracy = 100 * triplet_accuracy(vectors, triplets)
-        print(f"| {name} | {accuracy:.1f} | {PUBLISHED.get(name, '')} | {correlations} |")
+        _tables.row(name, f"{accuracy:.1f}", PUBLISHED.get(name, ""), *correlations)
 
-    print("| Vectors | Triplets, % | Published, arXiv | Pearson | Spearman |\n" + "|---" * 5 + "|")
+    _tables.header("Vectors", "Triplets, %", "Published, arXiv", "SICK Pearson", "Spearman")
     titles = [article["title"] for article in articles]
     documents = [TaggedDocument(words, [t]) for words, t in zip(texts, titles, strict=True)]
     model = Doc2Vec(documents, dm=0, dbow_words=1, window=10, epochs=20, workers=-1)
     report("Paragraph vectors", model.dv[titles])
 
-    wv = Word2Vec(corpus_file=options.corpus, sg=1, workers=-1).wv
+    wv = KeyedVectors.load_word2vec_format(skipgram_vectors(options.corpus), binary=True)
     *sides, ratings = read_sentence_pairs(options.pairs)
     first, second = ([words_of(sentence) for sentence in side] for side in sides)
     for name, settings in POOLINGS.items():
         pooler = Pooler(wv, **settings).fit(first + second)
         found = pair_correlation(pooler.transform(first), pooler.transform(second), ratings)
-        report(name, pooler.fit_transform(texts), " | ".join(f"{each:.3f}" for each in found))
+        report(name, pooler.fit_transform(texts), [f"{each:.3f}" for each in found])
 
     counter = CountVectorizer(min_df=2, stop_words="english")
     counts = counter.fit_transform(map(" ".join, texts))

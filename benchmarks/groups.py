@@ -9,7 +9,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+import _tables
 import numpy as np
+from _processes import once
 
 Task = tuple[list[list[str]], dict[str, int], dict[str, Any]]  # sentences, groups, arguments
 NEIGHBOURS = 10
@@ -40,42 +42,44 @@ def two_topics(sentences: int) -> Task:
 
 
 TASKS: dict[str, Callable[[], Task]] = {
-    "clear graph": lambda: graph_walks(0.1, 0.005),
-    "faint graph": lambda: graph_walks(0.08, 0.01),
-    "2,000 sentences": lambda: two_topics(2000),
-    "20,000 sentences": lambda: two_topics(20_000),
+    "Clear groups": lambda: graph_walks(0.1, 0.005),
+    "Faint groups": lambda: graph_walks(0.08, 0.01),
+    "Two topics": lambda: two_topics(2000),
 }
 
 
-def recovery(wv: Any, groups: dict[str, int]) -> tuple[float, float]:
-    """Return the share of nearest neighbours in a word's group, and the same as a pairwise AUC."""
+def recovery(wv: Any, groups: dict[str, int]) -> float:
+    """Return the percentage of nearest neighbours that are in a word's group."""
     labels = np.array([groups[key] for key in wv.index_to_key])
     rows = wv.get_normed_vectors()
     cosines, same = rows @ rows.T, labels[:, None] == labels
     np.fill_diagonal(cosines, -2)
     nearest = np.argsort(-cosines, axis=1)[:, :NEIGHBOURS]
-    inside, outside = cosines[same & (cosines > -2)], np.sort(cosines[~same])
-    auc = np.searchsorted(outside, inside).mean() / len(outside)
-    return np.take_along_axis(same, nearest, axis=1).mean(), auc
+    return 100 * float(np.take_along_axis(same, nearest, axis=1).mean())
+
+
+def measure(library: str, task: str, settings: dict[str, Any]) -> float:
+    def train() -> float:
+        sentences, groups, arguments = TASKS[task]()
+        model = import_module(f"{library}.models").Word2Vec(sentences, **arguments | settings)
+        return recovery(model.wv, groups)
+
+    return once([library, task, settings], train)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3, help="runs of fastembed to average")
-    parser.add_argument("--libraries", nargs="+", default=["gensim", "fastembed"])
     options = parser.parse_args()
-    print("| Corpus | Model | Library | Neighbours in group, % | AUC, % |\n|---|---|---|---|---|")
-    for name, make_task in TASKS.items():
-        sentences, groups, arguments = make_task()
-        for sg, model in ((1, "skip-gram"), (0, "CBOW")):
-            for library in options.libraries:
-                word2vec = import_module(f"{library}.models").Word2Vec
-                settings = arguments | {"sg": sg, "workers": options.workers}
-                seeds = range(1, 1 + (options.repeats if library == "fastembed" else 1))
-                runs = [recovery(word2vec(sentences, seed=s, **settings).wv, groups) for s in seeds]
-                scores = (f"{100 * statistics.mean(each):.1f}" for each in zip(*runs, strict=True))
-                print("|", " | ".join([name, model, library, *scores]), "|", flush=True)
+    _tables.header("Corpus", "Skip-gram", "gensim's", "CBOW", "gensim's")
+    for task in TASKS:
+        found = []
+        for settings in ({"sg": sg, "workers": options.workers} for sg in (1, 0)):
+            seeds = range(1, 1 + options.repeats)
+            ours = (measure("fastembed", task, settings | {"seed": seed}) for seed in seeds)
+            found += [statistics.mean(ours), measure("gensim", task, settings)]
+        _tables.row(task, *(f"{score:.1f}" for score in found))
 
 
 if __name__ == "__main__":

@@ -4,9 +4,12 @@ import argparse
 import random
 import zlib
 from collections import defaultdict
+from pathlib import Path
 
+import _tables
 import numpy as np
 from _processes import timed
+from _runs import skipgram_vectors
 from sklearn.metrics import average_precision_score
 
 from fastembed import KeyedVectors
@@ -27,10 +30,9 @@ def score_hearst(counts: str, bless: str) -> None:
         return average_precision_score([row[2] == "True" for row in kept], scores.clip(-1e9))
 
     rank = max(RANKS, key=lambda rank: precision("svd", "val", rank))
-    print(
-        f"BLESS, at rank {rank}:",
-        *(f"{x} {precision(x, 'test', rank):.3f}" for x in ("count", "ppmi", "svd")),
-    )
+    found = (precision(method, "test", rank) for method in ("count", "ppmi", "svd"))
+    print("Average precision on BLESS is {:.3f} by count, {:.3f} by PPMI and {:.3f}".format(*found))
+    print(f"by SVD, at the rank {rank} that the validation fold chose.")
 
 
 def score_projection(wv: KeyedVectors) -> None:
@@ -52,36 +54,38 @@ def score_projection(wv: KeyedVectors) -> None:
         if zlib.crc32(x.encode()) % 5 == 0:
             answers[x].add(y)
     training = [(x, y) for x, y in pairs if x not in answers and y not in answers]
-    print(f"{len(training):,} training pairs; {len(answers):,} test words, in none of them")
+    print(f"\nProjections learn {len(training):,} pairs, and meet {len(answers):,} unseen words.\n")
+    _tables.header("Method", "A hypernym is first", "Or in the first ten")
     found = {
         "cosine": dict(zip(answers, wv.most_similar_batch(answers, 10, VOCABULARY), strict=True))
     }
     for options in ({}, {"ridge": 1}, {"negative": 0.1}, {"clusters": 4}):
-        found[str(options)] = Projection(wv, training, **options).predict_batch(
-            answers, 10, VOCABULARY
-        )
+        name = ", ".join(["projection", *(f"`{k}={v}`" for k, v in options.items())])
+        found[name] = Projection(wv, training, **options).predict_batch(answers, 10, VOCABULARY)
     for name, hits in found.items():
         shares = (
             np.mean([bool(answers[x] & dict(hits[x][:k]).keys()) for x in answers]) for k in (1, 10)
         )
-        print("{}: hit@1 {:.3f}, hit@10 {:.3f}".format(name, *shares))
+        _tables.row(name, *(f"{share:.1%}" for share in shares))
 
 
-def sample_pairs(articles: str) -> None:
-    for workers in (1, 2):
-        counts, seconds = timed(count_hearst_pairs, articles, text_field="text", workers=workers)
-        print(f"{len(counts):,} pairs in {seconds:.1f} s on {workers} workers")
-    print(*(" > ".join(pair) for pair in random.Random(1).sample(sorted(counts), 100)), sep="; ")
+def count_pairs(articles: str, shown: int) -> None:
+    counts, seconds = timed(count_hearst_pairs, articles, text_field="text", workers=-1)
+    print(f"Patterns find {len(counts):,} pairs in the articles, in {seconds:.1f} s.")
+    for pair in random.Random(1).sample(sorted(counts), shown):
+        print("-", " is a ".join(pair))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("counts", "bless", "vectors", "articles"):
+    for name in ("counts", "bless", "corpus", "articles"):
         parser.add_argument(name)
+    parser.add_argument("--sample", type=int, default=0, help="list so many of the pairs found")
     options = parser.parse_args()
+    count_pairs(options.articles, options.sample)
     score_hearst(options.counts, options.bless)
-    score_projection(KeyedVectors.load(options.vectors))
-    sample_pairs(options.articles)
+    vectors = skipgram_vectors(Path(options.corpus))
+    score_projection(KeyedVectors.load_word2vec_format(vectors, binary=True))
 
 
 if __name__ == "__main__":

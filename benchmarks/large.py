@@ -1,45 +1,66 @@
-"""Time training on a large corpus, in deterministic mode, and on a local Dask cluster."""
+"""Train skip-gram beyond the memory limit and on a local Dask cluster, and on huge made-up text."""
 
-import argparse
-import json
-from contextlib import ExitStack
+import tempfile
 from pathlib import Path
 from typing import Any
 
-from _processes import peak_mb, timed
-from word2vec import scores
+import _tables
+from _processes import in_child, peak_mb, serve, timed
+from _runs import measure, new_parser
 
-import fastembed
-from fastembed.distributed import ClusterCorpus
+_ON_DISK = {"memory_limit": 2**27}
+SETTINGS: dict[str, tuple[str, dict[str, Any]]] = {
+    "disk": ("`memory_limit` of 128 MiB, so the ids are on disk", _ON_DISK),
+    "ten": (
+        "The same on ten copies, with `min_count=50`",
+        _ON_DISK | {"copies": 10, "min_count": 50},
+    ),
+    "rounds-8": ("`deterministic=True`, 8 workers", {"deterministic": True, "workers": 8}),
+    "dask-1": ("One single-threaded Dask worker", {"processes": 1}),
+    "dask-2": ("Two Dask workers", {"processes": 2}),
+    "dask-8": ("Eight Dask workers", {"processes": 8}),
+}
+_CHEAP = {"epochs": 1, "vector_size": 8, "negative": 1, "window": 1, "workers": -1} | _ON_DISK
+_LINES, _COPIES = 2**16, 260  # of 128 words, so more than 2**31 in all
+_DISTINCT = 30_000_000
+
+
+def train_on_made_up(kind: str, path: str) -> tuple[float, float]:
+    from fastembed import Word2Vec
+
+    if kind == "long":
+        Path(path).write_text(("a b c d e f g h " * 16 + "\n") * _LINES)
+        model, seconds = timed(Word2Vec, corpus_file=[path] * _COPIES, sample=1e-5, **_CHEAP)
+        assert model.wv.expandos["count"].tolist() == [16 * _LINES * _COPIES] * 8
+    else:
+        with open(path, "w") as file:
+            for first in range(0, _DISTINCT, 20):
+                print(*range(first, first + 20), "the cat", file=file)
+        model, seconds = timed(Word2Vec, corpus_file=path, max_vocab_size=1_000_000, **_CHEAP)
+        assert model.wv.get_vecattr("cat", "count") == _DISTINCT // 20
+    return seconds, peak_mb()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus")
-    parser.add_argument("output", type=Path, help="gets the vectors")
-    parser.add_argument("--model", default="Word2Vec")
-    parser.add_argument("--arguments", type=json.loads, default={}, help="as JSON")
-    parser.add_argument("--processes", type=int, help="single-threaded Dask workers")
-    parser.add_argument("--pairs", type=Path, nargs="*", default=[], help="rated word pairs")
-    parser.add_argument("--analogies", type=Path, nargs="*", default=[], help="analogy questions")
+    serve(train_on_made_up)
+    parser = new_parser(__doc__)
+    made_up = {
+        "long": f"{128 * _LINES * _COPIES:,} made-up words, counted exactly; a minimal epoch",
+        "varied": f"{_DISTINCT:,} distinct words, `max_vocab_size=1_000_000`; a minimal epoch",
+    }
+    names = [*SETTINGS, *made_up]
+    parser.add_argument("--settings", nargs="+", choices=names, default=names)
     options = parser.parse_args()
-    corpus: dict[str, Any] = {"corpus_file": options.corpus}
-    with ExitStack() as stack:
-        if options.processes:
-            from distributed import Client
-
-            how = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-            client = stack.enter_context(Client(n_workers=options.processes, **how))
-            corpus = {"sentences": ClusterCorpus(options.corpus, client)}
-        model, seconds = timed(getattr(fastembed, options.model), **corpus, **options.arguments)
-    speed = model.corpus_total_words * model.epochs / seconds
-    print(
-        f"{model.corpus_total_words:,} words, {len(model.wv):,} vectors: {seconds:.1f} s,", end=" "
-    )
-    print(f"{speed:,.0f} words/s, {peak_mb():.0f} MB here")
-    model.wv.save_word2vec_format(options.output, binary=True)
-    if found := scores(options.output, options.pairs, options.analogies):
-        print(f"Quality {sum(found) / len(found):.2f}")
+    _tables.header("Setting", "Seconds", "Quality", "Peak MB")
+    for name in options.settings:
+        if name in made_up:
+            with tempfile.TemporaryDirectory() as folder:
+                seconds, peak = in_child(name, f"{folder}/corpus")
+            _tables.row(made_up[name], _tables.seconds(seconds), "", f"{peak:,.0f}")
+        else:
+            run = measure("fastembed", {"sg": 1} | SETTINGS[name][1], options)
+            cells = _tables.seconds(run["seconds"]), f"{run['quality']:.1f}", f"{run['mb']:,.0f}"
+            _tables.row(SETTINGS[name][0], *cells)
 
 
 if __name__ == "__main__":

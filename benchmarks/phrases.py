@@ -8,7 +8,8 @@ import hashlib
 from importlib import import_module
 from typing import Any
 
-from _processes import in_child, peak_mb, print_means, serve, timed
+import _tables
+from _processes import in_child, once, peak_mb, serve, timed
 
 
 def measure(library: str, corpus: str, scoring: str, connectors: bool) -> Any:
@@ -18,14 +19,12 @@ def measure(library: str, corpus: str, scoring: str, connectors: bool) -> Any:
     settings["connector_words"] = module.ENGLISH_CONNECTOR_WORDS if connectors else frozenset()
     model, learning = timed(module.Phrases, sentences, **settings)
     frozen, freezing = timed(model.freeze)
-    tokens, applying = timed(lambda: sum(map(len, frozen[sentences])))
-    found = {"Learning, s": learning, "Freezing, s": freezing, "Applying, s": applying}
-    found |= {"Total, s": learning + freezing + applying, "Peak MB": peak_mb()}
+    applying = timed(lambda: sum(map(len, frozen[sentences])))[1]
+    measured = learning + freezing + applying, peak_mb(), len(frozen.phrasegrams)
     digest = hashlib.sha256(repr(sorted(frozen.phrasegrams.items())).encode())
     for words in frozen[sentences]:
         digest.update(" ".join(words).encode() + b"\n")
-    sizes = f"{len(frozen.phrasegrams):,} phrases, {tokens:,} tokens"
-    return f"{sizes}, digest {digest.hexdigest()[:12]}", found
+    return *measured, digest.hexdigest()
 
 
 def main() -> None:
@@ -34,14 +33,14 @@ def main() -> None:
     parser.add_argument("corpus", help="tokenised text, a sentence a line")
     parser.add_argument("--scoring", choices=["default", "npmi"], default="default")
     parser.add_argument("--connectors", action="store_true", help="allow English connector words")
-    parser.add_argument("--repeats", type=int, default=1, help="runs of fastembed to average")
-    parser.add_argument("--libraries", nargs="+", default=["gensim", "fastembed"])
     options = parser.parse_args()
-    for library in options.libraries:
-        job = library, options.corpus, options.scoring, options.connectors
-        runs = [in_child(*job) for _ in range(options.repeats if library == "fastembed" else 1)]
-        results, figures = zip(*runs, strict=True)
-        print_means(" | ".join([library, *set(results)]), figures)
+    job = options.corpus, options.scoring, options.connectors
+    theirs = once(["gensim", *job], lambda: in_child("gensim", *job))
+    ours = in_child("fastembed", *job)
+    _tables.header("Phrases", "Seconds", "gensim's", "Ratio", "Peak MB", "gensim's", "Same result")
+    sizes = (f"{each[1]:,.0f}" for each in (ours, theirs))
+    is_same = "yes" if ours[3] == theirs[3] else "no"
+    _tables.row(f"{ours[2]:,}", *_tables.race(ours[0], theirs[0]), *sizes, is_same)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 
+import _tables
 import gensim.models.poincare
 from _processes import timed
 
@@ -9,27 +10,30 @@ from fastembed.models import poincare
 from fastembed.senses import WordNet
 
 PAPER = {"regularization_coeff": 0, "ns_exponent": 0, "min_alpha": 0, "burn_in_alpha": 0.03}
+NOUNS = {"size": 10, "alpha": 1, "negative": 20, "burn_in": 15}
+SHOWN = tuple(NOUNS)
 
 
 def compare_speed(edges: list[tuple[str, str]]) -> None:
     """Both with gensim's defaults, for the ten epochs of burn-in and ten more."""
-    for module in (gensim.models.poincare, poincare):
+    found = []
+    for module in (poincare, gensim.models.poincare):
         model = module.PoincareModel(edges)
         _, seconds = timed(model.train, 10)
         kv = poincare.PoincareKeyedVectors.from_gensim(model.kv)
         scores = poincare.ReconstructionEvaluation(edges, kv).evaluate()
-        print(f"{module.__name__}: {20 * len(edges) / seconds:,.0f} edges/s", scores)
+        found.append(f"{20 * len(edges) / seconds:,.0f} edges a second, to MAP {scores['MAP']:.3f}")
+    print("With gensim's defaults, 10 epochs train {};\ngensim trains {}.\n".format(*found))
 
 
 def reconstruct(
-    edges: list[tuple[str, str]], epochs: int, **options: float
+    title: str, edges: list[tuple[str, str]], epochs: int, published: str, **options: float
 ) -> poincare.PoincareModel:
     model = poincare.PoincareModel(edges, **PAPER | options)
     _, seconds = timed(model.train, epochs)
-    scores, scoring = timed(poincare.ReconstructionEvaluation(edges, model.kv).evaluate)
-    print(
-        f"{len(edges):,} edges, {options}: {seconds:.1f} s; {scores} in {scoring:.1f} s", flush=True
-    )
+    scores = poincare.ReconstructionEvaluation(edges, model.kv).evaluate()
+    found = f"{scores['mean_rank']:.2f}", f"{scores['MAP']:.3f}", published
+    _tables.row(title, *map(options.get, SHOWN), epochs, _tables.seconds(seconds), *found)
     return model
 
 
@@ -39,15 +43,15 @@ def main() -> None:
     parser.add_argument("--hyperlex", help="also train on all nouns, and score them on this")
     options = parser.parse_args()
     compare_speed(mammals := list(poincare.PoincareRelations(options.mammals)))
-    for seed in range(3):
-        reconstruct(mammals, 300, size=5, alpha=0.1, negative=50, burn_in=50, seed=seed)
+    titles = "Epochs", "Seconds", "Mean rank", "MAP", "Published"
+    _tables.header("WordNet 3.0", *(f"`{name}`" for name in SHOWN), *titles)
+    reconstruct("Mammals", mammals, 300, "1.26, 0.927", size=5, alpha=0.1, negative=50, burn_in=50)
     if options.hyperlex:
         nouns = poincare.transitive_closure(WordNet().hypernyms())
-        model = reconstruct(nouns, 120, size=10, alpha=1, negative=20, burn_in=15, workers=-1)
+        model = reconstruct("Nouns", nouns, 120, "4.02, 0.851", workers=-1, **NOUNS)
         hyperlex = poincare.LexicalEntailmentEvaluation(options.hyperlex, "n")
-        print(
-            f"HyperLex nouns: {hyperlex.evaluate_spearman(model.kv):.3f} on {hyperlex.coverage:.1%}"
-        )
+        score = hyperlex.evaluate_spearman(model.kv)
+        print(f"\nOn {hyperlex.coverage:.0%} of HyperLex's noun pairs, Spearman is {score:.3f}.")
 
 
 if __name__ == "__main__":

@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import _tables
 import gensim
 import numpy as np
 from _processes import timed
+from _runs import skipgram_vectors
 
 from fastembed import KeyedVectors
 from fastembed.similarities import UsearchIndexer
@@ -25,7 +27,7 @@ def compare(
         min((timed(call) for _ in range(count)), key=lambda run: run[1])
         for call, count in ((theirs, repeats), (ours, max(repeats, 3)))
     )
-    print(f"| {title} | {slow:.4g} | {fast:.4g} | {slow / fast:.1f} |", flush=True)
+    _tables.row(title, *_tables.race(fast, slow))
     return expected, found
 
 
@@ -36,7 +38,7 @@ def compare_large(size: int, folder: str) -> None:
     theirs, keys = ours.to_gensim(), ours.index_to_key[:: size // 1000]
     theirs.fill_norms()
     answers = compare(
-        "1,000 queries",
+        "1,000 queries, as one batch against its loop",
         lambda: [theirs.most_similar(key) for key in keys],
         partial(ours.most_similar_batch, keys),
     )
@@ -63,26 +65,27 @@ def measure_index(wv: KeyedVectors) -> None:
     found, fast = timed(lambda: [wv.most_similar([query], indexer=index) for query in queries])
     shared = [len(dict(a).keys() & dict(b).keys()) for a, b in zip(exact, found, strict=True)]
     print(
-        f"\nIndex of {len(wv):,} vectors: built in {seconds:.1f} s, "
-        f"recall@10 {np.mean(shared) / 10:.3f}, {1000 * fast / len(queries):.2f} ms a query "
-        f"against {1000 * slow / len(queries):.2f} ms"
+        f"\n`UsearchIndexer` indexes {len(wv):,} vectors in {seconds:.0f} s. It then finds "
+        f"{np.mean(shared) / 10:.1%} of the ten nearest,\nin {1000 * fast / len(queries):.2f} ms "
+        f"a query against {1000 * slow / len(queries):.2f} ms for the exact search."
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("vectors", type=Path, help="trained vectors, as word2vec binary")
+    parser.add_argument("corpus", type=Path, help="to train the vectors on")
     parser.add_argument("analogies")
     parser.add_argument("--size", type=int, default=400_000, help="random vectors to search")
     options = parser.parse_args()
-    print("| Task | gensim s | fastembed s | Ratio |\n|---|---|---|---|")
+    _tables.header("Task", "Seconds", "gensim's", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         compare_large(options.size, folder)
-    wv = KeyedVectors.load_word2vec_format(options.vectors, binary=True)
+    wv = KeyedVectors.load_word2vec_format(skipgram_vectors(options.corpus), binary=True)
     calls = (
         partial(each.evaluate_word_analogies, options.analogies) for each in (wv.to_gensim(), wv)
     )
-    print("\nAccuracies:", *(score for score, _ in compare("Analogies", *calls)))
+    (expected, _), (found, _) = compare("Analogies, with the same score", *calls)
+    assert abs(found - expected) < 1e-3
     measure_index(wv)
 
 

@@ -4,9 +4,11 @@ import argparse
 import os
 import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import _tables
 import numpy as np
 from _processes import in_child, peak_mb, serve, timed
 
@@ -34,9 +36,9 @@ def fit(method: str, corpus: str, folder: str, workers: int, words: list[str] | 
 
 
 def score(options: argparse.Namespace, folder: str) -> None:
-    titles = "Seconds | Peak MB | globalSim | avgSim | avgSimC | localSim | Jaccard | Fuzzy B-cubed"
-    print(f"| Method | {titles} |\n|" + "---|" * 9)
-    shown = []
+    measures = "globalSim", "avgSim", "avgSimC", "localSim", "Jaccard", "Fuzzy B-cubed"
+    _tables.header("Method", "Seconds", "Peak MB", *measures)
+    shown = defaultdict(list)
     for method in options.methods:
         seconds, peak = in_child(method, options.corpus, folder, options.workers, None)
         model = (KeyedVectors if method == "skipgram" else senses.SenseModel).load(
@@ -47,16 +49,22 @@ def score(options: argparse.Namespace, folder: str) -> None:
             senses.evaluate_semeval(model, options.semeval),
         )
         coverage = scws.pop("coverage"), semeval.pop("coverage")
-        scores = " | ".join(f"{100 * value:.1f}" for value in (scws | semeval).values())
-        print(f"| {method} | {seconds:.1f} | {peak:.0f} | {scores} |", flush=True)
-        if method == "AutoExtend":
-            first, last = model.losses[0], model.losses[-1]
-            shown.append(f"{len(model.synsets):,} synsets; loss {first:.4g} to {last:.4g}")
+        scores = (f"{100 * value:.1f}" for value in (scws | semeval).values())
+        _tables.row(method, _tables.seconds(seconds), f"{peak:.0f}", *scores)
         for word in SHOWN if method != "skipgram" else ():
-            for key, share in sorted(model.senses_of(word).items(), key=lambda x: -x[1])[:3]:
-                near = dict.fromkeys(k.rpartition("#")[0] for k, _ in model.neighbors(key, 20))
-                shown.append(f"| {method} | {key} | {share:.0%} | {', '.join(list(near)[:4])} |")
-    print("\nCoverage: {:.1%} and {:.1%}\n".format(*coverage), *shown, sep="\n")
+            shown[word].append("; ".join(describe_senses(model, word)))
+    print("\nThese cover {:.0%} of SCWS and {:.0%} of SemEval.".format(*coverage), end=" ")
+    print("Neighbours of each word's commonest senses:\n")
+    _tables.header("Word", *options.methods[1:])
+    for word, cells in shown.items():
+        _tables.row(word, *cells)
+
+
+def describe_senses(model: Any, word: str) -> Iterator[str]:
+    shares = model.senses_of(word)
+    for key in sorted(shares, key=shares.get, reverse=True)[:3]:
+        near = dict.fromkeys(k.rpartition("#")[0] for k, _ in model.neighbors(key, 20))
+        yield ", ".join([other for other in near if not other.startswith(word)][:2])
 
 
 def choose_pairs(wv: KeyedVectors, seed: int) -> dict[str, str]:
@@ -100,16 +108,16 @@ def score_pseudo_words(options: argparse.Namespace, folder: str) -> None:
     merged = choose_pairs(KeyedVectors.load(f"{folder}/skipgram"), options.seed)
     os.makedirs(folder := f"{folder}/merged", exist_ok=True)
     uses = merge_corpus(options.corpus, merged, corpus := f"{folder}/corpus.txt")
-    print(
-        f"\nPseudo-words: {len(uses[1]):,} held-out uses of", *(words := sorted({*merged.values()}))
-    )
+    words = sorted({*merged.values()})
+    print()
+    _tables.header("Method", f"Pseudo-words recovered, of {len(uses[1]):,} held-out uses")
     for method in (method for method in options.methods if method != "AutoExtend"):
         in_child(method, corpus, folder, options.workers, words)
         if method == "skipgram":
-            print(f"Most frequent sense: {recovered(lambda token, _: token, *uses):.1%}")
+            _tables.row("Most frequent sense", f"{recovered(lambda token, _: token, *uses):.1%}")
         else:
             model = senses.SenseModel.load(f"{folder}/{method}")
-            print(f"{method}: {recovered(model.disambiguate, *uses):.1%}", flush=True)
+            _tables.row(method, f"{recovered(model.disambiguate, *uses):.1%}")
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import _tables
 from _processes import timed
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -16,8 +17,8 @@ def main() -> None:
     ours, seconds = timed(Tfidf().fit_transform, corpus)
     with corpus.open(encoding="utf-8", newline="\n") as lines:
         theirs, peer_seconds = timed(TfidfVectorizer(analyzer=str.split).fit_transform, lines)
-    print(f"scikit-learn {peer_seconds:.2f} s | fastembed {seconds:.2f} s", end=" | ")
-    print(f"ratio {peer_seconds / seconds:.1f} | largest gap {abs(ours - theirs).max():.1e}")
+    _tables.header("Seconds", "scikit-learn's", "Ratio", "Largest gap")
+    _tables.row(*_tables.race(seconds, peer_seconds), f"{abs(ours - theirs).max():.0e}")
 
 
 if __name__ == "__main__":

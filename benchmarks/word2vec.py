@@ -1,124 +1,109 @@
-"""Time Word2Vec and FastText against gensim: whole call, peak memory, ratio and quality.
+"""Time word vectors against their peer: whole call, ratio, quality and peak memory."""
 
-Every run has a process of its own. gensim takes minutes, so with ``--keep FOLDER`` its
-runs are stored and reused: give each sitting on an idle machine a new folder.
-"""
-
-import argparse
-import hashlib
-import json
-import os
-import statistics
-import sys
-import tempfile
-from dataclasses import dataclass
-from importlib import import_module
+import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from _processes import in_child, peak_mb, serve, timed
+import _tables
+from _processes import place_of
+from _runs import job_of, measure, new_parser, scores, vectors_of
 
-# Arguments beside gensim's defaults. "lists" trains from token lists instead of the file.
-SETTINGS: dict[str, dict[str, Any]] = {
-    "skipgram": {"sg": 1},
-    "cbow": {},
-    "cbow-lists": {"lists": True},
-    "skipgram-300": {"sg": 1, "vector_size": 300},
-    "skipgram-hs": {"sg": 1, "hs": 1, "negative": 0},
-    "skipgram-lists": {"sg": 1, "lists": True},
-    "fasttext-skipgram": {"class": "FastText", "sg": 1},
-    "fasttext-cbow": {"class": "FastText"},
+from fastembed.presets import BEST
+
+
+class Setting(NamedTuple):
+    title: str
+    arguments: dict[str, Any]  # beside the peer's defaults
+    peer: str | None = "gensim"
+    peers_arguments: dict[str, Any] | None = None  # if they differ
+
+
+GLOVE = {"vector_size": 100, "window": 10, "x_max": 10, "epochs": 15, "min_count": 5}
+_SG = {"sg": 1}
+_EPOCH = {"epochs": 1, "lists": True}
+_VARIATIONS: dict[str, tuple[str, dict[str, Any]]] = {
+    "negative": ("`negative=15`", {"negative": 15}),
+    "window": ("`window=10`", {"window": 10}),
+    "sample": ("`sample=1e-5`", {"sample": 1e-5}),
+    "million": ("over a million words", {"lists": "varied", "min_count": 1}),
+    "short": ("lines of three words", {"lists": "short"}),
+    "single": ("one worker", {"workers": 1}),
 }
-ANALOGY_VOCABULARY = 30_000
+SETTINGS = {
+    "skipgram": Setting("Skip-gram", {"sg": 1}),
+    "cbow": Setting("CBOW", {}),
+    "cbow-lists": Setting("CBOW, from token lists", {"lists": True}),
+    "skipgram-300": Setting("Skip-gram, 300 dimensions", {"sg": 1, "vector_size": 300}),
+    "skipgram-hs": Setting("Skip-gram, hierarchical softmax", {"sg": 1, "hs": 1, "negative": 0}),
+    "skipgram-avx2": Setting("Skip-gram, forced to AVX2", _SG | {"simd": "avx2"}, "gensim", _SG),
+    "deterministic": Setting(
+        "Skip-gram, `deterministic=True`", _SG | {"deterministic": True}, "gensim", _SG
+    ),
+    "skipgram-lists": Setting("Skip-gram, from token lists", {"sg": 1, "lists": True}),
+    "fasttext-skipgram": Setting("fastText skip-gram", {"class": "FastText", "sg": 1}),
+    "fasttext-cbow": Setting("fastText CBOW", {"class": "FastText"}),
+    "unsupervised": Setting("`train_unsupervised`, against fastText", {}, "fasttext"),
+    "glove": Setting("GloVe, against Stanford", GLOVE | {"class": "GloVe"}, "stanford"),
+    "svd": Setting("PPMI-SVD", {"class": "SVD", "vector_size": 100}, None),
+    "best": Setting(
+        "`--preset best`, against skip-gram", {"class": "FastText", **BEST}, "gensim", _SG
+    ),
+    **{
+        f"{model.lower().replace('-', '')}-{name}": Setting(f"{model}, {title}", _EPOCH | sg | more)
+        for model, sg in (("Skip-gram", {"sg": 1}), ("CBOW", {}))
+        for name, (title, more) in _VARIATIONS.items()
+    },
+}
 
 
-@dataclass
-class Run:
-    seconds: float
-    peak_mb: float
-    vectors: Path
+def compare_counts(setting: Setting, options: Any) -> None:
+    from fastembed.counts import Cooccurrences
+
+    folder = place_of(job := job_of("stanford", setting.arguments, options))
+    ours = Cooccurrences(corpus_file=job[1], window=job[2]["window"], min_count=job[2]["min_count"])
+    theirs = Cooccurrences.load_stanford(folder / "counts.bin", folder / "vocab.txt")
+    order = [ours.key_to_index[key] for key in theirs.index_to_key]
+    expected = theirs.to_sparse()
+    gaps = abs(ours.to_sparse()[order][:, order] - expected).multiply(expected.power(-1))
+    print(f"\nGloVe counts {ours.nnz:,} cells, and Stanford {theirs.nnz:,}.", end=" ")
+    print(f"The largest relative gap is {gaps.max():.1g}.")
 
 
-def train_here(library: str, corpus: str, arguments: dict[str, Any], output: str) -> Any:
-    """Train in this process; write the vectors, and return the seconds and peak memory."""
-    model_class = getattr(import_module(f"{library}.models"), arguments.pop("class", "Word2Vec"))
-    if arguments.pop("lists", False):
-        with open(corpus, encoding="utf-8") as lines:
-            arguments["sentences"] = [[sys.intern(w) for w in line.split()] for line in lines]
-    else:
-        arguments["corpus_file"] = corpus
-    model, seconds = timed(model_class, **arguments)
-    measured = seconds, peak_mb()
-    model.wv.save_word2vec_format(output, binary=True)
-    return measured
+def compare_held_out(setting: Setting, options: Any) -> None:
+    jobs = ("fastembed", setting.arguments), ("gensim", _SG)
+    found = (scores(vectors_of(job_of(*job, options)), [options.held_out], [])[0] for job in jobs)
+    text = "\nOn `{}`, which it was not tuned on, the preset scores {:.1f} and gensim {:.1f}."
+    print(text.format(options.held_out.name, *found))
 
 
-def run(library: str, corpus: Path, arguments: dict[str, Any], folder: Path) -> Run:
-    """Train in a new process, unless `folder` holds this very run of the peer."""
-    job = [library, str(corpus.resolve()), arguments]
-    digest = hashlib.sha256(json.dumps(job, sort_keys=True).encode()).hexdigest()[:12]
-    vectors = folder / f"{library}-{digest}.bin"
-    measured = vectors.with_suffix(".json")
-    if library == "fastembed" or not measured.exists():
-        measured.write_text(json.dumps(in_child(*job, str(vectors))))
-    seconds, peak = json.loads(measured.read_text())
-    return Run(seconds, peak, vectors)
-
-
-def scores(vectors: Path, pairs: list[Path], analogies: list[Path]) -> list[float]:
-    """Return Spearman x 100 for each file of pairs, then accuracy for each of analogies."""
-    from fastembed import KeyedVectors
-
-    wv = KeyedVectors.load_word2vec_format(vectors, binary=True)
-    found = [wv.evaluate_word_pairs(path)[1][0] for path in pairs]
-    found += [wv.evaluate_word_analogies(path, ANALOGY_VOCABULARY)[0] for path in analogies]
-    return [100 * score for score in found]
-
-
-def compare(name: str, options: argparse.Namespace, folder: Path) -> None:
-    arguments = SETTINGS[name] | {"workers": options.workers} | json.loads(options.arguments)
-    peer_seconds = None
-    for library in options.libraries:
-        runs, qualities = [], []
-        for repeat in range(options.repeats if library == "fastembed" else 1):
-            seed = {"seed": 1 + repeat} if repeat else {}
-            runs.append(run(library, options.corpus, arguments | seed, folder))
-            if options.pairs or options.analogies:
-                qualities.append(scores(runs[-1].vectors, options.pairs, options.analogies))
-        seconds = statistics.mean(each.seconds for each in runs)
-        peer_seconds = seconds if library == "gensim" else peer_seconds
-        columns = [statistics.mean(column) for column in zip(*qualities, strict=True)]
-        cells = [name, library, f"{seconds:.1f}"]
-        cells.append(f"{peer_seconds / seconds:.1f}" if peer_seconds else "")
-        cells.append(f"{max(each.peak_mb for each in runs):.0f}")
-        cells += [f"{score:.1f}" for score in columns]
-        cells.append(f"{statistics.mean(columns):.2f}" if columns else "")
-        print("|", " | ".join(cells), "|", flush=True)
+def compare(setting: Setting, options: Any) -> None:
+    title, arguments, peer, peers_arguments = setting
+    peers = [measure(peer, peers_arguments or arguments, options)] if peer else []
+    ours = measure("fastembed.fasttext" if peer == "fasttext" else "fastembed", arguments, options)
+    theirs = peers[0] if peer else dict.fromkeys(ours, math.nan)
+    _tables.row(
+        title,
+        *_tables.race(ours["seconds"], theirs["seconds"]),
+        *(_tables.number(run["quality"], ".1f") for run in (ours, theirs)),
+        *(_tables.number(run["mb"], ",.0f") for run in (ours, theirs)),
+    )
 
 
 def main() -> None:
-    serve(train_here)
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="tokenised text, a sentence a line")
-    parser.add_argument("--pairs", type=Path, nargs="*", default=[], help="rated word pairs")
-    parser.add_argument("--analogies", type=Path, nargs="*", default=[], help="analogy questions")
+    parser = new_parser(__doc__)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=["skipgram", "cbow"])
-    parser.add_argument("--arguments", default="{}", help="more arguments, as JSON")
-    parser.add_argument("--workers", type=int, default=os.cpu_count())
-    parser.add_argument("--repeats", type=int, default=1, help="runs of fastembed to average")
-    libraries = ["gensim", "fastembed"]
-    parser.add_argument("--libraries", nargs="+", choices=libraries, default=libraries)
-    parser.add_argument("--keep", type=Path, help="folder for the vectors and gensim's times")
+    parser.add_argument("--held-out", type=Path, help="more rated pairs, for the preset")
     options = parser.parse_args()
-    options.libraries = sorted(options.libraries, key=libraries.index)
-    tests = [path.stem for path in options.pairs + options.analogies]
-    titles = ["Setting", "Library", "Seconds", "Ratio", "Peak MB", *tests, "Mean"]
-    print("|", " | ".join(titles), "|\n|" + "---|" * len(titles))
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in options.settings:
-            compare(name, options, folder)
+    for name in options.settings:
+        if not getattr(options, (peer := SETTINGS[name].peer) or "", True):
+            parser.error(f"the setting {name} needs --{peer}")
+    _tables.header("Model", "Seconds", "Peer's", "Ratio", "Quality", "Peer's", "Peak MB", "Peer's")
+    for name in options.settings:
+        compare(SETTINGS[name], options)
+    if "best" in options.settings and options.held_out:
+        compare_held_out(SETTINGS["best"], options)
+    if "glove" in options.settings:
+        compare_counts(SETTINGS["glove"], options)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Runs each page's Python blocks and `fastembed` commands, in order, in one folder."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -46,3 +47,17 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_current():
+    built = runpy.run_path(ROOT / "docs" / "reference.py")["page"]()
+    assert built == (ROOT / "docs" / "reference.md").read_text("utf-8"), "run `make reference`"
+
+
+def test_every_figure_has_its_command_and_the_readme_repeats_them():
+    manual = runpy.run_path(ROOT / "benchmarks" / "manual.py")
+    readme, page = ((ROOT / name).read_text("utf-8") for name in ("README.md", "docs/speed.md"))
+    assert manual["with_headline"](readme, page) == readme
+    assert "|---|" not in manual["BLOCK"].sub("", page.partition("\n## ")[2])
+    for block in manual["BLOCK"].finditer(page):
+        assert (ROOT / block["command"].split()[1]).is_file()
