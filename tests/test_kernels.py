@@ -202,6 +202,32 @@ def test_positions_that_wait_take_the_same_small_steps(level, composer, loss, ba
     assert_allclose(*changes, atol=0.03, rtol=0.02)
 
 
+@pytest.mark.parametrize("batch", [3, 8])
+@pytest.mark.parametrize("width", WIDTHS)
+def test_positions_that_share_noise_step_as_if_each_drew_it(level, width, batch):
+    # Both negatives are always word 50, which is also some positions' target.
+    counts = np.where(np.arange(WORDS) == 50, 1e15, 1)
+    ids, changes, losses = [*range(40, 60), 50, 50, *range(20)], [], []
+    for sharing in (Sharing(), Sharing(batch=batch, shares_noise=True)):
+        plan = make_plan(width, "mean", 2, False, counts=counts)
+        before = np.array(plan.matrices())
+        losses.append(train(plan, ids, 1e-4, offsets=[0, 7, 9, 42], sharing=sharing)[1])
+        changes.append((np.array(plan.matrices()) - before) / 1e-4)
+    assert np.abs(changes[0]).max(axis=(1, 2)).min() > 0.5
+    assert_allclose(*changes, atol=0.05, rtol=0.02)
+    assert losses[0] == pytest.approx(losses[1], rel=1e-3)
+
+
+@pytest.mark.parametrize(("shares_noise", "sets"), [(True, 1), (False, 4)])
+def test_every_position_of_a_batch_meets_all_its_negatives(shares_noise, sets):
+    plan = make_plan(4, "mean", 3, False, counts=np.ones(WORDS))
+    plan.inputs[:], plan.negative.outputs[:] = 1, 0
+    train(plan, [1, 2, 3, 4], 1e-4, sharing=Sharing(batch=4, shares_noise=shares_noise))
+    steps = plan.negative.outputs[:, 0] / 0.5e-4
+    assert (steps < 0).sum() == 3 * sets
+    assert [*steps[1:5], steps[steps < 0].sum()] == pytest.approx([1, 1, 1, 1, -4 * 3], rel=0.01)
+
+
 @pytest.mark.parametrize("composer", COMPOSERS)
 def test_locks_scale_the_input_steps(composer):
     locks = np.ones(WORDS, np.float32)

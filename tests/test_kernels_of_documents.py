@@ -1,5 +1,7 @@
 """Steps with tags, trained and frozen, against NumPy and finite differences."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastembed._arrays import Ragged
 from fastembed._kernels import Worker
 from fastembed.training.feed import Chunk, selection_table
-from fastembed.training.plan import Documents, HierarchicalSoftmax, Plan, Sharing
-from fastembed.training.tables import Tree
+from fastembed.training.plan import Documents, HierarchicalSoftmax, NegativeSampling, Plan, Sharing
+from fastembed.training.tables import Tree, noise_table
 
 WORDS, TAGS, PADDING, RATE = 20, [4, 1], 19, 2e-4
 SENTENCE, CENTRE = [3, 9, 5, 3], 1
@@ -72,3 +74,24 @@ def test_a_frozen_step_moves_only_the_tags_and_as_far(level, width, composer):
     assert_array_equal(frozen[1], 0)
     assert free[2].any()
     assert_allclose(frozen[2], free[2], atol=0.001)
+
+
+@pytest.mark.parametrize(
+    ("composer", "tag_counts", "window"),
+    [("mean", [2, 40, 1], 2), ("concatenate", [2, 2, 2], 2), ("concatenate", [2, 2, 2], 16)],
+)
+def test_documents_that_share_noise_step_as_if_each_drew_it(level, composer, tag_counts, window):
+    random, changes = np.random.default_rng(0), []
+    sentences = Ragged.of_lengths(random.integers(WORDS - 1, size=30, dtype="i4"), [13, 3, 14])
+    tags = Ragged.of_lengths(random.integers(WORDS, size=sum(tag_counts), dtype="i4"), tag_counts)
+    chunk = Chunk(*sentences, selection_table(np.ones(WORDS)), 0, 30, (0, 1), tags)
+    noise = noise_table(np.where(np.arange(WORDS) == sentences.values[20], 1e15, 1), 1)
+    outputs = random.normal(0, 0.2, (WORDS, 17 * (1 if composer == "mean" else 2 + 2 * window)))
+    for sharing in (Sharing(), Sharing(batch=8, shares_noise=True)):
+        loss = NegativeSampling(outputs.astype("f4"), noise, 2)
+        plan = replace(make_plan(17, composer), window=window, negative=loss, hierarchical=None)
+        before = np.hstack(plan.matrices())
+        Worker(plan, sharing, np.zeros(1, np.intc)).train(chunk, 7, 0, 1e-5, 1e-5)
+        changes.append((np.hstack(plan.matrices()) - before) / 1e-5)
+    assert np.median(np.abs(changes[0]).max(axis=0)) > 0.3  # well above the tolerance
+    assert_allclose(*changes, atol=0.1, rtol=0.02)

@@ -135,26 +135,54 @@ cdef inline float* avoid_target(
     return signs
 
 
-cdef inline void negative_sampling(
-    NegativeSampling* loss, Block* block, int32_t target, uint64_t* random
-) noexcept nogil:
-    """Minimise -ln sigmoid(h . target) - sum of ln sigmoid(-h . noise)."""
-    cdef float** rows = loss.pool + loss.turn * (1 + loss.negatives)
-    cdef float* signs = loss.signs
-    cdef Py_ssize_t j
-    rows[0] = row_address(&loss.rows, target)
-    for j in range(1, 1 + loss.negatives):
-        if rows[j] == rows[0]:
-            signs = avoid_target(loss, rows, block.signs, random)
-            break
-    step_block(block, rows, signs, 1 + loss.negatives)
-    count_uses(&loss.rows, target, 1)
+cdef inline float** current_set(const NegativeSampling* loss) noexcept nogil:
+    return loss.pool + loss.turn * (1 + loss.negatives)
+
+
+cdef inline void pass_turn(NegativeSampling* loss, uint64_t* random) noexcept nogil:
     if (loss.turn + loss.round) & (loss.reuse - 1) == 0:  # staggered, to spread the cache misses
         draw_set(loss, loss.turn, random)
     loss.turn += 1
     if loss.turn == loss.sets:
         loss.turn = 0
         loss.round += 1
+
+
+cdef inline bint is_noise(const NegativeSampling* loss, const float* row) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(1, 1 + loss.negatives):
+        if current_set(loss)[j] == row:
+            return True
+    return False
+
+
+cdef inline void negative_sampling(
+    NegativeSampling* loss, Block* block, int32_t target, uint64_t* random
+) noexcept nogil:
+    """Minimise -ln sigmoid(h . target) - sum of ln sigmoid(-h . noise)."""
+    cdef float** rows = current_set(loss)
+    cdef float* signs = loss.signs
+    rows[0] = row_address(&loss.rows, target)
+    if is_noise(loss, rows[0]):
+        signs = avoid_target(loss, rows, block.signs, random)
+    step_block(block, rows, signs, 1 + loss.negatives)
+    count_uses(&loss.rows, target, 1)
+    pass_turn(loss, random)
+
+
+cdef inline void queue_target(NegativeSampling* loss, Block* block, int32_t target) noexcept nogil:
+    """The first term of that loss, for a hidden vector that will share its noise."""
+    block.outputs[0] = row_address(&loss.rows, target)
+    memset(block.signs, 0, FE_GROUP * sizeof(float))
+    block.signs[0] = 1
+    step_block(block, block.outputs, block.signs, 1)
+    count_uses(&loss.rows, target, 1)
+
+
+cdef inline void step_noise(NegativeSampling* loss, Block* block, uint64_t* random) noexcept nogil:
+    """The other terms, for several hidden vectors."""
+    step_block(block, current_set(loss) + 1, loss.signs + 1, loss.negatives)
+    pass_turn(loss, random)
 
 
 cdef inline void hierarchical_softmax(

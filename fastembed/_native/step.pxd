@@ -7,9 +7,9 @@ from libc.string cimport memcpy, memset
 from fastembed._native.bags cimport Bags
 from fastembed._native.loss cimport (
     Block, EveryOutput, HierarchicalSoftmax, NegativeSampling, every_output, hierarchical_softmax,
-    negative_sampling, step_queue,
+    is_noise, negative_sampling, queue_target, step_noise, step_queue,
 )
-from fastembed._native.rows cimport Rows, add_locked
+from fastembed._native.rows cimport Rows, add_locked, row_address
 from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, FeLevel
 
 
@@ -39,6 +39,8 @@ cdef struct Thread:
     Waiting waiting[MOST_WAITING]
     int waiting_count
     int batch  # the most positions that wait
+    bint shares_noise  # among them, so their losses wait too
+    int32_t targets[MOST_WAITING]
     Py_ssize_t hidden_stride
     Py_ssize_t block_rows  # the most that share one set of negatives
     Py_ssize_t window
@@ -68,14 +70,18 @@ cdef inline void add_to_input(Thread* thread, int32_t id, const float* step) noe
     add_locked(thread.inputs + (id < 0), ~id if id < 0 else id, step)
 
 
+cdef inline Block* lone_block(Thread* thread, int slot) noexcept nogil:
+    cdef Block* block = &thread.block
+    block.m, block.start = 1, thread.zeros
+    block.hidden, block.steps = thread.hidden + slot, thread.steps + slot
+    return block
+
+
 cdef inline float* queue_hidden(
     Thread* thread, const int32_t* targets, Py_ssize_t count
 ) noexcept nogil:
     """The next hidden vector predicts the targets. Returns where the queue will leave its step."""
-    cdef Block* block = &thread.block
-    block.m, block.start = 1, thread.zeros
-    block.hidden = thread.hidden + thread.waiting_count
-    block.steps = thread.steps + thread.waiting_count
+    cdef Block* block = lone_block(thread, thread.waiting_count)
     if thread.every.count:
         block.start = <float*>memset(block.steps[0], 0, block.width * sizeof(float))
     apply_losses(thread, targets, count)
@@ -84,15 +90,39 @@ cdef inline float* queue_hidden(
     return block.steps[0]
 
 
+cdef inline void step_with_shared_noise(Thread* thread) noexcept nogil:
+    """The waiting positions meet one set of negatives, unless it holds one of their targets."""
+    cdef NegativeSampling* loss = &thread.negative
+    cdef Block* block = &thread.block
+    cdef int i, m = thread.waiting_count
+    cdef bint shares = m > 1
+    for i in range(m):
+        shares &= not is_noise(loss, row_address(&loss.rows, thread.targets[i]))
+    for i in range(m):
+        if shares:
+            queue_target(loss, lone_block(thread, i), thread.targets[i])
+        else:
+            negative_sampling(loss, lone_block(thread, i), thread.targets[i], &thread.random)
+    if shares:
+        step_queue(block)
+        block.m, block.hidden, block.steps = m, &thread.hidden[0], &thread.steps[0]
+        step_noise(loss, block, &thread.random)
+
+
 cdef inline void finish_steps(Thread* thread) noexcept nogil:
+    cdef const FeLevel* level = thread.block.level
     cdef Waiting* waiting
-    cdef int i
+    cdef int i, j, width = <int>thread.inputs[0].width
+    if thread.shares_noise:
+        step_with_shared_noise(thread)
     step_queue(&thread.block)
     for i in range(thread.waiting_count):
         waiting = thread.waiting + i
-        if waiting.count:
-            thread.block.level.add_to_rows(waiting.rows, waiting.count, thread.steps[i],
-                                           thread.block.width, waiting.scale)
+        if thread.joined_tags:
+            for j in range(waiting.count):
+                level.add_to_rows(waiting.rows + j, 1, thread.steps[i] + j * width, width, 1)
+        elif waiting.count:
+            level.add_to_rows(waiting.rows, waiting.count, thread.steps[i], width, waiting.scale)
     thread.waiting_count = 0
 
 
@@ -152,6 +182,10 @@ cdef inline void step_together(
     cdef float share = <float>1 / total
     level.sum_rows(thread.hidden[thread.waiting_count], rows, sizes, <int>count, width,
                    share if thread.mean else 1)
+    if thread.shares_noise and learners <= WAITING_ROWS:
+        thread.targets[thread.waiting_count] = target
+        wait_for_step(thread, rows, learners, 1 if thread.mean else share)
+        return
     cdef float* step = queue_hidden(thread, &target, 1)
     if learners <= WAITING_ROWS and not thread.locks_steps:
         wait_for_step(thread, rows, learners, 1 if thread.mean else share)
@@ -172,7 +206,11 @@ cdef inline void step_joined(
     """The rows, end to end, predict the target. The first `learners` take their parts' steps."""
     cdef Py_ssize_t i, width = thread.inputs[0].width
     for i in range(count):
-        memcpy(thread.hidden[0] + i * width, rows[i], width * sizeof(float))
+        memcpy(thread.hidden[thread.waiting_count] + i * width, rows[i], width * sizeof(float))
+    if thread.shares_noise and learners <= WAITING_ROWS:
+        thread.targets[thread.waiting_count] = target
+        wait_for_step(thread, rows, learners, 1)
+        return
     queue_hidden(thread, &target, 1)
     finish_steps(thread)
     for i in range(learners):

@@ -74,6 +74,7 @@ class Sharing:
     ring_patience: int = 0
     block_rows: int = 16  # of a window, that share one set of negatives
     batch: int = 1  # positions with a lone hidden vector that step together
+    shares_noise: bool = False  # whether they meet the same negatives, as their only loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +197,16 @@ class Plan:
         steps = min(_UNSEEN_RING_STEPS, _UNSEEN_SHARED_STEPS / max(threads * self.overlap, 1e-9))
         ring = max(int(steps / max(2 * self.window, 1) / haste), 1)
         ring = 0 if ring > 2 * self.window else ring
-        batch = 1 if is_even or self.composer == "concatenate" else max(int(_BATCH / haste), 1)
+        # Shared noise would overshoot against sums, and in DBOW meet one vector again and again.
+        shares_noise = self.composer in ("mean", "concatenate") and not self.hierarchical
+        shares_noise &= negatives > 0 and reuse >= _BATCH
+        if not shares_noise:
+            batch = 1 if is_even else max(int(_BATCH / haste), 1)
+        elif self.composer == "concatenate":  # whose wide rows cost the most to fetch
+            batch = reuse
+        else:  # a draw still serves `reuse` positions, as more cost one epoch two points
+            batch = _BATCH if self.documents else reuse
+            reuse //= batch
         if threads == 1 or uses < _LEAST_USEFUL_USES:
             hot, uses = 0, 1
-        return Sharing(hot, uses, sets, reuse, ring, block_rows, batch)
+        return Sharing(hot, uses, sets, reuse, ring, block_rows, batch, shares_noise)
