@@ -171,6 +171,8 @@ class Plan:
             uses = _UNSEEN_LINES // threads
             is_useful = threads > 1 and uses >= _LEAST_USEFUL_USES
             return Sharing(min(hot, _LINE_HOT_ROWS), uses) if is_useful else Sharing()
+        if self.senses:  # whose rows are a third matrix to copy
+            hot //= 2
         negatives = self.negative.negatives if self.negative else 0
         sets = min(max(_POOL_ROWS // (1 + negatives), 2), 16)
         haste = max(rate / 0.025, 1)
