@@ -55,7 +55,7 @@ def test_csls_follows_its_formula(wv):
 
 
 def test_refining_improves_a_poor_seed(wv):
-    alignment = Alignment(wv, rotated(wv, 0.3)[0], PAIRS[:13])
+    alignment = Alignment(wv, rotated(wv, 0.3)[0], PAIRS[:11])
     assert alignment.evaluate(PAIRS)["P@1"] < 0.8 < 0.98 < alignment.refine().evaluate(PAIRS)["P@1"]
 
 

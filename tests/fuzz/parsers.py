@@ -8,6 +8,7 @@ import pickle
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -157,8 +158,12 @@ def use(thing):
     """Reach the kernels. Damage that only shows now may raise, but must not crash or hang."""
     words = SENTENCES[1]
     corpus = [TaggedDocument(words, [0, "all"])] if hasattr(thing, "dv") else [words]
-    vectors = (getattr(thing, name, thing) for name in ("wv", "dv", "kv", "sv"))
-    calls = [lambda wv=wv: wv.most_similar(wv.index_to_key[0]) for wv in vectors]
+
+    def search(name):
+        wv = getattr(thing, name, thing)
+        wv.most_similar(wv.index_to_key[0])
+
+    calls = [partial(search, name) for name in ("wv", "dv", "kv", "sv")]
     calls += [
         lambda: thing.wv["unseen"],
         lambda: thing[words],
