@@ -189,7 +189,7 @@ def test_sensegram_is_the_same_for_some_words_as_for_all():
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=5), st.integers(0, 9))
 def test_whispers_find_cliques_that_are_weakly_joined(sizes, seed):
     graph = linalg.block_diag(*(np.ones((size + 1, size + 1)) for size in sizes)) + 0.001
-    labels = chinese_whispers(sparse.triu(graph), seed=seed)
+    labels = chinese_whispers(sparse.coo_array(np.triu(graph)), seed=seed)
     assert ((labels[:, None] == labels) == (graph > 1)).all()
     assert np.bincount(labels).tolist() == sorted((size + 1 for size in sizes), reverse=True)
 
