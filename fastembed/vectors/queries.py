@@ -44,7 +44,10 @@ class VectorQueries(VectorStore):
 
     def similarity(self, w1: Any, w2: Any) -> np.floating:
         """Return the cosine of two keys."""
-        first, second = search.unit(self[[w1, w2]].astype(np.float64))
+        return self._cosine(self[[w1, w2]])
+
+    def _cosine(self, pair: Any) -> np.floating:
+        first, second = search.unit(np.asarray(pair, np.float64))
         return search.working_type(self._inputs)(first @ second)  # so a key's own is exactly 1
 
     def distance(self, w1: Any, w2: Any) -> np.floating:
@@ -55,8 +58,7 @@ class VectorQueries(VectorStore):
         """Return the cosine of the means of two lists of keys, skipping unknown ones."""
         if not (len(ws1) and len(ws2)):
             raise ZeroDivisionError("cannot compare an empty list; give each at least one key")
-        first, second = (self.get_mean_vector(keys, None, False, True) for keys in (ws1, ws2))
-        return np.dot(first, second)
+        return self._cosine([self.get_mean_vector(keys, None, False) for keys in (ws1, ws2)])
 
     def most_similar(
         self,

@@ -29,6 +29,12 @@ def test_answers_are_gensims(gensim, wv, name):
     assert ours == pytest.approx(theirs, abs=1e-5)
 
 
+def test_lists_of_one_key_are_exactly_as_similar_as_the_keys(wv):
+    keys = wv.index_to_key
+    assert [wv.n_similarity(["w0"], [x]) for x in keys] == [wv.similarity("w0", x) for x in keys]
+    assert wv.n_similarity(["w0"], ["unknown"]) == 0
+
+
 def test_a_key_is_at_no_distance_from_itself(wv):
     assert {wv.distance(key, key) for key in wv.index_to_key} == {0}
     assert wv.wmdistance(["w1", "w2"], ["w2", "w1"]) == 0
