@@ -270,10 +270,8 @@ cdef class Worker:
             thread.locks_steps = thread.inputs[0].locks != NULL or thread.inputs[1].locks != NULL
         thread.hidden_stride = whole_lines(plan.hidden_width)
         thread.block.level, thread.block.width = active_level(), plan.hidden_width
-        # The ring's slots are soon used again, and locked steps need their ids.
-        can_wait = plan.bags is None and not thread.locks_steps
-        thread.shares_noise = can_wait and sharing.shares_noise
-        thread.batch = min(sharing.batch, MOST_WAITING) if can_wait else 1
+        thread.shares_noise = sharing.shares_noise
+        thread.batch = min(sharing.batch, MOST_WAITING) if plan.can_wait else 1
         steps = FE_MAX_HIDDEN if thread.skip_gram else thread.batch
         thread.zeros = <float*>self.scratch((1 + thread.batch + steps) * thread.hidden_stride, "f4")
         for i in range(thread.batch):

@@ -157,6 +157,12 @@ class Plan:
             return (self.documents.joined_tags + 2 * self.window) * int(self.inputs.shape[1])
         return int(self.inputs.shape[1])
 
+    @property
+    def can_wait(self) -> bool:
+        """For a batch. The ring's slots are soon used again, and locked steps need their ids."""
+        tag_locks = self.documents.locks if self.documents else None
+        return self.bags is None and self.locks is None and tag_locks is None
+
     def _outputs(self) -> list[np.ndarray]:
         return [loss.outputs for loss in (self.negative, self.hierarchical, self.every) if loss]
 
@@ -201,7 +207,7 @@ class Plan:
         ring = 0 if ring > 2 * self.window else ring
         # Shared noise would overshoot against sums, and in DBOW meet one vector again and again.
         shares_noise = self.composer in ("mean", "concatenate") and not self.hierarchical
-        shares_noise &= negatives > 0 and reuse >= _BATCH
+        shares_noise &= negatives > 0 and reuse >= _BATCH and self.can_wait
         if not shares_noise:
             batch = 1 if is_even else max(int(_BATCH / haste), 1)
         elif self.composer == "concatenate":  # whose wide rows cost the most to fetch
