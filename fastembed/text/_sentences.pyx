@@ -8,6 +8,7 @@ from cpython.long cimport PyLong_AsSsize_t
 from cpython.ref cimport PyObject
 from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_1BYTE_KIND, PyUnicode_KIND
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from fastembed._native.simd cimport fe_prefetch
 
@@ -16,34 +17,60 @@ import warnings
 
 import numpy as np
 
+from fastembed._arrays import aligned_zeros
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT(object)
+
 cdef enum:
-    MEMO_BITS = 16
+    MEMO_BITS = 18
     MEMO_LETTERS = 11
-    AHEAD = 8
+    BATCH = 64  # tokens whose cache misses overlap
+    AHEAD = 16
+    SENTENCES_AHEAD = 4
+
+cdef bytes MASKS = bytes(12) + b"\xff" * MEMO_LETTERS
+cdef const uint8_t* LAST_BYTES = MASKS  # the twelve bytes from n keep the last n of twelve
 
 
 # A short string and its id. Finding it here reads one cache line, where a dict reads several.
 cdef struct Memo:
-    uint64_t head
-    uint32_t tail  # the last letters, and the length plus one; 0 in an empty place
+    uint64_t last  # eight letters
+    uint32_t first  # the length plus one, and any earlier letters; 0 in an empty place
     int32_t id
 
 
-cdef inline Memo* memo_for(Memo* memos, str word) noexcept:
-    """Return the word's place, whose id is -1 if it held another word; NULL if it can have none."""
-    cdef Py_ssize_t at, length = len(word)
-    if length > MEMO_LETTERS or PyUnicode_KIND(word) != PyUnicode_1BYTE_KIND:
+cdef inline Memo* place_of(Memo* memos, token, Memo* key) noexcept:
+    """Fill `key`, and return where it belongs; NULL if the token can have no memo."""
+    if not (type(token) is str and PyUnicode_IS_COMPACT(token)):
         return NULL
-    cdef const uint8_t* letters = PyUnicode_1BYTE_DATA(word)
-    cdef uint64_t head = 0
-    cdef uint32_t tail = 0
-    for at in range(length):
-        tail, head = tail << 8 | <uint32_t>(head >> 56), head << 8 | letters[at]
-    tail |= <uint32_t>(length + 1) << 24
-    cdef Memo* memo = memos + ((head + tail) * 0x9E3779B97F4A7C15ULL >> 64 - MEMO_BITS)
-    if memo.head != head or memo.tail != tail:
-        memo[0] = Memo(head, tail, -1)
-    return memo
+    cdef Py_ssize_t length = len(<str>token)
+    if length > MEMO_LETTERS or PyUnicode_KIND(token) != PyUnicode_1BYTE_KIND:
+        return NULL
+    # A loop over the letters would mispredict its end. They follow the object's own header, so
+    # twelve bytes can always be read back from the last, and the header masked out.
+    cdef const uint8_t* end = PyUnicode_1BYTE_DATA(token) + length
+    cdef Memo mask
+    memcpy(&key.first, end - 12, 4)
+    memcpy(&key.last, end - 8, 8)
+    memcpy(&mask.first, LAST_BYTES + length, 4)
+    memcpy(&mask.last, LAST_BYTES + length + 4, 8)
+    key.first = key.first & mask.first | <uint32_t>(length + 1) * 0x01010101u & ~mask.first
+    key.last &= mask.last
+    cdef uint64_t code = (key.last ^ key.last >> 32) + key.first
+    return memos + (code * 0x9E3779B97F4A7C15ULL >> 64 - MEMO_BITS)
+
+
+cdef inline void fetch_token(list tokens, Py_ssize_t at) noexcept:
+    if at < len(tokens):
+        fe_prefetch(PyList_GET_ITEM(tokens, at))
+        fe_prefetch(<char*>PyList_GET_ITEM(tokens, at) + 56)  # about where a string's letters end
+
+
+cdef inline void fetch_start(sentence) noexcept:
+    cdef Py_ssize_t at
+    for at in range(min(len(<list>sentence), AHEAD) if type(sentence) is list else 0):
+        fetch_token(<list>sentence, at)
 
 
 cdef class SentenceEncoder:
@@ -54,21 +81,26 @@ cdef class SentenceEncoder:
     """
 
     cdef object sentences
+    cdef list listed  # the same sentences if they are a list, in which we can look ahead
     cdef dict index
     cdef Py_ssize_t unknown
     cdef bint has_warned
     cdef array.array tally
-    cdef bytearray memos  # made once the pass proves long
+    cdef object memo_memory
+    cdef Memo* memos  # made once the pass proves long
     cdef Py_ssize_t word_count
+    cdef list batch
+    cdef Py_ssize_t batch_sentences[BATCH]
     cdef readonly list keys
     cdef readonly Py_ssize_t sentence_count
 
     def __init__(self, sentences, vocabulary=None, Py_ssize_t unknown=-1):
         self.sentences = iter(sentences)
+        self.listed = sentences if type(sentences) is list else []
         self.index = {} if vocabulary is None else vocabulary
         self.unknown = unknown
         self.tally = array.array("q")
-        self.keys = []
+        self.keys, self.batch = [], [None] * BATCH
 
     def counts(self):
         return np.array(self.tally, np.int64)
@@ -78,56 +110,73 @@ cdef class SentenceEncoder:
         self.keys = [self.keys[id] for id in ids]
         self.tally = array.array("q", [self.tally[id] for id in ids])
         self.index = dict(zip(self.keys, range(len(ids))))
-        self.memos = None
+        self.memos = NULL
 
     def read(self, array.array ids, array.array ends, Py_ssize_t words):
         """Append whole sentences until `words` words have come; return whether more may follow.
 
         `ends` gets the length of `ids` after each sentence.
         """
-        cdef Py_ssize_t size = len(ids), goal = size + words
+        cdef Py_ssize_t at, waiting = 0, start = len(ids), goal = start + words
+        cdef bint has_more = False
         cdef list tokens
         for sentence in self.sentences:
             self.sentence_count += 1
             tokens = sentence if type(sentence) is list else self.as_list(sentence)
-            self.encode(tokens, ids, size)
-            size = len(ids)
-            ends.append(size)
-            if size >= goal:
-                return True
-            PyErr_CheckSignals()
-        return False
-
-    cdef encode(self, list tokens, array.array ids, Py_ssize_t start):
-        cdef Py_ssize_t i, id, length = len(tokens)
-        cdef Memo* memo
-        self.word_count += length
-        if self.memos is None and self.word_count >> MEMO_BITS:
-            self.memos = bytearray(sizeof(Memo) << MEMO_BITS)
-        cdef Memo* memos = NULL if self.memos is None else <Memo*><char*>self.memos
-        array.resize_smart(ids, start + length)
-        for i in range(length):
-            if len(tokens) != length:
-                raise RuntimeError(f"sentence {self.sentence_count} changed while it was read")
-            fe_prefetch(PyList_GET_ITEM(tokens, min(i + AHEAD, length - 1)))
-            token = tokens[i]
-            memo = memo_for(memos, token) if memos and type(token) is str else NULL
-            id = memo.id if memo and memo.id >= 0 else self.id_of(token)
-            if memo:
-                memo.id = <int32_t>id
-            if self.unknown < 0:
-                self.tally.data.as_longlongs[id] += 1
-            ids.data.as_ints[start + i] = <int32_t>id
-            if i & 0xFFFF == 0xFFFF:
+            at = self.sentence_count + SENTENCES_AHEAD
+            fetch_start(self.listed[at] if at < len(self.listed) else tokens)
+            for at, token in enumerate(tokens):
+                fetch_token(tokens, at + AHEAD)
+                self.batch[waiting], self.batch_sentences[waiting] = token, self.sentence_count
+                waiting += 1
+                if waiting == BATCH:
+                    self.encode_batch(waiting, ids)
+                    waiting = 0
+            array.resize_smart(ends, len(ends) + 1)
+            ends.data.as_longlongs[len(ends) - 1] = len(ids) + waiting
+            has_more = len(ids) + waiting >= goal
+            if has_more:
+                break
+            if not tokens:
                 PyErr_CheckSignals()
+        self.encode_batch(waiting, ids)
+        cdef long long* tally = self.tally.data.as_longlongs
+        for at in range(start, len(ids) if self.unknown < 0 else 0):
+            tally[ids.data.as_ints[at]] += 1
+        return has_more
 
-    cdef Py_ssize_t id_of(self, token) except? -1:
+    cdef encode_batch(self, Py_ssize_t count, array.array ids):
+        cdef Py_ssize_t i, start = len(ids)
+        cdef Memo keys[BATCH]
+        cdef Memo* places[BATCH]
+        cdef Memo* memo
+        self.word_count += count
+        if not self.memos and self.word_count >> MEMO_BITS:
+            self.memo_memory = aligned_zeros((sizeof(Memo) << MEMO_BITS,), np.uint8)
+            self.memos = <Memo*><size_t>self.memo_memory.ctypes.data
+        for i in range(count):
+            places[i] = place_of(self.memos, self.batch[i], keys + i) if self.memos else NULL
+            fe_prefetch(places[i])
+        for i in range(count):
+            memo = places[i]
+            if memo and memo.last == keys[i].last and memo.first == keys[i].first:
+                keys[i].id = memo.id
+                continue
+            keys[i].id = <int32_t>self.id_of(self.batch[i], self.batch_sentences[i])
+            if memo:
+                memo[0] = keys[i]
+        array.resize_smart(ids, start + count)
+        for i in range(count):
+            ids.data.as_ints[start + i] = keys[i].id
+        PyErr_CheckSignals()
+
+    cdef Py_ssize_t id_of(self, token, Py_ssize_t sentence) except? -1:
         cdef PyObject* found
         try:
             found = PyDict_GetItemWithError(self.index, token)
         except TypeError as error:
             raise TypeError(
-                f"sentence {self.sentence_count} holds a {type(token).__name__}, which cannot "
+                f"sentence {sentence} holds a {type(token).__name__}, which cannot "
                 "be a key; a corpus looks like [['a', 'cat'], ['a', 'dog']]"
             ) from error
         if found:

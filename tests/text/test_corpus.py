@@ -128,5 +128,5 @@ def test_chunks_cover_the_corpus_in_workable_sizes(lengths):
 @given(st.lists(st.text("a\0é日", max_size=13) | st.integers(0, 2), min_size=1, max_size=60))
 def test_a_long_pass_keeps_similar_keys_apart(keys):
     stems = ["x" * 8 + "abc", "y" + "x" * 7 + "abc", "", "\0", "a", "\0a", "a\0"]
-    sentences = [["the"] * 2**16, keys + stems, (keys + stems)[::-1]]
+    sentences = [["the"] * 2**18, keys + stems, (keys + stems)[::-1]]
     assert list(EncodedCorpus(sentences)) == sentences
