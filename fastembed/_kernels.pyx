@@ -21,6 +21,7 @@ from fastembed._native.step cimport (
     MOST_WAITING, Thread, check_scores, finish_steps, queue_hidden, step_each, step_joined,
     step_together,
 )
+from fastembed._native.strands cimport train_strands
 from fastembed._native.text cimport (
     AHEAD, Selection, Sentence, Tags, Text, leave_ring, move_ring, open_document, subsample, swap,
 )
@@ -270,6 +271,7 @@ cdef class Worker:
             thread.locks_steps = thread.inputs[0].locks != NULL or thread.inputs[1].locks != NULL
         thread.hidden_stride = whole_lines(plan.hidden_width)
         thread.block.level, thread.block.width = active_level(), plan.hidden_width
+        thread.strands = min(sharing.strands, FE_MAX_HIDDEN)
         thread.shares_noise = sharing.shares_noise
         thread.batch = min(sharing.batch, MOST_WAITING) if plan.can_wait else 1
         steps = FE_MAX_HIDDEN if thread.skip_gram else thread.batch
@@ -377,11 +379,14 @@ cdef class Worker:
         if not 0 <= start < stop <= ids.shape[0]:
             raise ValueError("the chunk is empty or outside its corpus")
         cdef Py_ssize_t first = np.searchsorted(chunk.offsets, start, "right") - 1
-        cdef Py_ssize_t margin = min(self.thread.window, ids.shape[0]), centres
+        cdef Py_ssize_t margin = min(self.thread.window, ids.shape[0]), centres, step_length
+        cdef double rate_step
         cdef Text* text = self.new_text(min(stop - start + 2 * margin, ids.shape[0]))
+        cdef Py_ssize_t most_tags = 0
         if chunk.tags is not None:
             tag_offsets = chunk.tags.offsets[first : np.searchsorted(chunk.offsets, stop) + 1]
-            self.add_tags(chunk.tags.values, tag_offsets, np.diff(tag_offsets).max())
+            most_tags = np.diff(tag_offsets).max()
+            self.add_tags(chunk.tags.values, tag_offsets, most_tags)
         cdef bint has_senses = (
             self.senses.firsts != NULL and chunk.progress[1] > self.plan.senses.start)
         if has_senses:
@@ -396,9 +401,12 @@ cdef class Worker:
             if has_senses:
                 choose_senses(&self.thread, &self.senses, text)
             centres = text.last - text.first
-            train_windows(&self.thread, text, first_rate,
-                          (last_rate - first_rate) / max(centres, 1),
-                          max(centres * self.batch_words // (stop - start), 1))
+            rate_step = (last_rate - first_rate) / max(centres, 1)
+            step_length = max(centres * self.batch_words // (stop - start), 1)
+            if most_tags == 1 and 1 < self.thread.strands <= text.sentence_count:
+                train_strands(&self.thread, text, first_rate, rate_step, step_length)
+            else:
+                train_windows(&self.thread, text, first_rate, rate_step, step_length)
         return centres
 
     def infer(self, documents, const uint32_t[:, ::1] selection, uint64_t seed, Py_ssize_t epochs,

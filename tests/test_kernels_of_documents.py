@@ -95,3 +95,27 @@ def test_documents_that_share_noise_step_as_if_each_drew_it(level, composer, tag
         changes.append((np.hstack(plan.matrices()) - before) / 1e-5)
     assert np.median(np.abs(changes[0]).max(axis=0)) > 0.3  # well above the tolerance
     assert_allclose(*changes, atol=0.1, rtol=0.02)
+
+
+@pytest.mark.parametrize("strands", [2, 5, 8])
+@pytest.mark.parametrize("width", [1, 17, 100, 300])
+def test_strands_step_as_if_one_document_followed_another(level, width, strands):
+    # One document spans several strands, two have the same tag, and one has none.
+    random, changes, losses = np.random.default_rng(0), [], []
+    lengths, tag_counts = [3, 20, 0, 4, 1, 5, 6, 2, 9, 3], [1, 1, 1, 1, 0, 1, 1, 1, 1, 1]
+    sentences = Ragged.of_lengths(random.integers(WORDS, size=53, dtype="i4"), lengths)
+    tags = Ragged.of_lengths(np.array([0, 1, 2, 3, 4, 5, 3, 6, 7], np.int32), tag_counts)
+    chunk = Chunk(*sentences, selection_table(np.ones(WORDS)), 0, 53, (0, 1), tags)
+    noise = noise_table(np.where(np.arange(WORDS) == sentences.values[20], 1e15, 1), 1)
+    for sharing in (Sharing(), Sharing(negative_sets=2, batch=4, strands=strands)):
+        plan = make_plan(width, "each")
+        loss = NegativeSampling(plan.hierarchical.outputs, noise, 7)
+        plan = replace(plan, window=0, negative=loss, hierarchical=None, compute_loss=True)
+        before = np.array(plan.matrices())
+        worker = Worker(plan, sharing, np.zeros(1, np.intc))
+        losses.append(worker.train(chunk, 7, 0, 2e-5, 2e-5)[:2])
+        changes.append((np.array(plan.matrices()) - before) / 2e-5)
+    assert np.abs(changes[0][1:]).max(axis=(1, 2)).min() > 3
+    assert not np.array_equal(*changes)  # the order did differ
+    assert_allclose(*changes, atol=0.15, rtol=0.02)
+    assert losses[0] == pytest.approx(losses[1], rel=5e-3)

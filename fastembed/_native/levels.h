@@ -81,6 +81,10 @@ typedef struct {
   /* The same step for each group, all scored before any steps. Frozen outputs are only read. */
   void (*logistic_queue)(const FeQueue *queue, int width, float rate, int is_frozen,
                          FeTotals *totals);
+  /* The same step for each hidden[i] and its one real outputs[i], all scored before any steps.
+     Unless `start` is NULL, it stands for what steps[i] held. */
+  void (*logistic_pairs)(float *const *hidden, float *const *steps, float *start,
+                         float *const *outputs, int m, int width, float rate, FeTotals *totals);
   /* One SGD step on the softmax over n output rows. `scores` has room for n + FE_MAX_LANES. */
   void (*softmax_step)(float *hidden, float *step, float *const *outputs, int n, int target,
                        int width, float rate, float *scores, FeTotals *totals);

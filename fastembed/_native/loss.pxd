@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 from fastembed._native.rng cimport Alias, draw, pick_noise, scale_down
 from fastembed._native.rows cimport Rows, count_uses, fe_prefetch, prefetch_row, row_address
 from fastembed._native.simd cimport (
-    FE_GROUP, FE_QUEUE, FE_STRIDE, FeGroup, FeLevel, FeQueue, FeTotals,
+    FE_GROUP, FE_MAX_HIDDEN, FE_QUEUE, FE_STRIDE, FeGroup, FeLevel, FeQueue, FeTotals,
 )
 
 
@@ -27,7 +27,7 @@ cdef struct Block:
     float* signs
     FeTotals totals
     FeQueue queue
-    float* start  # for a lone hidden vector: what its step is added to, at first
+    float* start  # what a step is added to at first, if the hidden vector has a target of its own
 
 
 # Sets of negatives take turns, and each serves `reuse` blocks before it is drawn again. Its rows
@@ -170,19 +170,28 @@ cdef inline void negative_sampling(
     pass_turn(loss, random)
 
 
-cdef inline void queue_target(NegativeSampling* loss, Block* block, int32_t target) noexcept nogil:
-    """The first term of that loss, for a hidden vector that will share its noise."""
-    block.outputs[0] = row_address(&loss.rows, target)
-    memset(block.signs, 0, FE_GROUP * sizeof(float))
-    block.signs[0] = 1
-    step_block(block, block.outputs, block.signs, 1)
-    count_uses(&loss.rows, target, 1)
+cdef inline bint share_noise(
+    NegativeSampling* loss, Block* block, const int32_t* targets, float** noise
+) noexcept nogil:
+    """The same loss for several hidden vectors, each with its own target, and one set of noise.
 
-
-cdef inline void step_noise(NegativeSampling* loss, Block* block, uint64_t* random) noexcept nogil:
-    """The other terms, for several hidden vectors."""
-    step_block(block, current_set(loss) + 1, loss.signs + 1, loss.negatives)
-    pass_turn(loss, random)
+    Returns false, and does nothing, if the set holds one of the targets.
+    """
+    cdef float* rows[FE_MAX_HIDDEN]
+    cdef int i, j
+    cdef bint is_hit = False
+    for i in range(block.m):
+        rows[i] = row_address(&loss.rows, targets[i])
+        for j in range(loss.negatives):
+            is_hit |= noise[j] == rows[i]
+    if is_hit:
+        return False
+    block.level.logistic_pairs(block.hidden, block.steps, block.start, rows, block.m, block.width,
+                               block.rate, &block.totals)
+    step_block(block, noise, loss.signs + 1, loss.negatives)
+    for i in range(block.m):
+        count_uses(&loss.rows, targets[i], 1)
+    return True
 
 
 cdef inline void hierarchical_softmax(

@@ -207,6 +207,37 @@ ROUTINE void logistic_queue(const FeQueue *queue, int width, float rate, int is_
   }
 }
 
+enum { PAIRS = 4 }; /* scored at a time */
+
+INLINE void score_pair_column(vec *dots, float *const *hidden, float *const *outputs, ptrdiff_t at,
+                              int lanes) {
+  UNROLL for (int j = 0; j < PAIRS; j++)
+    dots[j] = multiply_add(load(hidden[j] + at, lanes), load(outputs[j] + at, lanes), dots[j]);
+}
+
+ROUTINE void logistic_pairs(float *const *hidden, float *const *steps, float *start,
+                            float *const *outputs, int m, int width, float rate,
+                            FeTotals *totals) {
+  float scores[FE_MAX_HIDDEN + STRIDE] = {0}, signs[FE_MAX_HIDDEN] = {0};
+  for (int i = 0; i < m; i++) signs[i] = 1;
+  for (int i = 0; i < m; i += PAIRS) {
+    float *left[PAIRS], *right[PAIRS];
+    vec dots[GROUP];
+    UNROLL for (int j = 0; j < GROUP; j++) dots[j] = splat(0);
+    UNROLL for (int j = 0; j < PAIRS; j++) {
+      const int pair = i + j < m ? i + j : i;
+      left[j] = hidden[pair], right[j] = outputs[pair];
+    }
+    EACH_COLUMN(0, width, score_pair_column(dots, left, right, at, lanes));
+    store_sums(scores + i, dots);
+  }
+  scores_to_slopes(scores, (m + STRIDE - 1) / STRIDE, signs, 1, rate, totals);
+  for (int i = 0; i < m; i++) {
+    const FeGroup pair = {hidden[i], start ? start : steps[i], steps[i], {outputs[i]}, 1};
+    update_lone(scores + i, pair, 1, width, 0);
+  }
+}
+
 ROUTINE void score_rows(float *scores, float *hidden, float *const *outputs, int n, int width) {
   int j = 0;
   for (; j + GROUP <= n; j += GROUP) score(scores + j, &hidden, 1, outputs + j, GROUP, width);
@@ -405,6 +436,6 @@ ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float 
 
 #include "cells.h"
 
-const FeLevel LEVEL = {NAME, logistic_block, logistic_queue, softmax_step, fit_cells, score_rows,
-                       sum_rows, add_to_rows, merge_row, dots_and_squares, score_panel,
-                       nearest_centroids};
+const FeLevel LEVEL = {NAME, logistic_block, logistic_queue, logistic_pairs, softmax_step,
+                       fit_cells, score_rows, sum_rows, add_to_rows, merge_row, dots_and_squares,
+                       score_panel, nearest_centroids};

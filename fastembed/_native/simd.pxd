@@ -52,6 +52,9 @@ cdef extern from "levels.h" nogil:
         void (*logistic_queue)(
             const FeQueue* queue, int width, float rate, bint is_frozen,
             FeTotals* totals) noexcept nogil
+        void (*logistic_pairs)(
+            float** hidden, float** steps, float* start, float** outputs, int m, int width,
+            float rate, FeTotals* totals) noexcept nogil
         void (*softmax_step)(
             float* hidden, float* step, float** outputs, int n, int target, int width,
             float rate, float* scores, FeTotals* totals) noexcept nogil

@@ -6,10 +6,10 @@ from libc.string cimport memcpy, memset
 
 from fastembed._native.bags cimport Bags
 from fastembed._native.loss cimport (
-    Block, EveryOutput, HierarchicalSoftmax, NegativeSampling, every_output, hierarchical_softmax,
-    is_noise, negative_sampling, queue_target, step_noise, step_queue,
+    Block, EveryOutput, HierarchicalSoftmax, NegativeSampling, current_set, every_output,
+    hierarchical_softmax, negative_sampling, pass_turn, share_noise, step_queue,
 )
-from fastembed._native.rows cimport Rows, add_locked, row_address
+from fastembed._native.rows cimport Rows, add_locked
 from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, FeLevel
 
 
@@ -40,6 +40,7 @@ cdef struct Thread:
     int waiting_count
     int batch  # the most positions that wait
     bint shares_noise  # among them, so their losses wait too
+    int strands  # stretches of a chunk that PV-DBOW trains side by side
     int32_t targets[MOST_WAITING]
     Py_ssize_t hidden_stride
     Py_ssize_t block_rows  # the most that share one set of negatives
@@ -95,18 +96,13 @@ cdef inline void step_with_shared_noise(Thread* thread) noexcept nogil:
     cdef NegativeSampling* loss = &thread.negative
     cdef Block* block = &thread.block
     cdef int i, m = thread.waiting_count
-    cdef bint shares = m > 1
+    block.m, block.start = m, thread.zeros
+    block.hidden, block.steps = &thread.hidden[0], &thread.steps[0]
+    if m > 1 and share_noise(loss, block, thread.targets, current_set(loss) + 1):
+        pass_turn(loss, &thread.random)
+        return
     for i in range(m):
-        shares &= not is_noise(loss, row_address(&loss.rows, thread.targets[i]))
-    for i in range(m):
-        if shares:
-            queue_target(loss, lone_block(thread, i), thread.targets[i])
-        else:
-            negative_sampling(loss, lone_block(thread, i), thread.targets[i], &thread.random)
-    if shares:
-        step_queue(block)
-        block.m, block.hidden, block.steps = m, &thread.hidden[0], &thread.steps[0]
-        step_noise(loss, block, &thread.random)
+        negative_sampling(loss, lone_block(thread, i), thread.targets[i], &thread.random)
 
 
 cdef inline void finish_steps(Thread* thread) noexcept nogil:

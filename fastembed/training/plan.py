@@ -21,7 +21,7 @@ _POOL_ROWS = 96
 _NEGATIVE_REUSE = 8
 _DOCUMENT_SETS = 128
 _DOCUMENT_POOL_VALUES = 40_000  # for each negative, so that very wide rows stay in cache too
-_DOCUMENT_HOT_ROWS = 512
+_DOCUMENT_HOT_ROWS = 1024
 _MOST_EVENNESS = 0.15  # for sharing noise: text is far below this, and walks on graphs above it
 _UNSEEN_RING_STEPS = 512  # words in the window, times the positions before they are composed anew
 _UNSEEN_SHARED_STEPS = 192  # the same over all threads, if the words had all their rows in common
@@ -75,6 +75,7 @@ class Sharing:
     block_rows: int = 16  # of a window, that share one set of negatives
     batch: int = 1  # positions with a lone hidden vector that step together
     shares_noise: bool = False  # whether they meet the same negatives, as their only loss
+    strands: int = 1  # documents that meet the same negatives in PV-DBOW
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,9 +206,10 @@ class Plan:
         steps = min(_UNSEEN_RING_STEPS, _UNSEEN_SHARED_STEPS / max(threads * self.overlap, 1e-9))
         ring = max(int(steps / max(2 * self.window, 1) / haste), 1)
         ring = 0 if ring > 2 * self.window else ring
-        # Shared noise would overshoot against sums, and in DBOW meet one vector again and again.
-        shares_noise = self.composer in ("mean", "concatenate") and not self.hierarchical
-        shares_noise &= negatives > 0 and reuse >= _BATCH and self.can_wait
+        can_share = negatives > 0 and reuse >= _BATCH and self.can_wait and not self.hierarchical
+        strands = reuse if can_share and self.composer == "each" and not self.window else 1
+        # Shared noise would overshoot against sums.
+        shares_noise = can_share and self.composer in ("mean", "concatenate")
         if not shares_noise:
             batch = 1 if is_even else max(int(_BATCH / haste), 1)
         elif self.composer == "concatenate":  # whose wide rows cost the most to fetch
@@ -217,4 +219,4 @@ class Plan:
             reuse //= batch
         if threads == 1 or uses < _LEAST_USEFUL_USES:
             hot, uses = 0, 1
-        return Sharing(hot, uses, sets, reuse, ring, block_rows, batch, shares_noise)
+        return Sharing(hot, uses, sets, reuse, ring, block_rows, batch, shares_noise, strands)
