@@ -1,7 +1,7 @@
 """Regenerate every table and plot of the manual.
 
 Each figure in docs/speed.md follows its command. This runs those commands, and puts what they print
-in place of the old figures. With every peer it takes about two hours.
+in place of the old figures. With every peer it takes about three hours.
 """
 
 import argparse
