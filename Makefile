@@ -10,8 +10,9 @@ demo: export DEMO_CORPUS := $(value CORPUS)
 demo: .venv/built
 	$(BIN)/fastembed demo $${DEMO_CORPUS:+-- "$$DEMO_CORPUS"}
 
+# One thread each for BLAS and OpenMP, whose idle threads spin and starve the other process.
 test: .venv/built .venv/extra-test
-	$(BIN)/python -m pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 lint: .venv/built .venv/extra-lint
 	$(BIN)/ruff check .

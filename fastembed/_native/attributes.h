@@ -9,9 +9,14 @@
 #else
 #define ROUTINE static
 #endif
+#ifdef __SANITIZE_ADDRESS__ /* checks on every inlined copy would take minutes to compile */
+#define INLINE ROUTINE inline
+#define UNROLL
+#else
 #define INLINE ROUTINE inline __attribute__((always_inline))
 /* Arrays of vectors stay in registers only if their loops unroll, at -O2 too. */
 #define UNROLL _Pragma("GCC unroll 8")
+#endif
 #endif
 
 /* GCC would read memory again for each use of a vector, and then loads are the bottleneck. */
