@@ -160,6 +160,8 @@ def test_new_documents_join_by_update(mode):
         assert_array_equal(model.dv.vectors[:200], old)
         assert (len(model.dv), "fresh" in model.wv) == (301, True)
         purities.append(purity(model.dv))
+        if sum(each > 0.9 for each in purities) == 3:
+            break  # the median of five is settled
     assert np.median(purities) > 0.9
 
 
