@@ -33,7 +33,8 @@ def signature_of(name: str, function: Any) -> str:
 
 def members_of(kind: type, described: set[type]) -> Iterator[str]:
     """Those that come from a class with its own entry are left to that."""
-    for name in (name for name in dir(kind) if name[0] != "_"):
+    internal = {name for base in kind.__mro__ for name in vars(base).get("INTERNAL", ())}
+    for name in (name for name in dir(kind) if name[0] != "_" and name not in internal):
         owner = next(base for base in kind.__mro__ if name in vars(base))
         member = getattr(kind, name)
         if any(issubclass(x, owner) for x in described if issubclass(kind, x) and x is not kind):

@@ -34,7 +34,7 @@ class UsearchIndexer(Saveable):
         Candidates kept in a search. It is also an attribute that you may change.
     """
 
-    _kind = "UsearchIndexer"
+    file_kind = "UsearchIndexer"
     _own_attributes = frozenset({"effort"})
 
     def __init__(
@@ -46,7 +46,7 @@ class UsearchIndexer(Saveable):
         workers: int = -1,
     ) -> None:
         wv = vectors_of(getattr(model, "dv", model))
-        if not (size := wv._filled_rows()):
+        if not (size := wv.filled_rows()):
             raise ValueError("there are no vectors to index; train or add some first")
         self.effort = _checks.integer("effort", effort, 1, 2**20)
         self._keys: Any = wv.index_to_key[:size]
@@ -78,13 +78,13 @@ class UsearchIndexer(Saveable):
         return [(self._keys[row], 1 - distance) for row, distance in pairs]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_contents, (self._all_contents(),)
+        return self.from_contents, (self.to_contents(),)
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         graph = np.frombuffer(self._index.save(), np.uint8)
         keys = [self._keys[row] for row in range(len(self._keys))]
         settings = {"effort": self.effort, "crc32": zlib.crc32(graph.data)}
-        return Contents(self._kind, settings, {"graph": graph} | pack_keys("keys", keys))
+        return Contents(self.file_kind, settings, {"graph": graph} | pack_keys("keys", keys))
 
     def _restore(self, contents: Contents) -> None:
         self.effort, self._keys = contents.settings["effort"], PackedKeys("keys", contents.arrays)

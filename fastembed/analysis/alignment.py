@@ -63,7 +63,7 @@ class Alignment(Saveable):
         Of the pairs.
     """
 
-    _kind = "Alignment"
+    file_kind = "Alignment"
     _own_attributes = frozenset(
         {"source", "target", "method", "normalize", "matrix", "offset", "coverage"}
     )
@@ -101,7 +101,7 @@ class Alignment(Saveable):
         for place in row_slices(rows):
             rows[place] = self.transform(source.vectors[place])
         attributes = {name: np.array(values) for name, values in source.expandos.items()}
-        copy._replace_all(list(source.index_to_key), rows, **attributes)
+        copy.replace_all(list(source.index_to_key), rows, **attributes)
         return copy
 
     def translate(
@@ -111,12 +111,12 @@ class Alignment(Saveable):
         words = [words] if isinstance(words, str | bytes) else list(words)
         topn = _checks.integer("topn", topn, 1)
         keys = [
-            word if (row := row_of(self.source, word)) is None else self.source._key_at(row)
+            word if (row := row_of(self.source, word)) is None else self.source.key_at(row)
             for word in words
         ]
         queries = search.unit(self.transform(self.source[keys]))
         scores, rows = self._nearest(queries, topn + 1, metric)
-        found = map(self.target._named, zip(rows.tolist(), scores.tolist(), strict=True))
+        found = map(self.target.name_hits, zip(rows.tolist(), scores.tolist(), strict=True))
         return {
             word: [hit for hit in hits if self.source is not self.target or hit[0] != key][:topn]
             for word, key, hits in zip(words, keys, found, strict=True)
@@ -132,7 +132,7 @@ class Alignment(Saveable):
         links, ks = as_links(pairs, "source target"), [_checks.integer("k", k, 1) for k in ks]
         answers = defaultdict(set)
         for source, target in known_tuples((self.source, self.target), links, "test pairs")[0]:
-            answers[self.source._key_at(source)].add(self.target._key_at(target))
+            answers[self.source.key_at(source)].add(self.target.key_at(target))
         found = self.translate(answers, max(ks), metric).items()
         scores = {
             f"P@{k}": float(
@@ -169,11 +169,11 @@ class Alignment(Saveable):
         before = search.unit(self.transform(self.source.vectors[sources]))
         gaps = 1 - np.einsum("ij,ij->i", before, search.unit(self.target.vectors[targets]))
         places, distances = search.best(gaps, _checks.integer("topn", topn, 1), ())
-        return self.source._named((sources[places].tolist(), distances))
+        return self.source.name_hits((sources[places].tolist(), distances))
 
     def _shared(self) -> list[Any]:
         return [
-            (key, key) for key in self.source.index_to_key if self.target._find(key) is not None
+            (key, key) for key in self.source.index_to_key if self.target.find_row(key) is not None
         ]
 
     def _scaled(self, rows: np.ndarray) -> np.ndarray:
@@ -200,18 +200,20 @@ class Alignment(Saveable):
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         settings = {"method": self.method, "normalize": self.normalize}
-        contents = Contents(self._kind, settings, {"matrix": self.matrix, "offset": self.offset})
+        contents = Contents(
+            self.file_kind, settings, {"matrix": self.matrix, "offset": self.offset}
+        )
         contents.settings["coverage"] = self.coverage._saved()
-        contents.include("source", self.source._all_contents())
+        contents.include("source", self.source.to_contents())
         if self.target is not self.source:
-            contents.include("target", self.target._all_contents())
+            contents.include("target", self.target.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
         settings, arrays = contents.settings, contents.arrays
-        self.source = self.target = KeyedVectors._from_part(contents.part("source"))
+        self.source = self.target = KeyedVectors.from_contents(contents.part("source"))
         if "target" in settings:
-            self.target = KeyedVectors._from_part(contents.part("target"))
+            self.target = KeyedVectors.from_contents(contents.part("target"))
         self.method, self.normalize = settings["method"], bool(settings["normalize"])
         self.matrix, self.offset = arrays["matrix"], arrays["offset"]
         self.coverage = Coverage._restored(settings["coverage"])

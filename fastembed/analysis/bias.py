@@ -38,7 +38,7 @@ class BiasSubspace(Saveable):
         Of the sets. One with a missing word is left out.
     """
 
-    _kind = "BiasSubspace"
+    file_kind = "BiasSubspace"
     _own_attributes = frozenset({"components", "explained", "coverage"})
 
     def __init__(self, wv: Any, defining_sets: Iterable[Words], components: int = 1) -> None:
@@ -67,7 +67,7 @@ class BiasSubspace(Saveable):
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         arrays = {"components": self.components, "explained": self.explained}
-        return Contents(self._kind, {"coverage": self.coverage._saved()}, arrays)
+        return Contents(self.file_kind, {"coverage": self.coverage._saved()}, arrays)
 
     def _restore(self, contents: Contents) -> None:
         self.components, self.explained = (contents.arrays[x] for x in ("components", "explained"))
@@ -92,7 +92,7 @@ def extreme_words(
     cosines = search.cosines(wv.vectors, subspace.direction)[rows]
     order = np.argsort(-cosines, kind="stable")
     high, low = (
-        wv._named((rows[at].tolist(), cosines[at].tolist()))
+        wv.name_hits((rows[at].tolist(), cosines[at].tolist()))
         for at in (order[:topn], order[::-1][:topn])
     )
     return high, low
@@ -115,7 +115,7 @@ def generate_analogies(
     """
     wv, topn = vectors_of(wv), _checks.integer("topn", topn, 1)
     own = known_rows(wv, [a, b], "query words", 2)[0]
-    points = search.unit(wv._clip(0, None, restrict_vocab)[1])
+    points = search.unit(wv.searched_rows(0, None, restrict_vocab)[1])
     cosines, near = search.top_rows_of_all(points, points, _ANALOGY_NEIGHBOURS)
     along = points @ search.unit(np.subtract(*_unit(wv, own)))
     gaps = np.sqrt(np.maximum(2 - 2 * cosines, 0))
@@ -126,7 +126,7 @@ def generate_analogies(
     for cell in np.argsort(-scores, axis=None)[: np.count_nonzero(scores > 0)]:
         x, y = int(cell // near.shape[1]), int(near.flat[cell])
         if x not in lefts and y not in rights:
-            found.append((wv._key_at(x), wv._key_at(y), float(scores.flat[cell])))
+            found.append((wv.key_at(x), wv.key_at(y), float(scores.flat[cell])))
             lefts.add(x)
             rights.add(y)
         if len(found) == topn:
@@ -142,7 +142,7 @@ def complete_analogy(
     rows = [known_rows(wv, [word], "query words")[0][0] for word in (a, x, b)]
     scores = search.cosines(wv.vectors, search.unit([-1, 1, 1] @ _unit(wv, rows)))
     barred = () if allow_query_words else set(rows)
-    return wv._named(search.best(scores, _checks.integer("topn", topn, 1), barred))
+    return wv.name_hits(search.best(scores, _checks.integer("topn", topn, 1), barred))
 
 
 def hard_debias(
@@ -170,7 +170,7 @@ def hard_debias(
         vectors[members] = search.unit(shared + math.sqrt(max(1 - shared @ shared, 0)) * own)
     debiased = KeyedVectors(wv.vector_size)
     attributes = {name: np.array(values) for name, values in wv.expandos.items()}
-    debiased._replace_all(list(wv.index_to_key), vectors, **attributes)
+    debiased.replace_all(list(wv.index_to_key), vectors, **attributes)
     return debiased
 
 
@@ -237,7 +237,7 @@ def remaining_bias(
     rows = known_rows(wv, wv.index_to_key[:30_000] if words is None else words, "words", 4)[0]
     size = min(_checks.integer("size", size, 2), len(rows) // 2)
     ranked = rows[np.argsort(_unit(wv, rows) @ subspace.direction)]
-    keys = [wv._key_at(row) for row in (*ranked[:size], *ranked[-size:])]
+    keys = [wv.key_at(row) for row in (*ranked[:size], *ranked[-size:])]
     sides, shares = np.arange(2 * size) < size, {}
     for name, vectors in (("before", wv), ("after", debiased)):
         points = search.unit(vectors[keys])

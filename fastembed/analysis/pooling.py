@@ -61,7 +61,7 @@ class Pooler(TextTransformer, Saveable):
     [[0.5, 0.5], [1.0, 0.0], [0.0, 0.0]]
     """
 
-    _kind = "Pooler"
+    file_kind = "Pooler"
     _own_attributes = frozenset(
         {"wv", "weighting", "stop_words", "a", "components", "word_counts", "normalize_words"}
         | {"lowercase", "tokenize", "weights_", "unseen_weight_", "components_"}
@@ -154,7 +154,7 @@ class Pooler(TextTransformer, Saveable):
 
     def _pool(self, corpus: Corpus, weight_of: dict[Any, float], unseen: float) -> np.ndarray:
         keys, stop_words, wv = list(corpus.keys), stop_word_set(self.stop_words), self.wv
-        is_used = np.array([key not in stop_words and wv._has_vector(key) for key in keys], bool)
+        is_used = np.array([key not in stop_words and wv.has_vector(key) for key in keys], bool)
         words = np.zeros((len(keys), wv.vector_size + 1), np.float32)
         used = wv[[key for key, use in zip(keys, is_used.tolist(), strict=True) if use]]
         weights = np.fromiter(map(weight_of.get, keys, repeat(unseen)), np.float32, len(keys))
@@ -185,12 +185,12 @@ class Pooler(TextTransformer, Saveable):
             self, "components_", np.zeros((0, self.wv.vector_size), "f4")
         )
         settings = {"arguments": arguments, "unseen_weight": getattr(self, "unseen_weight_", 1.0)}
-        contents = Contents(self._kind, settings, arrays)
-        contents.include("wv", self.wv._all_contents())
+        contents = Contents(self.file_kind, settings, arrays)
+        contents.include("wv", self.wv.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
-        arrays, wv = contents.arrays, KeyedVectors._from_part(contents.part("wv"))
+        arrays, wv = contents.arrays, KeyedVectors.from_contents(contents.part("wv"))
         stop_words = PackedKeys("stop_words", arrays).unpack() or None
         counts = _unpack_dict("word_counts", arrays) if "word_counts.values" in arrays else None
         Pooler.__init__(

@@ -86,17 +86,17 @@ def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
         wv: KeyedVectors = load_facebook_vectors(path, options.encoding)
     else:
         contents = read_contents(path, "r" if _files.is_plain_file(path) else None)
-        for whole in (each for each in wholes if each._kind == contents.kind):
+        for whole in (each for each in wholes if each.file_kind == contents.kind):
             if options.limit:
                 raise ValueError(
-                    f"--limit is for plain vectors, and {path} is a {whole._kind}; leave it out"
+                    f"--limit is for plain vectors, and {path} is a {whole.file_kind}; leave it out"
                 )
             return whole._from_file(contents, path)
         wv = KeyedVectors._from_file(contents, path)
     if options.limit:
         first = slice(options.limit)
         attributes = {name: values[first] for name, values in wv.expandos.items()}
-        wv._replace_all(wv.index_to_key[first], wv._inputs[first], **attributes)
+        wv.replace_all(wv.index_to_key[first], wv.input_rows[first], **attributes)
     return wv
 
 
@@ -138,7 +138,7 @@ def find_key(wv: KeyedVectors, word: str, expected: str = "in the vocabulary") -
     with suppress(ValueError):
         forms.append(int(word))
     for form in forms:
-        if wv._find(form) is not None:
+        if wv.find_row(form) is not None:
             return form
     if isinstance(wv, FastTextKeyedVectors) and word in wv:
         return word

@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("nothing to search for; give a word, --tag or --text")
     loaded = _vectors.load(options, Doc2Vec)
     model, wv = (loaded, loaded.wv) if isinstance(loaded, Doc2Vec) else (None, loaded)
-    if wv._kind == "PoincareKeyedVectors":
+    if wv.file_kind == "PoincareKeyedVectors":
         raise ValueError(f"{options.vectors} holds a hierarchy; use `fastembed poincare show`")
     _texts.follow_model(options, model)
     texts = [_texts.words_of(text, options) for text in options.text]

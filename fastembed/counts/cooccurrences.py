@@ -57,7 +57,7 @@ class Cooccurrences(Saveable):
     (['a', 'b'], [[1.0, 2.0], [2.0, 0.0]])
     """
 
-    _kind = "Cooccurrences"
+    file_kind = "Cooccurrences"
     _own_attributes = frozenset({"index_to_key", "key_to_index", "word_counts"})
 
     def __init__(
@@ -204,7 +204,7 @@ class Cooccurrences(Saveable):
     def _contents(self, ignore: Collection[str]) -> Contents:
         arrays = {"cells": self._tiles.cells, "tiles": self._tiles.offsets}
         arrays |= pack_keys("keys", self.index_to_key) | {"word_counts": self.word_counts}
-        return Contents(self._kind, {"window": self._window and asdict(self._window)}, arrays)
+        return Contents(self.file_kind, {"window": self._window and asdict(self._window)}, arrays)
 
     def _restore(self, contents: Contents) -> None:
         arrays, window = contents.arrays, contents.settings["window"]

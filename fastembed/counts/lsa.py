@@ -41,7 +41,7 @@ class LSA(TextTransformer, Saveable):
     'cars'
     """
 
-    _kind = "LSA"
+    file_kind = "LSA"
     _own_attributes = frozenset({*_ARGUMENTS, "tfidf", "wv", "dv", "tfidf_", "singular_values_"})
 
     def __init__(
@@ -92,16 +92,18 @@ class LSA(TextTransformer, Saveable):
     def _contents(self, ignore: Collection[str]) -> Contents:
         self._check_fitted()
         settings = {"arguments": {name: getattr(self, name) for name in _ARGUMENTS}}
-        contents = Contents(self._kind, settings, {"singular_values": self.singular_values_})
+        contents = Contents(self.file_kind, settings, {"singular_values": self.singular_values_})
         for name, part in (("wv", self.wv), ("dv", self.dv), ("tfidf", self.tfidf_)):
-            contents.include(name, part._all_contents())
+            contents.include(name, part.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
-        self.tfidf_ = Tfidf._from_part(contents.part("tfidf"))
+        self.tfidf_ = Tfidf.from_contents(contents.part("tfidf"))
         tfidf = Tfidf(**self.tfidf_.get_params())
         LSA.__init__(self, tfidf=tfidf, **contents.settings["arguments"])
-        self.wv, self.dv = (KeyedVectors._from_part(contents.part(name)) for name in ("wv", "dv"))
+        self.wv, self.dv = (
+            KeyedVectors.from_contents(contents.part(name)) for name in ("wv", "dv")
+        )
         self.singular_values_ = np.array(contents.arrays["singular_values"], float)
         if self.singular_values_.shape != (self.wv.vector_size,):
             raise ValueError("its singular values do not fit its vectors")

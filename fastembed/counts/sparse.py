@@ -44,7 +44,7 @@ class SparseVectors(Saveable):
     [('fur', 0.8)]
     """
 
-    _kind = "SparseVectors"
+    file_kind = "SparseVectors"
     _own_attributes = frozenset({"matrix", "index_to_key", "key_to_index", "contexts"})
     _word_counts: np.ndarray | None = None
 
@@ -137,7 +137,7 @@ class SparseVectors(Saveable):
         arrays = {part: getattr(self.matrix, part) for part in _PARTS}
         arrays |= pack_keys("keys", self.index_to_key) | pack_keys("contexts", self.contexts)
         arrays |= {} if self._word_counts is None else {"word_counts": self._word_counts}
-        return Contents(self._kind, {}, arrays)
+        return Contents(self.file_kind, {}, arrays)
 
     def _restore(self, contents: Contents) -> None:
         from scipy.sparse import csr_array

@@ -60,7 +60,7 @@ class Tfidf(TextTransformer, Saveable):
     [[0.58, 0.81, 0.0]]
     """
 
-    _kind = "Tfidf"
+    file_kind = "Tfidf"
     _own_attributes = frozenset(
         {*_CHOICES, "min_df", "max_df", "stop_words", "lowercase", "tokenize"}
         | {"vocabulary_", "idf_"}
@@ -152,7 +152,7 @@ class Tfidf(TextTransformer, Saveable):
         arguments = {k: v for k, v in self.get_params().items() if k != "stop_words"}
         arrays = pack_keys("stop_words", sorted(stop_word_set(self.stop_words), key=repr))
         arrays |= pack_keys("terms", list(self.vocabulary_)) | {"idf": self.idf_}
-        return Contents(self._kind, {"arguments": arguments}, arrays)
+        return Contents(self.file_kind, {"arguments": arguments}, arrays)
 
     def _restore(self, contents: Contents) -> None:
         stop_words, terms = (

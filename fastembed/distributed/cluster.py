@@ -71,8 +71,10 @@ class ClusterCorpus:
         return iter(self.reader)
 
     def _open_source(self, model: Any, budget: Budget) -> Source:
-        if model._kind not in ("Word2Vec", "FastText", "GloVe"):
-            raise TypeError(f"a cluster cannot train {model._kind}; give it the files themselves")
+        if model.file_kind not in ("Word2Vec", "FastText", "GloVe"):
+            raise TypeError(
+                f"a cluster cannot train {model.file_kind}; give it the files themselves"
+            )
         if model.deterministic or model.max_vocab_size is not None:
             raise ValueError(
                 "a cluster has neither deterministic nor max_vocab_size; leave them out"

@@ -39,7 +39,7 @@ class TextClassifier(Estimator, Saveable):
     ['bad']
     """
 
-    _kind = "TextClassifier"
+    file_kind = "TextClassifier"
     _estimator_type = "classifier"
     _own_attributes = frozenset(
         {"lr", "dim", "epoch", "minCount", "minn", "maxn", "neg", "wordNgrams", "loss", "bucket"}
@@ -142,7 +142,7 @@ class TextClassifier(Estimator, Saveable):
         network, arguments = self._fitted(), self.get_params()
         arguments["pretrainedVectors"] = os.fspath(arguments["pretrainedVectors"] or "")
         settings = {"arguments": arguments, "class_dtype": self.classes_.dtype.str}
-        contents = Contents(self._kind, settings, pack_keys("classes", self.classes_.tolist()))
+        contents = Contents(self.file_kind, settings, pack_keys("classes", self.classes_.tolist()))
         contents.include("network", network.contents())
         return contents
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastembed._files import File, is_path, name_of, open_to_read_bytes
 from fastembed.formats import gensim, native, pickles, to_gensim
+from fastembed.formats.fields import Field, Group
 from fastembed.formats.native import Contents
 
 Loaded = TypeVar("Loaded", bound="Saveable")
@@ -19,17 +20,39 @@ class WrongKindError(ValueError, AttributeError):
 
 
 class Saveable:
-    """A subclass turns itself into `Contents` and back; attributes that users add come along."""
+    """A subclass declares the fields that it saves; attributes that users add come along.
 
-    _kind: ClassVar[str]
-    _own_attributes: ClassVar[frozenset[str]]  # public ones that `_contents` answers for
+    Loading does not call `__init__`. It sets the fields in order, and then calls `_finish_loading`.
+    """
+
+    # What the package's other folders may use. It is not in the manual, and may change freely.
+    INTERNAL: ClassVar[tuple[str, ...]] = (
+        "file_kind",
+        "saved_fields",
+        "to_contents",
+        "from_contents",
+    )
+
+    file_kind: ClassVar[str]  # the class's name in a file
+    saved_fields: ClassVar[tuple[Field | Group, ...]] = ()
+    _own_attributes: ClassVar[frozenset[str]] = (
+        frozenset()
+    )  # other public ones, which are not saved
 
     def _contents(self, ignore: Collection[str]) -> Contents:
-        raise NotImplementedError
+        contents = Contents(self.file_kind, {}, {})
+        for field in self.saved_fields:
+            if not (isinstance(field, Field) and field.is_optional and field.name in ignore):
+                field.save(self, contents)
+        return contents
 
     def _restore(self, contents: Contents) -> None:
-        """Stand in for `__init__`."""
-        raise NotImplementedError
+        for field in self.saved_fields:
+            field.load(self, contents)
+        self._finish_loading()
+
+    def _finish_loading(self) -> None:
+        """Refuse fields that do not fit each other, and make whatever follows from them."""
 
     @classmethod
     def _own_part(cls, contents: Contents) -> Contents:
@@ -40,7 +63,7 @@ class Saveable:
     def _class_for(cls: type[Loaded], kind: str) -> type[Loaded] | None:
         """Return this class, or else the subclass, that loads a kind."""
         found = (subclass._class_for(kind) for subclass in cls.__subclasses__())
-        return cls if cls._kind == kind else next(filter(None, found), None)
+        return cls if cls.file_kind == kind else next(filter(None, found), None)
 
     def save(
         self,
@@ -55,9 +78,9 @@ class Saveable:
         `ignore` names attributes to leave out: ones you added, or a model's output weights.
         `separately`, `sep_limit` and `pickle_protocol` tune gensim's pickles; they have no effect.
         """
-        native.save(fname_or_handle, self._all_contents(ignore))
+        native.save(fname_or_handle, self.to_contents(ignore))
 
-    def _all_contents(self, ignore: Collection[str] = ()) -> Contents:
+    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
         contents = self._contents(ignore)
         added = {
             name: value
@@ -87,9 +110,10 @@ class Saveable:
         with native.reporting_damage(fname):
             own = cls._own_part(contents)
             if loader := cls._class_for(own.kind):
-                return loader._from_contents(own)
+                return loader._restored(own)
         raise WrongKindError(
-            f"{name_of(fname)} holds {contents.kind!r}, not {cls._kind!r}; use that class's load"
+            f"{name_of(fname)} holds {contents.kind!r}, not {cls.file_kind!r}; "
+            "use that class's load"
         )
 
     @classmethod
@@ -98,14 +122,14 @@ class Saveable:
         return False
 
     @classmethod
-    def _from_part(cls: type[Loaded], contents: Contents) -> Loaded:
+    def from_contents(cls: type[Loaded], contents: Contents) -> Loaded:
         """Restore a nested object of this class or a subclass."""
         if (loader := cls._class_for(contents.kind)) is None:
-            raise ValueError(f"it holds {contents.kind!r} where {cls._kind!r} belongs")
-        return loader._from_contents(contents)
+            raise ValueError(f"it holds {contents.kind!r} where {cls.file_kind!r} belongs")
+        return loader._restored(contents)
 
     @classmethod
-    def _from_contents(cls: type[Loaded], contents: Contents) -> Loaded:
+    def _restored(cls: type[Loaded], contents: Contents) -> Loaded:
         loaded = cls.__new__(cls)
         loaded._restore(contents)
         added = contents.settings["added"].items()
@@ -114,7 +138,8 @@ class Saveable:
 
     def _is_users(self, name: str) -> bool:
         is_method = callable(getattr(type(self), name, None))
-        return not (name.startswith("_") or name in self._own_attributes or is_method)
+        is_own = name in self._own_attributes or any(name in x.names for x in self.saved_fields)
+        return not (name.startswith("_") or is_own or is_method)
 
 
 class Convertible(Saveable):
@@ -128,12 +153,12 @@ class Convertible(Saveable):
     def from_gensim(cls: type[Loaded], original: Any) -> Loaded:
         """Return a copy of one of gensim's objects; given a model, vectors take its `wv`."""
         is_ours = isinstance(original, Saveable)  # as it is under the alias
-        contents = original._all_contents() if is_ours else gensim.contents_of(original)
+        contents = original.to_contents() if is_ours else gensim.contents_of(original)
         own = cls._own_part(contents)
         if (loader := cls._class_for(own.kind)) is None:
-            raise TypeError(f"expected gensim's {cls._kind}, not {type(original).__name__}")
+            raise TypeError(f"expected gensim's {cls.file_kind}, not {type(original).__name__}")
         own.arrays = {name: np.array(array) for name, array in own.arrays.items()}
-        return loader._from_contents(own)
+        return loader._restored(own)
 
 
 def read_contents(

@@ -107,7 +107,7 @@ class HearstModel(Saveable):
     [3.0, 0.0]
     """
 
-    _kind = "HearstModel"
+    file_kind = "HearstModel"
     _own_attributes = frozenset({"counts", "rank"})
     _factors: tuple[int, np.ndarray, np.ndarray] | None = None
 
@@ -182,10 +182,10 @@ class HearstModel(Saveable):
         return self._factors[1:]
 
     def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = Contents(self._kind, {"rank": self.rank}, {})
-        contents.include("counts", self.counts._all_contents())
+        contents = Contents(self.file_kind, {"rank": self.rank}, {})
+        contents.include("counts", self.counts.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
         self.rank = contents.settings["rank"]
-        self.counts = SparseVectors._from_part(contents.part("counts"))
+        self.counts = SparseVectors.from_contents(contents.part("counts"))

@@ -43,7 +43,7 @@ class Projection(Saveable):
         Of the pairs.
     """
 
-    _kind = "Projection"
+    file_kind = "Projection"
     _own_attributes = frozenset({"wv", "centre", "matrices", "coverage"})
 
     def __init__(
@@ -89,7 +89,7 @@ class Projection(Saveable):
         words, topn = list(words), _checks.integer("topn", topn, 1)
         own = known_rows(self.wv, words, "words")[0].tolist()
         known = [word for word in dict.fromkeys(words) if row_of(self.wv, word) is not None]
-        candidates = search.unit(self.wv._clip(0, None, restrict_vocab)[1]) - self.centre
+        candidates = search.unit(self.wv.searched_rows(0, None, restrict_vocab)[1]) - self.centre
         found = [
             search.top_rows_of_all(candidates, each, topn + 1) for each in self._projected(own)
         ]
@@ -99,7 +99,7 @@ class Projection(Saveable):
             best: dict[Any, float] = {}
             for at in np.argsort(-cosines, kind="stable"):
                 if hits[at] != itself:
-                    best.setdefault(self.wv._key_at(hits[at]), float(cosines[at]))
+                    best.setdefault(self.wv.key_at(hits[at]), float(cosines[at]))
             predictions[word] = list(best.items())[:topn]
         return predictions
 
@@ -121,15 +121,15 @@ class Projection(Saveable):
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         contents = Contents(
-            self._kind,
+            self.file_kind,
             {"coverage": self.coverage._saved()},
             {"centre": self.centre, "matrices": self.matrices},
         )
-        contents.include("wv", self.wv._all_contents())
+        contents.include("wv", self.wv.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
-        self.wv = KeyedVectors._from_part(contents.part("wv"))
+        self.wv = KeyedVectors.from_contents(contents.part("wv"))
         self.centre, self.matrices = contents.arrays["centre"], contents.arrays["matrices"]
         self.coverage = Coverage._restored(contents.settings["coverage"])
         shapes = self.matrices.shape[1:] + self.centre.shape

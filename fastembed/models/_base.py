@@ -187,7 +187,7 @@ class Model(Resumable):
             self._counts()
 
     def _counts(self) -> np.ndarray:
-        self.wv._check_consistent()
+        self.wv.check_consistent()
         counts = np.asarray(self.wv.expandos.get("count", [-1]), np.float64)
         if not ((counts >= 0) & (counts < np.inf)).all():
             raise ValueError("every word needs a count of 0 or more; use wv.set_vecattr")
@@ -221,13 +221,13 @@ class Model(Resumable):
 
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
         vectors = random_rows(len(chosen.keys), self.vector_size, [self._seed()])
-        self.wv._replace_all(chosen.keys, vectors, count=chosen.counts)
+        self.wv.replace_all(chosen.keys, vectors, count=chosen.counts)
 
     def _extend_vocabulary(self, chosen: Vocabulary, census: Census) -> None:
         wv = self.wv
         new_keys = [key for key in chosen.keys if key not in wv.key_to_index]
-        width = wv._inputs.shape[1]
-        wv._add_inputs(new_keys, random_rows(len(new_keys), width, [self._seed(), len(wv)]))
+        width = wv.input_rows.shape[1]
+        wv.add_input_rows(new_keys, random_rows(len(new_keys), width, [self._seed(), len(wv)]))
         counts = np.array(wv.expandos["count"])
         # A known word's count grows even if it is rare in the new corpus.
         rows = np.array([wv.key_to_index.get(key, -1) for key in census.keys], np.intp)
@@ -303,8 +303,8 @@ class Model(Resumable):
         if self.raw_vocab and "raw_vocab" not in ignore:
             arrays |= pack_keys("raw_vocab", list(self.raw_vocab))
             arrays["raw_vocab.counts"] = np.array(list(self.raw_vocab.values()), np.int64)
-        contents = Contents(self._kind, settings, arrays)
-        contents.include("wv", self.wv._all_contents())
+        contents = Contents(self.file_kind, settings, arrays)
+        contents.include("wv", self.wv.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
@@ -314,7 +314,7 @@ class Model(Resumable):
         self._entropy = _checks.integer("seed", settings["generator"]["seed"], 0)
         self.train_count = _checks.integer("calls", settings["generator"]["calls"], 0)
         self._run_state = Run.restored(settings["run"]) if "run" in settings else None
-        self.wv = self._vectors_class._from_contents(contents.part("wv"))
+        self.wv = self._vectors_class.from_contents(contents.part("wv"))
         if "raw_vocab.counts" in arrays:
             keys, counts = PackedKeys("raw_vocab", arrays).unpack(), arrays["raw_vocab.counts"]
             self.raw_vocab = dict(zip(keys, counts.tolist(), strict=True))

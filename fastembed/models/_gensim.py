@@ -121,7 +121,7 @@ class GensimModel(PredictiveModel):
         scores = (self.syn1neg @ hidden).astype(float)
         chances = np.exp(scores - scores.max())
         topn = _checks.integer("topn", topn)
-        return self.wv._named(search.best(chances / chances.sum(), topn, ())) if topn > 0 else []
+        return self.wv.name_hits(search.best(chances / chances.sum(), topn, ())) if topn > 0 else []
 
     def score(
         self,
@@ -157,7 +157,7 @@ class GensimModel(PredictiveModel):
         if not isinstance(inits, JobWorker) or selection is None:  # called from outside `train`
             counts, selection = self._counts(), selection_table(self._keep_chances())
             plan = self._planner(counts, False, self._input_planner(counts), trainable)()
-            self.wv._forget_vectors()
+            self.wv.forget_vectors()
             self.train_count += 1
             kernels = plan.worker(1, alpha, np.zeros(1, np.intc))
             inits = JobWorker(kernels, self._do_train_job, self._seed() % 2**64, self.train_count)

@@ -84,7 +84,7 @@ class PredictiveModel(Model, Convertible):
         self.min_alpha = schedule.rates[1]
 
         def plan_epoch() -> Trainable:
-            self.wv._forget_vectors()
+            self.wv.forget_vectors()
             return adapt(make_plan())
 
         totals = self._run(plan_epoch, feed, schedule, callbacks, compute_loss)
@@ -93,7 +93,7 @@ class PredictiveModel(Model, Convertible):
 
     @property
     def layer1_size(self) -> int:
-        return int(self.wv._inputs.shape[1])
+        return int(self.wv.input_rows.shape[1])
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -130,7 +130,7 @@ class PredictiveModel(Model, Convertible):
 
     def _fit_outputs(self) -> None:
         """Give each loss that is on an output row for every word, and the tree a leaf."""
-        words, width = len(self.wv._inputs), self.layer1_size
+        words, width = len(self.wv.input_rows), self.layer1_size
         for name, is_on in zip(_OUTPUTS, (self.negative, self.hs), strict=True):
             if getattr(self, name, None) is not None:
                 setattr(self, name, extended(getattr(self, name), words))
@@ -143,7 +143,7 @@ class PredictiveModel(Model, Convertible):
             if self._tree:  # the old nodes mean nothing in a new tree
                 self.syn1 = aligned_zeros((words, width))
             self._tree = self._new_tree(self._counts())
-        self.wv._tree = self._tree
+        self.wv.tree = self._tree
 
     def _new_tree(self, counts: np.ndarray) -> Tree:
         return Tree.huffman(counts)
@@ -205,4 +205,4 @@ class PredictiveModel(Model, Convertible):
             setattr(self, name, arrays[name])
         if "tree.leaves" in arrays:
             self._tree = Tree(np.array(arrays["tree.leaves"]), np.array(arrays["tree.nodes"]))
-        self.wv._tree = self._tree
+        self.wv.tree = self._tree

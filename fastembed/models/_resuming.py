@@ -83,9 +83,9 @@ class Resumable(Settings, Saveable):
             return False
         saved = type(self).load(path)
         saved._check_settings()
-        if saved._kind != self._kind or saved._run_state is None:
+        if saved.file_kind != self.file_kind or saved._run_state is None:
             raise ValueError(
-                f"{name_of(path)} is no checkpoint of a {self._kind}; name another file"
+                f"{name_of(path)} is no checkpoint of a {self.file_kind}; name another file"
             )
         ours, theirs = self._fixed_settings(), saved._fixed_settings()
         if changed := [f"{x}={theirs[x]!r}, not {ours[x]!r}" for x in ours if ours[x] != theirs[x]]:

@@ -77,7 +77,7 @@ class Doc2Vec(Word2Vec):
     ((8,), (2, 8))
     """
 
-    _kind = "Doc2Vec"
+    file_kind = "Doc2Vec"
     _setting_checks: ClassVar[dict[str, Callable[[str, Any], Any]]] = Word2Vec._setting_checks | {
         "window": partial(_checks.integer, low=0, high=_checks.MAX_INT32),
         "dbow_words": partial(_checks.integer, low=0, high=1),
@@ -154,9 +154,9 @@ class Doc2Vec(Word2Vec):
 
     def __getitem__(self, tag: Any) -> np.ndarray:
         """Return a word's vector, or else a tag's; for a list of them, a matrix."""
-        if not self.dv._is_one_key(tag):
+        if not self.dv.is_one_key(tag):
             return np.vstack([self[each] for each in tag])
-        return (self.dv if self.wv._find(tag) is None else self.wv)[tag]
+        return (self.dv if self.wv.find_row(tag) is None else self.wv)[tag]
 
     def __str__(self) -> str:
         mode = "dbow" + "+words" * self.dbow_words if self.sg else f"dm {self._composer()}"
@@ -228,10 +228,10 @@ class Doc2Vec(Word2Vec):
         """Return a key of the searched vectors as it is, and anything else as a unit vector."""
         if isinstance(item, np.ndarray):
             return search.unit(item)
-        if not self.dv._is_one_key(item) and len(item) == 2:
+        if not self.dv.is_one_key(item) and len(item) == 2:
             return self._term(item[0], searched), item[1]
-        is_tag, is_word = (each._find(item) is not None for each in (self.dv, self.wv))
-        if is_tag and is_word and not self.wv._caveat:
+        is_tag, is_word = (each.find_row(item) is not None for each in (self.dv, self.wv))
+        if is_tag and is_word and not self.wv.caveat:
             raise ValueError(f"{item!r} is a tag and a word; give model.dv[...] or model.wv[...]")
         if not (is_tag or is_word):
             raise KeyError(f"{item!r} is neither a tag nor a word of the model")
@@ -239,8 +239,8 @@ class Doc2Vec(Word2Vec):
         return item if owner is searched else owner.get_vector(item, norm=True)
 
     def _trained_words(self) -> KeyedVectors:
-        if self.wv._caveat:
-            raise ValueError(self.wv._caveat)
+        if self.wv.caveat:
+            raise ValueError(self.wv.caveat)
         return self.wv
 
     def save_word2vec_format(
@@ -270,7 +270,7 @@ class Doc2Vec(Word2Vec):
         tags, attributes = list(other_model.dv.index_to_key), other_model.dv.expandos
         super().reset_from(other_model)
         rows = random_rows(len(tags), self.vector_size, [self._seed(), 0, 1])
-        self.dv._replace_all(tags, rows, **{k: np.array(v) for k, v in attributes.items()})
+        self.dv.replace_all(tags, rows, **{k: np.array(v) for k, v in attributes.items()})
         self._inference = None
 
     def estimate_memory(
@@ -317,14 +317,14 @@ class Doc2Vec(Word2Vec):
             warnings.warn(str(error), stacklevel=3)  # gensim's programs may want only the tags
             is_rebuilt = True
         if is_rebuilt:
-            self.dv._replace_all([], np.zeros((0, self.vector_size), np.float32))
+            self.dv.replace_all([], np.zeros((0, self.vector_size), np.float32))
         if census.tags is not None:
             self._add_tags(census.tags)
         self._inference = None
 
     def _add_tags(self, tags: Tags) -> None:
         dv = self.dv
-        new = [key for key in tags.keys if dv._find(key) is None] if len(dv) else list(tags.keys)
+        new = [key for key in tags.keys if dv.find_row(key) is None] if len(dv) else list(tags.keys)
         numbers = [key for key in new if isinstance(key, int) and key >= 0]
         # As in gensim, the integer tag i has row i: unless the tags are far apart, like ids.
         top = max(numbers, default=-1)
@@ -338,7 +338,7 @@ class Doc2Vec(Word2Vec):
         if len(dv):
             dv.add_vectors(new, rows)
         else:
-            dv._replace_all(new, rows)
+            dv.replace_all(new, rows)
         dv.key_to_index = {key: row for key, row in dv.key_to_index.items() if key != row}
         used = np.array([dv.get_index(key) for key in tags.keys], np.intp)[tags.lists.values]
         for name, weights in (
@@ -356,14 +356,14 @@ class Doc2Vec(Word2Vec):
             raise RuntimeError("the model has no tags; call build_vocab on tagged documents")
         is_first = self.train_count == 0
         if self.dm or self.dbow_words or is_first:
-            self.wv._caveat = "" if self.dm or self.dbow_words else _UNTRAINED
+            self.wv.caveat = "" if self.dm or self.dbow_words else _UNTRAINED
         return open_feed(source, self.wv.key_to_index, keep, words, sentences, self._tag_rows())
 
     def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
         plan_words = super()._input_planner(counts)
 
         def plan_inputs() -> dict[str, Any]:
-            self.dv._check_consistent()
+            self.dv.check_consistent()
             self.dv.vectors = trainable(self.dv.vectors)
             locks = lock_factors("dv.vectors_lockf", self.dv.vectors_lockf, len(self.dv))
             return plan_words() | self._document_fields(self.dv.vectors, locks)
@@ -404,9 +404,9 @@ class Doc2Vec(Word2Vec):
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         contents = super()._contents(ignore)
-        contents.include("dv", self.dv._all_contents())
+        contents.include("dv", self.dv.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
         super()._restore(contents)
-        self.dv = KeyedVectors._from_contents(contents.part("dv"))
+        self.dv = KeyedVectors.from_contents(contents.part("dv"))

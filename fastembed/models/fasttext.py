@@ -51,7 +51,7 @@ class FastText(Word2Vec):
     (100,)
     """
 
-    _kind = "FastText"
+    file_kind = "FastText"
     _vectors_class = FastTextKeyedVectors
     wv: FastTextKeyedVectors
     word_ngrams = 1
@@ -131,9 +131,9 @@ class FastText(Word2Vec):
         return super()._fixed_settings() | hashing
 
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
-        self.wv._check_hashing()
+        self.wv.check_hashing()
         super()._replace_vocabulary(chosen)
-        self.wv._reset_buckets(self._seed())
+        self.wv.reset_buckets(self._seed())
 
     def _new_tree(self, counts: np.ndarray) -> Tree:
         # A .bin file's reader rebuilds the tree, so its outputs must suit that one.
@@ -141,23 +141,23 @@ class FastText(Word2Vec):
 
     def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
         wv = self.wv
-        features = wv._ngrams(wv.index_to_key)
+        features = wv.ngram_features(wv.index_to_key)
         overlap = ngram_overlap(features, counts)
 
         def plan_inputs() -> dict[str, Any]:
-            wv._ngrams([])  # for its checks
+            wv.ngram_features([])  # for its checks
             wv.vectors_vocab = trainable(wv.vectors_vocab)
             locks = lock_factors("wv.vectors_vocab_lockf", wv.vectors_vocab_lockf, len(wv))
             inputs: dict[str, Any] = {"inputs": wv.vectors_vocab, "locks": locks}
             if not len(features.values):
                 return inputs
-            wv._buckets.beside(wv.vectors_vocab)  # likewise
-            wv._buckets, parts = wv._buckets.for_training(features, counts)
+            wv.buckets.beside(wv.vectors_vocab)  # likewise
+            wv.buckets, parts = wv.buckets.for_training(features, counts)
             locks = lock_factors("wv.vectors_ngrams_lockf", wv.vectors_ngrams_lockf, wv.bucket)
-            if locks is not None and len(locks) > 1 and wv._buckets.stored is not None:
-                locks = locks[wv._buckets.stored]
+            if locks is not None and len(locks) > 1 and wv.buckets.stored is not None:
+                locks = locks[wv.buckets.stored]
             bags = parts.prefixed(2 * np.arange(len(counts)))
-            inputs |= {"bags": bags, "ngrams": wv._buckets.rows, "ngram_locks": locks}
+            inputs |= {"bags": bags, "ngrams": wv.buckets.rows, "ngram_locks": locks}
             return inputs | {"overlap": overlap}
 
         return plan_inputs
@@ -212,12 +212,12 @@ def save_facebook_model(
         raise RuntimeError("the model has no vocabulary; call build_vocab before saving it")
     _checks.codec(encoding, "strict")
     model._check_settings()
-    wv._ngrams([])  # for its checks
+    wv.ngram_features([])  # for its checks
     words = [to_bytes(key, encoding) for key in wv.index_to_key]
-    if wv.bucket and words != [to_bytes(key, wv._encoding) for key in wv.index_to_key]:
+    if wv.bucket and words != [to_bytes(key, wv.word_encoding) for key in wv.index_to_key]:
         raise ValueError(
-            f"the n-grams were hashed as {wv._encoding}, so words in {encoding} would get wrong "
-            f"vectors; save with encoding={wv._encoding!r}"
+            f"the n-grams were hashed as {wv.word_encoding}, so words in {encoding} would get "
+            f"wrong vectors; save with encoding={wv.word_encoding!r}"
         )
     header = files.Header(
         dim=wv.vector_size,
@@ -236,10 +236,10 @@ def save_facebook_model(
     )
     counts = model._counts().astype(np.int64)
     model._fit_outputs()
-    wv._buckets.beside(wv.vectors_vocab)  # for its checks
+    wv.buckets.beside(wv.vectors_vocab)  # for its checks
     lexicon = files.Lexicon(words, counts, [], counts[:0], model.corpus_total_words)
     outputs = files.flip_nodes(model.syn1) if model.hs else model.syn1neg
-    inputs = chain([wv.vectors_vocab], wv._buckets.blocks())
+    inputs = chain([wv.vectors_vocab], wv.buckets.blocks())
     files.write(path, header, lexicon, inputs, None, outputs)
 
 
@@ -258,6 +258,6 @@ def _vectors_of(file: files.ModelFile, encoding: str) -> FastTextKeyedVectors:
     assert isinstance(file.words, np.ndarray)
     wv = FastTextKeyedVectors(header.dim, header.minn, header.maxn, header.bucket)
     keys = [word.decode(encoding, "surrogateescape") for word in lexicon.words]
-    wv._replace_all(keys, file.words, count=lexicon.word_counts)
-    wv._buckets, wv._encoding = Buckets(header.bucket, file.ngrams), encoding
+    wv.replace_all(keys, file.words, count=lexicon.word_counts)
+    wv.buckets, wv.word_encoding = Buckets(header.bucket, file.ngrams), encoding
     return wv

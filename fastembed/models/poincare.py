@@ -109,7 +109,7 @@ class PoincareModel(Saveable):
     'mammal'
     """
 
-    _kind = "PoincareModel"
+    file_kind = "PoincareModel"
     _own_attributes = frozenset(
         {*_CHECKS, *_HISTORY, "kv", "dtype", "all_relations", "node_relations"}
     )
@@ -225,7 +225,7 @@ class PoincareModel(Saveable):
         self.kv.vectors = (plan.inputs * scales).astype(self.dtype)
 
     def _plan(self, exponent: float) -> tuple[EdgePlan, np.ndarray]:
-        self.kv._check_consistent()
+        self.kv.check_consistent()
         nodes, is_used = (
             len(self.kv),
             (self._edges[:, 0] != self._edges[:, 1]) & (self._weights > 0),
@@ -260,13 +260,15 @@ class PoincareModel(Saveable):
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         settings = {name: getattr(self, name) for name in (*_CHECKS, *_HISTORY)}
-        contents = Contents(self._kind, settings, {"edges": self._edges, "weights": self._weights})
-        contents.include("wv", self.kv._all_contents())
+        contents = Contents(
+            self.file_kind, settings, {"edges": self._edges, "weights": self._weights}
+        )
+        contents.include("wv", self.kv.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
         vars(self).update((name, contents.settings[name]) for name in (*_CHECKS, *_HISTORY))
-        self.kv = PoincareKeyedVectors._from_part(contents.part("wv"))
+        self.kv = PoincareKeyedVectors.from_contents(contents.part("wv"))
         self._edges, self._weights = contents.arrays["edges"], contents.arrays["weights"]
         self.dtype = self.kv.vectors.dtype
         if not (

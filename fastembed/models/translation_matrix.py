@@ -35,7 +35,7 @@ class Space:
 
 
 class _Translator(Saveable):
-    _kind = "Translator"
+    file_kind = "Translator"
     _side_class: Any = KeyedVectors
     _own_attributes = frozenset(
         {"source_lang_vec", "target_lang_vec", "translation_matrix", "random_state", "tagged_docs"}
@@ -55,14 +55,14 @@ class _Translator(Saveable):
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         matrix = self.translation_matrix
-        contents = Contents(self._kind, {}, {} if matrix is None else {"matrix": matrix})
-        contents.include("source", self.source_lang_vec._all_contents())
-        contents.include("target", self.target_lang_vec._all_contents())
+        contents = Contents(self.file_kind, {}, {} if matrix is None else {"matrix": matrix})
+        contents.include("source", self.source_lang_vec.to_contents())
+        contents.include("target", self.target_lang_vec.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
         source, target = (
-            self._side_class._from_part(contents.part(x)) for x in ("source", "target")
+            self._side_class.from_contents(contents.part(x)) for x in ("source", "target")
         )
         _Translator.__init__(self, source, target, None)
         self.translation_matrix = contents.arrays.get("matrix")
@@ -71,7 +71,7 @@ class _Translator(Saveable):
 class TranslationMatrix(_Translator):
     """The least-squares map between two languages' unit vectors (Mikolov et al. 2013)."""
 
-    _kind = "TranslationMatrix"
+    file_kind = "TranslationMatrix"
 
     def __init__(
         self,
@@ -140,7 +140,7 @@ class TranslationMatrix(_Translator):
 class BackMappingTranslationMatrix(_Translator):
     """Maps one `Doc2Vec` model's document vectors, the target's, into the source's space."""
 
-    _kind = "BackMappingTranslationMatrix"
+    file_kind = "BackMappingTranslationMatrix"
     _side_class = Doc2Vec
 
     def __init__(

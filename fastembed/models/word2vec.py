@@ -95,7 +95,7 @@ class Word2Vec(GensimModel):
     (100,)
     """
 
-    _kind = "Word2Vec"
+    file_kind = "Word2Vec"
 
     def __init__(
         self,
@@ -148,7 +148,7 @@ class Word2Vec(GensimModel):
         """The output vectors of negative sampling, on the same memory as `syn1neg`."""
         rows, counts = self._context_rows(), np.array(self.wv.expandos["count"])
         vectors = KeyedVectors(rows.shape[1])
-        vectors._replace_all(list(self.wv.index_to_key), rows, count=counts)
+        vectors.replace_all(list(self.wv.index_to_key), rows, count=counts)
         return vectors
 
     def pair_probability(self, word: Any, context: Any) -> float:

@@ -55,7 +55,7 @@ class AutoExtend(DerivedSenses):
         The objective at the start and after each step.
     """
 
-    _kind = "AutoExtend"
+    file_kind = "AutoExtend"
     _own_attributes = frozenset({"wv", "synsets", "losses"})
 
     def __init__(
@@ -83,7 +83,7 @@ class AutoExtend(DerivedSenses):
         vectors[known], lexemes = self._fit(problem, self.wv.vectors[word_rows], steps, threads)
         reached = np.flatnonzero(_spread(vectors, known, linked))
         self.synsets = KeyedVectors(self.wv.vector_size)
-        self.synsets._replace_all([names[row] for row in reached.tolist()], vectors[reached])
+        self.synsets.replace_all([names[row] for row in reached.tolist()], vectors[reached])
         self._found = Inventory.of(self.wv, pairs[:, 0], lexemes, np.array([*counts.values()]) + 1)
         column = self.sv.expandos["synset"] = np.full(len(self.sv), None)
         is_listed = np.repeat(
@@ -159,13 +159,13 @@ class AutoExtend(DerivedSenses):
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         contents = super()._contents(ignore)
-        contents.include("synsets", self.synsets._all_contents())
+        contents.include("synsets", self.synsets.to_contents())
         contents.settings["losses"] = self.losses
         return contents
 
     def _restore(self, contents: Contents) -> None:
         super()._restore(contents)
-        self.synsets = KeyedVectors._from_part(contents.part("synsets"))
+        self.synsets = KeyedVectors.from_contents(contents.part("synsets"))
         self.losses = list(contents.settings["losses"])
 
 

@@ -42,7 +42,7 @@ class Inventory:
         keys = [f"{names[i]}#{n}" for i, n in zip(owners.tolist(), numbers.tolist(), strict=True)]
         rows = np.concatenate([vectors, wv.vectors[lone]], dtype=np.float32)[order]
         sv = KeyedVectors(wv.vector_size)
-        sv._replace_all(keys, rows, share=weights / np.bincount(owners, weights)[owners])
+        sv.replace_all(keys, rows, share=weights / np.bincount(owners, weights)[owners])
         if len(sv.key_to_index) < len(keys):
             raise ValueError("two keys are spelt alike, such as 1 and '1'; make all keys strings")
         return cls(sv, offsets.astype(np.int64))
@@ -59,7 +59,7 @@ class SenseModel(Saveable):
         The senses' vectors, keyed ``word#0``, ``word#1`` and so on. Every word has a sense 0.
     """
 
-    _kind = "SenseModel"
+    file_kind = "SenseModel"
     wv: KeyedVectors
 
     def _inventory(self) -> Inventory:
@@ -88,7 +88,7 @@ class SenseModel(Saveable):
         word = np.searchsorted(offsets, self.sv.key_to_index[sense], "right") - 1
         scores = search.cosines(self.sv.vectors, self.sv.get_vector(sense, norm=True))
         own = range(offsets[word], offsets[word + 1])
-        return self.sv._named(search.best(scores, _checks.integer("topn", topn, 1), own))
+        return self.sv.name_hits(search.best(scores, _checks.integer("topn", topn, 1), own))
 
     def sense_probabilities(self, word: Any, context_tokens: Iterable[Any]) -> dict[str, float]:
         """Weigh a word's senses by their inverse cosine distance to a context.
@@ -146,30 +146,30 @@ class SenseModel(Saveable):
 class DerivedSenses(SenseModel):
     """Senses that were derived from finished vectors, and are kept as they are."""
 
-    _kind = "DerivedSenses"
+    file_kind = "DerivedSenses"
     _own_attributes = frozenset({"wv"})
     _found: Inventory
 
     def _adopt_vectors(self, wv: Any) -> None:
         """Keep a copy, since the senses would not follow further training."""
         given = vectors_of(wv)
-        if not (size := given._filled_rows()):
+        if not (size := given.filled_rows()):
             raise ValueError("there are no vectors to find senses in; train or load some first")
         self.wv = KeyedVectors(given.vector_size)
-        self.wv._replace_all(given.index_to_key[:size], np.array(given.vectors[:size], np.float32))
+        self.wv.replace_all(given.index_to_key[:size], np.array(given.vectors[:size], np.float32))
         self.wv._checked_rows(self.wv.index_to_key, self.wv.vectors)
 
     def _inventory(self) -> Inventory:
         return self._found
 
     def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = Contents(self._kind, {}, {"offsets": self._found.offsets})
-        contents.include("wv", self.wv._all_contents())
-        contents.include("sv", self.sv._all_contents())
+        contents = Contents(self.file_kind, {}, {"offsets": self._found.offsets})
+        contents.include("wv", self.wv.to_contents())
+        contents.include("sv", self.sv.to_contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
-        self.wv, sv = (KeyedVectors._from_part(contents.part(name)) for name in ("wv", "sv"))
+        self.wv, sv = (KeyedVectors.from_contents(contents.part(name)) for name in ("wv", "sv"))
         offsets = np.array(contents.arrays["offsets"], np.int64)
         if not (
             offsets.shape == (len(self.wv) + 1,)

@@ -47,7 +47,7 @@ class MSSG(Word2Vec, SenseModel):
     True
     """
 
-    _kind = "MSSG"
+    file_kind = "MSSG"
     _setting_checks: ClassVar[Checks] = Word2Vec._setting_checks | {
         "senses": partial(_checks.integer, low=1, high=MAX_SENSES),
         "sense_words": check_sense_words,
@@ -195,7 +195,7 @@ class NPMSSG(MSSG):
         are centred first, so 0 means unrelated. A higher value gives more senses.
     """
 
-    _kind = "NPMSSG"
+    file_kind = "NPMSSG"
     _setting_checks: ClassVar[Checks] = MSSG._setting_checks | {
         "threshold": partial(_checks.number, low=-1, high=1)
     }

@@ -48,7 +48,7 @@ class SenseGram(DerivedSenses):
         sense. None allows all. The paper has that, and ``links=200``.
     """
 
-    _kind = "SenseGram"
+    file_kind = "SenseGram"
     _own_attributes = frozenset({"wv", "context_words"})
 
     def __init__(

@@ -28,7 +28,7 @@ class EncodedCorpus(Saveable):
     [['a', 'cat'], ['a']]
     """
 
-    _kind = "EncodedCorpus"
+    file_kind = "EncodedCorpus"
     _own_attributes = frozenset()
 
     def __init__(
@@ -57,7 +57,7 @@ class EncodedCorpus(Saveable):
     def _contents(self, ignore: Collection[str]) -> Contents:
         corpus = self._corpus
         arrays = {"ids": corpus.ids, "offsets": corpus.offsets, "counts": corpus.counts}
-        return Contents(self._kind, {}, arrays | pack_keys("keys", list(corpus.keys)))
+        return Contents(self.file_kind, {}, arrays | pack_keys("keys", list(corpus.keys)))
 
     def _restore(self, contents: Contents) -> None:
         keys = PackedKeys("keys", contents.arrays).unpack()

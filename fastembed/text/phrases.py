@@ -122,7 +122,7 @@ class _Phrasing(Convertible):
         settings["connector_words"] = sorted(self.connector_words)
         has_scorer = self.scoring is not None
         settings["scoring"] = scorers.name_of(self._scorer()) if has_scorer else self._scorer_name
-        return Contents(self._kind, settings, {})
+        return Contents(self.file_kind, settings, {})
 
     def _restore(self, contents: Contents) -> None:
         settings = contents.settings
@@ -167,7 +167,7 @@ class Phrases(_Phrasing):
     ['in', 'new_york']
     """
 
-    _kind = "Phrases"
+    file_kind = "Phrases"
     _own_attributes = frozenset(
         {*_SHARED, "connector_words", "scoring", "max_vocab_size", "progress_per", "workers"}
         | {"corpus_word_count"}
@@ -340,7 +340,7 @@ class FrozenPhrases(_Phrasing):
         A dict from each phrase to its score. Add to it, or delete from it, to change the result.
     """
 
-    _kind = "FrozenPhrases"
+    file_kind = "FrozenPhrases"
     _own_attributes = frozenset({*_SHARED, "connector_words", "scoring"})
 
     def __init__(self, phrases_model: Phrases) -> None:

@@ -141,7 +141,7 @@ class TagRows:
 
     def __call__(self, tags: Tags, before: int = 0) -> Ragged:
         self.check_counts(tags, before)
-        found = map(self._vectors._find, tags.keys)
+        found = map(self._vectors.find_row, tags.keys)
         rows = np.fromiter((-1 if row is None else row for row in found), np.int32, len(tags.keys))
         if rows.min(initial=0) < 0 and not self._has_warned:
             self._has_warned = True

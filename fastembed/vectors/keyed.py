@@ -89,11 +89,11 @@ class KeyedVectors(VectorQueries):
     def sort_by_descending_frequency(self) -> None:
         """Order the keys and their rows by "count". A model's output weights do not follow."""
         if len(self):
-            self._check_consistent()
+            self.check_consistent()
             self._reorder(np.argsort(-self.expandos["count"].astype(float), kind="stable"))
 
     def _reorder(self, order: np.ndarray) -> None:
-        self.vectors, self._tree = self.vectors[order], None
+        self.vectors, self.tree = self.vectors[order], None
         self.index_to_key = [self.index_to_key[row] for row in order.tolist()]
         self.key_to_index = {key: row for row, key in enumerate(self.index_to_key)}
         self.expandos = {name: values[order] for name, values in self.expandos.items()}
@@ -111,10 +111,10 @@ class KeyedVectors(VectorQueries):
         keys = [
             key
             for key in dict.fromkeys(keys)
-            if (key in self if allow_inference else self._find(key) is not None)
+            if (key in self if allow_inference else self.find_row(key) is not None)
         ]
-        chosen = KeyedVectors(self.vector_size, dtype=self._inputs.dtype)
-        chosen._replace_all(keys, self[keys], count=np.arange(len(keys), 0, -1))
+        chosen = KeyedVectors(self.vector_size, dtype=self.input_rows.dtype)
+        chosen.replace_all(keys, self[keys], count=np.arange(len(keys), 0, -1))
         for key in filter(self.has_index_for, keys) if copy_vecattrs else ():
             for name in self.expandos:
                 chosen.set_vecattr(key, name, self.get_vecattr(key, name))
@@ -146,8 +146,8 @@ class KeyedVectors(VectorQueries):
 
     def save_projector(self, folder: File, attributes: Iterable[str] = ()) -> None:
         """Write a folder for TensorBoard's projector, with these attributes beside the keys."""
-        self._check_consistent()
-        size = self._filled_rows()
+        self.check_consistent()
+        size = self.filled_rows()
         columns = {"key": self.index_to_key[:size]}
         for name in attributes:
             if name not in self.expandos:
@@ -226,7 +226,7 @@ class KeyedVectors(VectorQueries):
                 message = "%s has no count for %d keys, such as %r; they get 0"
                 logger.warning(message, name_of(fvocab), len(missing), missing[0])
         loaded = cls(vectors.shape[1], dtype=dtype)
-        loaded._replace_all(keys, vectors, count=counts)
+        loaded.replace_all(keys, vectors, count=counts)
         return loaded
 
     def save_word2vec_format(
@@ -245,8 +245,8 @@ class KeyedVectors(VectorQueries):
         `fvocab` gets 'word count' rows. ``write_header=False`` gives GloVe text. `prefix` goes
         before each key. To join several sets, state `total_vec` and `append` to the first.
         """
-        self._check_consistent()
-        order = np.arange(self._filled_rows())
+        self.check_consistent()
+        order = np.arange(self.filled_rows())
         if sort_attr in self.expandos:
             values = self.expandos[sort_attr][order]
             order = order[::-1][np.argsort(values[::-1], kind="stable")][::-1]
@@ -268,5 +268,5 @@ class KeyedVectors(VectorQueries):
     def _test_vocabulary(
         self, first: int | None, ignore_case: bool
     ) -> tuple[np.ndarray, evaluation.Lookup]:
-        _, vectors = self._clip(0, None, first)
+        _, vectors = self.searched_rows(0, None, first)
         return vectors, evaluation.Lookup(self.index_to_key[: len(vectors)], ignore_case)

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,8 @@ _MOST_TRANSPORT_STEPS = 10**8
 
 
 class VectorQueries(VectorStore):
+    INTERNAL: ClassVar[tuple[str, ...]] = ("searched_rows", "name_hits")
+
     def get_mean_vector(
         self,
         keys: Iterable[Any],
@@ -34,7 +36,7 @@ class VectorQueries(VectorStore):
         shares = np.ones(len(items)) if weights is None else np.asarray(weights, float)
         if shares.shape != (len(items),) or not np.isfinite(shares).all():
             raise ValueError(f"weights must be {len(items)} finite numbers, one for each key")
-        mean, total = np.zeros(self._inputs.shape[1], search.working_type(self._inputs)), 0.0
+        mean, total = np.zeros(self.input_rows.shape[1], search.working_type(self.input_rows)), 0.0
         for item, share in zip(items, shares.tolist(), strict=True):
             if isinstance(item, np.ndarray) or not ignore_missing or item in self:
                 mean += share * self._vector_of(item, pre_normalize).astype(mean.dtype)
@@ -48,7 +50,7 @@ class VectorQueries(VectorStore):
 
     def _cosine(self, pair: Any) -> np.floating:
         first, second = search.unit(np.asarray(pair, np.float64))
-        return search.working_type(self._inputs)(first @ second)  # so a key's own is exactly 1
+        return search.working_type(self.input_rows)(first @ second)  # so a key's own is exactly 1
 
     def distance(self, w1: Any, w2: Any) -> np.floating:
         """Return 1 minus the cosine of two keys."""
@@ -90,11 +92,11 @@ class VectorQueries(VectorStore):
         query, given = self._query(positive, negative)
         if indexer is not None and topn is not None:
             return indexer.most_similar(query, topn)
-        start, matrix = self._clip(clip_start, clip_end, restrict_vocab)
+        start, matrix = self.searched_rows(clip_start, clip_end, restrict_vocab)
         scores = search.cosines(matrix, query)
         if topn is None:
             return scores
-        return self._named(search.best(scores, topn, {row - start for row in given}), start)
+        return self.name_hits(search.best(scores, topn, {row - start for row in given}), start)
 
     def most_similar_batch(
         self, queries: Iterable[Any], topn: int = 10, restrict_vocab: int | None = None
@@ -107,9 +109,9 @@ class VectorQueries(VectorStore):
         if topn < 1 or not parsed:
             return [[] for _ in parsed]
         vectors, given = zip(*parsed, strict=True)
-        _, matrix = self._clip(0, None, restrict_vocab)
+        _, matrix = self.searched_rows(0, None, restrict_vocab)
         found = search.nearest_to_each(matrix, np.array(vectors), topn, given)
-        return [self._named(hits) for hits in found]
+        return [self.name_hits(hits) for hits in found]
 
     def most_similar_cosmul(
         self,
@@ -125,7 +127,7 @@ class VectorQueries(VectorStore):
         sides = self._as_list(positive), self._as_list(negative)
         if not sides[0]:
             raise ValueError("cannot compute similarity with no input; give a positive key")
-        _, matrix = self._clip(0, None, restrict_vocab)
+        _, matrix = self.searched_rows(0, None, restrict_vocab)
         above, below = (
             [search.cosines(matrix, search.unit(self._vector_of(item, True))) for item in side]
             for side in sides
@@ -133,7 +135,7 @@ class VectorQueries(VectorStore):
         scores = search.cosmul(above, below)
         if topn is None:
             return scores
-        return self._named(search.best(scores, topn, self._rows_of(sides[0] + sides[1])))
+        return self.name_hits(search.best(scores, topn, self._rows_of(sides[0] + sides[1])))
 
     def similar_by_key(
         self, key: Any, topn: int | None = 10, restrict_vocab: int | None = None
@@ -166,16 +168,16 @@ class VectorQueries(VectorStore):
 
     def distances(self, word_or_vector: Any, other_words: Iterable[Any] = ()) -> np.ndarray:
         """Return 1 minus the cosine with each of some keys, or else with every row."""
-        is_key = self._is_one_key(word_or_vector)
+        is_key = self.is_one_key(word_or_vector)
         query = self._vector_of(word_or_vector if is_key else np.asarray(word_or_vector), False)
         others = list(other_words)
         return 1 - self.cosine_similarities(query, self[others] if others else self.vectors)
 
     def closer_than(self, key1: Any, key2: Any) -> list[Any]:
         """Return the other keys that are nearer to `key1` than `key2` is, in the rows' order."""
-        distances = self.distances(key1)[: self._filled_rows()]
+        distances = self.distances(key1)[: self.filled_rows()]
         rows = np.flatnonzero(distances < distances[self.get_index(key2)])
-        return [self._key_at(row) for row in rows[rows != self.get_index(key1)].tolist()]
+        return [self.key_at(row) for row in rows[rows != self.get_index(key1)].tolist()]
 
     def rank(self, key1: Any, key2: Any) -> int:
         """Return the place of `key2` among the neighbours of `key1`, from 1."""
@@ -225,12 +227,12 @@ class VectorQueries(VectorStore):
         if items is None:
             return []
         is_vector = isinstance(items, np.ndarray) and items.ndim == 1 and items.dtype.kind in "fiu"
-        return [items] if is_vector or self._is_one_key(items) else list(items)
+        return [items] if is_vector or self.is_one_key(items) else list(items)
 
     def _vector_of(self, item: Any, normalize_key: bool) -> np.ndarray:
         if not isinstance(item, np.ndarray):
             return self.get_vector(item, norm=normalize_key)
-        if item.shape != self._inputs.shape[1:] or not np.isfinite(item).all():
+        if item.shape != self.input_rows.shape[1:] or not np.isfinite(item).all():
             raise ValueError(
                 f"a query vector must be {self.vectors.shape[1]} finite numbers; "
                 f"this one has shape {item.shape}, or a NaN or infinity"
@@ -246,7 +248,7 @@ class VectorQueries(VectorStore):
         items, weights = [], []
         for side, sign in ((positive, 1.0), (negative, -1.0)):
             for item in self._as_list(side):
-                is_plain = isinstance(item, np.ndarray) or self._is_one_key(item)
+                is_plain = isinstance(item, np.ndarray) or self.is_one_key(item)
                 if not is_plain and len(item) != 2:
                     raise KeyError(f"Key {item!r} not present; give a vector as a NumPy array")
                 # As in gensim, a stated weight carries its own sign.
@@ -254,12 +256,14 @@ class VectorQueries(VectorStore):
                 weights.append(sign if is_plain else item[1])
         return self.get_mean_vector(items, weights, True, True, False), self._rows_of(items)
 
-    def _clip(self, start: int, end: int | None, first: int | None) -> tuple[int, np.ndarray]:
+    def searched_rows(
+        self, start: int, end: int | None, first: int | None
+    ) -> tuple[int, np.ndarray]:
         self._warn_of_caveat()
         if _checks.optional_integer("restrict_vocab", first, 0):
             start, end = 0, int(first or 0)
-        start, end, _ = slice(start, end or None).indices(self._filled_rows())
+        start, end, _ = slice(start, end or None).indices(self.filled_rows())
         return start, self.vectors[start:end]
 
-    def _named(self, hits: search.Hits, start: int = 0) -> Neighbours:
-        return [(self._key_at(start + row), score) for row, score in zip(*hits, strict=True)]
+    def name_hits(self, hits: search.Hits, start: int = 0) -> Neighbours:
+        return [(self.key_at(start + row), score) for row, score in zip(*hits, strict=True)]

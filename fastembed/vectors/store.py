@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -34,14 +34,19 @@ class VectorStore(Convertible):
         Scales training's steps: one value, or one for each key. 0 freezes a row.
     """
 
-    _kind = "KeyedVectors"
-    _own_attributes = frozenset(
-        {"vector_size", "vectors", "index_to_key", "key_to_index", "expandos"}
-        | {"vectors_lockf", "next_index"}
+    INTERNAL: ClassVar[tuple[str, ...]] = (
+        *("replace_all", "input_rows", "add_input_rows", "forget_vectors", "filled_rows"),
+        *("find_row", "key_at", "has_vector", "is_one_key", "check_consistent", "caveat", "tree"),
     )
 
-    _caveat = ""  # a warning for whoever uses the vectors
-    _tree: Any = None  # the model's, for hierarchical softmax
+    file_kind = "KeyedVectors"
+    _own_attributes = frozenset(
+        {"vector_size", "vectors", "index_to_key", "key_to_index", "expandos"}
+        | {"vectors_lockf", "next_index", "caveat", "tree"}
+    )
+
+    caveat = ""  # a warning for whoever uses the vectors
+    tree: Any = None  # the model's, for hierarchical softmax
 
     def __init__(
         self,
@@ -55,12 +60,12 @@ class VectorStore(Convertible):
         self.vector_size = _checks.integer("vector_size", vector_size, 0, _checks.MAX_VECTOR_SIZE)
         count = _checks.integer("count", count, 0, _checks.MAX_INT32)
         vectors = np.zeros((count, self.vector_size), _checks.float_type("dtype", dtype))
-        self._replace_all([], vectors)
+        self.replace_all([], vectors)
         self.index_to_key = [None] * count  # rows that add_vector will fill
 
-    def _replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
+    def replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
         self._hold(vectors, len(keys))
-        self._caveat, self._tree = "", None
+        self.caveat, self.tree = "", None
         self.index_to_key = keys
         self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
         self.expandos = attributes
@@ -71,15 +76,15 @@ class VectorStore(Convertible):
         self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
 
     @property
-    def _inputs(self) -> np.ndarray:
+    def input_rows(self) -> np.ndarray:
         """The rows that training changes. They have the shape and type of `vectors`."""
         return self.vectors
 
-    def _add_inputs(self, keys: list[Any], rows: np.ndarray) -> None:
+    def add_input_rows(self, keys: list[Any], rows: np.ndarray) -> None:
         self.add_vectors(keys, rows)
 
-    def _forget_vectors(self) -> None:
-        """Called before `_inputs` change, for a subclass that derives `vectors` from them."""
+    def forget_vectors(self) -> None:
+        """Called before `input_rows` change, for a subclass that derives `vectors` from them."""
 
     # After `load`, these three are made on first use.
 
@@ -113,10 +118,10 @@ class VectorStore(Convertible):
 
     def __getitem__(self, key_or_keys: Any) -> np.ndarray:
         """Return one key's vector, read-only, or a new matrix for a list of keys."""
-        if self._is_one_key(key_or_keys):
+        if self.is_one_key(key_or_keys):
             return self.get_vector(key_or_keys)
         rows = [self.get_vector(key) for key in key_or_keys]
-        return np.array(rows, self._inputs.dtype).reshape(len(rows), self._inputs.shape[1])
+        return np.array(rows, self.input_rows.dtype).reshape(len(rows), self.input_rows.shape[1])
 
     def __setitem__(self, keys: Any, weights: ArrayLike) -> None:
         if isinstance(keys, list):
@@ -129,7 +134,7 @@ class VectorStore(Convertible):
 
     def get_index(self, key: Any, default: int | None = None) -> int:
         """Return a key's row. An int that is not a key stands for its own row, as in gensim."""
-        row = self._find(key)
+        row = self.find_row(key)
         if row is not None:
             return row
         if isinstance(key, int | np.integer) and 0 <= key < len(self):
@@ -156,8 +161,8 @@ class VectorStore(Convertible):
             self.vectors[rows] = unit(self.vectors[rows])
 
     def get_vecattr(self, key: Any, attr: str) -> Any:
-        if attr in ("code", "point") and attr not in self.expandos and self._tree:
-            return self._tree.path_of(self.get_index(key))[attr == "point"]
+        if attr in ("code", "point") and attr not in self.expandos and self.tree:
+            return self.tree.path_of(self.get_index(key))[attr == "point"]
         return self.expandos[attr][self.get_index(key)]
 
     def set_vecattr(self, key: Any, attr: str, val: Any) -> None:
@@ -195,7 +200,7 @@ class VectorStore(Convertible):
         if any(len(values) != len(keys) for values in extras.values()):
             raise ValueError(f"each list in extras must have {len(keys)} values, one for each key")
         index = self.key_to_index
-        new = {key: None for key in keys if key not in index and self._find(key) is None}
+        new = {key: None for key in keys if key not in index and self.find_row(key) is None}
         source_of: dict[Any, int] = {}
         for source, key in enumerate(keys):
             if replace or (key in new and key not in source_of):
@@ -220,7 +225,7 @@ class VectorStore(Convertible):
 
     def _add_keys(self, keys: list[Any]) -> None:
         """Give new keys the rows that `count` reserved, and then new zero rows."""
-        start, size = self._filled_rows(), len(self)
+        start, size = self.filled_rows(), len(self)
         self.next_index = start + len(keys)
         if self.next_index > size:
             self.vectors = self._grown(None, self.vectors, 0)
@@ -233,10 +238,10 @@ class VectorStore(Convertible):
         self.index_to_key[start : self.next_index] = keys
         self.key_to_index.update(zip(keys, range(start, self.next_index), strict=True))
 
-    def _filled_rows(self) -> int:
+    def filled_rows(self) -> int:
         """Count the rows before those that `count` reserved. Users may have replaced the keys."""
         start, size = self.next_index, len(self)
-        return start if start < size and self._key_at(start) is None else size
+        return start if start < size and self.key_at(start) is None else size
 
     def _grown(self, name: Any, array: np.ndarray, fill: Any) -> np.ndarray:
         """Extend an array to `next_index` rows, with room to spare so that a loop stays linear."""
@@ -251,14 +256,14 @@ class VectorStore(Convertible):
         return grown
 
     def _warn_of_caveat(self) -> None:
-        if self._caveat:
-            warnings.warn(self._caveat, stacklevel=1)
+        if self.caveat:
+            warnings.warn(self.caveat, stacklevel=1)
 
-    def _has_vector(self, key: Any) -> bool:
+    def has_vector(self, key: Any) -> bool:
         """Like `in`, but an int is never taken for a row's number."""
-        return self._find(key) is not None if isinstance(key, int) else key in self
+        return self.find_row(key) is not None if isinstance(key, int) else key in self
 
-    def _find(self, key: Any) -> int | None:
+    def find_row(self, key: Any) -> int | None:
         if "key_to_index" not in vars(self) and "index_to_key" not in vars(self):
             if self._searches < _SEARCHES_BEFORE_INDEX and self._packed_keys.can_find(key):
                 self._searches += 1
@@ -266,13 +271,13 @@ class VectorStore(Convertible):
         row = self.key_to_index.get(key)
         # As in gensim, `key_to_index` leaves out documents' tags that are their own row numbers.
         if row is None and isinstance(key, int | np.integer) and 0 <= key < len(self):
-            return int(key) if self._key_at(key) == key else None
+            return int(key) if self.key_at(key) == key else None
         return row
 
-    def _key_at(self, row: Any) -> Any:
+    def key_at(self, row: Any) -> Any:
         return (self.index_to_key if "index_to_key" in vars(self) else self._packed_keys)[row]
 
-    def _is_one_key(self, item: Any) -> bool:
+    def is_one_key(self, item: Any) -> bool:
         if isinstance(item, str | bytes) or not isinstance(item, Iterable):
             return True
         try:
@@ -280,7 +285,7 @@ class VectorStore(Convertible):
         except TypeError:  # a tuple that holds a vector
             return False
 
-    def _check_consistent(self) -> None:
+    def check_consistent(self) -> None:
         sizes = {name: len(values) for name, values in self.expandos.items()}
         sizes |= {k: len(v) for k, v in vars(self).items() if k in ("vectors", "vectors_vocab")}
         for name, size in sizes.items():
@@ -294,7 +299,7 @@ class VectorStore(Convertible):
         return vars(self) | {"_spare": {}}
 
     def _contents(self, ignore: Collection[str]) -> Contents:
-        self._check_consistent()
+        self.check_consistent()
         arrays = {"vectors": np.asarray(self.vectors), **pack_keys("keys", self.index_to_key)}
         arrays["vectors_lockf"] = np.asarray(self.vectors_lockf, np.float32).reshape(-1)
         _checks.float_type("the vectors' dtype", arrays["vectors"].dtype)
@@ -303,9 +308,9 @@ class VectorStore(Convertible):
             arrays |= (
                 {name: values} if can_store(values.dtype) else pack_keys(name, values.tolist())
             )
-        settings = {"attributes": list(self.expandos), "filled_rows": self._filled_rows()}
-        settings |= {"caveat": self._caveat} if self._caveat else {}
-        return Contents(self._kind, settings, arrays)
+        settings = {"attributes": list(self.expandos), "filled_rows": self.filled_rows()}
+        settings |= {"caveat": self.caveat} if self.caveat else {}
+        return Contents(self.file_kind, settings, arrays)
 
     @classmethod
     def _own_part(cls, contents: Contents) -> Contents:
@@ -314,7 +319,7 @@ class VectorStore(Convertible):
     def _restore(self, contents: Contents) -> None:
         arrays, settings = contents.arrays, contents.settings
         self._packed_keys, self._searches = PackedKeys("keys", arrays), 0
-        self._caveat = str(settings.get("caveat", ""))
+        self.caveat = str(settings.get("caveat", ""))
         self._packed_attributes: dict[str, Any] = {}
         for number, attribute in enumerate(settings["attributes"]):
             name = f"attribute{number}"

@@ -38,9 +38,11 @@ class FastTextKeyedVectors(KeyedVectors):
     (True, False, (4,))
     """
 
-    _kind = "FastTextKeyedVectors"
+    INTERNAL = ("buckets", "reset_buckets", "ngram_features", "check_hashing", "word_encoding")
+
+    file_kind = "FastTextKeyedVectors"
     _own_attributes = KeyedVectors._own_attributes | {
-        *("min_n", "max_n", "bucket"),
+        *("min_n", "max_n", "bucket", "buckets", "word_encoding"),
         *("vectors_vocab", "vectors_vocab_lockf", "vectors_ngrams_lockf"),
     }
     compatible_hash = True
@@ -57,15 +59,15 @@ class FastTextKeyedVectors(KeyedVectors):
         dtype: DTypeLike = np.float32,
     ) -> None:
         self.min_n, self.max_n, self.bucket = min_n, max_n, bucket
-        self._encoding = "utf-8"  # of the words, as they are hashed
+        self.word_encoding = "utf-8"  # of the words, as they are hashed
         self.vectors_ngrams_lockf: np.ndarray = np.ones(1, np.float32)
         super().__init__(vector_size, count, dtype)
-        self._reset_buckets(0)
+        self.reset_buckets(0)
 
     @cached_property
     def vectors(self) -> np.ndarray:  # type: ignore[override]
         """Made on first use, so that opening a large file does not wait for it."""
-        self._check_consistent()
+        self.check_consistent()
         vectors = aligned_empty(self.vectors_vocab.shape, self.vectors_vocab.dtype)
         for place in row_slices(vectors):
             vectors[place] = self._compose(self.index_to_key[place], self.vectors_vocab[place])
@@ -73,32 +75,32 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @property
     def vectors_ngrams(self) -> np.ndarray:
-        self._buckets: Buckets = self._buckets.dense()
-        assert isinstance(self._buckets.rows, np.ndarray)
-        return self._buckets.rows
+        self.buckets: Buckets = self.buckets.dense()
+        assert isinstance(self.buckets.rows, np.ndarray)
+        return self.buckets.rows
 
     @vectors_ngrams.setter
     def vectors_ngrams(self, rows: ArrayLike) -> None:
-        self._buckets = Buckets(len(rows := np.asanyarray(rows)), rows)
+        self.buckets = Buckets(len(rows := np.asanyarray(rows)), rows)
 
     @property
     def buckets_word(self) -> list[np.ndarray]:
         """The buckets of each word's n-grams."""
-        features = self._ngrams(self.index_to_key)
+        features = self.ngram_features(self.index_to_key)
         return np.split(features.values >> 1, features.offsets[1:])[:-1]
 
     def adjust_vectors(self) -> None:
         """Make `vectors` again, after a change to `vectors_vocab` or `vectors_ngrams`."""
-        self._forget_vectors()
+        self.forget_vectors()
         self.vectors  # noqa: B018
 
     def recalc_char_ngram_buckets(self) -> None:
         """Check the settings of the hashing. `buckets_word` always follows them."""
-        self._ngrams([])
+        self.ngram_features([])
 
     def resize_vectors(self, seed: int = 0) -> None:
         self.vectors_vocab = self._resized(self.vectors_vocab, seed)
-        self._forget_vectors()
+        self.forget_vectors()
 
     def _reorder(self, order: np.ndarray) -> None:
         own, locks = self.vectors_vocab, self.vectors_vocab_lockf
@@ -119,7 +121,7 @@ class FastTextKeyedVectors(KeyedVectors):
         if word not in self or (row >= 0 and "vectors" in vars(self)):
             return super().get_vector(word, norm)
         if row >= 0:
-            vector = self._compose([self._key_at(row)], self.vectors_vocab[row : row + 1])[0]
+            vector = self._compose([self.key_at(row)], self.vectors_vocab[row : row + 1])[0]
         else:
             vector = self._compose([word], None)[0]
         vector = search.unit(vector) if norm else vector
@@ -141,23 +143,23 @@ class FastTextKeyedVectors(KeyedVectors):
         """As for `KeyedVectors`. Each word's own row is set so that the mean is its new vector."""
         keys, weights = listed_keys(keys, weights)
         changed = [key for key in dict.fromkeys(keys) if replace or key not in self.key_to_index]
-        ngrams = self._ngrams(changed)
+        ngrams = self.ngram_features(changed)
         self.vectors  # noqa: B018  (made before the keys outnumber vectors_vocab)
         super().add_vectors(keys, weights, extras, replace)
         rows, sizes = [self.key_to_index[key] for key in changed], ngrams.lengths[:, None]
-        sums = sizes * self._buckets.beside().means(ngrams)
+        sums = sizes * self.buckets.beside().means(ngrams)
         if not self.vectors_vocab.flags.writeable:
             self.vectors_vocab = np.array(self.vectors_vocab)
         self.vectors_vocab[rows] = (sizes + 1) * self.vectors[rows] - sums
 
     @property
-    def _inputs(self) -> np.ndarray:
+    def input_rows(self) -> np.ndarray:
         return self.vectors_vocab
 
-    def _add_inputs(self, keys: list[Any], rows: np.ndarray) -> None:
+    def add_input_rows(self, keys: list[Any], rows: np.ndarray) -> None:
         self.add_vectors(keys, rows)
         self.vectors_vocab[len(self) - len(keys) :] = rows
-        self._forget_vectors()
+        self.forget_vectors()
 
     def _add_keys(self, keys: list[Any]) -> None:
         size = len(self)
@@ -167,64 +169,68 @@ class FastTextKeyedVectors(KeyedVectors):
             if len(self.vectors_vocab_lockf) == size > 1:
                 self.vectors_vocab_lockf = self._grown(1, np.asarray(self.vectors_vocab_lockf), 1)
 
-    def _replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
+    def replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
         """Take `vectors` as the words' own rows."""
-        super()._replace_all(keys, vectors, **attributes)
+        super().replace_all(keys, vectors, **attributes)
         self.vectors_vocab, self.vectors_vocab_lockf = vectors, np.ones(1, np.float32)
-        self._forget_vectors()
+        self.forget_vectors()
 
-    def _forget_vectors(self) -> None:
+    def forget_vectors(self) -> None:
         vars(self).pop("vectors", None)
 
-    def _check_hashing(self) -> None:
+    def check_hashing(self) -> None:
         self.min_n = _checks.integer("min_n", self.min_n, 0, _checks.MAX_NGRAM)
         self.max_n = _checks.integer("max_n", self.max_n, 0, _checks.MAX_NGRAM)
         self.bucket = _checks.integer("bucket", self.bucket, 0, _checks.MAX_INT32)
 
-    def _reset_buckets(self, seed: int) -> None:
-        self._check_hashing()
-        self._buckets = Buckets.untouched(self.bucket, self.vector_size, seed)
+    def reset_buckets(self, seed: int) -> None:
+        self.check_hashing()
+        self.buckets = Buckets.untouched(self.bucket, self.vector_size, seed)
 
-    def _ngrams(self, keys: list[Any]) -> Ragged:
-        self._check_hashing()
-        if self.bucket != self._buckets.count:
+    def ngram_features(self, keys: list[Any]) -> Ragged:
+        self.check_hashing()
+        if self.bucket != self.buckets.count:
             raise ValueError(
-                f"bucket is {self.bucket:,}, but there are {self._buckets.count:,} n-gram rows; "
+                f"bucket is {self.bucket:,}, but there are {self.buckets.count:,} n-gram rows; "
                 "set bucket before build_vocab, or replace vectors_ngrams to match"
             )
-        words = [to_bytes(key, self._encoding) for key in keys]
+        words = [to_bytes(key, self.word_encoding) for key in keys]
         return character_ngrams(words, self.min_n, self.max_n, self.bucket)
 
     def _compose(self, keys: list[Any], own_rows: np.ndarray | None) -> np.ndarray:
-        features = self._ngrams(keys)
+        features = self.ngram_features(keys)
         if own_rows is None:
             own_rows = np.empty((0, self.vector_size), np.float32)
         else:
             features = features.prefixed(2 * np.arange(len(keys)))
-        return self._buckets.beside(own_rows).means(features)
+        return self.buckets.beside(own_rows).means(features)
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         contents = super()._contents(ignore)
-        self._ngrams([])  # for its checks
-        contents.settings |= {"min_n": self.min_n, "max_n": self.max_n, "encoding": self._encoding}
+        self.ngram_features([])  # for its checks
+        contents.settings |= {
+            "min_n": self.min_n,
+            "max_n": self.max_n,
+            "encoding": self.word_encoding,
+        }
         contents.arrays["vectors_vocab"] = np.asarray(self.vectors_vocab)
         for name in ("vectors_vocab_lockf", "vectors_ngrams_lockf"):
             contents.arrays[name] = np.asarray(getattr(self, name), np.float32).reshape(-1)
-        contents.include("ngrams", self._buckets.contents())
+        contents.include("ngrams", self.buckets.contents())
         return contents
 
     def _restore(self, contents: Contents) -> None:
         super()._restore(contents)
         settings, arrays = contents.settings, contents.arrays
-        self._buckets = Buckets.from_contents(contents.part("ngrams"), self.vector_size)
+        self.buckets = Buckets.from_contents(contents.part("ngrams"), self.vector_size)
         self.min_n, self.max_n = settings["min_n"], settings["max_n"]
-        self.bucket, self._encoding = self._buckets.count, settings["encoding"]
-        self._check_hashing()
-        _checks.codec(self._encoding, "strict")
+        self.bucket, self.word_encoding = self.buckets.count, settings["encoding"]
+        self.check_hashing()
+        _checks.codec(self.word_encoding, "strict")
         self.vectors_vocab = arrays["vectors_vocab"]
         self.vectors_vocab_lockf = np.array(arrays["vectors_vocab_lockf"], np.float32)
         self.vectors_ngrams_lockf = np.array(arrays["vectors_ngrams_lockf"], np.float32)
         if self.vectors_vocab.shape != self.vectors.shape:
             raise ValueError("vectors_vocab and vectors differ in shape")
         if "vectors" not in arrays:  # gensim leaves them out
-            self._forget_vectors()
+            self.forget_vectors()

@@ -97,7 +97,7 @@ def test_saved_counts_come_back(tmp_path, options, mmap):
 
 @pytest.mark.parametrize(("column", "value"), [(0, 40), (1, -1), (2, -1), (2, 0)])
 def test_a_saved_cell_that_would_crash_a_kernel_is_refused(column, value):
-    contents = Cooccurrences(topics())._all_contents()
+    contents = Cooccurrences(topics()).to_contents()
     contents.arrays["cells"][5, column] = value
     native.save(stream := io.BytesIO(), contents)
     with pytest.raises(ValueError, match="damaged: it has a cell"):
