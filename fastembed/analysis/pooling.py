@@ -1,6 +1,7 @@
 """Vectors for texts, as weighted means of word vectors."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -11,8 +12,8 @@ from fastembed._arrays import row_slices
 from fastembed._estimator import TextTransformer
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts.terms import count_terms, occurrences, text_counts, text_spans
-from fastembed.counts.tfidf import IDF
-from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.counts.tfidf import IDF, STOP_WORDS_FIELD
+from fastembed.formats.fields import Array, Field, Group, Part, Table
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.text.corpus import Corpus
@@ -21,6 +22,7 @@ from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.search import unit
 
 WEIGHTINGS = ("mean", "tfidf", "sif")
+_ARGUMENTS = ("weighting", "a", "components", "normalize_words", "lowercase", "tokenize")
 
 
 class Pooler(TextTransformer, Saveable):
@@ -62,9 +64,14 @@ class Pooler(TextTransformer, Saveable):
     """
 
     file_kind = "Pooler"
-    _own_attributes = frozenset(
-        {"wv", "weighting", "stop_words", "a", "components", "word_counts", "normalize_words"}
-        | {"lowercase", "tokenize", "weights_", "unseen_weight_", "components_"}
+    saved_fields = (
+        Part("wv", kind=KeyedVectors),
+        Group("arguments", *map(Field, _ARGUMENTS)),
+        STOP_WORDS_FIELD,
+        Table("word_counts", values_key="word_counts.values", default=None),
+        Table("weights_", "weights", values_key="weights.values"),
+        Field("unseen_weight_", "unseen_weight", loaded_as=partial(_checks.number, "its weight")),
+        Array("components_", "components"),
     )
 
     def __init__(
@@ -173,33 +180,15 @@ class Pooler(TextTransformer, Saveable):
         with ordered_map(pool, text_spans(corpus), thread_count(-1), thread_count(-1)) as results:
             return np.concatenate([words[:0, :-1], *results])
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
+    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
         self._check_fitted()
-        arguments, weights = self.get_params(), getattr(self, "weights_", {})
-        del arguments["wv"], arguments["stop_words"]
-        arrays = pack_keys("stop_words", sorted(stop_word_set(self.stop_words), key=repr))
-        arrays |= _pack_dict("weights", weights)
-        if (counts := arguments.pop("word_counts")) is not None:
-            arrays |= _pack_dict("word_counts", counts)
-        arrays["components"] = getattr(
-            self, "components_", np.zeros((0, self.wv.vector_size), "f4")
-        )
-        settings = {"arguments": arguments, "unseen_weight": getattr(self, "unseen_weight_", 1.0)}
-        contents = Contents(self.file_kind, settings, arrays)
-        contents.include("wv", self.wv.to_contents())
-        return contents
+        if not hasattr(self, "weights_"):  # "mean" works unfitted, but its file has every field.
+            self.fit([])
+        return super().to_contents(ignore)
 
-    def _restore(self, contents: Contents) -> None:
-        arrays, wv = contents.arrays, KeyedVectors.from_contents(contents.part("wv"))
-        stop_words = PackedKeys("stop_words", arrays).unpack() or None
-        counts = _unpack_dict("word_counts", arrays) if "word_counts.values" in arrays else None
-        Pooler.__init__(
-            self, wv, stop_words=stop_words, word_counts=counts, **contents.settings["arguments"]
-        )
-        self.weights_, self.components_ = _unpack_dict("weights", arrays), arrays["components"]
-        self.unseen_weight_ = _checks.number("unseen_weight", contents.settings["unseen_weight"])
+    def _finish_loading(self) -> None:
         self._fitted_weighting = self.weighting
-        if self.components_.shape[1:] != (wv.vector_size,):
+        if self.components_.shape[1:] != (self.wv.vector_size,):
             raise ValueError("its components do not fit its vectors")
 
 
@@ -209,12 +198,3 @@ def _strongest_directions(vectors: np.ndarray, count: int) -> np.ndarray:
     values, directions = np.linalg.eigh(sum(block.T @ block for block in blocks))
     count = min(count, int(np.count_nonzero(values > 1e-10 * values[-1])))
     return np.ascontiguousarray(directions.T[::-1][:count], np.float32)
-
-
-def _pack_dict(name: str, values: Mapping[Any, float]) -> dict[str, np.ndarray]:
-    return pack_keys(name, list(values)) | {f"{name}.values": np.array([*values.values()], float)}
-
-
-def _unpack_dict(name: str, arrays: dict[str, np.ndarray]) -> dict[Any, float]:
-    values = map(float, arrays[f"{name}.values"].tolist())
-    return dict(zip(PackedKeys(name, arrays).unpack(), values, strict=True))

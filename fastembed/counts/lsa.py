@@ -9,12 +9,11 @@ from fastembed._estimator import TextTransformer
 from fastembed.counts.reduction import check_settings, decompose, named_rows, powers
 from fastembed.counts.sparse import checked_keys
 from fastembed.counts.tfidf import Tfidf
+from fastembed.formats.fields import Array, Field, Group, Part
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.text.texts import Texts
 from fastembed.vectors.keyed import KeyedVectors
-
-_ARGUMENTS = ("vector_size", "power", "seed", "workers")
 
 
 class LSA(TextTransformer, Saveable):
@@ -42,7 +41,13 @@ class LSA(TextTransformer, Saveable):
     """
 
     file_kind = "LSA"
-    _own_attributes = frozenset({*_ARGUMENTS, "tfidf", "wv", "dv", "tfidf_", "singular_values_"})
+    saved_fields = (
+        Group("arguments", *map(Field, ("vector_size", "power", "seed", "workers"))),
+        Array("singular_values_", "singular_values", dtype=float),
+        *(Part(name, kind=KeyedVectors) for name in ("wv", "dv")),
+        Part("tfidf_", "tfidf", kind=Tfidf),
+    )
+    _own_attributes = frozenset({"tfidf"})
 
     def __init__(
         self,
@@ -89,21 +94,11 @@ class LSA(TextTransformer, Saveable):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "dv")
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
+    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
         self._check_fitted()
-        settings = {"arguments": {name: getattr(self, name) for name in _ARGUMENTS}}
-        contents = Contents(self.file_kind, settings, {"singular_values": self.singular_values_})
-        for name, part in (("wv", self.wv), ("dv", self.dv), ("tfidf", self.tfidf_)):
-            contents.include(name, part.to_contents())
-        return contents
+        return super().to_contents(ignore)
 
-    def _restore(self, contents: Contents) -> None:
-        self.tfidf_ = Tfidf.from_contents(contents.part("tfidf"))
-        tfidf = Tfidf(**self.tfidf_.get_params())
-        LSA.__init__(self, tfidf=tfidf, **contents.settings["arguments"])
-        self.wv, self.dv = (
-            KeyedVectors.from_contents(contents.part(name)) for name in ("wv", "dv")
-        )
-        self.singular_values_ = np.array(contents.arrays["singular_values"], float)
+    def _finish_loading(self) -> None:
+        self.tfidf = Tfidf(**self.tfidf_.get_params())
         if self.singular_values_.shape != (self.wv.vector_size,):
             raise ValueError("its singular values do not fit its vectors")

@@ -11,7 +11,7 @@ from fastembed import _checks
 from fastembed._estimator import TextTransformer
 from fastembed.counts.sparse import each_block, row_sums
 from fastembed.counts.terms import count_all_terms, count_terms, text_counts
-from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.fields import Array, Field, Group, Keys
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.text.texts import Texts, encode_texts, stop_word_set
@@ -24,6 +24,11 @@ IDF: dict[str | None, Callable[[int, np.ndarray], np.ndarray]] = {
     None: lambda texts, having: np.ones(len(having)),
 }
 _CHOICES = {"tf": ("raw", "binary", "log", "augmented"), "idf": (*IDF,), "norm": ("l2", "l1", None)}
+STOP_WORDS_FIELD = Keys(
+    "stop_words",
+    saved_as=lambda given: sorted(stop_word_set(given), key=repr),
+    loaded_as=lambda words: words or None,
+)
 
 
 class Tfidf(TextTransformer, Saveable):
@@ -61,9 +66,11 @@ class Tfidf(TextTransformer, Saveable):
     """
 
     file_kind = "Tfidf"
-    _own_attributes = frozenset(
-        {*_CHOICES, "min_df", "max_df", "stop_words", "lowercase", "tokenize"}
-        | {"vocabulary_", "idf_"}
+    saved_fields = (
+        Group("arguments", *map(Field, (*_CHOICES, "min_df", "max_df", "lowercase", "tokenize"))),
+        STOP_WORDS_FIELD,
+        Keys("vocabulary_", "terms", loaded_as=lambda terms: {t: i for i, t in enumerate(terms)}),
+        Array("idf_", "idf", dtype=float),
     )
 
     def __init__(
@@ -147,21 +154,12 @@ class Tfidf(TextTransformer, Saveable):
             matrix.eliminate_zeros()
         return matrix
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
+    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
         self._check_fitted()
-        arguments = {k: v for k, v in self.get_params().items() if k != "stop_words"}
-        arrays = pack_keys("stop_words", sorted(stop_word_set(self.stop_words), key=repr))
-        arrays |= pack_keys("terms", list(self.vocabulary_)) | {"idf": self.idf_}
-        return Contents(self.file_kind, {"arguments": arguments}, arrays)
+        return super().to_contents(ignore)
 
-    def _restore(self, contents: Contents) -> None:
-        stop_words, terms = (
-            PackedKeys(name, contents.arrays).unpack() for name in ("stop_words", "terms")
-        )
-        Tfidf.__init__(self, stop_words=stop_words or None, **contents.settings["arguments"])
-        self.vocabulary_ = {term: column for column, term in enumerate(terms)}
-        self.idf_ = np.array(contents.arrays["idf"], float)
-        if self.idf_.shape != (len(terms),) or not np.isfinite(self.idf_).all():
+    def _finish_loading(self) -> None:
+        if self.idf_.shape != (len(self.vocabulary_),) or not np.isfinite(self.idf_).all():
             raise ValueError("its weights do not fit its terms")
 
 

@@ -16,9 +16,28 @@ from fastembed.fasttext._network import Network
 from fastembed.fasttext._settings import SUPERVISED, for_training
 from fastembed.fasttext._training import trained, untrained
 from fastembed.formats import native
-from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.fields import Field, Group, Keys, Part
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
+
+_SAVED_ARGUMENTS = "lr dim epoch minCount minn maxn neg wordNgrams loss bucket thread lrUpdateRate"
+
+
+class _Classes(Keys):
+    """Labels keep their NumPy type."""
+
+    def write(self, contents: Contents, key: str, value: Any) -> None:
+        super().write(contents, key, value.tolist())
+        contents.settings["class_dtype"] = value.dtype.str
+
+    def read(self, contents: Contents, key: str) -> Any:
+        dtype = np.dtype(contents.settings["class_dtype"])
+        return np.array(super().read(contents, key), dtype if dtype.kind in "biufO" else None)
+
+
+class _NetworkPart(Part):
+    def write(self, contents: Contents, key: str, value: Any) -> None:
+        contents.include(key, value.contents())
 
 
 class TextClassifier(Estimator, Saveable):
@@ -41,9 +60,11 @@ class TextClassifier(Estimator, Saveable):
 
     file_kind = "TextClassifier"
     _estimator_type = "classifier"
-    _own_attributes = frozenset(
-        {"lr", "dim", "epoch", "minCount", "minn", "maxn", "neg", "wordNgrams", "loss", "bucket"}
-        | {"thread", "lrUpdateRate", "verbose", "pretrainedVectors", "seed", "classes_"}
+    saved_fields = (
+        Group("arguments", *map(Field, (*_SAVED_ARGUMENTS.split(), "verbose", "seed"))),
+        Group("arguments", Field("pretrainedVectors", saved_as=lambda path: os.fspath(path or ""))),
+        _Classes("classes_", "classes"),
+        _NetworkPart("_network", "network", kind=Network),
     )
     thread: int
 
@@ -138,21 +159,12 @@ class TextClassifier(Estimator, Saveable):
             network = Network.from_contents(native.load(io.BytesIO(state["_network"])))
             self._hold(network, self.classes_)
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        network, arguments = self._fitted(), self.get_params()
-        arguments["pretrainedVectors"] = os.fspath(arguments["pretrainedVectors"] or "")
-        settings = {"arguments": arguments, "class_dtype": self.classes_.dtype.str}
-        contents = Contents(self.file_kind, settings, pack_keys("classes", self.classes_.tolist()))
-        contents.include("network", network.contents())
-        return contents
+    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
+        self._fitted()
+        return super().to_contents(ignore)
 
-    def _restore(self, contents: Contents) -> None:
-        vars(self).update(self._defaults())
-        self.set_params(**contents.settings["arguments"])
-        classes = PackedKeys("classes", contents.arrays).unpack()
-        dtype = np.dtype(contents.settings["class_dtype"])
-        array = np.array(classes, dtype if dtype.kind in "biufO" else None)
-        self._hold(Network.from_contents(contents.part("network")), array)
+    def _finish_loading(self) -> None:
+        self._hold(self._network, self.classes_)
 
 
 def _texts(texts: Any) -> list[bytes]:
