@@ -1,6 +1,6 @@
 """The term-document matrix."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,22 @@ import numpy as np
 from fastembed._arrays import Ragged, spans_of
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts.sparse import SparseVectors, index_type
+from fastembed.formats.fields import Keys
 from fastembed.text.corpus import Corpus
 from fastembed.text.texts import Texts, encode_texts, stop_word_set
 
+# Each takes the number of texts, and for each term the number that have it.
+IDF: dict[str | None, Callable[[int, np.ndarray], np.ndarray]] = {
+    "smooth": lambda texts, having: 1 + np.log((1 + texts) / (1 + having)),
+    "plain": lambda texts, having: 1 + np.log(texts / having),
+    "log2": lambda texts, having: np.log2(texts / having),
+    None: lambda texts, having: np.ones(len(having)),
+}
+STOP_WORDS_FIELD = Keys(
+    "stop_words",
+    saved_as=lambda given: sorted(stop_word_set(given), key=repr),
+    loaded_as=lambda words: words or None,
+)
 _SLICE_WORDS = 2**18
 
 

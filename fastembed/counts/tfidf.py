@@ -10,25 +10,13 @@ import numpy as np
 from fastembed import _checks
 from fastembed._estimator import TextTransformer
 from fastembed.counts.sparse import each_block, row_sums
-from fastembed.counts.terms import count_all_terms, count_terms, text_counts
+from fastembed.counts.terms import IDF, STOP_WORDS_FIELD, count_all_terms, count_terms, text_counts
 from fastembed.formats.fields import Array, Field, Group, Keys
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.text.texts import Texts, encode_texts, stop_word_set
 
-# Each takes the number of texts, and for each term the number that have it.
-IDF: dict[str | None, Callable[[int, np.ndarray], np.ndarray]] = {
-    "smooth": lambda texts, having: 1 + np.log((1 + texts) / (1 + having)),
-    "plain": lambda texts, having: 1 + np.log(texts / having),
-    "log2": lambda texts, having: np.log2(texts / having),
-    None: lambda texts, having: np.ones(len(having)),
-}
 _CHOICES = {"tf": ("raw", "binary", "log", "augmented"), "idf": (*IDF,), "norm": ("l2", "l1", None)}
-STOP_WORDS_FIELD = Keys(
-    "stop_words",
-    saved_as=lambda given: sorted(stop_word_set(given), key=repr),
-    loaded_as=lambda words: words or None,
-)
 
 
 class Tfidf(TextTransformer, Saveable):
