@@ -1,7 +1,6 @@
 """An approximate index for `most_similar(indexer=...)`, on usearch."""
 
 import zlib
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from fastembed import _checks
 from fastembed._progress import word_progress
 from fastembed._threads import thread_count
-from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.fields import Field, LazyKeys
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors.coverage import vectors_of
@@ -19,6 +18,20 @@ from fastembed.vectors.search import unit
 __all__ = ["UsearchIndexer"]
 
 _STEP_VALUES = 2**15  # added by one thread between looks for Ctrl-C
+
+
+class _Graph(Field):
+    """The bytes that usearch saves, with their checksum."""
+
+    def write(self, contents: Contents, key: str, value: Any) -> None:
+        contents.arrays[key] = np.frombuffer(value, np.uint8)
+        contents.settings["crc32"] = zlib.crc32(value)
+
+    def read(self, contents: Contents, key: str) -> np.ndarray:
+        graph = np.asarray(contents.arrays[key])
+        if zlib.crc32(graph.data) != contents.settings["crc32"]:  # usearch checks nothing
+            raise ValueError("its graph fails its checksum")
+        return graph
 
 
 class UsearchIndexer(Saveable):
@@ -35,7 +48,11 @@ class UsearchIndexer(Saveable):
     """
 
     file_kind = "UsearchIndexer"
-    _own_attributes = frozenset({"effort"})
+    saved_fields = (
+        *(Field("effort"), LazyKeys("_keys", "keys")),
+        _Graph("_graph", "graph", taken_from=lambda indexer: indexer._index.save()),
+    )
+    _graph: np.ndarray  # of a loaded index, which points into it
 
     def __init__(
         self,
@@ -80,17 +97,7 @@ class UsearchIndexer(Saveable):
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_contents, (self.to_contents(),)
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        graph = np.frombuffer(self._index.save(), np.uint8)
-        keys = [self._keys[row] for row in range(len(self._keys))]
-        settings = {"effort": self.effort, "crc32": zlib.crc32(graph.data)}
-        return Contents(self.file_kind, settings, {"graph": graph} | pack_keys("keys", keys))
-
-    def _restore(self, contents: Contents) -> None:
-        self.effort, self._keys = contents.settings["effort"], PackedKeys("keys", contents.arrays)
-        self._graph = np.asarray(contents.arrays["graph"])  # which the index points into
-        if zlib.crc32(self._graph.data) != contents.settings["crc32"]:  # usearch checks nothing
-            raise ValueError("its graph fails its checksum")
+    def _finish_loading(self) -> None:
         index_class = _checks.optional_module("usearch.index", "approximate").Index
         self._index = index_class.restore(self._graph.data, view=True)
         if self._index is None or len(self._index) != len(self._keys):

@@ -1,7 +1,7 @@
 """Linear maps from one space of vectors to another, or within one."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from fastembed import _checks
 from fastembed._arrays import row_slices
+from fastembed.formats.fields import Array, Field, Part
 from fastembed.formats.links import as_links
-from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
-from fastembed.vectors.coverage import Coverage, known_tuples, row_of, vectors_of
+from fastembed.vectors.coverage import COVERAGE_FIELD, known_tuples, row_of, vectors_of
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.queries import Neighbours
 
@@ -64,9 +64,12 @@ class Alignment(Saveable):
     """
 
     file_kind = "Alignment"
-    _own_attributes = frozenset(
-        {"source", "target", "method", "normalize", "matrix", "offset", "coverage"}
+    saved_fields = (
+        *(Field("method"), Field("normalize", loaded_as=bool), Array("matrix"), Array("offset")),
+        *(COVERAGE_FIELD, Part("source", kind=KeyedVectors)),
+        Part("_other_space", "target", kind=KeyedVectors, default=None),
     )
+    _own_attributes = frozenset({"target"})
     _crowding: tuple[np.ndarray, np.ndarray] | None = None  # a matrix, and the targets' under it
 
     def __init__(
@@ -198,25 +201,15 @@ class Alignment(Saveable):
         scores, rows = _nearest_by_csls(targets, self._crowding[1], queries, count)
         return scores - _crowding(queries, targets[:_CSLS_WORDS])[:, None], rows
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        settings = {"method": self.method, "normalize": self.normalize}
-        contents = Contents(
-            self.file_kind, settings, {"matrix": self.matrix, "offset": self.offset}
-        )
-        contents.settings["coverage"] = self.coverage._saved()
-        contents.include("source", self.source.to_contents())
-        if self.target is not self.source:
-            contents.include("target", self.target.to_contents())
-        return contents
+    @property
+    def _other_space(self) -> KeyedVectors | None:
+        return None if self.target is self.source else self.target
 
-    def _restore(self, contents: Contents) -> None:
-        settings, arrays = contents.settings, contents.arrays
-        self.source = self.target = KeyedVectors.from_contents(contents.part("source"))
-        if "target" in settings:
-            self.target = KeyedVectors.from_contents(contents.part("target"))
-        self.method, self.normalize = settings["method"], bool(settings["normalize"])
-        self.matrix, self.offset = arrays["matrix"], arrays["offset"]
-        self.coverage = Coverage._restored(settings["coverage"])
+    @_other_space.setter
+    def _other_space(self, target: KeyedVectors | None) -> None:
+        self.target = self.source if target is None else target
+
+    def _finish_loading(self) -> None:
         shape = self.source.vector_size, self.target.vector_size
         if (self.matrix.shape, self.offset.shape) != (shape, shape[1:]):
             raise ValueError("its map does not fit its vectors")

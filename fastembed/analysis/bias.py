@@ -5,7 +5,7 @@ is, then in lower case. Missing words are logged, and too few left is an error.
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -14,10 +14,10 @@ import numpy as np
 
 from fastembed import _checks
 from fastembed._arrays import row_ranges, row_slices
-from fastembed.formats.native import Contents
+from fastembed.formats.fields import Array
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
-from fastembed.vectors.coverage import Coverage, known_rows, row_of, vectors_of
+from fastembed.vectors.coverage import COVERAGE_FIELD, Coverage, known_rows, row_of, vectors_of
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.queries import Neighbours
 
@@ -39,7 +39,7 @@ class BiasSubspace(Saveable):
     """
 
     file_kind = "BiasSubspace"
-    _own_attributes = frozenset({"components", "explained", "coverage"})
+    saved_fields = (Array("components", ndim=2), Array("explained"), COVERAGE_FIELD)
 
     def __init__(self, wv: Any, defining_sets: Iterable[Words], components: int = 1) -> None:
         wv = vectors_of(wv)
@@ -65,15 +65,9 @@ class BiasSubspace(Saveable):
             raise ValueError("the subspace comes from vectors of another size; find it in these")
         return np.asarray(points @ self.components.T @ self.components)
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        arrays = {"components": self.components, "explained": self.explained}
-        return Contents(self.file_kind, {"coverage": self.coverage._saved()}, arrays)
-
-    def _restore(self, contents: Contents) -> None:
-        self.components, self.explained = (contents.arrays[x] for x in ("components", "explained"))
-        self.coverage = Coverage._restored(contents.settings["coverage"])
-        if self.components.ndim != 2 or not len(self.components):
-            raise ValueError("its components are no matrix")
+    def _finish_loading(self) -> None:
+        if not len(self.components):
+            raise ValueError("it has no components")
 
 
 def direct_bias(wv: Any, words: Words, subspace: BiasSubspace, strictness: float = 1) -> float:

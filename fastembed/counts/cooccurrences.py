@@ -1,6 +1,6 @@
 """The word-word matrix."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -16,8 +16,7 @@ from fastembed.counts.sparse import checked_keys, index_type, is_sparse, sort_ro
 from fastembed.counts.tiling import RECORD, Resources, tile_records
 from fastembed.counts.windows import Window, count_windows
 from fastembed.formats import glove
-from fastembed.formats.keys import PackedKeys, pack_keys
-from fastembed.formats.native import Contents
+from fastembed.formats.fields import Array, Field, Keys, Record
 from fastembed.formats.saveable import Saveable
 from fastembed.text.readers import check_unused_text_options
 from fastembed.text.source import Source, choose_sentences
@@ -58,7 +57,12 @@ class Cooccurrences(Saveable):
     """
 
     file_kind = "Cooccurrences"
-    _own_attributes = frozenset({"index_to_key", "key_to_index", "word_counts"})
+    saved_fields = (
+        *(Keys("index_to_key", "keys"), Array("word_counts", loaded_as=np.array)),
+        Record("_tiles", Tiles, Array("cells"), Array("offsets", "tiles")),
+        Field("_window", "window", saved_as=lambda window: window and asdict(window)),
+    )
+    _own_attributes = frozenset({"key_to_index"})
 
     def __init__(
         self,
@@ -201,16 +205,10 @@ class Cooccurrences(Saveable):
         sort_rows(matrix)
         return matrix
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        arrays = {"cells": self._tiles.cells, "tiles": self._tiles.offsets}
-        arrays |= pack_keys("keys", self.index_to_key) | {"word_counts": self.word_counts}
-        return Contents(self.file_kind, {"window": self._window and asdict(self._window)}, arrays)
-
-    def _restore(self, contents: Contents) -> None:
-        arrays, window = contents.arrays, contents.settings["window"]
-        keys = PackedKeys("keys", arrays).unpack()
-        cells, offsets = np.asarray(arrays["cells"]), np.array(arrays["tiles"])
-        self._name(keys, np.array(arrays["word_counts"]), window and _window(*window.values()))
+    def _finish_loading(self) -> None:
+        keys, window = self.index_to_key, vars(self)["_window"]
+        cells, offsets = np.asarray(self._tiles.cells), np.array(self._tiles.offsets)
+        self._name(keys, self.word_counts, window and _window(*window.values()))
         self._tiles = Tiles(cells, offsets)
         if not (
             (cells.dtype, cells.shape[1:], offsets.dtype) == (np.int32, (3,), np.int64)

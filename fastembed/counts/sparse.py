@@ -1,6 +1,6 @@
 """Sparse vectors with named rows and columns."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +9,11 @@ import numpy as np
 from fastembed import _checks
 from fastembed._arrays import spans_of
 from fastembed._threads import ordered_map, thread_count
-from fastembed.formats.keys import PackedKeys, pack_keys
-from fastembed.formats.native import Contents
+from fastembed.formats.fields import Array, Keys, Record
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
 
 _BLOCK_CELLS = 2**20
-_PARTS = ("data", "indices", "indptr")
 
 
 class SparseVectors(Saveable):
@@ -45,7 +43,12 @@ class SparseVectors(Saveable):
     """
 
     file_kind = "SparseVectors"
-    _own_attributes = frozenset({"matrix", "index_to_key", "key_to_index", "contexts"})
+    saved_fields = (
+        Record("matrix", dict, Array("data"), Array("indices"), Array("indptr")),
+        *(Keys("index_to_key", "keys"), Keys("contexts")),
+        Array("_word_counts", "word_counts", loaded_as=np.array, default=None),
+    )
+    _own_attributes = frozenset({"key_to_index"})
     _word_counts: np.ndarray | None = None
 
     def __init__(
@@ -133,25 +136,18 @@ class SparseVectors(Saveable):
             )
         return search.unit(row.toarray()[0].astype(float))
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        arrays = {part: getattr(self.matrix, part) for part in _PARTS}
-        arrays |= pack_keys("keys", self.index_to_key) | pack_keys("contexts", self.contexts)
-        arrays |= {} if self._word_counts is None else {"word_counts": self._word_counts}
-        return Contents(self.file_kind, {}, arrays)
-
-    def _restore(self, contents: Contents) -> None:
+    def _finish_loading(self) -> None:
         from scipy.sparse import csr_array
 
-        arrays = contents.arrays
-        keys, contexts = (PackedKeys(name, arrays).unpack() for name in ("keys", "contexts"))
-        data, indices, offsets = (arrays[part] for part in _PARTS)
+        keys, contexts = self.index_to_key, self.contexts
+        data, indices, offsets = self.matrix.values()  # which are not yet a matrix
         if indices.dtype.kind != "i" or offsets.dtype.kind != "i" or (np.diff(offsets) < 0).any():
             raise ValueError("its indices are not those of a sparse matrix")
         matrix = csr_array((data, indices, offsets), (len(keys), len(contexts)))
         matrix.check_format(full_check=True)
         SparseVectors.__init__(self, matrix, keys, contexts)
-        if "word_counts" in arrays:
-            self._word_counts = np.array(arrays["word_counts"]).reshape(len(keys))
+        if self._word_counts is not None:
+            self._word_counts = self._word_counts.reshape(len(keys))
 
 
 def is_sparse(matrix: Any) -> bool:

@@ -152,7 +152,7 @@ class Network:
         arrays |= {"words.counts": lexicon.word_counts, "labels.counts": lexicon.label_counts}
         arrays |= {"inputs": decoded(self.words), "outputs": decoded(self.outputs)}
         contents = Contents("Network", {"header": settings, "tokens": lexicon.tokens}, arrays)
-        contents.include("ngrams", self.buckets.contents())
+        contents.include("ngrams", self.buckets.to_contents())
         return contents
 
     @classmethod
@@ -160,13 +160,14 @@ class Network:
         arrays, settings = contents.arrays, changed(Settings(), contents.settings["header"])
         words, labels = (PackedKeys(name, arrays).unpack() for name in ("words", "labels"))
         counts = arrays["words.counts"], arrays["labels.counts"]
-        buckets = Buckets.from_contents(contents.part("ngrams"), settings.dim)
+        buckets = Buckets.from_contents(contents.part("ngrams"))
         inputs, outputs = (np.asarray(arrays[name], np.float32) for name in ("inputs", "outputs"))
         shapes = [each.shape for each in (inputs, outputs, *counts)]
         sizes = [(len(words),), (len(labels),)]
         if shapes != [(*size, settings.dim) for size in sizes] + sizes or not labels:
             raise ValueError("its words, labels and weights differ in number")
-        if buckets.count != settings.bucket or {*map(type, words + labels)} != {bytes}:
+        fits = (buckets.count, *buckets.rows.shape[1:]) == (settings.bucket, settings.dim)
+        if not fits or {*map(type, words + labels)} != {bytes}:
             raise ValueError("its buckets or words do not fit its settings")
         lexicon = Lexicon(words, counts[0], labels, counts[1], contents.settings["tokens"])
         return cls(settings, lexicon, inputs, buckets, outputs)

@@ -6,6 +6,7 @@ That is the attribute's name unless it is given, and it must never change once i
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ class Field:
     ----------
     saved_as, loaded_as
         Convert the attribute on its way to the file and back. The second may refuse it.
+    taken_from
+        Gets the value to save from its owner, where that is not simply the attribute.
     default
         Makes the field optional: this value is not written, and a file without the field gives it.
     """
@@ -38,6 +41,7 @@ class Field:
     _: KW_ONLY
     saved_as: Callable[[Any], Any] = _unchanged
     loaded_as: Callable[[Any], Any] = _unchanged
+    taken_from: Callable[[Any], Any] | None = None
     default: Any = _REQUIRED
 
     @property
@@ -50,7 +54,10 @@ class Field:
         return self.default is not _REQUIRED
 
     def save(self, owner: Any, contents: Contents) -> None:
-        value = getattr(owner, self.name, *[self.default] * self.is_optional)
+        if self.taken_from:
+            value = self.taken_from(owner)
+        else:
+            value = getattr(owner, self.name, *[self.default] * self.is_optional)
         if value is not self.default:
             self.write(contents, self.key or self.name, self.saved_as(value))
 
@@ -93,6 +100,13 @@ class Keys(Field):
 
     def read(self, contents: Contents, key: str) -> list[Any]:
         return PackedKeys(key, contents.arrays).unpack()
+
+
+class LazyKeys(Keys):
+    """Keys that are loaded as `PackedKeys`, so that a large file opens at once."""
+
+    def read(self, contents: Contents, key: str) -> Any:
+        return PackedKeys(key, contents.arrays)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,6 +158,23 @@ class Group:
 
     def _within(self, contents: Contents) -> Contents:
         return Contents(contents.kind, contents.settings[self.key], contents.arrays)
+
+
+class Record(Group):
+    """An attribute whose own attributes are the fields. `make` takes them back as keywords."""
+
+    def __init__(self, name: str, make: Callable[..., Any], *fields: Field) -> None:
+        self.name, self.names, self.make, self.fields = name, (name,), make, fields
+
+    def save(self, owner: Any, contents: Contents) -> None:
+        for field in self.fields:
+            field.save(getattr(owner, self.name), contents)
+
+    def load(self, owner: Any, contents: Contents) -> None:
+        values = SimpleNamespace()
+        for field in self.fields:
+            field.load(values, contents)
+        setattr(owner, self.name, self.make(**vars(values)))
 
 
 def _holds(contents: Contents, key: str) -> bool:

@@ -27,19 +27,15 @@ class Saveable:
 
     # What the package's other folders may use. It is not in the manual, and may change freely.
     INTERNAL: ClassVar[tuple[str, ...]] = (
-        "file_kind",
-        "saved_fields",
-        "to_contents",
-        "from_contents",
+        *("file_kind", "saved_fields", "to_contents", "from_contents"),
     )
 
     file_kind: ClassVar[str]  # the class's name in a file
     saved_fields: ClassVar[tuple[Field | Group, ...]] = ()
-    _own_attributes: ClassVar[frozenset[str]] = (
-        frozenset()
-    )  # other public ones, which are not saved
+    _own_attributes: ClassVar[frozenset[str]] = frozenset()  # other public ones; not saved
 
     def _contents(self, ignore: Collection[str]) -> Contents:
+        self._check_before_saving()
         contents = Contents(self.file_kind, {}, {})
         for field in self.saved_fields:
             if not (isinstance(field, Field) and field.is_optional and field.name in ignore):
@@ -50,6 +46,9 @@ class Saveable:
         for field in self.saved_fields:
             field.load(self, contents)
         self._finish_loading()
+
+    def _check_before_saving(self) -> None:
+        """Refuse a state that could not be loaded again."""
 
     def _finish_loading(self) -> None:
         """Refuse fields that do not fit each other, and make whatever follows from them."""
@@ -81,6 +80,7 @@ class Saveable:
         native.save(fname_or_handle, self.to_contents(ignore))
 
     def to_contents(self, ignore: Collection[str] = ()) -> Contents:
+        """Return what `save` would write. The arrays are not copied."""
         contents = self._contents(ignore)
         added = {
             name: value

@@ -1,17 +1,17 @@
 """Learning the maps that take a word's vector to its hypernym's (Fu et al. 2014)."""
 
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
+from fastembed.formats.fields import Array, Part
 from fastembed.formats.links import as_links
-from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
-from fastembed.vectors.coverage import Coverage, known_rows, known_tuples, row_of, vectors_of
+from fastembed.vectors.coverage import COVERAGE_FIELD, known_rows, known_tuples, row_of, vectors_of
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.queries import Neighbours
 
@@ -44,7 +44,7 @@ class Projection(Saveable):
     """
 
     file_kind = "Projection"
-    _own_attributes = frozenset({"wv", "centre", "matrices", "coverage"})
+    saved_fields = Part("wv", kind=KeyedVectors), Array("centre"), Array("matrices"), COVERAGE_FIELD
 
     def __init__(
         self,
@@ -119,19 +119,7 @@ class Projection(Saveable):
     def _projected(self, rows: Any) -> np.ndarray:
         return search.unit(self._points(np.asarray(rows)) @ self.matrices)
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = Contents(
-            self.file_kind,
-            {"coverage": self.coverage._saved()},
-            {"centre": self.centre, "matrices": self.matrices},
-        )
-        contents.include("wv", self.wv.to_contents())
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        self.wv = KeyedVectors.from_contents(contents.part("wv"))
-        self.centre, self.matrices = contents.arrays["centre"], contents.arrays["matrices"]
-        self.coverage = Coverage._restored(contents.settings["coverage"])
+    def _finish_loading(self) -> None:
         shapes = self.matrices.shape[1:] + self.centre.shape
         if shapes != (self.wv.vector_size,) * 3 or not len(self.matrices):
             raise ValueError("its matrices do not fit its vectors")

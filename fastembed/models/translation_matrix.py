@@ -1,15 +1,15 @@
 """gensim's translation classes. `fastembed.analysis.Alignment` offers more."""
 
 from collections import OrderedDict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
 from fastembed.analysis.alignment import Alignment, fit_map
+from fastembed.formats.fields import Array, Field, Part
 from fastembed.formats.links import as_links
-from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.vectors import search
@@ -34,11 +34,15 @@ class Space:
         self.mat = search.unit(np.asarray(self.mat))
 
 
+def _fields(side: type[Saveable]) -> tuple[Field, ...]:
+    sides = (Part(f"{key}_lang_vec", key, kind=side) for key in ("source", "target"))
+    return *sides, Array("translation_matrix", "matrix", default=None)
+
+
 class _Translator(Saveable):
     file_kind = "Translator"
-    _side_class: Any = KeyedVectors
     _own_attributes = frozenset(
-        {"source_lang_vec", "target_lang_vec", "translation_matrix", "random_state", "tagged_docs"}
+        {"random_state", "tagged_docs"}
         | {"source_word", "target_word", "source_space", "target_space"}
     )
 
@@ -53,25 +57,15 @@ class _Translator(Saveable):
             raise RuntimeError("there is no translation matrix yet; call train first")
         return self.translation_matrix
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        matrix = self.translation_matrix
-        contents = Contents(self.file_kind, {}, {} if matrix is None else {"matrix": matrix})
-        contents.include("source", self.source_lang_vec.to_contents())
-        contents.include("target", self.target_lang_vec.to_contents())
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        source, target = (
-            self._side_class.from_contents(contents.part(x)) for x in ("source", "target")
-        )
-        _Translator.__init__(self, source, target, None)
-        self.translation_matrix = contents.arrays.get("matrix")
+    def _finish_loading(self) -> None:
+        self.random_state = np.random.RandomState()
 
 
 class TranslationMatrix(_Translator):
     """The least-squares map between two languages' unit vectors (Mikolov et al. 2013)."""
 
     file_kind = "TranslationMatrix"
+    saved_fields = _fields(KeyedVectors)
 
     def __init__(
         self,
@@ -141,7 +135,7 @@ class BackMappingTranslationMatrix(_Translator):
     """Maps one `Doc2Vec` model's document vectors, the target's, into the source's space."""
 
     file_kind = "BackMappingTranslationMatrix"
-    _side_class = Doc2Vec
+    saved_fields = _fields(Doc2Vec)
 
     def __init__(
         self,

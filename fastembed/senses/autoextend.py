@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from fastembed import _checks
 from fastembed._files import is_path, local_path
 from fastembed._progress import word_progress
 from fastembed._threads import ordered_map, thread_count
+from fastembed.formats.fields import Field, Part
 from fastembed.formats.links import as_links
-from fastembed.formats.native import Contents
 from fastembed.formats.wordnet import WordNet
 from fastembed.senses._lexemes import Lexemes
 from fastembed.senses.inventory import DerivedSenses, Inventory
@@ -56,7 +56,11 @@ class AutoExtend(DerivedSenses):
     """
 
     file_kind = "AutoExtend"
-    _own_attributes = frozenset({"wv", "synsets", "losses"})
+    saved_fields = (
+        *DerivedSenses.saved_fields,
+        Part("synsets", kind=KeyedVectors),
+        Field("losses", loaded_as=list),
+    )
 
     def __init__(
         self,
@@ -156,17 +160,6 @@ class AutoExtend(DerivedSenses):
     def _cosines(self, senses: slice, context: np.ndarray) -> np.ndarray:
         mean = search.unit(self.wv.vectors[context]).mean(axis=0)
         return search.unit(self.sv.vectors[senses]) @ search.unit(mean)
-
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = super()._contents(ignore)
-        contents.include("synsets", self.synsets.to_contents())
-        contents.settings["losses"] = self.losses
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        super()._restore(contents)
-        self.synsets = KeyedVectors.from_contents(contents.part("synsets"))
-        self.losses = list(contents.settings["losses"])
 
 
 def _is_database(path: str) -> bool:

@@ -1,16 +1,16 @@
 """What every sense model offers, however it found its senses."""
 
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from fastembed import _checks
 from fastembed._files import File
-from fastembed.formats.native import Contents
+from fastembed.formats.fields import Array, Field, Group, Part, Record
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
 from fastembed.vectors.coverage import vectors_of
@@ -147,7 +147,10 @@ class DerivedSenses(SenseModel):
     """Senses that were derived from finished vectors, and are kept as they are."""
 
     file_kind = "DerivedSenses"
-    _own_attributes = frozenset({"wv"})
+    saved_fields: ClassVar[tuple[Field | Group, ...]] = (
+        Part("wv", kind=KeyedVectors),
+        Record("_found", Inventory, Part("sv", kind=KeyedVectors), Array("offsets", dtype="i8")),
+    )
     _found: Inventory
 
     def _adopt_vectors(self, wv: Any) -> None:
@@ -156,21 +159,13 @@ class DerivedSenses(SenseModel):
         if not (size := given.filled_rows()):
             raise ValueError("there are no vectors to find senses in; train or load some first")
         self.wv = KeyedVectors(given.vector_size)
-        self.wv.replace_all(given.index_to_key[:size], np.array(given.vectors[:size], np.float32))
-        self.wv._checked_rows(self.wv.index_to_key, self.wv.vectors)
+        self.wv.add_vectors(given.index_to_key[:size], given.vectors[:size])
 
     def _inventory(self) -> Inventory:
         return self._found
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = Contents(self.file_kind, {}, {"offsets": self._found.offsets})
-        contents.include("wv", self.wv.to_contents())
-        contents.include("sv", self.sv.to_contents())
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        self.wv, sv = (KeyedVectors.from_contents(contents.part(name)) for name in ("wv", "sv"))
-        offsets = np.array(contents.arrays["offsets"], np.int64)
+    def _finish_loading(self) -> None:
+        sv, offsets = self._found.sv, self._found.offsets
         if not (
             offsets.shape == (len(self.wv) + 1,)
             and (offsets[0], offsets[-1], sv.vector_size) == (0, len(sv), self.wv.vector_size)
@@ -178,7 +173,6 @@ class DerivedSenses(SenseModel):
             and "share" in sv.expandos
         ):
             raise ValueError("its senses do not fit its words")
-        self._found = Inventory(sv, offsets)
 
 
 def check_sense_words(name: str, value: Any) -> int | list[Any] | None:

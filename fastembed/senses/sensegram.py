@@ -1,6 +1,5 @@
 """Senses from the clusters among a word's neighbours (Pelevina et al. 2016)."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from fastembed import _checks
 from fastembed._arrays import Ragged
 from fastembed._progress import word_progress
 from fastembed._threads import ordered_map, thread_count
-from fastembed.formats.native import Contents
+from fastembed.formats.fields import Field
 from fastembed.senses._whispers import cluster_egos
 from fastembed.senses.inventory import (
     MAX_SENSES,
@@ -49,7 +48,7 @@ class SenseGram(DerivedSenses):
     """
 
     file_kind = "SenseGram"
-    _own_attributes = frozenset({"wv", "context_words"})
+    saved_fields = (*DerivedSenses.saved_fields, Field("context_words"))
 
     def __init__(
         self,
@@ -106,15 +105,6 @@ class SenseGram(DerivedSenses):
         telling = np.argsort(-np.ptp(words @ points.T, axis=1), kind="stable")
         kept = words[telling[: _checks.integer("context_words", self.context_words, 1)]]
         return points @ search.unit(kept.mean(axis=0))
-
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = super()._contents(ignore)
-        contents.settings["context_words"] = self.context_words
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        super()._restore(contents)
-        self.context_words = contents.settings["context_words"]
 
 
 def _neighbour_graph(

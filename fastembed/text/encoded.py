@@ -1,6 +1,6 @@
 """A corpus that is saved as ids, so that many runs parse it once."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,7 @@ from fastembed._files import File, is_plain_file, local_path
 from fastembed._spool import DEFAULT_MEMORY, Budget, Folder
 from fastembed._threads import thread_count
 from fastembed.formats import native
-from fastembed.formats.keys import PackedKeys, pack_keys
-from fastembed.formats.native import Contents
+from fastembed.formats.fields import Array, Keys, Record
 from fastembed.formats.saveable import Saveable
 from fastembed.text.corpus import CHUNK_WORDS, Corpus, encode_any
 
@@ -29,7 +28,9 @@ class EncodedCorpus(Saveable):
     """
 
     file_kind = "EncodedCorpus"
-    _own_attributes = frozenset()
+    saved_fields = (
+        Record("_corpus", Corpus, Keys("keys"), *map(Array, ("counts", "ids", "offsets"))),
+    )
 
     def __init__(
         self,
@@ -54,14 +55,9 @@ class EncodedCorpus(Saveable):
             for ids in Ragged(corpus.ids[offsets[0] : offsets[-1]], offsets - offsets[0]).split():
                 yield [keys[id] for id in ids]
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
+    def _finish_loading(self) -> None:
         corpus = self._corpus
-        arrays = {"ids": corpus.ids, "offsets": corpus.offsets, "counts": corpus.counts}
-        return Contents(self.file_kind, {}, arrays | pack_keys("keys", list(corpus.keys)))
-
-    def _restore(self, contents: Contents) -> None:
-        keys = PackedKeys("keys", contents.arrays).unpack()
-        ids, offsets, counts = (contents.arrays[name] for name in ("ids", "offsets", "counts"))
+        keys, ids, offsets, counts = corpus.keys, corpus.ids, corpus.offsets, corpus.counts
         if not (
             (ids.dtype, offsets.dtype, counts.dtype) == (np.int32, np.int64, np.int64)
             and ids.ndim == offsets.ndim == 1

@@ -1,19 +1,16 @@
 """Finding phrases such as "new_york", with gensim's API and scores."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import Any, ClassVar, TypeVar
 
 from fastembed import _checks
 from fastembed._files import File, is_path, name_of
 from fastembed._threads import thread_count
-from fastembed.formats.keys import PackedKeys, pack_keys
-from fastembed.formats.native import Contents
+from fastembed.formats.fields import Field, Group, Part, Table
 from fastembed.formats.saveable import Convertible
 from fastembed.text import scorers
 from fastembed.text.corpus import pieces_of, reads_in_bulk
@@ -32,6 +29,12 @@ _SHARED = ("min_count", "threshold", "delimiter")
 class _Phrasing(Convertible):
     """Applying phrases, whichever way they are held."""
 
+    saved_fields: ClassVar[tuple[Field | Group, ...]] = (
+        Field("min_count", loaded_as=partial(_checks.count, "min_count")),
+        *(Field("threshold", loaded_as=float), Field("delimiter", loaded_as=check_delimiter)),
+        Field("connector_words", saved_as=sorted, loaded_as=lambda words: _connectors(words)),
+        Field("_scorer_name", "scoring", taken_from=lambda model: model._name_scorer()),
+    )
     min_count: float
     threshold: float
     delimiter: str
@@ -117,20 +120,10 @@ class _Phrasing(Convertible):
         both = {"Phrases": Phrases, "FrozenPhrases": FrozenPhrases}
         return super()._class_for(kind) or both.get(kind)
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        settings = {name: getattr(self, name) for name in _SHARED}
-        settings["connector_words"] = sorted(self.connector_words)
-        has_scorer = self.scoring is not None
-        settings["scoring"] = scorers.name_of(self._scorer()) if has_scorer else self._scorer_name
-        return Contents(self.file_kind, settings, {})
+    def _name_scorer(self) -> str:
+        return self._scorer_name if self.scoring is None else scorers.name_of(self._scorer())
 
-    def _restore(self, contents: Contents) -> None:
-        settings = contents.settings
-        self.min_count = _checks.count("min_count", settings["min_count"])
-        self.threshold = float(settings["threshold"])
-        self.delimiter = check_delimiter(settings["delimiter"])
-        self.connector_words = _connectors(settings["connector_words"])
-        self._scorer_name = settings["scoring"]
+    def _finish_loading(self) -> None:
         self.scoring = scorers.find(self._scorer_name)
 
     def _scorer(self) -> scorers.Scorer:
@@ -168,6 +161,12 @@ class Phrases(_Phrasing):
     """
 
     file_kind = "Phrases"
+    saved_fields = (
+        *_Phrasing.saved_fields,
+        *map(Field, ("max_vocab_size", "progress_per", "corpus_word_count")),
+        Field("workers", loaded_as=partial(_checks.workers, "workers")),
+        Part("_counts", "vocab", kind=PairCounts),
+    )
     _own_attributes = frozenset(
         {*_SHARED, "connector_words", "scoring", "max_vocab_size", "progress_per", "workers"}
         | {"corpus_word_count"}
@@ -294,22 +293,9 @@ class Phrases(_Phrasing):
         for phrase, score_of in self._candidates():
             rules.add(phrase, score_of)
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = super()._contents(ignore)
-        names = ("max_vocab_size", "progress_per", "workers", "corpus_word_count")
-        contents.settings |= {name: getattr(self, name) for name in names}
-        contents.include("vocab", self._counts._contents())
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        super()._restore(contents)
-        settings = contents.settings
-        self.max_vocab_size = settings["max_vocab_size"]
-        self.progress_per = settings["progress_per"]
-        self.workers = _checks.workers("workers", settings["workers"])
-        self._counts = PairCounts._from_contents(contents.part("vocab"))
-        least = min(len(self._counts), 1)
-        self.corpus_word_count = _checks.integer("words", settings["corpus_word_count"], least)
+    def _finish_loading(self) -> None:
+        super()._finish_loading()
+        _checks.integer("words", self.corpus_word_count, min(len(self._counts), 1))
 
 
 class _WatchedDict(dict[str, float]):
@@ -341,6 +327,7 @@ class FrozenPhrases(_Phrasing):
     """
 
     file_kind = "FrozenPhrases"
+    saved_fields = (*_Phrasing.saved_fields, Table("phrasegrams", "phrases", values_key="scores"))
     _own_attributes = frozenset({*_SHARED, "connector_words", "scoring"})
 
     def __init__(self, phrases_model: Phrases) -> None:
@@ -378,18 +365,10 @@ class FrozenPhrases(_Phrasing):
             if score > self.threshold:
                 rules.add(phrase, _always(score))
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = super()._contents(ignore)
-        contents.arrays |= pack_keys("phrases", list(self.phrasegrams))
-        contents.arrays["scores"] = np.array(list(self.phrasegrams.values()), np.float64)
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        super()._restore(contents)
-        phrases, scores = PackedKeys("phrases", contents.arrays).unpack(), contents.arrays["scores"]
-        if scores.ndim != 1 or not all(isinstance(phrase, str) for phrase in phrases):
-            raise ValueError("its phrases are not texts with a score each")
-        self.phrasegrams = dict(zip(phrases, scores.tolist(), strict=True))
+    def _finish_loading(self) -> None:
+        super()._finish_loading()
+        if not all(isinstance(phrase, str) for phrase in self.phrasegrams):
+            raise ValueError("its phrases are not all texts")
 
 
 Phraser = FrozenPhrases

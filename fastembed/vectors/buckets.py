@@ -108,13 +108,13 @@ class Buckets:
             seed_rows(new_rows[place], self.seed, new_buckets[place])
         return rows
 
-    def contents(self) -> Contents:
+    def to_contents(self) -> Contents:
         arrays = {"rows": np.asarray(self.rows)}
         arrays |= {} if self.stored is None else {"stored": self.stored}
         return Contents("Buckets", {"count": self.count, "seed": self.seed}, arrays)
 
     @classmethod
-    def from_contents(cls, contents: Contents, width: int) -> "Buckets":
+    def from_contents(cls, contents: Contents) -> "Buckets":
         count = _checks.integer("bucket", contents.settings["count"], 0, _checks.MAX_INT32)
         rows, stored, seed = contents.arrays["rows"], contents.arrays.get("stored"), None
         if stored is not None:
@@ -122,7 +122,7 @@ class Buckets:
             stored = np.array(stored, np.int32)
             if stored.ndim != 1 or not ((stored >= 0) & (stored < count)).all():
                 raise ValueError("a stored bucket is out of range")
-        if rows.shape != (count if stored is None else len(stored), width):
+        if len(rows) != (count if stored is None else len(stored)):
             raise ValueError("its n-gram rows do not fit its buckets")
         return cls(count, rows, stored, seed)
 

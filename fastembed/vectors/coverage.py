@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastembed.formats.fields import Field
 from fastembed.vectors.keyed import KeyedVectors
 
 logger = logging.getLogger(__name__)
@@ -25,14 +26,6 @@ class Coverage:
         examples += ", ...)" if len(self.missing) > 5 else ")" if examples else ""
         return f"{self.used:,} of {self.listed:,}{examples}"
 
-    def _saved(self) -> list[Any]:
-        return [self.used, self.listed, list(map(str, self.missing))]
-
-    @classmethod
-    def _restored(cls, saved: list[Any]) -> "Coverage":
-        used, listed, missing = saved
-        return cls(used, listed, tuple(missing))
-
     def require(self, least: int, what: str) -> "Coverage":
         if self.used < least:
             raise ValueError(
@@ -42,6 +35,13 @@ class Coverage:
         if self.missing:
             logger.warning("of the %s, using %s", what, self)
         return self
+
+
+COVERAGE_FIELD = Field(
+    "coverage",
+    saved_as=lambda coverage: [coverage.used, coverage.listed, list(map(str, coverage.missing))],
+    loaded_as=lambda saved: Coverage(saved[0], saved[1], tuple(saved[2])),
+)
 
 
 def vectors_of(model: Any) -> KeyedVectors:

@@ -259,6 +259,7 @@ class VectorQueries(VectorStore):
     def searched_rows(
         self, start: int, end: int | None, first: int | None
     ) -> tuple[int, np.ndarray]:
+        """Return the first row that a query searches, and the matrix of those that it does."""
         self._warn_of_caveat()
         if _checks.optional_integer("restrict_vocab", first, 0):
             start, end = 0, int(first or 0)
@@ -266,4 +267,5 @@ class VectorQueries(VectorStore):
         return start, self.vectors[start:end]
 
     def name_hits(self, hits: search.Hits, start: int = 0) -> Neighbours:
+        """Return (key, score) pairs for rows that are counted from `start`."""
         return [(self.key_at(start + row), score) for row, score in zip(*hits, strict=True)]

@@ -1,7 +1,7 @@
 """Keys, their rows and their attributes."""
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastembed import _checks
 from fastembed._arrays import first_non_finite_row, row_slices
+from fastembed.formats.fields import Array, Field, Group, LazyKeys
 from fastembed.formats.keys import PackedKeys, pack_keys
 from fastembed.formats.native import Contents, can_store
 from fastembed.formats.saveable import Convertible
@@ -17,6 +18,34 @@ from fastembed.vectors.search import unit
 
 # Searching saved keys as they lie takes a pass each time; after this many, an index is cheaper.
 _SEARCHES_BEFORE_INDEX = 32
+
+
+class _Attributes(Field):
+    """The keys' attributes. One that is no array of numbers is packed as keys are."""
+
+    def write(self, contents: Contents, key: str, value: Any) -> None:
+        contents.settings[key] = list(value)
+        for number, values in enumerate(map(np.asarray, value.values())):
+            name, is_plain = f"attribute{number}", can_store(values.dtype)
+            contents.arrays |= {name: values} if is_plain else pack_keys(name, values.tolist())
+
+    def read(self, contents: Contents, key: str) -> Any:
+        arrays, names = contents.arrays, enumerate(contents.settings[key])
+        places = {attribute: f"attribute{number}" for number, attribute in names}
+        return {k: arrays[x] if x in arrays else PackedKeys(x, arrays) for k, x in places.items()}
+
+
+def lock_field(name: str) -> Array:
+    return Array(name, saved_as=lambda x: np.asarray(x, np.float32).reshape(-1), dtype=np.float32)
+
+
+KEY_FIELDS = (
+    LazyKeys("_packed_keys", "keys", taken_from=lambda wv: wv.index_to_key),
+    _Attributes("_packed_attributes", "attributes", taken_from=lambda wv: wv.expandos),
+    Field("next_index", "filled_rows", taken_from=lambda wv: wv.filled_rows()),
+    lock_field("vectors_lockf"),
+    Field("caveat", loaded_as=str, default=""),
+)
 
 
 class VectorStore(Convertible):
@@ -40,10 +69,10 @@ class VectorStore(Convertible):
     )
 
     file_kind = "KeyedVectors"
-    _own_attributes = frozenset(
-        {"vector_size", "vectors", "index_to_key", "key_to_index", "expandos"}
-        | {"vectors_lockf", "next_index", "caveat", "tree"}
-    )
+    saved_fields: ClassVar[tuple[Field | Group, ...]] = (Array("vectors"), *KEY_FIELDS)
+    _own_attributes = frozenset({"vector_size", "index_to_key", "key_to_index", "expandos", "tree"})
+    _packed_keys: PackedKeys
+    _packed_attributes: dict[str, Any]
 
     caveat = ""  # a warning for whoever uses the vectors
     tree: Any = None  # the model's, for hierarchical softmax
@@ -64,15 +93,12 @@ class VectorStore(Convertible):
         self.index_to_key = [None] * count  # rows that add_vector will fill
 
     def replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
-        self._hold(vectors, len(keys))
-        self.caveat, self.tree = "", None
-        self.index_to_key = keys
-        self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
-        self.expandos = attributes
-
-    def _hold(self, vectors: np.ndarray, next_index: int) -> None:
-        self.vectors, self.vector_size, self.next_index = vectors, vectors.shape[1], next_index
+        """Hold these keys, rows and attributes instead, without copying or checking them."""
+        self.vectors, self.vector_size, self.next_index = vectors, vectors.shape[1], len(keys)
         self.vectors_lockf: np.ndarray = np.ones(1, np.float32)
+        self.caveat, self.tree = "", None
+        self.index_to_key, self.expandos = keys, attributes
+        self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
         self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
 
     @property
@@ -81,6 +107,7 @@ class VectorStore(Convertible):
         return self.vectors
 
     def add_input_rows(self, keys: list[Any], rows: np.ndarray) -> None:
+        """Add new keys, with these as their `input_rows`."""
         self.add_vectors(keys, rows)
 
     def forget_vectors(self) -> None:
@@ -264,6 +291,7 @@ class VectorStore(Convertible):
         return self.find_row(key) is not None if isinstance(key, int) else key in self
 
     def find_row(self, key: Any) -> int | None:
+        """Return a key's row, or None. An int is never taken for a row's number."""
         if "key_to_index" not in vars(self) and "index_to_key" not in vars(self):
             if self._searches < _SEARCHES_BEFORE_INDEX and self._packed_keys.can_find(key):
                 self._searches += 1
@@ -275,9 +303,11 @@ class VectorStore(Convertible):
         return row
 
     def key_at(self, row: Any) -> Any:
+        """Return a row's key, without unpacking those of a loaded file."""
         return (self.index_to_key if "index_to_key" in vars(self) else self._packed_keys)[row]
 
     def is_one_key(self, item: Any) -> bool:
+        """Tell one key from a list of keys or a vector."""
         if isinstance(item, str | bytes) or not isinstance(item, Iterable):
             return True
         try:
@@ -286,6 +316,7 @@ class VectorStore(Convertible):
             return False
 
     def check_consistent(self) -> None:
+        """Refuse arrays that do not have a row for each key."""
         sizes = {name: len(values) for name, values in self.expandos.items()}
         sizes |= {k: len(v) for k, v in vars(self).items() if k in ("vectors", "vectors_vocab")}
         for name, size in sizes.items():
@@ -298,43 +329,22 @@ class VectorStore(Convertible):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_spare": {}}
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
+    def _check_before_saving(self) -> None:
         self.check_consistent()
-        arrays = {"vectors": np.asarray(self.vectors), **pack_keys("keys", self.index_to_key)}
-        arrays["vectors_lockf"] = np.asarray(self.vectors_lockf, np.float32).reshape(-1)
-        _checks.float_type("the vectors' dtype", arrays["vectors"].dtype)
-        for number, values in enumerate(map(np.asarray, self.expandos.values())):
-            name = f"attribute{number}"
-            arrays |= (
-                {name: values} if can_store(values.dtype) else pack_keys(name, values.tolist())
-            )
-        settings = {"attributes": list(self.expandos), "filled_rows": self.filled_rows()}
-        settings |= {"caveat": self.caveat} if self.caveat else {}
-        return Contents(self.file_kind, settings, arrays)
+        _checks.float_type("the vectors' dtype", np.asarray(self.vectors).dtype)
 
     @classmethod
     def _own_part(cls, contents: Contents) -> Contents:
         return contents.part("wv") if "wv" in contents.settings else contents
 
-    def _restore(self, contents: Contents) -> None:
-        arrays, settings = contents.arrays, contents.settings
-        self._packed_keys, self._searches = PackedKeys("keys", arrays), 0
-        self.caveat = str(settings.get("caveat", ""))
-        self._packed_attributes: dict[str, Any] = {}
-        for number, attribute in enumerate(settings["attributes"]):
-            name = f"attribute{number}"
-            self._packed_attributes[attribute] = (
-                arrays[name] if name in arrays else PackedKeys(name, arrays)
-            )
-        vectors = arrays.get("vectors", arrays.get("vectors_vocab"))
-        if vectors is None:
-            raise KeyError("vectors")
-        _checks.float_type("the vectors' dtype", vectors.dtype)
-        columns = [vectors, *self._packed_attributes.values()]
-        if vectors.ndim != 2 or any(len(column) != len(self) for column in columns):
+    def _finish_loading(self) -> None:
+        rows, self._searches, self._spare = self.input_rows, 0, {}
+        _checks.float_type("the vectors' dtype", rows.dtype)
+        _checks.integer("filled_rows", self.next_index, 0, len(self))
+        columns = [rows, *self._packed_attributes.values()]
+        if rows.ndim != 2 or any(len(column) != len(self) for column in columns):
             raise ValueError("its keys, vectors and attributes differ in number")
-        self._hold(vectors, _checks.integer("filled_rows", settings["filled_rows"], 0, len(self)))
-        self.vectors_lockf = np.array(arrays["vectors_lockf"], np.float32)
+        self.vector_size = rows.shape[1]
 
 
 def listed_keys(keys: Any, weights: ArrayLike) -> tuple[list[Any], ArrayLike]:

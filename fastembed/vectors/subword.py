@@ -1,6 +1,6 @@
 """`FastTextKeyedVectors`: vectors for any word, from its character n-grams."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastembed import _checks
 from fastembed._arrays import Ragged, aligned_empty, row_slices
-from fastembed.formats.native import Contents
+from fastembed.formats.fields import Array, Field, Part
 from fastembed.text.subwords import character_ngrams, to_bytes
 from fastembed.vectors import search
 from fastembed.vectors.buckets import Buckets
 from fastembed.vectors.keyed import KeyedVectors
-from fastembed.vectors.store import listed_keys
+from fastembed.vectors.store import KEY_FIELDS, listed_keys, lock_field
 
 
 class FastTextKeyedVectors(KeyedVectors):
@@ -41,10 +41,14 @@ class FastTextKeyedVectors(KeyedVectors):
     INTERNAL = ("buckets", "reset_buckets", "ngram_features", "check_hashing", "word_encoding")
 
     file_kind = "FastTextKeyedVectors"
-    _own_attributes = KeyedVectors._own_attributes | {
-        *("min_n", "max_n", "bucket", "buckets", "word_encoding"),
-        *("vectors_vocab", "vectors_vocab_lockf", "vectors_ngrams_lockf"),
-    }
+    saved_fields = (
+        *KEY_FIELDS,
+        *(Array("vectors", default=None), Array("vectors_vocab")),  # gensim leaves out the first
+        *map(lock_field, ("vectors_vocab_lockf", "vectors_ngrams_lockf")),
+        *(Field("min_n"), Field("max_n"), Field("word_encoding", "encoding")),
+        Part("buckets", "ngrams", kind=Buckets),
+    )
+    _own_attributes = KeyedVectors._own_attributes | {"bucket"}
     compatible_hash = True
     vectors_vocab: np.ndarray
     vectors_vocab_lockf: np.ndarray
@@ -179,15 +183,18 @@ class FastTextKeyedVectors(KeyedVectors):
         vars(self).pop("vectors", None)
 
     def check_hashing(self) -> None:
+        """Refuse values of `min_n`, `max_n` or `bucket` that the hashing cannot take."""
         self.min_n = _checks.integer("min_n", self.min_n, 0, _checks.MAX_NGRAM)
         self.max_n = _checks.integer("max_n", self.max_n, 0, _checks.MAX_NGRAM)
         self.bucket = _checks.integer("bucket", self.bucket, 0, _checks.MAX_INT32)
 
     def reset_buckets(self, seed: int) -> None:
+        """Give every bucket the untrained row that this seed implies."""
         self.check_hashing()
         self.buckets = Buckets.untouched(self.bucket, self.vector_size, seed)
 
     def ngram_features(self, keys: list[Any]) -> Ragged:
+        """Return each key's n-grams, each as twice its bucket plus 1."""
         self.check_hashing()
         if self.bucket != self.buckets.count:
             raise ValueError(
@@ -205,32 +212,20 @@ class FastTextKeyedVectors(KeyedVectors):
             features = features.prefixed(2 * np.arange(len(keys)))
         return self.buckets.beside(own_rows).means(features)
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = super()._contents(ignore)
-        self.ngram_features([])  # for its checks
-        contents.settings |= {
-            "min_n": self.min_n,
-            "max_n": self.max_n,
-            "encoding": self.word_encoding,
-        }
-        contents.arrays["vectors_vocab"] = np.asarray(self.vectors_vocab)
-        for name in ("vectors_vocab_lockf", "vectors_ngrams_lockf"):
-            contents.arrays[name] = np.asarray(getattr(self, name), np.float32).reshape(-1)
-        contents.include("ngrams", self.buckets.contents())
-        return contents
+    def _check_before_saving(self) -> None:
+        super()._check_before_saving()
+        self.ngram_features([])
 
-    def _restore(self, contents: Contents) -> None:
-        super()._restore(contents)
-        settings, arrays = contents.settings, contents.arrays
-        self.buckets = Buckets.from_contents(contents.part("ngrams"), self.vector_size)
-        self.min_n, self.max_n = settings["min_n"], settings["max_n"]
-        self.bucket, self.word_encoding = self.buckets.count, settings["encoding"]
+    def _finish_loading(self) -> None:
+        super()._finish_loading()
+        self.bucket = self.buckets.count
         self.check_hashing()
         _checks.codec(self.word_encoding, "strict")
-        self.vectors_vocab = arrays["vectors_vocab"]
-        self.vectors_vocab_lockf = np.array(arrays["vectors_vocab_lockf"], np.float32)
-        self.vectors_ngrams_lockf = np.array(arrays["vectors_ngrams_lockf"], np.float32)
-        if self.vectors_vocab.shape != self.vectors.shape:
-            raise ValueError("vectors_vocab and vectors differ in shape")
-        if "vectors" not in arrays:  # gensim leaves them out
+        if self.buckets.rows.shape[1:] != (self.vector_size,):
+            raise ValueError("its n-gram rows do not fit its vectors")
+        if self.vectors is None:
             self.forget_vectors()
+        elif self.vectors_vocab.shape != self.vectors.shape:
+            raise ValueError("vectors_vocab and vectors differ in shape")
+        else:
+            _checks.float_type("the vectors' dtype", self.vectors.dtype)
