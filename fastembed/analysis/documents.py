@@ -1,18 +1,16 @@
 """Scoring any document vectors: by triplets from topics, and by rated pairs of sentences."""
 
-import csv
-import io
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastembed import _checks
-from fastembed._files import File, name_of, read_text
+from fastembed.formats.tables import read_sentence_pairs
 
-_DELIMITERS = "\t,;"
+__all__ = ["make_triplets", "pair_correlation", "read_sentence_pairs", "triplet_accuracy"]
+
 _BATCH = 4096
 
 
@@ -73,78 +71,6 @@ def pair_correlation(first: Any, second: Any, ratings: ArrayLike) -> tuple[float
     if min(len(np.unique(cosines)), len(np.unique(scores))) < 2:
         raise ValueError("the cosines or the ratings are all equal; check that the words are known")
     return float(pearsonr(cosines, scores)[0]), float(spearmanr(cosines, scores)[0])
-
-
-def read_sentence_pairs(
-    file: File, columns: Sequence[int] | None = None, encoding: str = "utf-8"
-) -> tuple[list[str], list[str], np.ndarray]:
-    """Return the first sentences, the second ones and the ratings in a table, such as SICK or STS.
-
-    Tabs, commas or semicolons may separate its fields. `columns` numbers those three from 0; by
-    default they are the two longest and the one that holds numbers, other than row numbers.
-    """
-    _checks.codec(encoding, "strict")
-    name, rows = name_of(file), _rows("".join(read_text(file, encoding)), name_of(file))
-    chosen = _find_columns([fields for _, fields in rows], name) if columns is None else columns
-    first, second, rating = (_checks.integer("columns", column, 0) for column in chosen)
-    pairs = []
-    for line, fields in rows:
-        score = _number(fields[rating]) if max(first, second, rating) < len(fields) else None
-        if score is not None:
-            pairs.append((fields[first], fields[second], score))
-        elif pairs:  # before the first pair, it is a title
-            raise ValueError(f"{name}, line {line}: no number in column {rating}; correct the row")
-    if not pairs:
-        raise ValueError(f"{name} has no rated pair; check columns")
-    firsts, seconds, scores = zip(*pairs, strict=True)
-    return list(firsts), list(seconds), np.array(scores)
-
-
-def _rows(text: str, name: str) -> list[tuple[int, list[str]]]:
-    """Split by tabs, or else the commonest delimiter that gives most rows three fields or more."""
-    by_count = sorted(_DELIMITERS, key=text.count, reverse=True)
-    for delimiter in dict.fromkeys(["\t", *by_count]):
-        # Published tab-separated sets have quotation marks that quote nothing.
-        quoting: Any = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting)
-        try:
-            rows = [
-                (reader.line_num, [f.strip() for f in row])
-                for row in reader
-                if "".join(row).strip()
-            ]
-        except csv.Error as error:
-            raise ValueError(f"{name}, line {reader.line_num}: {error}; check its quotes") from None
-        if 2 * sum(len(fields) >= 3 for _, fields in rows) > len(rows):
-            return rows
-    raise ValueError(f"{name} is not a table of two sentences and a rating; separate them by tabs")
-
-
-def _find_columns(rows: list[list[str]], name: str) -> list[int]:
-    width = int(np.median([len(row) for row in rows]))
-    numeric, lengths = [], {}
-    for place in range(width):
-        cells = [row[place] for row in rows if len(row) >= width]
-        numbers = [number for number in map(_number, cells) if number is not None]
-        if 2 * len(numbers) < len(cells):
-            lengths[place] = sum(map(len, cells))
-        else:
-            is_row_number = all(map(float.is_integer, numbers)) and (np.diff(numbers) > 0).all()
-            numeric.append((is_row_number, place))
-    ratings = [place for is_row_number, place in numeric if not is_row_number or len(numeric) == 1]
-    if len(ratings) != 1 or len(lengths) < 2:
-        raise ValueError(
-            f"cannot tell which columns of {name} to use; give columns, such as (1, 2, 3)"
-        )
-    return [*sorted(sorted(lengths, key=lengths.__getitem__)[-2:]), ratings[0]]
-
-
-def _number(field: str) -> float | None:
-    try:
-        number = float(field.replace(",", "."))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
 
 
 def _matrix(vectors: Any) -> Any:

@@ -10,8 +10,9 @@ import numpy as np
 
 from fastembed import _checks
 from fastembed._arrays import row_ranges
-from fastembed._files import File, name_of
-from fastembed.formats.links import as_links, read_fields
+from fastembed._files import File
+from fastembed.formats.delimited import Table
+from fastembed.formats.links import as_links
 from fastembed.vectors.coverage import known_tuples
 from fastembed.vectors.hyperbolic import PoincareKeyedVectors, room_of
 
@@ -117,22 +118,21 @@ class LexicalEntailmentEvaluation:
     """
 
     def __init__(self, filepath: File, part_of_speech: str | None = None) -> None:
-        rows = read_fields(filepath)
-        titles = [title.lower().removeprefix("avg_") for title in next(rows, (0, []))[1]]
-        self.scores: dict[tuple[str, str], float] = {}
+        table = Table(filepath, "word1 word2 [pos] score", 3)
+        table.take_titles()
+        names = [("word1",), ("word2",), *[("pos",)] * bool(part_of_speech), ("score", "avg_score")]
+        places = [place for each in names if (place := table.find_title(*each)) is not None]
+        if len(places) < len(names):
+            raise ValueError(
+                f"{table.name} needs a title row that names the columns "
+                + ", ".join(each[0] for each in names)
+            )
+        self.scores: dict[tuple[str, str], float] = {
+            (row[0], row[1]): row[-1]
+            for row in table.rated(places)
+            if not part_of_speech or row[2].lower() == part_of_speech.lower()
+        }
         self.alpha = 1000
-        for number, fields in rows:
-            try:
-                row = dict(zip(titles, fields, strict=False))
-                if part_of_speech is None or row["pos"].lower() == part_of_speech.lower():
-                    self.scores[row["word1"], row["word2"]] = _checks.number(
-                        "score", float(row["score"])
-                    )
-            except (KeyError, ValueError):
-                raise ValueError(
-                    f"{name_of(filepath)}, line {number}: expected the columns word1, word2, pos "
-                    "and score, named in a title row"
-                ) from None
 
     @staticmethod
     def create_vocab_trie(embedding: PoincareKeyedVectors) -> dict[str, list[Any]]:

@@ -1,25 +1,23 @@
 """Tables of linked words, such as dictionaries, edge lists and lexicons; and lists of words."""
 
-import csv
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-from fastembed._files import File, is_path, name_of
-from fastembed.formats.tables import numbered_lines
+from fastembed._files import File, is_path
+from fastembed.formats.delimited import IF_TITLE, Row, Table, as_number
 
 Link = tuple[Any, Any, float]
 
-# A row of two words can be told from a title only by the words.
-_TITLE = re.compile(
-    r"((source|target|src|tgt|trg|from|to|word|term|lemma|synset|sense|node|id|item|key|child|"
-    r"label|topic|parent|ancestor|descendant|hypo(nym)?|hyper(nym)?|head|tail|left|right|translation|"
-    r"singular|plural|language|lang|english|spanish|french|german|italian|russian|ukrainian)"
-    r"s?[ _-]?[12ab]?){1,2}",
+_FIRST = ("source", "src", "from", "child", "descendant", "hyponym", "word1", "node1", "id1", "key")
+_SECOND = ("target", "tgt", "trg", "to", "parent", "ancestor", "hypernym", "word2", "node2", "id2")
+_USUAL_TITLE = re.compile(
+    f"({'|'.join(_FIRST + _SECOND)}|word|term|lemma|synset|synonym|node|id|item|label|topic|"
+    "translation|lang(uage)?|english|spanish|french|german|italian|russian|ukrainian|[ _-]){1,4}s?"
+    "[1-4a-d]?|en|es|fr|de|it|pt|nl|ru|uk|zh|ja|ar",
     re.IGNORECASE,
 )
-_LANGUAGES = frozenset(("en", "es", "fr", "de", "it", "pt", "nl", "ru", "uk", "zh", "ja", "ar"))
 
 
 def as_links(given: Any, shape: str, weight: float = 1.0) -> list[Link]:
@@ -44,65 +42,59 @@ def read_links(
     file: File, shape: str, weight: float = 1.0, encoding: str = "utf-8", delimiter: str = "\t"
 ) -> list[Link]:
     """Return the rows of two words and a weight, which may be left out."""
+    table = Table(file, f"{shape} [weight]", 2, encoding, delimiter)
+    if table.width > 2:
+        table.take_titles()
+    first, second, third = _places(table)
+    refuse_possible_title(table)
     links = []
-    for index, (number, fields) in enumerate(read_fields(file, encoding, delimiter)):
-        value = _weight(fields[2]) if len(fields) == 3 else weight
-        if len(fields) in (2, 3) and all(fields) and value is not None:
-            is_title = all(map(_TITLE.fullmatch, fields[:2])) and len(fields) == 2
-            if index or not (is_title or _are_languages(fields)):
-                links.append((fields[0], fields[1], value))
-        elif index or (len(fields) == 3 and re.match(r"-\d", fields[2])):  # else it is a title
-            raise ValueError(
-                f"{name_of(file)}, line {number}: expected '{shape}' and perhaps a weight of 0 or "
-                f"more, not {fields!r:.80}; if words hold spaces, put tabs between them"
-            )
-    if not links:
-        raise ValueError(f"{name_of(file)} has no row of the form '{shape}'")
+    for row in table.rows:
+        fields = row.fields
+        if not max(first, second) < len(fields) <= 3 or "\n" in "".join(fields):
+            raise table.misfit(row)
+        value = as_number(fields[third]) if len(fields) == 3 else weight
+        if value is None or value < 0 or not (fields[first] and fields[second]):
+            raise table.misfit(row)
+        links.append((fields[first], fields[second], value))
     return links
 
 
 def read_word_sets(file: File) -> list[list[str]]:
-    """Return each line's words."""
-    rows = [[word for word in fields if word] for _, fields in read_fields(file, least=1)]
-    if rows and all(map(_TITLE.fullmatch, rows[0])):
-        del rows[0]
-    if not any(rows):
-        raise ValueError(f"{name_of(file)} lists no words")
-    return rows
+    """Return each line's words. There is no title, since any title could be a word."""
+    table = Table(file, "words", 1)
+    for row in table.rows:
+        if "\n" in "".join(row.fields):
+            raise table.misfit(row, "check its quotes")
+    return [[word for word in row.fields if word] for row in table.rows]
 
 
 def read_words(file: File) -> list[str]:
     return [word for words in read_word_sets(file) for word in words]
 
 
-def read_fields(
-    file: File, encoding: str = "utf-8", delimiter: str = "\t", least: int = 2
-) -> Iterator[tuple[int, list[str]]]:
-    """Yield each line's number and fields, split at the separator that most lines have."""
-    lines = [(n, line) for n, line in numbered_lines(file, encoding) if not line.startswith("# ")]
-    needed = len(lines) / 2 if least > 1 else 1
-    usual = (x for x in (delimiter, *"\t,;") if sum(x in line for _, line in lines) >= needed)
-    separator = next(usual, " ")
-    for number, line in lines:
-        if "\0" in line or len(line) > csv.field_size_limit():
-            raise ValueError(f"{name_of(file)}, line {number}: this is not a table of words")
-        # Words from a corpus may hold a lone quote.
-        is_quoted = len(separator) == 1 and '"' in line and line.count('"') % 2 == 0
-        if is_quoted:
-            fields = next(
-                csv.reader([line], delimiter=separator, skipinitialspace=separator != " ")
-            )
-        else:
-            fields = line.split(separator)
-        fields = [field.strip(" \t") for field in fields if field or separator != " "]
-        while fields and not fields[-1]:
-            fields.pop()
-        if fields:
-            yield number, fields
+def read_fields(file: File) -> list[Row]:
+    """Return each row's line number and fields, a title row's too."""
+    return Table(file, "fields").rows
 
 
-def _are_languages(fields: list[str]) -> bool:
-    return len(set(fields)) == 2 and {field.lower() for field in fields} <= _LANGUAGES
+def refuse_possible_title(table: Table) -> None:
+    """Refuse a first row of usual column names that no other row holds: it may be either."""
+    (line, first), rest = table.rows[0], table.rows[1:]
+    if table.titles or len(set(first)) < 2 or not all(map(_USUAL_TITLE.fullmatch, first)):
+        return
+    if rest and all(map(set(first).isdisjoint, (row.fields for row in rest))):
+        raise ValueError(
+            f"{table.name}, line {line}: {first!r} could be a title or a row of data; "
+            f"{IF_TITLE}, and otherwise move it below another row"
+        )
+
+
+def _places(table: Table) -> tuple[int, int, int]:
+    """Return the columns of the two words and the weight, which a title row may put in order."""
+    first, second = table.find_title(*_FIRST), table.find_title(*_SECOND)
+    if len(table.titles) != 3 or first is None or second is None:
+        return 0, 1, 2
+    return first, second, 3 - first - second
 
 
 def _weight(value: Any) -> float | None:

@@ -1,116 +1,145 @@
-"""Small text tables: rated word pairs, analogy questions and word counts."""
+"""Rated pairs of words or sentences, analogy questions and word counts."""
 
-import csv
-import math
+import io
 import re
-import warnings
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Sequence
 
-from fastembed._checks import MAX_TOKEN_BYTES
-from fastembed._files import File, name_of, read_whole_lines
+import numpy as np
 
-Row = TypeVar("Row")
+from fastembed import _checks
+from fastembed._files import File, name_of
+from fastembed.formats.delimited import Columns, Table, as_number, read_text
+from fastembed.formats.links import refuse_possible_title
+
 Question = tuple[str, ...]
 
+_COMMENT = '"?#'  # as in gensim, with or without a space
+# A sentence may start with "# " too, but a row then ends with its rating.
+_COMMENT_ABOVE_PROSE = r'"?# (?!.*[\t,;].*[\t,;] *"?-?\d)'
+_COUNT_ROW = re.compile(r"(.*)[ \t](\d{1,18})[ \t\r]*")
 
-def read_pairs(file: File, delimiter: str | None, encoding: str) -> list[tuple[str, str, float]]:
-    """Return the rows 'word word rating'."""
 
-    def parse(fields: list[str]) -> tuple[str, str, float]:
-        first, second, rating = fields
-        if not math.isfinite(number := float(rating.replace(",", "."))):
-            raise ValueError(rating)
-        return first, second, number
+def read_pairs(
+    file: File, delimiter: str | None, encoding: str, columns: Columns | None = None
+) -> list[tuple[str, str, float]]:
+    """Return the rows 'word word rating', which `columns` may pick from a wider table."""
+    table = Table(file, "word word rating", 3, encoding, delimiter, _COMMENT)
+    return list(table.rated(_word_columns(table) if columns is None else table.choose(columns, 3)))
 
-    lines = [(number, line) for number, line in numbered_lines(file, encoding) if line[0] != "#"]
-    return [row for _, row in _parse(file, lines, parse, "word word rating", delimiter)]
+
+def read_sentence_pairs(
+    file: File, columns: Columns | None = None, encoding: str = "utf-8"
+) -> tuple[list[str], list[str], np.ndarray]:
+    """Return the first sentences, the second ones and the ratings in a table, such as SICK or STS.
+
+    Tabs, commas or semicolons may separate its fields. `columns` names those three, or numbers them
+    from 0; by default they are the two longest and the one with numbers, other than row numbers.
+    """
+    _checks.codec(encoding, "strict")
+    table = Table(file, "sentence sentence rating", 3, encoding, comment=_COMMENT_ABOVE_PROSE)
+    if table.separator == " ":
+        raise table.misfit(table.rows[0], "put tabs between the columns")
+    places = _sentence_columns(table) if columns is None else table.choose(columns, 3)
+    firsts, seconds, ratings = zip(*table.rated(places), strict=True)
+    return list(firsts), list(seconds), np.array(ratings)
 
 
 def read_analogies(file: File) -> list[tuple[str, list[Question]]]:
     """Return each section's name, given by a line ': name', and its rows 'a b c d'."""
-
-    def parse(fields: list[str]) -> Question:
-        if len(fields) != 4:
-            raise ValueError(fields)
-        return tuple(fields)
-
+    table = Table(file, "a b c d", 4, comment=_COMMENT)
+    refuse_possible_title(table)
     sections: list[tuple[str, list[Question]]] = [("all", [])]
-    lines, section_of_line = [], {}
-    for number, line in numbered_lines(file, "utf-8"):
-        if heading := re.match(r'"?:[\s,;]+(.*?)[\s,;"]*$', line):
+    for row in table.rows:
+        if heading := re.match(r":[\s,;]+(.*)", " ".join(row.fields)):
             sections.append((heading[1], []))
-        elif line[0] != "#":
-            lines.append((number, line))
-            section_of_line[number] = sections[-1]
-    for number, question in _parse(file, lines, parse, "a b c d", None):
-        section_of_line[number][1].append(question)
-    # Before the first section, a lone row is a title.
-    return sections[1:] if len(sections) > 1 and len(sections[0][1]) <= 1 else sections
+        elif len(row.fields) == 4 and all(row.fields) and "\n" not in "".join(row.fields):
+            sections[-1][1].append(tuple(row.fields))
+        else:
+            raise table.misfit(row)
+    if len(sections) > 1 and len(sections[0][1]) == 1:
+        raise table.misfit(table.rows[0], "it stands alone before the first ': name', so move it")
+    if not any(questions for _, questions in sections):
+        raise ValueError(f"{table.name} has no row of the form 'a b c d'")
+    return sections if sections[0][1] else sections[1:]
 
 
 def read_counts(file: File, encoding: str, errors: str, may_repeat: bool = True) -> dict[str, int]:
-    """Return the rows 'word count'."""
+    """Return each word's count. Of a repeated word, the first is kept."""
     counts: dict[str, int] = {}
-    for index, (number, line) in enumerate(numbered_lines(file, encoding, errors)):
-        if row := re.fullmatch(r"(.+)[ \t,;](\d{1,18})", line):
-            if (word := row[1].rstrip(" \t")) in counts and not may_repeat:
-                raise ValueError(f"{name_of(file)}, line {number}: {word!r} is listed twice")
-            counts.setdefault(word, int(row[2]))
-        elif index:  # the first may be a title
-            raise ValueError(
-                f"{name_of(file)}, line {number}: expected 'word count', not {line[:40]!r}"
-            )
+    for line, word, count in _counted_rows(read_text(file, encoding, errors), name_of(file)):
+        if word in counts and not may_repeat:
+            raise ValueError(f"{name_of(file)}, line {line}: {word!r} is listed twice")
+        counts.setdefault(word, count)
     return counts
 
 
-def numbered_lines(file: File, encoding: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
-    """Yield the lines that are not blank, with their numbers."""
-    number = 0
-    for block in read_whole_lines(file, encoding, errors, 2 * MAX_TOKEN_BYTES):
-        for line in re.split("\r\n|\r|\n", block)[:-1]:
-            number += 1
-            if line := line.strip(" \t"):
-                yield number, line
+def _counted_rows(text: str, name: str) -> list[tuple[int, str, int]]:
+    """The tools quote nothing and have no comments, so a word is all that precedes its count."""
+    lines = enumerate(text.split("\n" if "\n" in text else "\r"), 1)
+    matches = [
+        (number, _COUNT_ROW.fullmatch(line)) for number, line in lines if line.strip(" \t\r")
+    ]
+    rows = [(number, match[1], int(match[2])) for number, match in matches if match]
+    is_padded = all(word.endswith((",", ";", " ")) for _, word, _ in rows)
+    if not matches or (len(rows) == len(matches) and not (is_padded and len(rows) > 1)):
+        return rows
+    (stream := io.StringIO(text)).name = name  # a spreadsheet saved it, or it has a bad row
+    table = Table(stream, "word count", comment=r"# (?!\d+$)")
+    table.take_titles(1)
+    for row in table.rows:
+        if len(row.fields) != 2 or not re.fullmatch(r"\d{1,18}", row.fields[1]):
+            raise table.misfit(row)
+    return [(row.line, row.fields[0], int(row.fields[1])) for row in table.rows]
 
 
-def _parse(
-    file: File,
-    lines: list[tuple[int, str]],
-    parse: Callable[[list[str]], Row],
-    shape: str,
-    delimiter: str | None,
-) -> list[tuple[int, Row]]:
-    """Parse each line by the first way of splitting it that fits; warn of lines that none fits."""
-    rows, malformed = [], []
-    for number, line in lines:
-        for fields in _splits(line, delimiter):
-            try:
-                rows.append((number, parse([each.strip() for each in fields if each.strip()])))
-                break
-            except ValueError:
-                continue
-        else:
-            if number != lines[0][0]:  # the first may be a title
-                malformed.append(number)
-    if not rows:
-        found = f"line {lines[-1][0]} is {lines[-1][1][:60]!r}" if lines else "it is empty"
-        raise ValueError(f"{name_of(file)} has no row of the form '{shape}': {found}")
-    if malformed:
-        warnings.warn(
-            f"{name_of(file)}: skipped {len(malformed)} row(s) not of the form '{shape}', "
-            f"the first on line {malformed[0]}",
-            stacklevel=5,
+def _word_columns(table: Table) -> Sequence[int]:
+    table.take_titles()
+    if table.width <= 3 and table.number_columns() != [0]:
+        return 0, 1, 2
+    rating, texts = _rating_and_texts(table)
+    named = [at for n in "12" if (at := table.find_title(f"word{n}")) is not None]
+    if len(named) == 2:
+        return *named, rating
+    # A further column, such as the part of speech, has fewer different values than the words.
+    sizes = [len(set(table.column(place))) for place in texts]
+    if max(sizes[2:], default=0) > min(sizes[:2]):
+        raise _unclear(table)
+    return *texts[:2], rating
+
+
+def _sentence_columns(table: Table) -> Sequence[int]:
+    table.take_titles()
+    rating, texts = _rating_and_texts(table)
+    pair = sorted(sorted(texts, key=lambda place: sum(map(len, table.column(place))))[-2:])
+    names = {place: title for place, title in enumerate(table.titles) if place in pair}
+    if len(names) == 2 and len({title[:-1] for title in names.values()}) == 1:
+        pair.sort(key=names.__getitem__)  # sentence_A before sentence_B
+    return *pair, rating
+
+
+def _rating_and_texts(table: Table) -> tuple[int, list[int]]:
+    """Return the one column with numbers other than row numbers, and the columns with text."""
+    numeric = table.number_columns()
+    texts = [place for place in range(table.width) if place not in numeric]
+    if len(numeric) > 1:
+        numeric = [place for place in numeric if not _counts_rows(table.column(place))]
+    if len(numeric) != 1 or len(texts) < 2:
+        raise _unclear(table)
+    return numeric[0], texts
+
+
+def _counts_rows(cells: list[str]) -> bool:
+    numbers = [number for number in map(as_number, cells) if number is not None]
+    return all(map(float.is_integer, numbers)) and bool((np.diff(numbers) > 0).all())
+
+
+def _unclear(table: Table) -> ValueError:
+    if not table.number_columns():
+        return ValueError(
+            f"{table.name} has no row of the form '{table.shape}': "
+            f"line {table.rows[-1].line} is {table.rows[-1].fields!r:.100}"
         )
-    return rows
-
-
-def _splits(line: str, delimiter: str | None) -> Iterator[list[str]]:
-    if len(line) > csv.field_size_limit() or "\0" in line:
-        return
-    if delimiter and '"' not in line:
-        yield line.split(delimiter)
-    for usual in "\t,; ":
-        yield next(csv.reader([line], delimiter=usual, skipinitialspace=usual != " "))
-    yield line.split(delimiter or None)
-    yield line.split()
+    return ValueError(
+        f"cannot tell which columns of {table.name} hold '{table.shape}'; "
+        f"give columns, three of {table.describe_columns()}"
+    )

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from fastembed._files import name_of, read_whole_lines
+from fastembed._files import name_of
 
 _PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 _PART_OF_DIGIT = dict(zip("12345", "nvara", strict=True))
@@ -24,7 +24,6 @@ _REMEDY = (
     "install Debian's wordnet-base, or run `python -m nltk.downloader wordnet`, "
     "or give the folder that holds data.noun"
 )
-_LONGEST_LINE = 2**20
 
 
 class WordNet:
@@ -95,17 +94,16 @@ class WordNet:
         self.pointers = [(name, symbol, names[target]) for name, symbol, target in pointers]
 
     def _rows(self, name: str, is_optional: bool = False) -> Iterator[list[str]]:
-        path, number = self._root / name, 0
+        path = self._root / name
         if not path.is_file():
             if is_optional:
                 return
             raise FileNotFoundError(f"WordNet lacks {path}; {_REMEDY}")
-        with path.open("rb") as stream:
-            for block in read_whole_lines(stream, "utf-8", "replace", _LONGEST_LINE):
-                for line in block.split("\n")[:-1]:
-                    self._place = f"{path}, line {(number := number + 1)}"
-                    if line.strip() and line[0] != " ":  # the licence is indented
-                        yield line.partition(" | ")[0].split()
+        with path.open("r", encoding="utf-8-sig", errors="replace") as lines:
+            for number, line in enumerate(lines, 1):
+                self._place = f"{path}, line {number}"
+                if line.strip() and line[0] != " ":  # the licence is indented
+                    yield line.partition(" | ")[0].split()
 
 
 def _find(folder: Any, files: ExitStack) -> Any:

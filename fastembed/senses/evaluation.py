@@ -9,7 +9,7 @@ import numpy as np
 
 from fastembed import _checks
 from fastembed._files import File, name_of
-from fastembed.formats.tables import numbered_lines
+from fastembed.formats.delimited import Table, as_number, is_name
 from fastembed.senses.inventory import SenseModel
 from fastembed.vectors import search
 from fastembed.vectors.evaluation import Lookup
@@ -52,10 +52,12 @@ def evaluate_scws(model: Any, file: File, window: int = 10) -> dict[str, float]:
     def parse(fields: list[str]) -> tuple[list[tuple[str, str, str]], float]:
         texts = (re.split(r"<b>.*?</b>", text, maxsplit=1) for text in fields[5:7])
         uses = [(w, left, right) for w, (left, right) in zip(fields[1:4:2], texts, strict=True)]
-        return uses, _checks.number("the rating", float(fields[7]))
+        if (rating := as_number(fields[7])) is None:
+            raise ValueError(fields[7])
+        return uses, rating
 
     reader, scores = _Reader(model, window), []
-    pairs = list(_rows(file, parse, "id, word, POS, word, POS, two contexts, rating"))
+    pairs = list(_rows(file, parse, "id word POS word POS context context rating"))
     for uses, rating in pairs:
         if None not in (keys := [reader.key(word) for word, _, _ in uses]):
             (first, p), (second, q) = (
@@ -96,7 +98,7 @@ def evaluate_semeval(model: Any, file: File, window: int = 10) -> dict[str, floa
         )
 
     reader, known, uses = _Reader(model, window), [], defaultdict(list)
-    for lemma, gold, left, right in _rows(file, parse, "lemma, id, senses, left, target, right"):
+    for lemma, gold, left, right in _rows(file, parse, "lemma id senses left target right"):
         key = reader.key(lemma.rpartition(".")[0] or lemma)
         known.append(key is not None)
         uses[lemma].append(
@@ -136,15 +138,12 @@ def _b_cubed(gold: np.ndarray, labels: np.ndarray) -> list[float]:
 
 
 def _rows(file: File, parse: Callable[[list[str]], Row], shape: str) -> Iterator[Row]:
-    found = False
-    for index, (number, line) in enumerate(numbered_lines(file, "utf-8")):
+    """Parse every row but a title, which has only names: no number, and no id such as add.v.1."""
+    table = Table(file, shape, 5)
+    first = table.rows[0].fields
+    is_title = len(first) >= 5 and all(is_name(x) and "." not in x for x in first[:8])
+    for row in table.rows[is_title and len(table.rows) > 1 :]:
         try:
-            yield parse(line.split("\t"))
-            found = True
+            yield parse(row.fields)
         except (ValueError, IndexError):
-            if index:  # the first may be a title
-                raise ValueError(
-                    f"{name_of(file)}, line {number}: expected {shape}, with tabs between"
-                ) from None
-    if not found:
-        raise ValueError(f"{name_of(file)} has no row of {shape}")
+            raise table.misfit(row, "correct the row, with tabs between its fields") from None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastembed._files import File, name_of
+from fastembed.formats.delimited import Columns
 from fastembed.formats.tables import read_analogies, read_pairs
 from fastembed.vectors import search
 
@@ -41,10 +42,11 @@ def score_pairs(
     delimiter: str | None,
     encoding: str,
     count_unknown: bool,
+    columns: Columns | None = None,
 ) -> tuple[Any, Any, float]:
     from scipy import stats  # takes most of a second to import
 
-    pairs = read_pairs(file, delimiter, encoding)
+    pairs = read_pairs(file, delimiter, encoding, columns)
     ratings, cosines, unknown = [], [], 0
     for first, second, rating in pairs:
         found = lookup.rows((first, second))

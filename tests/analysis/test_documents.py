@@ -57,3 +57,11 @@ def test_mistakes_name_their_cause():
         triplet_accuracy(np.full((3, 2), np.nan), [[0, 1, 2]])
     with pytest.raises(ValueError, match="line 2"):
         read_sentence_pairs(io.BytesIO(b"a\tb\t1\nc\td\tx\ne\tf\t0.5\n"))
+    with pytest.raises(ValueError, match="line 1"):
+        read_sentence_pairs(io.BytesIO(b"a\tb\tn/a\nc\td\t1\ne\tf\t0.5\n"))
+
+
+def test_columns_go_by_name_and_a_sentence_may_span_lines():
+    table = 'A,B,mean,spread\n"one\ntwo",three,4.5,0.5\n# four,five,1,0.25\n'
+    first, _, ratings = read_sentence_pairs(io.StringIO(table), ("A", "B", "mean"))
+    assert (first, ratings.tolist()) == (["one\ntwo", "# four"], [4.5, 1])

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastembed.formats.links import as_links, read_word_sets
+from fastembed.formats.links import as_links, read_word_sets, read_words
+from fastembed.formats.tables import read_counts
 
 words = st.text("abéЖ<$'", min_size=1, max_size=4)
 
@@ -14,7 +15,7 @@ words = st.text("abéЖ<$'", min_size=1, max_size=4)
     st.lists(st.tuples(words, words, st.sampled_from([1.0, 2.5])), min_size=1, max_size=5),
     st.sampled_from(["\t", ",", ", ", ";", " ", "   "]),
     st.sampled_from(["\n", "\r\n", "\n\n", "\r"]),
-    st.sampled_from([(), ("source", "target"), ("id1", "id2", "weight"), ("en", "es"), ("Pairs",)]),
+    st.sampled_from([(), ("# source", "target"), ("# Pairs",)]),
     st.sampled_from(["{}", '"{}"']),
     st.sampled_from(["", "\ufeff"]),
 )
@@ -44,6 +45,61 @@ def test_lists_and_counts_are_links_too():
 
 
 def test_word_lists():
-    assert read_word_sets(io.StringIO("word\r\na, b\r\n\r\nc\r\n")) == [["a", "b"], ["c"]]
-    with pytest.raises(ValueError, match="no words"):
+    assert read_word_sets(io.StringIO("a, b\r\n\r\nc\r\n")) == [["a", "b"], ["c"]]
+    assert read_words(io.StringIO("child\nadult")) == ["child", "adult"]
+    assert read_word_sets(io.StringIO("left\tright\nup\tdown"))[0] == ["left", "right"]
+    with pytest.raises(ValueError, match="it is empty"):
         read_word_sets(io.StringIO("\n"))
+
+
+@pytest.mark.parametrize("first", ["left\tright", "head\ttail", "child\tadult", "node1\tnode2"])
+def test_a_first_row_of_words_is_data(first):
+    assert as_links(io.StringIO(f"{first}\nnode2\tx\n"), "a b")[0][:2] == tuple(first.split())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source,target\na,b\n",
+        "en\tes\na\tb\n",
+        "cat\na\tb\nc\td\n",
+        "new york city\na b\nc d\n",
+        "a\tb\tnan\nc\td\t1\n",
+        "a\tb\t-1\nc\td\t1\n",
+    ],
+)
+def test_a_first_row_that_may_be_data_is_never_dropped(text):
+    with pytest.raises(ValueError, match=r"line 1.*put '# ' before it"):
+        as_links(io.StringIO(text), "a b")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Pairs\n\nid1,id2,weight\ncat,animal,2.5\n",
+        "sep=;\nweight;Parent;Child;\n2,5;animal;cat;\n;;\n",
+        "cat animal 2,5\n",
+    ],
+)
+def test_a_name_above_the_weights_marks_a_title(text):
+    assert as_links(io.StringIO(text), "a b") == [("cat", "animal", 2.5)]
+
+
+def test_a_stray_quote_does_not_swallow_rows():
+    with pytest.raises(ValueError, match="line 2"):
+        as_links(io.StringIO('a,b\n",x\n",y\n'), "a b")
+    assert as_links(io.StringIO('"\t"\n'), "a b") == [('"', '"', 1)]
+
+
+def test_an_undecodable_byte_is_named_by_line():
+    with pytest.raises(UnicodeDecodeError, match=r"line 2.*UTF-8"):
+        as_links(io.BytesIO(b"a b\rcaf\xe9 c\r"), "a b")
+
+
+def test_counts_keep_odd_words_and_take_a_spreadsheets_form():
+    odd = read_counts(io.StringIO('# 5\n" 4\n, 3\n 2\nApollo 11 1\n'), "utf-8", "strict")
+    assert odd == {"#": 5, '"': 4, ",": 3, "": 2, "Apollo 11": 1}
+    for text in ('word,count\r\n"a",2\r\nb,1\r\n', "a, 2\nb, 1\n", "a 2\rb 1\r"):
+        assert read_counts(io.StringIO(text), "utf-8", "strict") == {"a": 2, "b": 1}
+    with pytest.raises(ValueError, match="line 1"):
+        read_counts(io.StringIO("a\nb 1\n"), "utf-8", "strict")

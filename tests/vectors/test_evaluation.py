@@ -3,6 +3,7 @@ import io
 import pytest
 
 from fastembed import KeyedVectors
+from fastembed.formats.tables import read_pairs
 
 PAIRS = "man\twoman\t9\nking\tqueen\t7.5\nman\tpear\t1\nman\tunknown\t5\n"
 ANALOGIES = ": royal\nman king woman queen\nman king woman pear\n: other\nman king x y\n"
@@ -37,7 +38,7 @@ def test_pairs(small):
 
 @pytest.mark.parametrize("method", ["most_similar", "most_similar_cosmul"])
 def test_analogies(small, method):
-    for text in habits(ANALOGIES, " ", "a b c d\n"):
+    for text in habits(ANALOGIES, " ", "# a b c d\n"):
         score, parts = small.evaluate_word_analogies(io.StringIO(text), similarity_function=method)
         assert score == 0.5
         assert [part["section"] for part in parts] == ["royal", "other", "Total accuracy"]
@@ -46,11 +47,38 @@ def test_analogies(small, method):
 
 
 def test_bad_test_sets(small):
-    with pytest.warns(UserWarning, match="1 row.*line 5"):
-        small.evaluate_word_pairs(io.StringIO(PAIRS + "man\twoman\thigh\n"))
+    for row in ("man\twoman\thigh", "man\twoman", "man\t\t3", "man\twoman\t3\t4"):
+        with pytest.raises(ValueError, match="line 5"):
+            small.evaluate_word_pairs(io.StringIO(PAIRS + row))
+    for text in ("man\twoman\tn/a\n" + PAIRS, "man woman 9\n" + PAIRS):
+        with pytest.raises(ValueError, match="line 1"):
+            small.evaluate_word_pairs(io.StringIO(text))
+    with pytest.raises(ValueError, match="line 6"):
+        small.evaluate_word_analogies(io.StringIO(ANALOGIES + "a b c\n"))
+    with pytest.raises(ValueError, match=r"line 1.*before the first"):
+        small.evaluate_word_analogies(io.StringIO("man king woman queen\n" + ANALOGIES))
     with pytest.raises(ValueError, match="no row of the form 'word word rating'"):
         small.evaluate_word_pairs(io.StringIO(ANALOGIES))
     with pytest.raises(ValueError, match="only 0 of the 1 pairs"):
         small.evaluate_word_pairs(io.StringIO("x y 1"))
     with pytest.raises(ValueError, match="it is empty"):
         small.evaluate_word_analogies(io.StringIO(""))
+
+
+def test_pairs_among_further_columns():
+    def read(text, columns=None):
+        return read_pairs(io.StringIO(text), "\t", "utf-8", columns)
+
+    simlex = (
+        "word1\tword2\tPOS\tSimLex999\tconc(w1)\nold\tnew\tA\t1.58\t2.7\nbig\tlarge\tA\t9\t1.5\n"
+    )
+    pairs = [("old", "new", 1.58), ("big", "large", 9)]
+    assert read(simlex, ("word1", "word2", "simlex999")) == read(simlex, [0, 1, 3]) == pairs
+    assert read("old\tnew\tV\t1.58\tNONE\nbig\tlarge\tV\t9\tSYNONYMS\n") == pairs
+    assert read(",word1,word2,score\n0,old,new,1.58\n1,big,large,9\n") == pairs
+    for columns in (None, ("word1", "word2", "score")):
+        with pytest.raises(ValueError, match="word1, word2, POS, SimLex999"):
+            read(simlex, columns)
+    for columns in ("abc", (0, 1), (0, 0, 3), (0, 1, 9)):
+        with pytest.raises(ValueError, match="column"):
+            read(simlex, columns)
