@@ -1,11 +1,10 @@
 """The helpers of `gensim.utils` that programs use on their way to a model."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fastembed._files import File, open_to_write
+from fastembed.text.marks import has_length, without_accents, word_pattern
 from fastembed.text.vocabulary import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
 
 __all__ = [
@@ -24,8 +23,6 @@ __all__ = [
     "tokenize",
 ]
 
-_WORD = re.compile(r"[^\W\d]+")
-
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
     return text if isinstance(text, str) else str(text, encoding, errors)
@@ -39,19 +36,17 @@ any2unicode, any2utf8 = to_unicode, to_utf8
 
 
 def deaccent(text: str | bytes) -> str:
-    """Remove accents.
+    """Remove accents, but not the marks that spell words in scripts such as Devanagari and Thai.
 
     >>> deaccent("Šéf")
     'Sef'
     """
-    letters = unicodedata.normalize("NFD", to_unicode(text))
-    marks = dict.fromkeys(ord(each) for each in set(letters) if unicodedata.category(each) == "Mn")
-    return unicodedata.normalize("NFC", letters.translate(marks))
+    return without_accents(to_unicode(text))
 
 
 def simple_tokenize(text: str) -> Iterator[str]:
-    """Yield the runs of letters and underscores."""
-    yield from _WORD.findall(text)
+    """Yield the runs of letters and underscores, with their combining marks and joiners."""
+    yield from word_pattern(r"[^\W\d]").findall(text)
 
 
 def tokenize(
@@ -74,11 +69,13 @@ def simple_preprocess(
 ) -> list[str]:
     """Return the lower-cased words of these lengths, but none that starts with an underscore.
 
+    Combining marks do not count towards `max_len`.
+
     >>> simple_preprocess("A café's 2 cats", deacc=True)
     ['cafe', 'cats']
     """
     words = tokenize(doc, True, deacc, errors="ignore")
-    return [word for word in words if min_len <= len(word) <= max_len and word[0] != "_"]
+    return [word for word in words if has_length(word, min_len, max_len) and word[0] != "_"]
 
 
 def keep_vocab_item(

@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+import unicodedata
 
 import joblib
 import numpy as np
@@ -88,13 +89,49 @@ def test_documents_keep_their_tags_when_no_word_is_frequent():
         Doc2Vec(DOCUMENTS, min_count=999)
 
 
-@given(st.text("aB_é9 <>/.\n-ß\u0301", max_size=30))
+@given(st.text("aB_é9 <>/.\n-ßЙ", max_size=30))
 def test_text_helpers_agree_with_gensims(gensim, text):
     for deacc in (False, True):
         assert utils.simple_preprocess(text, deacc) == gensim.utils.simple_preprocess(text, deacc)
     for name in (name for name in dir(preprocessing) if name.startswith(("strip_", "split_"))):
         theirs = getattr(gensim.parsing.preprocessing, name)
         assert getattr(preprocessing, name)(text) == theirs(text), name
+
+
+MARKED = {
+    "Hindi": "किताब है हिन्दी",
+    "Thai": "น้ำ ที่นี่",
+    "Tamil, 17 code points": "பல்கலைக்கழகத்தில்",
+    "Persian non-joiner": "می\u200cروم",
+    "Sinhala joiner": "ශ්\u200dරී",
+    "Malayalam final joiner": "അവന്\u200d",
+    "Chakma, beyond the first plane": "\U0001110c\U0001110b\U00011134\U0001111f",
+    "kana": "がっこう",
+}
+
+
+@pytest.mark.parametrize("text", MARKED.values(), ids=MARKED)
+def test_words_keep_the_marks_that_spell_them(text):
+    for deacc in (False, True):
+        assert utils.simple_preprocess(f"({text}),", deacc) == text.split()
+    assert preprocessing.strip_non_alphanum(f"({text}),") == f" {text}  "
+    for name in ("strip_punctuation", "strip_numeric", "strip_tags", "split_alphanum"):
+        assert getattr(preprocessing, name)(text) == text
+
+
+def test_accents_count_alike_however_they_are_encoded():
+    composed = "à ça éléphantesquées éléphantesquéess"
+    for form in ("NFC", "NFD"):
+        text = unicodedata.normalize(form, composed)
+        assert utils.simple_preprocess(text) == text.split()[1:3]
+        assert preprocessing.strip_short(text).split() == text.split()[2:]
+    assert utils.deaccent("Άλφα ёж שָׁלוֹם كَتَبَ") == "Αλφα еж שלום كتب"
+
+
+def test_marks_and_joiners_outside_words_are_dropped():
+    text = "\u200cone\u200c \u0301two ❤\ufe0f 👩\u200d💻"
+    assert list(utils.tokenize(text)) == preprocessing.strip_non_alphanum(text).split()
+    assert list(utils.tokenize(text)) == ["one", "two"]
 
 
 PROGRAM = """

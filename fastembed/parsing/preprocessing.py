@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Callable, Iterable
 
+from fastembed.text.marks import has_length, word_pattern
 from fastembed.utils import to_unicode
 
 Text = str | bytes
@@ -34,11 +35,13 @@ def strip_numeric(s: Text) -> str:
 
 
 def strip_non_alphanum(s: Text) -> str:
-    return re.sub(r"\W", " ", to_unicode(s))
+    """Put a space for each character that is not part of a word, as a combining mark is."""
+    word = word_pattern(r"\w").pattern
+    return re.sub(f"({word})|(?s:.)", lambda found: found[1] or " ", to_unicode(s))
 
 
 def strip_short(s: Text, minsize: int = 3) -> str:
-    return " ".join(word for word in to_unicode(s).split() if len(word) >= minsize)
+    return " ".join(word for word in to_unicode(s).split() if has_length(word, minsize))
 
 
 def split_alphanum(s: Text) -> str:
