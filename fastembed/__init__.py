@@ -1,16 +1,22 @@
 """Fast word and document embeddings on a CPU, with gensim's API."""
 
+import sys
+
 from fastembed import (
+    _left_out,
     analysis,
     counts,
     distributed,
     fasttext,
     hypernyms,
+    matutils,
     models,
     parsing,
     presets,
+    scripts,
     senses,
     similarities,
+    test,
     utils,
 )
 from fastembed._native.simd import simd_level
@@ -39,11 +45,20 @@ __all__ = [
     "distributed",
     "fasttext",
     "hypernyms",
+    "matutils",
     "models",
     "parsing",
     "presets",
+    "scripts",
     "senses",
     "simd_level",
     "similarities",
+    "test",
     "utils",
 ]
+
+_left_out.explain_in(
+    *(sys.modules[__name__], models, parsing, scripts),
+    *(matutils, similarities, utils, parsing.preprocessing, test.utils),
+    *(models.callbacks, models.doc2vec, models.word2vec),
+)

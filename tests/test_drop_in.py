@@ -93,7 +93,9 @@ def test_documents_keep_their_tags_when_no_word_is_frequent():
 def test_text_helpers_agree_with_gensims(gensim, text):
     for deacc in (False, True):
         assert utils.simple_preprocess(text, deacc) == gensim.utils.simple_preprocess(text, deacc)
-    for name in (name for name in dir(preprocessing) if name.startswith(("strip_", "split_"))):
+    for name in (
+        name for name in dir(preprocessing) if name.startswith(("strip_", "split_", "lower_"))
+    ):
         theirs = getattr(gensim.parsing.preprocessing, name)
         assert getattr(preprocessing, name)(text) == theirs(text), name
 

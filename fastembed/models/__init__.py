@@ -16,13 +16,14 @@ from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
 from fastembed.models.translation_matrix import BackMappingTranslationMatrix, TranslationMatrix
-from fastembed.models.word2vec import Word2Vec
+from fastembed.models.word2vec import FAST_VERSION, Word2Vec
 from fastembed.text.encoded import EncodedCorpus
 from fastembed.text.phrases import Phrases
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.subword import FastTextKeyedVectors
 
 __all__ = [
+    "FAST_VERSION",
     "BackMappingTranslationMatrix",
     "Doc2Vec",
     "EncodedCorpus",

@@ -2,6 +2,8 @@
 
 from fastembed.parsing import preprocessing
 from fastembed.parsing.preprocessing import (
+    preprocess_string,
+    remove_stopwords,
     split_alphanum,
     strip_multiple_whitespaces,
     strip_non_alphanum,
@@ -12,7 +14,9 @@ from fastembed.parsing.preprocessing import (
 )
 
 __all__ = [
+    "preprocess_string",
     "preprocessing",
+    "remove_stopwords",
     "split_alphanum",
     "strip_multiple_whitespaces",
     "strip_non_alphanum",

@@ -2,12 +2,59 @@
 
 import re
 import string
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
+from fastembed.parsing._stop_words import STOPWORDS
 from fastembed.text.marks import has_length, word_pattern
 from fastembed.utils import to_unicode
 
+__all__ = [
+    "STOPWORDS",
+    "lower_to_unicode",
+    "preprocess_string",
+    "remove_short_tokens",
+    "remove_stopword_tokens",
+    "remove_stopwords",
+    "split_alphanum",
+    "split_on_space",
+    "strip_multiple_whitespaces",
+    "strip_non_alphanum",
+    "strip_numeric",
+    "strip_punctuation",
+    "strip_short",
+    "strip_tags",
+]
+
 Text = str | bytes
+
+
+def remove_stopwords(s: Text, stopwords: Collection[str] | None = None) -> str:
+    """Remove the words that are in `stopwords`, or else in `STOPWORDS`, which is in lower case.
+
+    >>> remove_stopwords("The cat is on the mat")
+    'The cat mat'
+    """
+    return " ".join(remove_stopword_tokens(to_unicode(s).split(), stopwords))
+
+
+def remove_stopword_tokens(
+    tokens: Iterable[str], stopwords: Collection[str] | None = None
+) -> list[str]:
+    unwanted = STOPWORDS if stopwords is None else stopwords
+    return [token for token in tokens if token not in unwanted]
+
+
+def remove_short_tokens(tokens: Iterable[str], minsize: int = 3) -> list[str]:
+    return [token for token in tokens if has_length(token, minsize)]
+
+
+def lower_to_unicode(text: Text, encoding: str = "utf8", errors: str = "strict") -> str:
+    return to_unicode(text, encoding, errors).lower()
+
+
+def split_on_space(s: Text) -> list[str]:
+    """Split at spaces only, and not at tabs."""
+    return list(filter(None, to_unicode(s).strip().split(" ")))
 
 
 def strip_tags(s: Text) -> str:
@@ -41,7 +88,7 @@ def strip_non_alphanum(s: Text) -> str:
 
 
 def strip_short(s: Text, minsize: int = 3) -> str:
-    return " ".join(word for word in to_unicode(s).split() if has_length(word, minsize))
+    return " ".join(remove_short_tokens(to_unicode(s).split(), minsize))
 
 
 def split_alphanum(s: Text) -> str:
@@ -53,8 +100,8 @@ def preprocess_string(s: Text, filters: Iterable[Callable[[str], str]] | None = 
     """Apply the filters in turn, and split the result at whitespace."""
     if filters is None:
         raise NotImplementedError(
-            "gensim's default filters stem words and drop its stop words, which fastembed does "
-            "not do; give a list of filters"
+            "gensim's default filters stem words, which fastembed does not do; give a list of "
+            "filters, or import this function from gensim"
         )
     text = to_unicode(s)
     for each in filters:

@@ -1,0 +1,1 @@
+"""gensim's path to `glove2word2vec`."""
