@@ -1,7 +1,7 @@
 """Counting Hearst pairs in a corpus, and scoring pairs by the counts (Roller et al. 2018)."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property, partial
 from typing import Any
@@ -14,8 +14,8 @@ from fastembed._progress import word_progress
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts import SparseVectors, ppmi
 from fastembed.counts.reduction import decompose
+from fastembed.formats.fields import Field, Part
 from fastembed.formats.links import as_links
-from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.hypernyms.patterns import find_hearst_pairs
 from fastembed.text.records import LONGEST_RECORD, files_of, json_records
@@ -108,7 +108,7 @@ class HearstModel(Saveable):
     """
 
     file_kind = "HearstModel"
-    _own_attributes = frozenset({"counts", "rank"})
+    saved_fields = (Field("rank"), Part("counts", kind=SparseVectors))
     _factors: tuple[int, np.ndarray, np.ndarray] | None = None
 
     def __init__(self, counts: Any, rank: int = 50) -> None:
@@ -180,12 +180,3 @@ class HearstModel(Saveable):
             left, values, right = decompose(self._ppmi, rank, 1, -1)
             self._factors = rank, left * values, right
         return self._factors[1:]
-
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = Contents(self.file_kind, {"rank": self.rank}, {})
-        contents.include("counts", self.counts.to_contents())
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        self.rank = contents.settings["rank"]
-        self.counts = SparseVectors.from_contents(contents.part("counts"))
