@@ -43,7 +43,7 @@ def run(tmp_path, monkeypatch, capsys):
     ],
 )
 def test_train_then_query(run, output, layout):
-    run(f"train corpus.txt -o {output} --sg --sample 0")
+    run(f"train corpus.txt {output} --sg --sample 0")
     name = output.split()[0]
     assert f"format: {layout}\nkeys: 40\n" in run(f"info {name}")
     assert [line[:2] for line in run(f"similar {name} t1w0 -n 3").splitlines()] == ["t1"] * 3
@@ -107,7 +107,7 @@ def test_odd_keys_are_found_and_shown_as_text(run):
         ("train absent.txt v", 1, "absent.txt: No such file"),
         ("train absent.txt no/folder/v", 1, "no/folder/v: No such file"),
         ("train corpus.txt corpus.txt", 1, "also the input"),
-        ("train corpus.txt", 1, "name one output"),
+        ("train corpus.txt", 2, "required: output"),
         ("train corpus.txt old.txt --window 0", 1, "window must be at least 1"),
         ("train corpus.txt old.txt --min-count 9999", 1, "lower min_count"),
         ("train corpus.txt old.txt --alpha 99 --sample 0", 1, "alpha=99"),
@@ -169,7 +169,7 @@ def test_the_classifier_with_either_spelling(run, tmp_path, monkeypatch):
     pipe("é1w1 é1w2\n\né2w1".encode())
     rows = [row.split() for row in run("predict-prob a.bin - 2").splitlines()]
     assert [(row[0], len(row)) for row in rows[::2]] == [("__label__c1", 4), ("__label__c2", 4)]
-    assert run("predict a.bin train.txt --threshold 2") == "\n" * 600
+    assert run("predict a.bin train.txt 1 2") == "\n" * 600
     assert "no labelled line" in run("supervised corpus.txt c", 1)
     assert "No such file" in run("supervised train.txt missing/c", 1)
 

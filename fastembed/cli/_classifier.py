@@ -6,29 +6,20 @@ import re
 from typing import Any
 
 
-def add_flag(parser: Any, original: str, text: str, *more: str, **how: Any) -> None:
+def add_flag(parser: Any, original: str, text: str, **how: Any) -> None:
     """Add "-wordNgrams" together with "--word-ngrams"; an absent flag sets nothing."""
     ours = "--" + re.sub("[A-Z]", lambda capital: "-" + capital[0].lower(), original)
     how = {"dest": original, "default": argparse.SUPPRESS, "help": text} | how
-    parser.add_argument(f"-{original}", ours, *more, **how)
+    parser.add_argument(f"-{original}", ours, **how)
 
 
 def add_query(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a .bin or .ftz file")
     parser.add_argument("file", help="a text on each line; - for standard input")
-    parser.add_argument(
-        "k", nargs="?", type=int, help="labels for each line; -1 for all (default: 1)"
-    )
-    parser.add_argument("threshold", nargs="?", type=float, help="least probability (default: 0)")
-    parser.add_argument("-k", "--k", dest="named_k", type=int, metavar="K", help="the same")
-    parser.add_argument(
-        "--threshold", dest="named_threshold", type=float, metavar="T", help="the same"
-    )
-
-
-def query_limits(options: argparse.Namespace) -> tuple[int, float]:
-    k = options.k if options.named_k is None else options.named_k
-    return 1 if k is None else k, options.named_threshold or options.threshold or 0
+    text = "labels for each line; -1 for all (default: 1)"
+    parser.add_argument("k", nargs="?", type=int, default=1, help=text)
+    text = "least probability (default: 0)"
+    parser.add_argument("threshold", nargs="?", type=float, default=0, help=text)
 
 
 def one_of(options: argparse.Namespace, name: str, example: str) -> str:

@@ -100,12 +100,6 @@ def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
     return wv
 
 
-def one_output(options: argparse.Namespace, example: str) -> str:
-    if bool(options.output) == bool(options.named_output):
-        raise ValueError(f"name one output file, as in: fastembed {example}")
-    return str(options.output or options.named_output)
-
-
 def check_output(output: str, inputs: Iterable[str]) -> None:
     """Fail now, rather than after the work, if the result cannot or must not go there."""
     _files.check_writable(output)

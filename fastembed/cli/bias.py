@@ -11,8 +11,7 @@ from fastembed.formats.links import read_word_sets, read_words
 
 def configure(parser: argparse.ArgumentParser) -> None:
     _vectors.add_input(parser)
-    parser.add_argument("output", nargs="?", help="the page to write")
-    parser.add_argument("-o", "--output", dest="named_output", metavar="OUTPUT", help="the same")
+    parser.add_argument("output", help="the page to write")
     parser.add_argument("--sets", metavar="FILE", help="a defining set, such as 'she he', a line")
     parser.add_argument("--neutral", metavar="FILE", help="words that should lean to no group")
     parser.add_argument("--keep", metavar="FILE", help="words that debiasing must not change")
@@ -24,9 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    output = _vectors.one_output(options, "bias vectors.bin report.html")
     lists = [options.sets, options.neutral, options.keep, *(options.weat or ())]
-    for path in filter(None, (output, options.debiased)):
+    for path in filter(None, (options.output, options.debiased)):
         _vectors.check_output(path, [options.vectors, *filter(None, lists)])
     given: dict[str, Any] = {
         "defining_sets": options.sets and read_word_sets(options.sets),
@@ -37,6 +35,6 @@ def run(options: argparse.Namespace) -> None:
         "allow_query_words": options.allow_query_words,
         "title": f"Bias in {os.path.basename(options.vectors)}",
     }
-    debiased = write_bias_report(_vectors.load(options), output, **given)
+    debiased = write_bias_report(_vectors.load(options), options.output, **given)
     if path := options.debiased:
         _vectors.save(debiased, debiased, path, _vectors.output_format(path, None))

@@ -16,8 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "texts", help="a text on each line (- for standard input), JSON Lines, or a folder"
     )
-    parser.add_argument("output", nargs="?", help="the .npy file; row i is text i")
-    parser.add_argument("-o", "--output", dest="named_output", metavar="OUTPUT", help="the same")
+    parser.add_argument("output", help="the .npy file; row i is text i")
     _texts.add_text_field(parser)
     _texts.add_splitting(parser)
     parser.add_argument(
@@ -36,9 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    output = _vectors.one_output(options, "embed model texts.txt vectors.npy")
     reader = _texts.documents(options.texts, options)
-    for path in filter(None, (output, options.save_pooler)):
+    for path in filter(None, (options.output, options.save_pooler)):
         _vectors.check_output(path, [options.vectors, *map(str, reader._files())])
     model = _vectors.load(options, Doc2Vec, Pooler)
     _texts.follow_model(options, model)
@@ -60,7 +58,7 @@ def run(options: argparse.Namespace) -> None:
             pooler.save(options.save_pooler)
     if not len(vectors):
         raise ValueError(f"{options.texts} is empty: it has no text to embed")
-    with open_to_write(output) as stream:
+    with open_to_write(options.output) as stream:
         np.lib.format.write_array_header_1_0(
             stream, np.lib.format.header_data_from_array_1_0(vectors)
         )

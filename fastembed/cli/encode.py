@@ -11,8 +11,7 @@ from fastembed.text.encoded import EncodedCorpus
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help=_texts.CORPUS_HELP)
-    parser.add_argument("output", nargs="?")
-    parser.add_argument("-o", "--output", dest="named_output", metavar="OUTPUT", help="the same")
+    parser.add_argument("output")
     parser.add_argument("--workers", type=int, default=-1, help="threads (default: all cores)")
     _vectors.add_decoding(parser)
     _texts.add_splitting(parser)
@@ -21,15 +20,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    output = _vectors.one_output(options, "encode corpus.txt corpus.ids")
-    if is_compressed(output):
-        raise ValueError(f"{output} would be compressed, and training must map it; drop the suffix")
+    if is_compressed(options.output):
+        raise ValueError(
+            f"{options.output} would be compressed, but training maps it; drop the suffix"
+        )
     # Blank lines stay, so that doc2vec's row i is still line i.
     reader = _texts.sentences(options.corpus, options, keep_empty=True)
-    _vectors.check_output(output, map(str, reader._files()))
+    _vectors.check_output(options.output, map(str, reader._files()))
     limit = DEFAULT_MEMORY if options.memory_limit is None else options.memory_limit
     encoded = EncodedCorpus(reader, options.workers, memory_limit=limit, temp_dir=options.temp_dir)
     if not (words := len(encoded._corpus.ids)):
         raise ValueError(f"{options.corpus} is empty: it has no words to encode")
-    encoded.save(output)
+    encoded.save(options.output)
     print(f"Encoded {words:,} words in {len(encoded):,} lines", file=sys.stderr)

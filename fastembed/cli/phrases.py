@@ -17,8 +17,7 @@ _LINES = 4096  # written at a time
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help="a file with a sentence on each line, or a folder of them")
-    parser.add_argument("output", nargs="?", help="gets a line for each line of the corpus")
-    parser.add_argument("-o", "--output", dest="named_output", metavar="OUTPUT", help="the same")
+    parser.add_argument("output", help="gets a line for each line of the corpus")
     _vectors.add_decoding(parser)
     _texts.add_splitting(parser)
     parser.add_argument(
@@ -44,13 +43,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    output = _vectors.one_output(options, "phrases corpus.txt phrased.txt")
     if options.corpus == "-" or is_device(options.corpus):
         raise ValueError("the corpus is read more than once, so it cannot be a pipe; save it first")
     if options.delimiter.split() != [options.delimiter]:
         raise ValueError("--delimiter must not be empty or hold a space; try _")
     corpus: Any = _texts.sentences(options.corpus, options, keep_empty=True)
-    _vectors.check_output(output, map(str, corpus._files()))
+    _vectors.check_output(options.output, map(str, corpus._files()))
     settings = {
         n: getattr(options, n) for n in ("min_count", "scoring", "delimiter", "max_vocab_size")
     }
@@ -65,7 +63,7 @@ def run(options: argparse.Namespace) -> None:
         corpus = _phrased(corpus, model._rules())
         del model  # its counts are large
     lines = map(" ".join, corpus)
-    with open_to_write(output) as stream:
+    with open_to_write(options.output) as stream:
         while block := list(islice(lines, _LINES)):
             stream.write("\n".join([*block, ""]).encode("utf-8", "surrogateescape"))
 

@@ -22,8 +22,7 @@ _FLAGS_OF = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     _vectors.add_input(parser)
-    parser.add_argument("output", nargs="?", help="a .png or .svg file")
-    parser.add_argument("-o", "--output", dest="named_output", metavar="OUTPUT", help="the same")
+    parser.add_argument("output", help="a .png or .svg file")
     parser.add_argument("--kind", choices=_FLAGS_OF, help="default: pca, or disk for Poincaré")
     parser.add_argument("--words", nargs="+", metavar="KEY", help="default: the first 300")
     parser.add_argument("--words-file", metavar="FILE", help="lists the keys")
@@ -33,10 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    output = _vectors.one_output(options, "plot vectors.bin map.png")
-    if (suffix := os.path.splitext(output)[1][1:].lower()) not in ("png", "svg"):
-        raise ValueError(f"cannot tell the format of {output}; end it with .png or .svg")
-    _vectors.check_output(output, [options.vectors])
+    if (suffix := os.path.splitext(options.output)[1][1:].lower()) not in ("png", "svg"):
+        raise ValueError(f"cannot tell the format of {options.output}; end it with .png or .svg")
+    _vectors.check_output(options.output, [options.vectors])
     figure = _checks.optional_module("matplotlib.figure", "plot").Figure((8, 7))
     model = _vectors.load(options, *(() if options.limit else _MODELS))
     kind = options.kind or ("disk" if model.file_kind.startswith("Poincare") else "pca")
@@ -44,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
         if getattr(options, name) is not None:
             raise ValueError(f"--kind {kind} has no use for --{name.replace('_', '-')}")
     _draw(model, kind, options, figure.subplots())
-    with open_to_write(output) as stream:
+    with open_to_write(options.output) as stream:
         figure.savefig(stream, format=suffix, dpi=130, bbox_inches="tight")
 
 

@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    model, limits = load_model(options.model), _classifier.query_limits(options)
+    model, limits = load_model(options.model), (options.k, options.threshold)
     layout = "{} {:.6g}" if options.prob or options.command in ALIASES else "{}"
     model.predict([], *limits)  # a wrong model or limit should not wait for input
     for lines in read_lines(_texts.input_file(options.file)):

@@ -27,7 +27,7 @@ _SWITCHES = {
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", help="a .bin file (default: from -output)")
     parser.add_argument("output_path", nargs="?", metavar="output", help="default: NAME.ftz")
-    add_flag(parser, "output", "NAME, or a .ftz file", "-o")
+    add_flag(parser, "output", "NAME, or a .ftz file")
     add_flag(parser, "input", "the training file, for -retrain; - for standard input")
     for name, (kind, text) in _NUMBERS.items():
         add_flag(parser, name, text, type=kind, metavar="N")

@@ -54,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a .bin or .ftz file, or a name for NAME.bin and NAME.vec",
     )
     add_flag(parser, "input", "the same")
-    add_flag(parser, "output", "the same", "-o")
+    add_flag(parser, "output", "the same")
     add_flag(parser, "saveOutput", "write the labels' rows to NAME.output", action="store_true")
     defaults = vars(Settings()) | SUPERVISED
     for name, text in _SETTINGS.items():

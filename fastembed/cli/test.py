@@ -16,8 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    model, (k, threshold) = load_model(options.model), _classifier.query_limits(options)
-    meter = model._meter(_texts.input_file(options.file), k, threshold)
+    model, k = load_model(options.model), options.k
+    meter = model._meter(_texts.input_file(options.file), k, options.threshold)
     if options.per_label or options.command in ALIASES:
         for label in model.get_labels(on_unicode_error="surrogateescape"):
             scores = meter.scores(label)

@@ -100,8 +100,7 @@ _FLAGS_OF = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help=_texts.CORPUS_HELP)
-    parser.add_argument("output", nargs="?", help="where to save the result")
-    parser.add_argument("-o", "--output", dest="named_output", metavar="OUTPUT", help="the same")
+    parser.add_argument("output", help="where to save the result")
     _vectors.add_output_format(parser)
     _vectors.add_decoding(parser)
     _texts.add_splitting(parser)
@@ -168,16 +167,15 @@ def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> 
 
 
 def run(options: argparse.Namespace) -> None:
-    output = _vectors.one_output(options, "train corpus.txt vectors.bin")
     name = options.model or ("fasttext" if options.preset else "cbow")
     settings = _settings(name, options)
     # With the preset alone, .bin stays word2vec's format.
     is_fasttext = name == "fasttext" and bool(options.model or options.format)
-    layout = _vectors.output_format(output, options.format, is_fasttext)
+    layout = _vectors.output_format(options.output, options.format, is_fasttext)
     reader: Any = (_texts.documents if name == "doc2vec" else _texts.sentences)(
         options.corpus, options
     )
-    _vectors.check_output(output, map(str, reader._files()))
+    _vectors.check_output(options.output, map(str, reader._files()))
     if (encoded := open_if_encoded(options.corpus)) is not None:
         if any(_texts.splitting_of(options).values()) or options.text_field or options.tag_field:
             raise ValueError(
@@ -188,13 +186,13 @@ def run(options: argparse.Namespace) -> None:
         if options.scheduler or options.processes:
             raise ValueError("--model svd runs on one machine; leave out the cluster")
         wv = _reduce_counts(reader, settings)
-        return _vectors.save(wv, wv, output, layout)
+        return _vectors.save(wv, wv, options.output, layout)
     with _on_cluster(reader, options) as corpus, saving_on_signals():
         model = train_and_report(corpus, None, _MODELS[name], **settings)
     units = model.dv if isinstance(model, Doc2Vec) else getattr(model, "sv", model.wv)
     if units is not model.wv:
         vars(model)["text_splitting"] = _texts.splitting_of(options)
-    _vectors.save(model, units, output, layout)
+    _vectors.save(model, units, options.output, layout)
 
 
 @contextmanager
