@@ -99,13 +99,11 @@ class Alignment(Saveable):
 
     def mapped(self) -> KeyedVectors:
         """Return a copy of the source's vectors in the target's space."""
-        source, copy = self.source, KeyedVectors(self.matrix.shape[1])
-        rows = np.empty((len(source), copy.vector_size), np.float32)
+        source = self.source
+        rows = np.empty((len(source), self.matrix.shape[1]), np.float32)
         for place in row_slices(rows):
             rows[place] = self.transform(source.vectors[place])
-        attributes = {name: np.array(values) for name, values in source.expandos.items()}
-        copy.replace_all(list(source.index_to_key), rows, **attributes)
-        return copy
+        return source.derive(source.index_to_key, rows, **source.expandos)
 
     def translate(
         self, words: Iterable[Any], topn: int = 5, metric: str = "cosine"

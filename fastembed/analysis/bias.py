@@ -162,10 +162,7 @@ def hard_debias(
         shared = mean - subspace._within(mean)
         own = search.unit(subspace._within(points - mean))
         vectors[members] = search.unit(shared + math.sqrt(max(1 - shared @ shared, 0)) * own)
-    debiased = KeyedVectors(wv.vector_size)
-    attributes = {name: np.array(values) for name, values in wv.expandos.items()}
-    debiased.replace_all(list(wv.index_to_key), vectors, **attributes)
-    return debiased
+    return wv.derive(wv.index_to_key, vectors, **wv.expandos)
 
 
 def mac(wv: Any, targets: Words, attribute_sets: Iterable[Words]) -> float:

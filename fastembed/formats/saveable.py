@@ -108,6 +108,7 @@ class Saveable:
     @classmethod
     def _from_file(cls: type[Loaded], contents: Contents, fname: File) -> Loaded:
         with native.reporting_damage(fname):
+            _move_text_splitting(contents.settings)
             own = cls._own_part(contents)
             if loader := cls._class_for(own.kind):
                 return loader._restored(own)
@@ -179,6 +180,12 @@ def read_contents(
             f"cannot read {name_of(file)}: {cause}; if a gensim before 3.8 saved it, "
             "load and save it again with 3.8.3"
         ) from error
+
+
+def _move_text_splitting(settings: dict[str, Any]) -> None:
+    """The first release kept this among a model's added attributes, and not with its vectors."""
+    if isinstance(splitting := settings.get("added", {}).get("text_splitting"), dict):
+        settings.get("wv", settings).setdefault("text_splitting", splitting)
 
 
 def _survives_json(value: Any) -> bool:

@@ -158,7 +158,7 @@ class DerivedSenses(SenseModel):
         given = vectors_of(wv)
         if not (size := given.filled_rows()):
             raise ValueError("there are no vectors to find senses in; train or load some first")
-        self.wv = KeyedVectors(given.vector_size)
+        self.wv = given.derive([], np.zeros((0, given.vector_size), np.float32))
         self.wv.add_vectors(given.index_to_key[:size], given.vectors[:size])
 
     def _inventory(self) -> Inventory:

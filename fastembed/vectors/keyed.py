@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from copy import copy
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -42,6 +43,8 @@ class KeyedVectors(VectorQueries):
     >>> [(key, round(cosine, 2)) for key, cosine in wv.most_similar("cat")]
     [('kitten', 0.8), ('car', 0.0)]
     """
+
+    INTERNAL: ClassVar[tuple[str, ...]] = ("derive",)
 
     @property
     def norms(self) -> np.ndarray:
@@ -113,12 +116,18 @@ class KeyedVectors(VectorQueries):
             for key in dict.fromkeys(keys)
             if (key in self if allow_inference else self.find_row(key) is not None)
         ]
-        chosen = KeyedVectors(self.vector_size, dtype=self.input_rows.dtype)
-        chosen.replace_all(keys, self[keys], count=np.arange(len(keys), 0, -1))
+        chosen = self.derive(keys, self[keys], count=np.arange(len(keys), 0, -1))
         for key in filter(self.has_index_for, keys) if copy_vecattrs else ():
             for name in self.expandos:
                 chosen.set_vecattr(key, name, self.get_vecattr(key, name))
         return chosen
+
+    def derive(self, keys: list[Any], rows: np.ndarray, **attributes: Any) -> "KeyedVectors":
+        """Return plain vectors that hold these rows, for text that is split as this one's was."""
+        derived = KeyedVectors(rows.shape[1])
+        derived.replace_all(list(keys), rows, **{k: np.array(v) for k, v in attributes.items()})
+        derived.text_splitting = copy(self.text_splitting)
+        return derived
 
     def intersect_word2vec_format(
         self,

@@ -45,6 +45,7 @@ KEY_FIELDS = (
     Field("next_index", "filled_rows", taken_from=lambda wv: wv.filled_rows()),
     lock_field("vectors_lockf"),
     Field("caveat", loaded_as=str, default=""),
+    Field("text_splitting", loaded_as=dict, default=None),
 )
 
 
@@ -61,6 +62,9 @@ class VectorStore(Convertible):
         For each per-key attribute, such as "count", an array with a value for each key.
     vectors_lockf
         Scales training's steps: one value, or one for each key. 0 freezes a row.
+    text_splitting
+        How the command line lower-cased and split the training text, or None. It is a dict of
+        "lowercase", "tokenize" and "separators", and new texts are split in the same way.
     """
 
     INTERNAL: ClassVar[tuple[str, ...]] = (
@@ -75,6 +79,7 @@ class VectorStore(Convertible):
     _packed_attributes: dict[str, Any]
 
     caveat = ""  # a warning for whoever uses the vectors
+    text_splitting: dict[str, Any] | None = None
     tree: Any = None  # the model's, for hierarchical softmax
 
     def __init__(

@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastembed import KeyedVectors
+from fastembed import KeyedVectors, Word2Vec
+from fastembed.analysis import Alignment, bias
+from fastembed.senses import SenseGram
 
 
 def unit(rows):
@@ -109,3 +111,25 @@ def test_attributes_widen_instead_of_truncating(wv):
     for key, value in (("w0", 1), ("w1", 0.5), ("w2", "long text")):
         wv.set_vecattr(key, "note", value)
     assert wv.expandos["note"][:3].tolist() == [1, 0.5, "long text"]
+
+
+SPLITTING = {"lowercase": True, "tokenize": False, "separators": ", "}
+
+
+def test_the_splitting_rule_follows_the_vectors(wv, tmp_path):
+    assert wv.text_splitting is None
+    wv.text_splitting = SPLITTING
+    wv.save(tmp_path / "wv")
+    copies = [KeyedVectors.load(tmp_path / "wv"), wv.vectors_for_all(["w1"])]
+    copies += [bias.hard_debias(wv, bias.BiasSubspace(wv, [("w1", "w2")])), SenseGram(wv, 0).wv]
+    copies += [Alignment(wv, wv.vectors_for_all(["w1", "w2"])).mapped()]
+    assert [each.text_splitting for each in copies] == [SPLITTING] * 5
+
+
+@pytest.mark.parametrize("is_on_model", [False, True])
+def test_the_splitting_rule_is_found_in_a_models_file(tmp_path, is_on_model):
+    model = Word2Vec([["a", "b"]], min_count=1, vector_size=2, workers=1)
+    (model if is_on_model else model.wv).text_splitting = SPLITTING
+    model.save(tmp_path / "model")
+    assert KeyedVectors.load(tmp_path / "model").text_splitting == SPLITTING
+    assert Word2Vec.load(tmp_path / "model").wv.text_splitting == SPLITTING
