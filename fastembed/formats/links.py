@@ -43,7 +43,7 @@ def read_links(
 ) -> list[Link]:
     """Return the rows of two words and a weight, which may be left out."""
     table = Table(file, f"{shape} [weight]", 2, encoding, delimiter)
-    if table.width > 2:
+    if table.width > 2 or table.number_columns() == [0, 1]:
         table.take_titles()
     first, second, third = _places(table)
     refuse_possible_title(table)

@@ -16,7 +16,8 @@ Question = tuple[str, ...]
 _COMMENT = '"?#'  # as in gensim, with or without a space
 # A sentence may start with "# " too, but a row then ends with its rating.
 _COMMENT_ABOVE_PROSE = r'"?# (?!.*[\t,;].*[\t,;] *"?-?\d)'
-_COUNT_ROW = re.compile(r"(.*)[ \t](\d{1,18})[ \t\r]*")
+_COUNT_ROW = re.compile(r'(.*)[ \t](\d{1,18})[ \t\r]*|([^"]+)[,;](\d{1,18})\r?')
+_COUNT_TITLE = re.compile(r"\w+[ \t,;](?!nan\b)[^\W\d]+\s*")
 
 
 def read_pairs(
@@ -75,13 +76,13 @@ def read_counts(file: File, encoding: str, errors: str, may_repeat: bool = True)
 
 def _counted_rows(text: str, name: str) -> list[tuple[int, str, int]]:
     """The tools quote nothing and have no comments, so a word is all that precedes its count."""
-    lines = enumerate(text.split("\n" if "\n" in text else "\r"), 1)
-    matches = [
-        (number, _COUNT_ROW.fullmatch(line)) for number, line in lines if line.strip(" \t\r")
-    ]
-    rows = [(number, match[1], int(match[2])) for number, match in matches if match]
+    numbered = enumerate(text.split("\n" if "\n" in text else "\r"), 1)
+    lines = [(number, line) for number, line in numbered if line.strip(" \t\r")]
+    lines = lines[len(lines) > 1 and bool(_COUNT_TITLE.fullmatch(lines[0][1])) :]
+    matches = ((number, _COUNT_ROW.fullmatch(line)) for number, line in lines)
+    rows = [(n, found[3] or found[1], int(found[4] or found[2])) for n, found in matches if found]
     is_padded = all(word.endswith((",", ";", " ")) for _, word, _ in rows)
-    if not matches or (len(rows) == len(matches) and not (is_padded and len(rows) > 1)):
+    if len(rows) == len(lines) and not (is_padded and len(rows) > 1):
         return rows
     (stream := io.StringIO(text)).name = name  # a spreadsheet saved it, or it has a bad row
     table = Table(stream, "word count", comment=r"# (?!\d+$)")

@@ -11,6 +11,7 @@ from fastembed import _checks
 from fastembed._files import File, name_of
 from fastembed.formats.delimited import Table, as_number, is_name
 from fastembed.senses.inventory import SenseModel
+from fastembed.text.marks import word_pattern
 from fastembed.vectors import search
 from fastembed.vectors.evaluation import Lookup
 
@@ -34,7 +35,7 @@ class _Reader:
         """Return a word's unit sense vectors, and their chances between two texts."""
         if self._model is None:
             return search.unit(self.wv[[key]]), np.ones(1)
-        before, after = (re.findall(r"[^\W_]+", text) for text in (left, right))
+        before, after = (word_pattern(r"[^\W_]").findall(text) for text in (left, right))
         context = map(self.key, before[-self._window :] + after[: self._window])
         chances = self._model.sense_probabilities(key, context)
         return search.unit(self._model.sv[list(chances)]), np.array(list(chances.values()))

@@ -103,3 +103,7 @@ def test_counts_keep_odd_words_and_take_a_spreadsheets_form():
         assert read_counts(io.StringIO(text), "utf-8", "strict") == {"a": 2, "b": 1}
     with pytest.raises(ValueError, match="line 1"):
         read_counts(io.StringIO("a\nb 1\n"), "utf-8", "strict")
+
+
+def test_names_above_numbered_nodes_are_a_title():
+    assert as_links(io.StringIO("source,target\n1,2\n"), "a b") == [("1", "2", 1)]
