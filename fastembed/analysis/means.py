@@ -19,7 +19,6 @@ from fastembed.counts.terms import (
     text_spans,
 )
 from fastembed.formats.fields import Array, Field, Group, Part, Table
-from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.text.corpus import Corpus
 from fastembed.text.texts import Texts, encode_texts, stop_word_set
@@ -152,11 +151,10 @@ class WordMeans(Saveable):
         with ordered_map(pool, text_spans(corpus), thread_count(-1), thread_count(-1)) as results:
             return np.concatenate([words[:0, :-1], *results])
 
-    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
+    def _check_before_saving(self) -> None:
         self._check_fitted()
         if not hasattr(self, "weights_"):  # "mean" works unfitted, but its file has every field.
             self.fit([])
-        return super().to_contents(ignore)
 
     def _finish_loading(self) -> None:
         self._fitted_weighting = self.weighting

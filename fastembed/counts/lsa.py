@@ -1,6 +1,6 @@
 """Latent semantic analysis."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from fastembed.counts.reduction import check_settings, decompose, named_rows, po
 from fastembed.counts.sparse import checked_keys
 from fastembed.counts.tfidf import Tfidf
 from fastembed.formats.fields import Array, Field, Group, Part
-from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.text.texts import Texts
 from fastembed.vectors.keyed import KeyedVectors
@@ -94,9 +93,8 @@ class LSA(TextTransformer, Saveable):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "dv")
 
-    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
+    def _check_before_saving(self) -> None:
         self._check_fitted()
-        return super().to_contents(ignore)
 
     def _finish_loading(self) -> None:
         self.tfidf = Tfidf(**self.tfidf_.get_params())

@@ -12,7 +12,6 @@ from fastembed._estimator import TextTransformer
 from fastembed.counts.sparse import each_block, row_sums
 from fastembed.counts.terms import IDF, STOP_WORDS_FIELD, count_all_terms, count_terms, text_counts
 from fastembed.formats.fields import Array, Field, Group, Keys
-from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.text.texts import Texts, encode_texts, stop_word_set
 
@@ -142,9 +141,8 @@ class Tfidf(TextTransformer, Saveable):
             matrix.eliminate_zeros()
         return matrix
 
-    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
+    def _check_before_saving(self) -> None:
         self._check_fitted()
-        return super().to_contents(ignore)
 
     def _finish_loading(self) -> None:
         if self.idf_.shape != (len(self.vocabulary_),) or not np.isfinite(self.idf_).all():

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -159,9 +159,8 @@ class TextClassifier(Estimator, Saveable):
             network = Network.from_contents(native.load(io.BytesIO(state["_network"])))
             self._hold(network, self.classes_)
 
-    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
+    def _check_before_saving(self) -> None:
         self._fitted()
-        return super().to_contents(ignore)
 
     def _finish_loading(self) -> None:
         self._hold(self._network, self.classes_)
