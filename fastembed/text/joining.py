@@ -26,14 +26,19 @@ class Rules:
 
     def add(self, phrase: str, score_of: Callable[[str, str], float | None]) -> None:
         """Accept each way of making a phrase whose first and last words get a score."""
+        for first, *middle, last in self.readings(phrase):
+            if (score := score_of(first, last)) is not None:
+                node = self._starts
+                for token in (first, *middle):
+                    node = node.setdefault(token, {})
+                node[last] = phrase, score
+                self._size += 1
+
+    def readings(self, phrase: str) -> Iterator[tuple[str, ...]]:
+        """Yield each run of tokens that would be joined into this phrase."""
         for first, rest in self._cuts(phrase):
-            for *middle, last in () if first in self.connectors else self._endings(rest):
-                if (score := score_of(first, last)) is not None:
-                    node = self._starts
-                    for token in (first, *middle):
-                        node = node.setdefault(token, {})
-                    node[last] = phrase, score
-                    self._size += 1
+            if first not in self.connectors:
+                yield from ((first, *ending) for ending in self._endings(rest))
 
     def _cuts(self, text: str) -> Iterator[tuple[str, str]]:
         at = -1

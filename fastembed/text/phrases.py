@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import cache, partial
 from itertools import chain, islice
+from types import MappingProxyType
 from typing import Any, ClassVar, TypeVar
 
 from fastembed import _checks
@@ -23,6 +24,7 @@ ENGLISH_CONNECTOR_WORDS = frozenset(
 )
 
 Loaded = TypeVar("Loaded", bound="_Phrasing")
+Readings = dict[tuple[str, str], float]  # a phrase's scores, by its first and last tokens
 _SHARED = ("min_count", "threshold", "delimiter")
 
 
@@ -240,16 +242,20 @@ class Phrases(_Phrasing):
         return (None, None) if score is None else (phrase, score)
 
     def export_phrases(self) -> dict[str, float]:
-        """Return every phrase and its score.
+        """Return every phrase that can be joined, and its score.
 
-        As in gensim, one of several parts is scored here by its first and its last part alone.
+        One that can be made in several ways, such as "new_york" + "times" and "new" + "york_times",
+        has the best of their scores.
         """
-        found = {}
+        return {phrase: max(scores.values()) for phrase, scores, _ in self._passing()}
+
+    def _passing(self) -> Iterator[tuple[str, Readings, bool]]:
+        """Yield each phrase, the readings that pass, and whether its readings' scores differ."""
+        rules = Rules(check_delimiter(self.delimiter), frozenset(self.connector_words))
         for phrase, score_of in self._candidates():
-            first, *_, last = phrase.split(self.delimiter)
-            if (score := score_of(first, last)) is not None:
-                found[phrase] = score
-        return found
+            scores = {(x[0], x[-1]): score_of(x[0], x[-1]) for x in rules.readings(phrase)}
+            if passing := {ends: score for ends, score in scores.items() if score is not None}:
+                yield phrase, passing, len(set(scores.values())) > 1
 
     def freeze(self) -> "FrozenPhrases":
         """Return a small model that has only the phrases, and cannot count more."""
@@ -317,8 +323,19 @@ for _name in _CHANGES.split():
     _watch(_name)
 
 
+def _flat(readings: Mapping[str, Readings]) -> dict[tuple[str, ...], float]:
+    return {(phrase, *ends): x for phrase, each in readings.items() for ends, x in each.items()}
+
+
+def _nested(table: dict[tuple[str, str, str], float]) -> dict[str, Readings]:
+    readings: dict[str, Readings] = {}
+    for (phrase, first, last), score in table.items():
+        readings.setdefault(phrase, {})[first, last] = score
+    return readings
+
+
 class FrozenPhrases(_Phrasing):
-    """The phrases of a `Phrases` model, without its counts.
+    """The phrases of a `Phrases` model, without its counts. It joins just what that model does.
 
     Attributes
     ----------
@@ -327,8 +344,15 @@ class FrozenPhrases(_Phrasing):
     """
 
     file_kind = "FrozenPhrases"
-    saved_fields = (*_Phrasing.saved_fields, Table("phrasegrams", "phrases", values_key="scores"))
+    saved_fields = (
+        *_Phrasing.saved_fields,
+        Table("phrasegrams", "phrases", values_key="scores"),
+        Table(
+            "_readings", "readings", values_key="reading_scores", saved_as=_flat, loaded_as=_nested
+        ),
+    )
     _own_attributes = frozenset({*_SHARED, "connector_words", "scoring"})
+    _readings: Mapping[str, Readings] = MappingProxyType({})  # of the phrases whose readings differ
 
     def __init__(self, phrases_model: Phrases) -> None:
         if not isinstance(phrases_model, Phrases):
@@ -336,7 +360,9 @@ class FrozenPhrases(_Phrasing):
                 f"expected a Phrases model to freeze, not {type(phrases_model).__name__}"
             )
         vars(self).update((name, getattr(phrases_model, name)) for name in self._own_attributes)
-        self.phrasegrams = phrases_model.export_phrases()
+        found = list(phrases_model._passing())
+        self.phrasegrams = {phrase: max(scores.values()) for phrase, scores, _ in found}
+        self._readings = {phrase: scores for phrase, scores, do_differ in found if do_differ}
 
     @property
     def phrasegrams(self) -> dict[str, float]:
@@ -354,16 +380,21 @@ class FrozenPhrases(_Phrasing):
         self, word_a: str, word_b: str, in_between: list[str]
     ) -> tuple[str, float] | tuple[None, None]:
         phrase = self.delimiter.join([word_a, *in_between, word_b])
-        score = self.phrasegrams.get(phrase, -math.inf)
-        return (phrase, score) if score > self.threshold else (None, None)
+        score = self._score(phrase, word_a, word_b)
+        return (None, None) if score is None else (phrase, score)
+
+    def _score(self, phrase: str, first: str, last: str) -> float | None:
+        score, readings = self.phrasegrams.get(phrase, -math.inf), self._readings.get(phrase)
+        if readings and score == max(readings.values()):  # a score set by hand holds for them all
+            score = readings.get((first, last), -math.inf)
+        return score if score > self.threshold else None
 
     def _basis(self) -> tuple[Any, ...]:
         return (self._phrases.changes,)
 
     def _add_rules(self, rules: Rules) -> None:
-        for phrase, score in self.phrasegrams.items():
-            if score > self.threshold:
-                rules.add(phrase, _always(score))
+        for phrase in self.phrasegrams:
+            rules.add(phrase, partial(self._score, phrase))
 
     def _finish_loading(self) -> None:
         super()._finish_loading()

@@ -41,10 +41,37 @@ def test_everything_equals_gensim(gensim, scoring, corpus, connectors, delimiter
         for kind in (Phrases, gensim.models.Phrases)
     )
     assert dict(ours.vocab) == theirs.vocab
+    joined, found = [theirs[words] for words in corpus], theirs.find_phrases(corpus)
+    for mine in (ours, ours.freeze()):  # gensim's frozen model differs from its live one
+        assert mine.find_phrases(corpus) == pytest.approx(found)
+        assert [mine[words] for words in corpus] == joined
+    assert found.keys() <= ours.export_phrases().keys()
+    plain = [[word for word in words if "_" not in word] for words in corpus]
+    ours, theirs = (
+        kind(plain, **options, connector_words=frozenset(connectors))
+        for kind in (Phrases, gensim.models.Phrases)
+    )
     assert ours.export_phrases() == pytest.approx(theirs.export_phrases())
-    assert ours.find_phrases(corpus) == pytest.approx(theirs.find_phrases(corpus))
-    for mine, other in ((ours, theirs), (ours.freeze(), theirs.freeze())):
-        assert [mine[words] for words in corpus] == [other[words] for words in corpus]
+
+
+@given(CORPORA, CORPORA, st.sampled_from([(), ("of", "the")]))
+def test_a_frozen_model_joins_new_text_as_the_live_one_does(corpus, new, connectors):
+    live = Phrases(corpus, **LOOSE, connector_words=connectors)
+    live.freeze().save(stream := io.BytesIO())
+    frozen = FrozenPhrases.load(io.BytesIO(stream.getvalue()))
+    for words in corpus + new:
+        assert list(frozen.analyze_sentence(words)) == list(live.analyze_sentence(words))
+    assert frozen.phrasegrams == live.export_phrases()
+
+
+def test_freezing_keeps_a_phrase_of_phrases_and_how_it_was_made():
+    live = Phrases([["new_york", "times", f"w{n}"] for n in range(200)], **LOOSE)
+    frozen, other_way = live.freeze(), ["new", "york_times"]
+    assert frozen[["new_york", "times"]] == ["new_york_times"]
+    assert frozen[other_way] == live[other_way] == other_way
+    assert frozen.score_candidate(*other_way, []) == (None, None)
+    frozen.phrasegrams["new_york_times"] = float("inf")
+    assert frozen[other_way] == ["new_york_times"]
 
 
 @given(CORPORA, st.sampled_from([(), ("of", "the")]))
