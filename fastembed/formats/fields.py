@@ -5,7 +5,7 @@ That is the attribute's name unless it is given, and it must never change once i
 """
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -134,7 +134,8 @@ class Part(Field):
     kind: Any
 
     def write(self, contents: Contents, key: str, value: Any) -> None:
-        contents.include(key, value.to_contents())
+        takes_ignore = hasattr(value, "saved_fields")
+        contents.include(key, value.to_contents(*[contents.ignore] * takes_ignore))
 
     def read(self, contents: Contents, key: str) -> Any:
         return self.kind.from_contents(contents.part(key))
@@ -157,7 +158,7 @@ class Group:
             field.load(owner, self._within(contents))
 
     def _within(self, contents: Contents) -> Contents:
-        return Contents(contents.kind, contents.settings[self.key], contents.arrays)
+        return replace(contents, settings=contents.settings[self.key])
 
 
 class Record(Group):

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
@@ -52,6 +52,7 @@ class Contents:
     kind: str
     settings: dict[str, Any]
     arrays: dict[str, np.ndarray]
+    ignore: Collection[str] = ()  # while saving: the attributes to leave out, also of the parts
 
     def include(self, name: str, part: "Contents") -> None:
         """Nest another object, such as a model's vectors, under a name."""

@@ -1,22 +1,29 @@
 """`save` and `load`, for every class that lives in a native file."""
 
-import json
-import warnings
 from collections.abc import Callable, Collection
+from importlib import import_module
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from fastembed._files import File, is_path, name_of, open_to_read_bytes
-from fastembed.formats import gensim, native, pickles, to_gensim
+from fastembed.formats import added, gensim, native, pickles, to_gensim
 from fastembed.formats.fields import Field, Group
 from fastembed.formats.native import Contents
 
 Loaded = TypeVar("Loaded", bound="Saveable")
+# Where to look for the class of an added attribute that the program has not imported.
+_PACKAGES = ("models", "similarities", "counts", "analysis", "senses", "hypernyms", "fasttext")
 
 
 class WrongKindError(ValueError, AttributeError):
     """The file holds another kind of object. gensim raises AttributeError for this."""
+
+
+class UnsavableAttributeError(TypeError):
+    """An attribute that the user added cannot be kept in a file."""
+
+    name: str
 
 
 class Saveable:
@@ -27,7 +34,7 @@ class Saveable:
 
     # What the package's other folders may use. It is not in the manual, and may change freely.
     INTERNAL: ClassVar[tuple[str, ...]] = (
-        *("file_kind", "saved_fields", "to_contents", "from_contents"),
+        *("file_kind", "saved_fields", "to_contents", "from_contents", "unsavable_attributes"),
     )
 
     file_kind: ClassVar[str]  # the class's name in a file
@@ -36,7 +43,7 @@ class Saveable:
 
     def _contents(self, ignore: Collection[str]) -> Contents:
         self._check_before_saving()
-        contents = Contents(self.file_kind, {}, {})
+        contents = Contents(self.file_kind, {}, {}, ignore)
         for field in self.saved_fields:
             if not (isinstance(field, Field) and field.is_optional and field.name in ignore):
                 field.save(self, contents)
@@ -62,7 +69,7 @@ class Saveable:
     def _class_for(cls: type[Loaded], kind: str) -> type[Loaded] | None:
         """Return this class, or else the subclass, that loads a kind."""
         found = (subclass._class_for(kind) for subclass in cls.__subclasses__())
-        return cls if cls.file_kind == kind else next(filter(None, found), None)
+        return cls if getattr(cls, "file_kind", None) == kind else next(filter(None, found), None)
 
     def save(
         self,
@@ -74,6 +81,7 @@ class Saveable:
     ) -> None:
         """Write one file, atomically, to a path (compressed if its suffix says so) or open file.
 
+        Attributes that you added are kept. One that cannot be, such as a function, is refused.
         `ignore` names attributes to leave out: ones you added, or a model's output weights.
         `separately`, `sep_limit` and `pickle_protocol` tune gensim's pickles; they have no effect.
         """
@@ -81,20 +89,46 @@ class Saveable:
 
     def to_contents(self, ignore: Collection[str] = ()) -> Contents:
         """Return what `save` would write. The arrays are not copied."""
+        ignore = {ignore} if isinstance(ignore, str) else ignore
+        users = self._users_contents(ignore)
         contents = self._contents(ignore)
-        added = {
-            name: value
-            for name, value in vars(self).items()
-            if self._is_users(name) and name not in ignore
-        }
-        kept = {name: value for name, value in added.items() if _survives_json(value)}
-        if lost := [name for name in added if name not in kept]:
-            warnings.warn(
-                f"not saving the added attributes {lost}: only text, numbers, lists and dicts "
-                "are saved; store them yourself, and name them in `ignore`",
-                stacklevel=3,
-            )
-        contents.settings["added"] = kept
+        contents.settings |= users.settings
+        contents.arrays |= users.arrays
+        return contents
+
+    def unsavable_attributes(self) -> set[str]:
+        """Return the added attributes, here or on a part, that `save` must be told to ignore."""
+        names: set[str] = set()
+        while True:
+            try:
+                self.to_contents(names)
+            except UnsavableAttributeError as error:
+                if error.name in names:  # a part that is saved without `ignore`
+                    raise
+                names.add(error.name)
+            else:
+                return names
+
+    def _users_contents(self, ignore: Collection[str]) -> Contents:
+        contents = Contents(self.file_kind, {"added": {}}, {}, ignore)
+        for name, value in list(vars(self).items()):
+            if name in ignore or not self._is_users(name):
+                continue
+            try:
+                if added.is_plain(value):
+                    contents.settings["added"][name] = value
+                else:
+                    tagged = added.encode(value, contents)
+                    contents.settings.setdefault("added_tagged", {})[name] = tagged
+            except (added.UnsavableError, RecursionError) as cause:
+                held = cause if isinstance(cause, added.UnsavableError) else "a circular reference"
+                error = UnsavableAttributeError(
+                    f"cannot save the attribute {name!r} that was added to {type(self).__name__}: "
+                    f"it holds {held}; convert it to arrays, numbers, text or containers of these, "
+                    f"or leave it out with ignore=[{name!r}]"
+                )
+                error.name = name
+                raise error from None
         return contents
 
     @classmethod
@@ -133,8 +167,10 @@ class Saveable:
     def _restored(cls: type[Loaded], contents: Contents) -> Loaded:
         loaded = cls.__new__(cls)
         loaded._restore(contents)
-        added = contents.settings["added"].items()
-        vars(loaded).update((name, value) for name, value in added if loaded._is_users(name))
+        users = dict(contents.settings["added"])
+        for name, tagged in contents.settings.get("added_tagged", {}).items():
+            users[name] = added.decode(tagged, contents, _load_any)
+        vars(loaded).update((name, x) for name, x in users.items() if loaded._is_users(name))
         return loaded
 
     def _is_users(self, name: str) -> bool:
@@ -188,8 +224,11 @@ def _move_text_splitting(settings: dict[str, Any]) -> None:
         settings.get("wv", settings).setdefault("text_splitting", splitting)
 
 
-def _survives_json(value: Any) -> bool:
-    try:
-        return bool(json.loads(json.dumps(value)) == value)
-    except (TypeError, ValueError):
-        return False
+def _load_any(contents: Contents) -> Saveable:
+    for package in _PACKAGES:
+        if Saveable._class_for(contents.kind):
+            break
+        getattr(import_module(f"fastembed.{package}"), contents.kind, None)  # some load on demand
+    if (loader := Saveable._class_for(contents.kind)) is None:
+        raise ValueError(f"an added attribute is of the unknown kind {contents.kind!r}")
+    return loader._restored(contents)

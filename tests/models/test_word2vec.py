@@ -249,10 +249,10 @@ def test_a_saved_model_trains_on_as_the_original_does(tmp_path, route):
     assert_array_equal(KeyedVectors.load(path).vectors, saved)
 
 
-def test_saving_leaves_out_what_is_named_and_warns_of_what_it_cannot_hold(tmp_path):
+def test_saving_leaves_out_what_is_named_and_refuses_what_it_cannot_hold(tmp_path):
     model = Word2Vec(ABC, **TOY)
     model.helper = object()
-    with pytest.warns(UserWarning, match="helper"):
+    with pytest.raises(TypeError, match=r"helper.*ignore"):
         model.save(tmp_path / "model")
     model.save(tmp_path / "model", ignore=["helper", "syn1neg"])
     assert not hasattr(Word2Vec.load(tmp_path / "model"), "syn1neg")
