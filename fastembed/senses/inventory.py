@@ -1,6 +1,5 @@
 """What every sense model offers, however it found its senses."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
@@ -189,11 +188,11 @@ def rows_of_sense_words(wv: KeyedVectors, sense_words: Any, ranking: np.ndarray)
     if missing := [word for word in words if word not in wv.key_to_index]:
         if len(missing) == len(words):
             raise ValueError(f"none of sense_words, such as {missing[0]!r}, is in the vocabulary")
-        message = (
-            f"{len(missing)} of sense_words, such as {missing[0]!r}, are not in the vocabulary"
+        raise ValueError(
+            f"{len(missing):,} of sense_words are not in the vocabulary, so they can have no "
+            f"senses: {', '.join(map(repr, missing[:20]))}; remove them, or lower min_count"
         )
-        warnings.warn(message, stacklevel=3)
-    return np.array([wv.key_to_index[word] for word in words if word in wv.key_to_index], np.intp)
+    return np.array([wv.key_to_index[word] for word in words], np.intp)
 
 
 def _tokens(name: str, tokens: Iterable[Any]) -> list[Any]:

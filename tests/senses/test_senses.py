@@ -173,7 +173,7 @@ def test_sense_words_are_checked(make):
         make(sense_words=["unknown"])
     with pytest.raises(TypeError, match="list of words"):
         make(sense_words="bank")
-    with pytest.warns(UserWarning, match="'unknown'"):
+    with pytest.raises(ValueError, match="'unknown'; remove"):
         make(sense_words=["bank", "unknown"])
     none = make(sense_words=0)
     assert len(none.sv) == len(none.wv)
