@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
+from fastembed.formats.keys import readable
 from fastembed.formats.links import as_links
 from fastembed.vectors import search
 from fastembed.vectors.coverage import known_rows, known_tuples, row_of, vectors_of
@@ -152,7 +153,7 @@ def _direct(edges: np.ndarray, nodes: int) -> np.ndarray:
 
 
 def _shown(text: Any) -> str:
-    shown = str(text) if str(text).isprintable() else repr(text)
+    shown = readable(text) if text != "" else ""
     return shown if len(shown) <= _LONGEST_LABEL else shown[: _LONGEST_LABEL - 1] + "…"
 
 

@@ -1,13 +1,28 @@
 """Keys as arrays: a kind for each, one run of bytes, and the offsets that cut it up."""
 
 import json
+import re
+from functools import cached_property
 from itertools import pairwise
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 _STR, _INT, _BYTES, _JSON = range(4)
 _PARTS = ("kinds", "bytes", "offsets")
+# Controls, line breaks and lone surrogates, or else a text that is wholly blank.
+_UNREADABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]|\A[\s\ufeff]*\Z")
+
+
+def readable(key: Any) -> str:
+    """Return a key as a label of one line. Joiners, which many scripts need, stay as they are."""
+    text = str(key)
+    return repr(text) if _UNREADABLE.search(text) else text
+
+
+def has_numbers(keys: list[Any]) -> bool:
+    return any(issubclass(kind, Number) for kind in set(map(type, keys)))
 
 
 def pack_keys(name: str, keys: list[Any]) -> dict[str, np.ndarray]:
@@ -49,6 +64,10 @@ class PackedKeys:
         data, spans = self._data.tobytes(), pairwise(self._offsets.tolist())
         kinds = self._kinds.tolist()
         return [_decode(kind, data[a:b]) for kind, (a, b) in zip(kinds, spans, strict=True)]
+
+    @cached_property
+    def has_numbers(self) -> bool:
+        return bool((self._kinds == _INT).any()) if self._is_plain else has_numbers(self.unpack())
 
     def can_find(self, key: Any) -> bool:
         return self._is_plain and type(key) in (str, int, bytes)

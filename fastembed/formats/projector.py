@@ -9,6 +9,7 @@ import numpy as np
 
 from fastembed._arrays import row_slices
 from fastembed._files import local_path, open_to_write
+from fastembed.formats.keys import readable
 
 _CONFIG = 'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
 
@@ -19,7 +20,8 @@ def write(folder: Any, vectors: np.ndarray, columns: Mapping[str, Sequence[Any]]
     os.makedirs(folder := local_path(folder), exist_ok=True)
     # The projector takes the first line for a title exactly when it holds a tab.
     rows = [*([columns] if len(columns) > 1 else []), *zip(*columns.values(), strict=True)]
-    labels = "".join("\t".join(map(_label, row)) + "\n" for row in rows)
+    # The format has no quoting, and a blank line would shift every later label.
+    labels = "".join("\t".join(map(readable, row)) + "\n" for row in rows)
     with ExitStack() as files:
         table, metadata, config = (
             files.enter_context(open_to_write(os.path.join(folder, name)))
@@ -29,9 +31,3 @@ def write(folder: Any, vectors: np.ndarray, columns: Mapping[str, Sequence[Any]]
             np.savetxt(table, vectors[place], "%.9g", "\t")
         metadata.write(labels.encode())
         config.write(_CONFIG.encode())
-
-
-def _label(value: Any) -> str:
-    """The format has no quoting, and a blank line would shift every later label."""
-    text = str(value)
-    return text if text.isprintable() and text.strip() else repr(text)

@@ -10,6 +10,8 @@ from fastembed.vectors.subword import FastTextKeyedVectors
 
 __all__ = [
     "REAL",
+    "Doc2VecKeyedVectors",
+    "EuclideanKeyedVectors",
     "FastTextKeyedVectors",
     "KeyedVectors",
     "Word2VecKeyedVectors",
@@ -18,7 +20,7 @@ __all__ = [
 ]
 
 REAL = np.float32
-Word2VecKeyedVectors = KeyedVectors
+Word2VecKeyedVectors = Doc2VecKeyedVectors = EuclideanKeyedVectors = KeyedVectors
 load_word2vec_format = KeyedVectors.load_word2vec_format
 
 

@@ -49,6 +49,7 @@ def vectors_of(model: Any) -> KeyedVectors:
     if not isinstance(wv, KeyedVectors):
         raise TypeError(f"expected KeyedVectors or a model, not {type(model).__name__}")
     wv.check_consistent()
+    wv.check_trained()
     return wv
 
 

@@ -1,10 +1,9 @@
 """`KeyedVectors`: evaluation, files and changes of vocabulary, on top of the queries."""
 
-import logging
 from collections.abc import Iterable
 from contextlib import ExitStack
 from copy import copy
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,9 +16,27 @@ from fastembed.formats.tables import read_counts
 from fastembed.vectors import evaluation, search
 from fastembed.vectors.queries import VectorQueries
 
-logger = logging.getLogger(__name__)
-
 Vectors = TypeVar("Vectors", bound="KeyedVectors")
+
+
+class _Removed:
+    """A name that gensim 4 removed. Reading it says what to use instead, as gensim does."""
+
+    def __init__(self, instead: str) -> None:
+        self._instead = instead
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, vectors: Any, owner: type) -> Any:
+        if vectors is None:
+            return self
+        raise AttributeError(f"{self._name} was removed in gensim 4; use {self._instead}")
+
+
+class _RemovedKeyList(_Removed):
+    def __set__(self, vectors: Any, keys: list[Any]) -> None:
+        vectors.index_to_key = keys
 
 
 class KeyedVectors(VectorQueries):
@@ -45,6 +62,26 @@ class KeyedVectors(VectorQueries):
     """
 
     INTERNAL: ClassVar[tuple[str, ...]] = ("derive",)
+
+    vocab = _Removed("key_to_index, index_to_key, get_vecattr and set_vecattr")
+    index2word, index2entity = _RemovedKeyList("index_to_key"), _RemovedKeyList("index_to_key")
+    vectors_norm, syn0norm = _Removed("get_normed_vectors()"), _Removed("get_normed_vectors()")
+    syn0, vectors_docs, doctags = _Removed("vectors"), _Removed("vectors"), _Removed("key_to_index")
+
+    @property
+    def wv(self) -> "KeyedVectors":
+        """These vectors, since programs expect ``KeyedVectors.load`` of a model to have a `wv`."""
+        return vars(self).get("wv", self)
+
+    @wv.setter
+    def wv(self, vectors: "KeyedVectors") -> None:
+        vars(self).pop("wv", None)
+        if vectors is not self:
+            vars(self)["wv"] = vectors
+
+    def similarity_unseen_docs(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Refuse, as gensim does: inference needs the whole model."""
+        raise NotImplementedError("call similarity_unseen_docs on the Doc2Vec model, not on its dv")
 
     @property
     def norms(self) -> np.ndarray:
@@ -156,6 +193,7 @@ class KeyedVectors(VectorQueries):
     def save_projector(self, folder: File, attributes: Iterable[str] = ()) -> None:
         """Write a folder for TensorBoard's projector, with these attributes beside the keys."""
         self.check_consistent()
+        self.check_trained()
         size = self.filled_rows()
         columns = {"key": self.index_to_key[:size]}
         for name in attributes:
@@ -231,9 +269,12 @@ class KeyedVectors(VectorQueries):
         counts = np.arange(len(keys), 0, -1, dtype=np.int64)
         if fvocab is not None and counted is not None:
             counts[:] = [counted.get(key, 0) for key in keys]
-            if missing := [key for key in keys if key not in counted]:
-                message = "%s has no count for %d keys, such as %r; they get 0"
-                logger.warning(message, name_of(fvocab), len(missing), missing[0])
+            # Stanford's GloVe adds "<unk>" to its vectors, and not to its vocabulary.
+            if missing := [key for key in keys if key not in counted and key != "<unk>"]:
+                raise ValueError(
+                    f"{name_of(fvocab)} has no count for {len(missing):,} keys, such as "
+                    f"{missing[0]!r}; give the file that goes with these vectors, or no fvocab"
+                )
         loaded = cls(vectors.shape[1], dtype=dtype)
         loaded.replace_all(keys, vectors, count=counts)
         return loaded
@@ -255,6 +296,7 @@ class KeyedVectors(VectorQueries):
         before each key. To join several sets, state `total_vec` and `append` to the first.
         """
         self.check_consistent()
+        self.check_trained()
         order = np.arange(self.filled_rows())
         if sort_attr in self.expandos:
             values = self.expandos[sort_attr][order]

@@ -19,7 +19,7 @@ _MOST_TRANSPORT_STEPS = 10**8
 
 
 class VectorQueries(VectorStore):
-    INTERNAL: ClassVar[tuple[str, ...]] = ("searched_rows", "name_hits")
+    INTERNAL: ClassVar[tuple[str, ...]] = ("searched_rows", "name_hits", "as_list")
 
     def get_mean_vector(
         self,
@@ -96,7 +96,7 @@ class VectorQueries(VectorStore):
         scores = search.cosines(matrix, query)
         if topn is None:
             return scores
-        return self.name_hits(search.best(scores, topn, {row - start for row in given}), start)
+        return self._best(scores, topn, given, start)
 
     def most_similar_batch(
         self, queries: Iterable[Any], topn: int = 10, restrict_vocab: int | None = None
@@ -110,6 +110,8 @@ class VectorQueries(VectorStore):
             return [[] for _ in parsed]
         vectors, given = zip(*parsed, strict=True)
         _, matrix = self.searched_rows(0, None, restrict_vocab)
+        if len(self.gap_rows()):
+            return [self._best(search.cosines(matrix, query), topn, own) for query, own in parsed]
         found = search.nearest_to_each(matrix, np.array(vectors), topn, given)
         return [self.name_hits(hits) for hits in found]
 
@@ -124,7 +126,7 @@ class VectorQueries(VectorStore):
         topn = _checks.optional_integer("topn", topn)
         if topn is not None and topn < 1:
             return []
-        sides = self._as_list(positive), self._as_list(negative)
+        sides = self.as_list(positive), self.as_list(negative)
         if not sides[0]:
             raise ValueError("cannot compute similarity with no input; give a positive key")
         _, matrix = self.searched_rows(0, None, restrict_vocab)
@@ -135,7 +137,7 @@ class VectorQueries(VectorStore):
         scores = search.cosmul(above, below)
         if topn is None:
             return scores
-        return self.name_hits(search.best(scores, topn, self._rows_of(sides[0] + sides[1])))
+        return self._best(scores, topn, self._rows_of(sides[0] + sides[1]))
 
     def similar_by_key(
         self, key: Any, topn: int | None = 10, restrict_vocab: int | None = None
@@ -168,6 +170,7 @@ class VectorQueries(VectorStore):
 
     def distances(self, word_or_vector: Any, other_words: Iterable[Any] = ()) -> np.ndarray:
         """Return 1 minus the cosine with each of some keys, or else with every row."""
+        self.check_trained()
         is_key = self.is_one_key(word_or_vector)
         query = self._vector_of(word_or_vector if is_key else np.asarray(word_or_vector), False)
         others = list(other_words)
@@ -177,7 +180,12 @@ class VectorQueries(VectorStore):
         """Return the other keys that are nearer to `key1` than `key2` is, in the rows' order."""
         distances = self.distances(key1)[: self.filled_rows()]
         rows = np.flatnonzero(distances < distances[self.get_index(key2)])
-        return [self.key_at(row) for row in rows[rows != self.get_index(key1)].tolist()]
+        barred = np.append(self.gap_rows(), self.get_index(key1))
+        return [self.key_at(row) for row in np.setdiff1d(rows, barred).tolist()]
+
+    def words_closer_than(self, word1: Any, word2: Any) -> list[Any]:
+        """gensim's older name for `closer_than`."""
+        return self.closer_than(word1, word2)
 
     def rank(self, key1: Any, key2: Any) -> int:
         """Return the place of `key2` among the neighbours of `key1`, from 1."""
@@ -223,11 +231,25 @@ class VectorQueries(VectorStore):
         shares = (np.array(list(bag.values())) / bag.total() for bag in bags)
         return float(transport.emd2(*shares, cdist(*points), numItermax=_MOST_TRANSPORT_STEPS))
 
-    def _as_list(self, items: Any) -> list[Any]:
+    def as_list(self, items: Any) -> list[Any]:
+        """Return one side of a query as a list of keys, vectors and weighted pairs."""
         if items is None:
             return []
-        is_vector = isinstance(items, np.ndarray) and items.ndim == 1 and items.dtype.kind in "fiu"
-        return [items] if is_vector or self.is_one_key(items) else list(items)
+        if isinstance(items, np.ndarray) and items.ndim == 1 and items.dtype.kind in "fiu":
+            if items.dtype.kind == "f" or not self._has_number_keys():
+                return [items]
+            if len(items) == self.vector_size:
+                raise ValueError(
+                    f"an array of {len(items)} integers could be keys or a vector; give keys as "
+                    "array.tolist(), or a vector as array.astype(float)"
+                )
+        return [items] if self.is_one_key(items) else list(items)
+
+    _as_list = as_list
+
+    def _best(self, scores: np.ndarray, topn: int, given: set[int], start: int = 0) -> Neighbours:
+        barred = given.union(self.gap_rows().tolist())
+        return self.name_hits(search.best(scores, topn, {row - start for row in barred}), start)
 
     def _vector_of(self, item: Any, normalize_key: bool) -> np.ndarray:
         if not isinstance(item, np.ndarray):
@@ -247,7 +269,7 @@ class VectorQueries(VectorStore):
         """Return the unit vector to search for, and the rows that it was made from."""
         items, weights = [], []
         for side, sign in ((positive, 1.0), (negative, -1.0)):
-            for item in self._as_list(side):
+            for item in self.as_list(side):
                 is_plain = isinstance(item, np.ndarray) or self.is_one_key(item)
                 if not is_plain and len(item) != 2:
                     raise KeyError(f"Key {item!r} not present; give a vector as a NumPy array")
@@ -260,7 +282,7 @@ class VectorQueries(VectorStore):
         self, start: int, end: int | None, first: int | None
     ) -> tuple[int, np.ndarray]:
         """Return the first row that a query searches, and the matrix of those that it does."""
-        self._warn_of_caveat()
+        self.check_trained()
         if _checks.optional_integer("restrict_vocab", first, 0):
             start, end = 0, int(first or 0)
         start, end, _ = slice(start, end or None).indices(self.filled_rows())

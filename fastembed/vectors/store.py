@@ -1,6 +1,5 @@
 """Keys, their rows and their attributes."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from fastembed import _checks
 from fastembed._arrays import first_non_finite_row, row_slices
 from fastembed.formats.fields import Array, Field, Group, LazyKeys
-from fastembed.formats.keys import PackedKeys, pack_keys
+from fastembed.formats.keys import PackedKeys, has_numbers, pack_keys
 from fastembed.formats.native import Contents, can_store
 from fastembed.formats.saveable import Convertible
 from fastembed.vectors.search import unit
@@ -70,6 +69,7 @@ class VectorStore(Convertible):
     INTERNAL: ClassVar[tuple[str, ...]] = (
         *("replace_all", "input_rows", "add_input_rows", "forget_vectors", "filled_rows"),
         *("find_row", "key_at", "has_vector", "is_one_key", "check_consistent", "caveat", "tree"),
+        *("check_trained", "gap_rows"),
     )
 
     file_kind = "KeyedVectors"
@@ -78,9 +78,11 @@ class VectorStore(Convertible):
     _packed_keys: PackedKeys
     _packed_attributes: dict[str, Any]
 
-    caveat = ""  # a warning for whoever uses the vectors
+    caveat = ""  # why the vectors mean nothing, if they do; queries then refuse
     text_splitting: dict[str, Any] | None = None
     tree: Any = None  # the model's, for hierarchical softmax
+    mapfile_path = None
+    _scanned: tuple[Any, int, Any, bool] = None, 0, None, False  # see `_has_number_keys`
 
     def __init__(
         self,
@@ -165,19 +167,46 @@ class VectorStore(Convertible):
         return self.get_index(key, -1) >= 0
 
     def get_index(self, key: Any, default: int | None = None) -> int:
-        """Return a key's row. An int that is not a key stands for its own row, as in gensim."""
+        """Return a key's row. Unless some key is a number, an int stands for its own row."""
         row = self.find_row(key)
         if row is not None:
             return row
-        if isinstance(key, int | np.integer) and 0 <= key < len(self):
+        if (
+            isinstance(key, int | np.integer)
+            and 0 <= key < len(self)
+            and not self._has_number_keys()
+        ):
             return int(key)
         if default is None:
             raise KeyError(f"Key {key!r} not present")
         return default
 
+    def _has_number_keys(self) -> bool:
+        """Only keys added since the last call are read, so that a loop over rows stays linear."""
+        if "index_to_key" not in vars(self):
+            return self._packed_keys.has_numbers
+        keys, size = self.index_to_key, self.filled_rows()
+        scanned, start, ends, found = self._scanned
+        if scanned is not keys or ends != _ends(keys, start):
+            start, found = 0, False
+        found = found or has_numbers(keys[start:size])
+        self._scanned = keys, size, _ends(keys, size), found
+        return found
+
+    def gap_rows(self) -> np.ndarray:
+        """Return the untrained rows that older `Doc2Vec` models have between integer tags."""
+        is_loaded = "expandos" not in vars(self)
+        uses = (self._packed_attributes if is_loaded else self.expandos).get("doc_count")
+        if isinstance(uses, np.ndarray) and 0 < np.count_nonzero(uses) < len(uses) == len(self):
+            rows = np.flatnonzero(uses[: np.flatnonzero(uses)[-1]] == 0)
+            if len(rows) and self.key_at(rows[-1] + 1) == int(rows[-1]) + 1:
+                # A row that has left the range of the random start was set by the user.
+                return rows[np.abs(self.vectors[rows]).max(axis=1) <= 1 / self.vector_size]
+        return np.zeros(0, np.intp)
+
     def get_vector(self, key: Any, norm: bool = False) -> np.ndarray:
         """Return a key's vector, read-only; with `norm`, at unit length."""
-        self._warn_of_caveat()
+        self.check_trained()
         row = self.vectors[self.get_index(key)]
         vector = unit(row) if norm else row.view(np.ndarray)
         vector.flags.writeable = False
@@ -185,6 +214,7 @@ class VectorStore(Convertible):
 
     def get_normed_vectors(self) -> np.ndarray:
         """Return a copy of all rows at unit length. Zero rows stay zero."""
+        self.check_trained()
         return unit(self.vectors)
 
     def unit_normalize_all(self) -> None:
@@ -287,13 +317,15 @@ class VectorStore(Convertible):
         self._spare[name] = grown, buffer
         return grown
 
-    def _warn_of_caveat(self) -> None:
+    def check_trained(self) -> None:
+        """Refuse to answer from vectors that their model never trained."""
         if self.caveat:
-            warnings.warn(self.caveat, stacklevel=1)
+            raise ValueError(self.caveat)
 
     def has_vector(self, key: Any) -> bool:
         """Like `in`, but an int is never taken for a row's number."""
-        return self.find_row(key) is not None if isinstance(key, int) else key in self
+        is_int = isinstance(key, int | np.integer)
+        return self.find_row(key) is not None if is_int else key in self
 
     def find_row(self, key: Any) -> int | None:
         """Return a key's row, or None. An int is never taken for a row's number."""
@@ -357,6 +389,10 @@ def listed_keys(keys: Any, weights: ArrayLike) -> tuple[list[Any], ArrayLike]:
     if not isinstance(keys, Iterable) or (isinstance(keys, str | bytes) and np.ndim(weights) == 1):
         return [keys], np.reshape(weights, (1, -1))
     return keys.tolist() if isinstance(keys, np.ndarray) else list(keys), weights
+
+
+def _ends(keys: list[Any], size: int) -> list[Any]:
+    return [*keys[:1], *keys[size - 1 : size]]
 
 
 def _blank(size: int, dtype: np.dtype[Any]) -> np.ndarray:

@@ -198,7 +198,7 @@ def test_plain_dbow_says_that_its_words_are_untrained(tmp_path):
     model = Doc2Vec.load(tmp_path / "m")
     with pytest.raises(ValueError, match="dbow_words"):
         model.most_similar(["t0w-0", "t1w3"])
-    with pytest.warns(UserWarning, match="dbow_words"):
+    with pytest.raises(ValueError, match="dbow_words"):
         model.wv.most_similar("t1w3")
 
 

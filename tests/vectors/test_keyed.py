@@ -133,3 +133,51 @@ def test_the_splitting_rule_is_found_in_a_models_file(tmp_path, is_on_model):
     model.save(tmp_path / "model")
     assert KeyedVectors.load(tmp_path / "model").text_splitting == SPLITTING
     assert Word2Vec.load(tmp_path / "model").wv.text_splitting == SPLITTING
+
+
+def test_vectors_from_a_models_file_have_a_wv(tmp_path):
+    model = Word2Vec([["a", "b"]], min_count=1, vector_size=2, workers=1)
+    model.save(tmp_path / "model")
+    assert_array_equal(KeyedVectors.load(tmp_path / "model").wv["a"], model.wv["a"])
+
+
+def test_untrained_vectors_answer_nothing(wv, tmp_path):
+    wv.caveat = "never trained"
+    for ask in (
+        lambda: wv["w1"],
+        lambda: wv.similarity("w1", "w2"),
+        lambda: wv.most_similar(np.ones(17)),
+        lambda: wv.distances(np.ones(17)),
+        lambda: wv.save_word2vec_format(tmp_path / "v.txt"),
+        lambda: wv.save_projector(tmp_path / "board"),
+        lambda: bias.BiasSubspace(wv, [("w1", "w2")]),
+    ):
+        with pytest.raises(ValueError, match="never trained"):
+            ask()
+    assert not list(tmp_path.iterdir())
+
+
+def test_projector_labels_escape_only_what_would_break_the_table(tmp_path):
+    kept = ["\u0645\u06cc\u200c\u0631\u0648\u0645", "\U0001f469\u200d\U0001f4bb", "a\xa0b"]
+    broken = ["a\tb", "a\n", " ", "", "\ufeff", "\udc80"]
+    wv = KeyedVectors(2)
+    wv.add_vectors(kept + broken, np.ones((9, 2)))
+    wv.save_projector(tmp_path)
+    labels = (tmp_path / "metadata.tsv").read_text("utf-8").split("\n")
+    assert labels == [*kept, *map(repr, broken), ""]
+
+
+def test_counts_must_cover_the_keys(tmp_path):
+    (path := tmp_path / "v.txt").write_text("3 1\na 1\nb 2\n<unk> 3\n")
+    (counts := tmp_path / "counts.txt").write_text("a 5\n")
+    with pytest.raises(ValueError, match="no count for 1 keys, such as 'b'"):
+        KeyedVectors.load_word2vec_format(path, counts)
+    counts.write_text("a 5\nb 4\n")
+    assert KeyedVectors.load_word2vec_format(path, counts).expandos["count"].tolist() == [5, 4, 0]
+
+
+def test_names_that_gensim_4_removed_say_what_to_use(wv):
+    with pytest.raises(AttributeError, match=r"vocab.*key_to_index"):
+        wv.vocab  # noqa: B018
+    wv.index2word = keys = wv.index_to_key[::-1]
+    assert wv.index_to_key is keys
