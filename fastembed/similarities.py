@@ -11,6 +11,7 @@ from fastembed._threads import thread_count
 from fastembed.formats.fields import Field, LazyKeys
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
+from fastembed.formats.usearch import MAX_CONNECTIVITY, check_graph
 from fastembed.vectors.coverage import vectors_of
 from fastembed.vectors.queries import Neighbours
 from fastembed.vectors.search import unit
@@ -29,7 +30,7 @@ class _Graph(Field):
 
     def read(self, contents: Contents, key: str) -> np.ndarray:
         graph = np.asarray(contents.arrays[key])
-        if zlib.crc32(graph.data) != contents.settings["crc32"]:  # usearch checks nothing
+        if zlib.crc32(graph.data) != contents.settings["crc32"]:
             raise ValueError("its graph fails its checksum")
         return graph
 
@@ -63,22 +64,23 @@ class UsearchIndexer(Saveable):
         workers: int = -1,
     ) -> None:
         wv = vectors_of(getattr(model, "dv", model))
-        if not (size := wv.filled_rows()):
+        searched = np.setdiff1d(np.arange(wv.filled_rows()), wv.gap_rows(), assume_unique=True)
+        if not (size := len(searched)):
             raise ValueError("there are no vectors to index; train or add some first")
         self.effort = _checks.integer("effort", effort, 1, 2**20)
-        self._keys: Any = wv.index_to_key[:size]
+        self._keys: Any = [wv.index_to_key[row] for row in searched.tolist()]
         self._index = _checks.optional_module("usearch.index", "approximate").Index(
             ndim=wv.vectors.shape[1],
             metric="ip",
             dtype="f32",
-            connectivity=_checks.integer("connectivity", connectivity, 2, 1024),
+            connectivity=_checks.integer("connectivity", connectivity, 2, MAX_CONNECTIVITY),
             expansion_add=_checks.integer("build_effort", build_effort, 1, 2**16),
         )
         threads = thread_count(_checks.workers("workers", workers))
         step = threads * max(_STEP_VALUES // wv.vectors.shape[1], 1)
         with word_progress("Indexing", size, " vectors") as advance:
             for start in range(0, size, step):
-                rows = unit(wv.vectors[start : min(start + step, size)]).astype(np.float32)
+                rows = unit(wv.vectors[searched[start : start + step]]).astype(np.float32)
                 self._index.add(np.arange(start, start + len(rows)), rows, threads=threads)
                 advance(len(rows))
 
@@ -98,7 +100,9 @@ class UsearchIndexer(Saveable):
         return self.from_contents, (self.to_contents(),)
 
     def _finish_loading(self) -> None:
+        check_graph(self._graph, len(self._keys))
         index_class = _checks.optional_module("usearch.index", "approximate").Index
-        self._index = index_class.restore(self._graph.data, view=True)
-        if self._index is None or len(self._index) != len(self._keys):
-            raise ValueError("its graph does not fit its keys")
+        try:
+            self._index = index_class.restore(self._graph.data, view=True)
+        except RuntimeError as error:
+            raise ValueError(f"usearch refuses its graph ({error})") from error
