@@ -69,29 +69,27 @@ def is_number(bytes field):
 cdef const char* parse_row(
     const char* start, const char* end, double* values, Py_ssize_t width
 ) except? NULL:
-    """Read `width` numbers from the right; return the key's end, or NULL if the row is bad."""
-    cdef const char* field
-    cdef double extra
-    while True:
-        field = end
+    """Read `width` numbers from the right; return the key's end, or NULL if the row is bad.
+
+    The key is all that comes before one space or tab, so it may be empty or end in more of them.
+    """
+    cdef const char* field = end
+    while width:
+        while field > start and is_gap((field - 1)[0]):
+            field -= 1
+        end = field
         while field > start and not is_gap((field - 1)[0]):
             field -= 1
-        if width == 0:  # one more number could be a value or part of the key
-            if field > start and parse_number(field, end, &extra):
-                return NULL
-            return end
         width -= 1
         if field == start or not parse_number(field, end, values + width):
             return NULL
-        end = field
-        while is_gap((end - 1)[0]):
-            end -= 1
+    return field - 1
 
 
 def parse_text(bytes text, Py_ssize_t width, Py_ssize_t most):
-    """Parse up to `most` rows of UTF-8 lines, stopping before a malformed one.
+    """Parse up to `most` rows of lines, stopping before a malformed one.
 
-    Returns the keys, their float64 rows, and the number of bytes used.
+    Returns the keys' bytes, their float64 rows, and the number of bytes used.
     """
     cdef const char* first = text
     cdef const char* at = first
@@ -107,13 +105,11 @@ def parse_text(bytes text, Py_ssize_t width, Py_ssize_t most):
         start, end = at, line_end if line_end else last
         while end > start and (is_gap((end - 1)[0]) or (end - 1)[0] == b"\r"):
             end -= 1
-        while start < end and is_gap(start[0]):
-            start += 1
         if start < end:
             end = parse_row(start, end, &values[len(keys), 0], width)
             if not end:
                 break
-            keys.append(start[:end - start].decode("utf-8", "surrogatepass"))
+            keys.append(start[:end - start])
         at = line_end + 1 if line_end else last
     return keys, rows[:len(keys)], at - first
 
@@ -200,8 +196,8 @@ cdef char* print_number(char* out, double value, bint is_single) except NULL:
     return out + length
 
 
-def print_text(list keys, const double[:, ::1] rows, bint is_single):
-    """Return a line for each key, given as bytes, and its row."""
+def print_text(list keys, const double[:, ::1] rows, bint is_single, char gap):
+    """Return a line for each key, given as bytes, with `gap` and then its row."""
     cdef Py_ssize_t row, column
     cdef bytes key
     buffer = bytearray(sum(map(len, keys)) + len(keys) * (rows.shape[1] * NUMBER_ROOM + 1))
@@ -212,7 +208,7 @@ def print_text(list keys, const double[:, ::1] rows, bint is_single):
         memcpy(out, <const char*>key, len(key))
         out += len(key)
         for column in range(rows.shape[1]):
-            out[0] = b" "
+            out[0] = 32 if column else gap
             out = print_number(out + 1, rows[row, column], is_single)
         out[0] = b"\n"
         out += 1

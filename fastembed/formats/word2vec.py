@@ -1,12 +1,14 @@
 """word2vec's text and binary files, and GloVe's text, which is the same without a header."""
 
 import codecs
+import io
 import re
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import chain, takewhile
+from contextlib import nullcontext
+from itertools import chain, islice, repeat, takewhile
 from typing import IO, Any, Literal
 
 import numpy as np
@@ -14,34 +16,33 @@ from numpy.typing import DTypeLike
 
 from fastembed._arrays import first_non_finite_row, row_slices
 from fastembed._checks import MAX_TOKEN_BYTES, MAX_VECTOR_SIZE
-from fastembed._files import (
-    BLOCK_BYTES,
-    File,
-    explain_undecodable,
-    name_of,
-    open_to_read_bytes,
-    read_up_to,
-    read_whole_lines,
-)
-from fastembed.formats import _rows
-from fastembed.formats.native import is_native
+from fastembed._files import BLOCK_BYTES, File, name_of, read_up_to
+from fastembed.formats import _rows, fasttext, native, row_keys
+from fastembed.formats.archives import ZIP_MAGIC, open_member
+from fastembed.formats.row_keys import USUAL_ERRORS, encode_keys, key_errors
+
+__all__ = ["USUAL_ERRORS", "encode_keys", "guess_layout", "key_errors", "read", "write"]
 
 _LONGEST_LINE = MAX_TOKEN_BYTES + 32 * MAX_VECTOR_SIZE
 _HEADER = re.compile(rb"\s*(\d{1,20})[ \t]+(\d{1,20})[ \t\r]*\n")
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _FIELD = re.compile(rb"[^ \t]+")
+_LINE = re.compile(rb"^.*\S.*", re.MULTILINE)
+_PACKED = (ZIP_MAGIC, b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_SAMPLE_ROWS = 20
 
 
 def guess_layout(opening: bytes) -> Literal["text", "binary", "glove"]:
     """Tell the three apart by the first block of a file."""
     opening = opening.removeprefix(codecs.BOM_UTF8)
+    opening = opening if b"\n" in opening else opening.replace(b"\r", b"\n")
     header = _HEADER.match(opening)
     if header is None:
         return "glove"
-    row, _, rest = opening[header.end() :].lstrip().partition(b"\n")
-    if _count_values(row) and not _CONTROL_BYTE.search(row + rest[:64]):
+    row = _first_line(body := opening[header.end() :])
+    if (values := _count_values(row)) and not _CONTROL_BYTE.search(body[: len(row) + 64]):
         # Two integers may also be a key and a row of one value.
-        return "glove" if _count_values(row) == 1 != int(header[2]) else "text"
+        return "glove" if values == 1 != int(header[2]) else "text"
     return "binary" if _CONTROL_BYTE.search(opening) or not _is_utf8(opening) else "text"
 
 
@@ -55,26 +56,26 @@ def read(
     dtype: DTypeLike,
 ) -> tuple[list[str], np.ndarray]:
     """Return the keys and their rows. Of a repeated key, the first row is kept."""
-    table = _Table(name_of(file), limit, dtype)
-    if binary:
-        with open_to_read_bytes(file) as stream:
-            _read_binary(stream, table, encoding, errors)
-    else:
-        try:
-            with closing(read_whole_lines(file, encoding, errors, _LONGEST_LINE)) as blocks:
-                utf8 = (block.encode("utf-8", "surrogatepass") for block in blocks)
-                _read_text(utf8, table, has_header)
-        except UnicodeDecodeError as error:
-            error.reason += "; if it is a binary file, pass binary=True"
-            raise
+    table = _Table(name_of(file), limit, dtype, encoding, errors)
+    is_decoded = isinstance(file, io.TextIOBase) and not binary
+    opened: Any = nullcontext(file) if is_decoded else open_member(file)
+    with opened as stream:
+        if binary:
+            _read_binary(stream, table)
+        else:
+            _read_text(_whole_lines(stream, table), table, has_header)
     return table.finish()
 
 
 class _Table:
     """The rows read so far. It grows with them, whatever the header promised."""
 
-    def __init__(self, name: str, limit: int | None, dtype: DTypeLike) -> None:
-        self.name, self.dtype = name, np.dtype(dtype)
+    def __init__(
+        self, name: str, limit: int | None, dtype: DTypeLike, encoding: str, errors: str
+    ) -> None:
+        self.name, self.dtype, self.errors = name, np.dtype(dtype), errors
+        self.encoding = codecs.lookup(encoding).name.removesuffix("-sig")
+        self.has_exact_keys = True  # whether the file shows where a key ends
         self.limit = sys.maxsize if limit is None else min(limit, sys.maxsize)
         self.keys: list[str] = []
         self.values = bytearray()
@@ -104,7 +105,8 @@ class _Table:
             )
         self.width = width
 
-    def add(self, keys: list[str], rows: np.ndarray) -> None:
+    def add(self, encoded: list[bytes], rows: np.ndarray) -> None:
+        keys = self._decode(encoded, len(self.keys), key_errors(self.errors))
         with np.errstate(over="ignore", invalid="ignore"):
             rows = rows.astype(self.dtype, copy=False)
         if (bad := first_non_finite_row(rows)) is not None:
@@ -115,7 +117,38 @@ class _Table:
         self.keys += keys
         self.values += rows.tobytes()
 
+    def _decode(self, keys: list[bytes], first_row: int, errors: str) -> list[str]:
+        try:
+            return [key.decode(self.encoding, errors) for key in keys]
+        except UnicodeDecodeError as error:
+            error.reason += (
+                f" ({self.name}, key of row {first_row + keys.index(error.object) + 1}); give the "
+                "file's encoding, or keep such bytes with unicode_errors='surrogateescape'; in a "
+                "binary file, the header's vector size may be wrong or a key may hold a space"
+            )
+            raise
+
+    def _settle_keys(self, rows: np.ndarray) -> None:
+        """Judge what only all the keys together can show."""
+        if self.errors is USUAL_ERRORS:
+            if (row := row_keys.first_in_another_encoding(self.keys)) is not None:
+                self._decode(
+                    [self.keys[row].encode(self.encoding, "surrogateescape")], row, "strict"
+                )
+        if self.has_exact_keys:
+            return
+        self.keys, has_header = row_keys.without_padding(self.keys), self.promised is not None
+        has_fractions = bool((rows[:_SAMPLE_ROWS] % 1).any())
+        if (row := row_keys.first_holding_values(self.keys, has_header, has_fractions)) is not None:
+            raise ValueError(
+                f"{self.name}, row {row + 1}: {self.keys[row][:40]!r} could be a key, or hold more "
+                f"than the {self.width} values that belong; correct the row or the header, or put "
+                "a tab after each key and spaces between the values"
+            )
+
     def finish(self) -> tuple[list[str], np.ndarray]:
+        rows = np.frombuffer(self.values, self.dtype).reshape(len(self.keys), self.width)
+        self._settle_keys(rows)
         keys, promised = self.keys, self.promised
         if promised is not None and len(keys) < min(promised, self.limit):
             raise EOFError(
@@ -125,11 +158,15 @@ class _Table:
         # Stanford's GloVe leaves its last row out of the count.
         if promised is not None and keys[promised:] not in ([], ["<unk>"]):
             raise self.overrun()
-        rows = np.frombuffer(self.values, self.dtype).reshape(len(keys), self.width)
         first_rows = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
         if len(first_rows) == len(keys):
             return keys, rows
         example = next(key for row, key in enumerate(keys) if first_rows[key] != row)
+        if promised is None and not (rows[:, 0] % 1).any() and (rows[:, 1:] % 1).any():
+            raise ValueError(
+                f"{self.name} repeats {example!r}, so the whole number after it may belong to the "
+                "key; add the header '<rows> <size>'"
+            )
         warnings.warn(
             f"{self.name} repeats keys, such as {example!r}; keeping the first row of each "
             f"and dropping {len(keys) - len(first_rows):,}",
@@ -148,6 +185,40 @@ class _Table:
         return EOFError(f"{self.name} is empty: it has no vectors; save or copy it again")
 
 
+def _whole_lines(stream: IO[Any], table: _Table) -> Iterator[bytes]:
+    """Yield blocks that end with a line feed, in an encoding whose digits are ASCII's."""
+    blocks: Iterator[Any] = takewhile(len, map(stream.read, repeat(BLOCK_BYTES)))
+    rest = b""
+    if isinstance(stream, io.TextIOBase) or table.encoding != "utf-8":
+        if not isinstance(stream, io.TextIOBase):
+            blocks = _decoded(blocks, table.encoding, table.errors, table.name)
+        blocks = (block.encode("utf-8", "surrogatepass") for block in blocks)
+        table.encoding, table.errors = "utf-8", "surrogatepass"
+    first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+    _refuse_other_formats(first, table.name)
+    # Where lines end with LF, a lone CR belongs to a key.
+    ends_with_cr = b"\n" not in first
+    for block in chain([first], blocks):
+        lines, end, rest = (
+            rest + (block.replace(b"\r", b"\n") if ends_with_cr else block)
+        ).rpartition(b"\n")
+        if len(rest) > _LONGEST_LINE:
+            raise ValueError(
+                f"{table.name} has a line of over {_LONGEST_LINE:,} bytes; check that it is the "
+                "right file"
+            )
+        yield lines + end
+    yield rest + b"\n"
+
+
+def _decoded(blocks: Iterator[bytes], encoding: str, errors: str, name: str) -> Iterator[str]:
+    try:
+        yield from codecs.iterdecode(blocks, encoding, errors)
+    except UnicodeDecodeError as error:
+        error.reason += f" ({name}); give the file's encoding, or if it is binary pass binary=True"
+        raise
+
+
 def _read_text(blocks: Iterator[bytes], table: _Table, has_header: bool) -> None:
     line = 1
     for opening in blocks:
@@ -162,7 +233,8 @@ def _read_text(blocks: Iterator[bytes], table: _Table, has_header: bool) -> None
     elif guess_layout(opening) != "glove" and int(opening.split(None, 2)[1]) > 1:
         raise ValueError(f"{table.name}, line 1: this is a header; leave out no_header=True")
     else:
-        table.set_width(max(_count_values(opening.lstrip().partition(b"\n")[0]), 1))
+        table.set_width(max(_usual_width(opening), 1))
+    table.has_exact_keys = _values_after_tab(_first_line(opening)) == table.width
     for block in chain([opening], blocks):
         keys, rows, used = _rows.parse_text(block, table.width, table.room)
         table.add(keys, rows)
@@ -176,23 +248,19 @@ def _read_text(blocks: Iterator[bytes], table: _Table, has_header: bool) -> None
             raise table.overrun()
 
 
-def _read_binary(stream: IO[bytes], table: _Table, encoding: str, errors: str) -> None:
+def _read_binary(stream: IO[bytes], table: _Table) -> None:
     data = bytes(read_up_to(stream, BLOCK_BYTES)).removeprefix(codecs.BOM_UTF8)
     if not data.strip():
         raise table.emptiness()
+    _refuse_other_formats(data, table.name)
     start = table.take_header(data)
-    first_row = data[start:].lstrip().partition(b"\n")[0]
+    first_row = _first_line(data[start:])
     if guess_layout(data) == "text" and _count_values(first_row) >= min(table.width, 2):
         raise ValueError(f"{table.name} is a text file; pass binary=False")
     data = data[start:]
     while True:
         keys, rows, used = _rows.parse_binary(data, table.width, table.room)
-        try:
-            table.add([key.decode(encoding, errors) for key in keys], rows)
-        except UnicodeDecodeError as error:
-            row = len(table.keys) + 1 + keys.index(error.object)
-            place = f"{table.name}, key of row {row}; or the header's vector size is wrong"
-            raise explain_undecodable(error, place) from None
+        table.add(keys, rows)
         data = data[used:]
         if len(table.keys) == table.limit:
             return
@@ -215,28 +283,61 @@ def _is_utf8(opening: bytes) -> bool:
     return True
 
 
+def _first_line(text: bytes) -> bytes:
+    return line[0] if (line := _LINE.search(text)) else b""
+
+
 def _count_values(line: bytes) -> int:
-    """Count the numbers at the end of a line, leaving one field for the key."""
-    fields = _FIELD.findall(line.rstrip())[1:]
+    """Count the numbers at the end of a line, after a key, which may be blank."""
+    fields = _FIELD.findall(line.rstrip())[not line.startswith((b" ", b"\t")) :]
     return sum(1 for _ in takewhile(_rows.is_number, reversed(fields)))
 
 
+def _values_after_tab(line: bytes) -> int:
+    """Count the values if a tab sets them all off from the key, as `write` does for odd keys."""
+    key, tab, values = line.rstrip().rpartition(b"\t")
+    count = _count_values(b" " + values) if tab else 0
+    # A lone value after a tab may be only the last of many.
+    return 0 if count == 1 and b"\t" in key and _count_values(key) else count
+
+
+def _usual_width(opening: bytes) -> int:
+    """Return the number of values in most of the first rows. A key may end in one more."""
+    lines = (line[0] for line in islice(_LINE.finditer(opening), _SAMPLE_ROWS))
+    widths = Counter(_values_after_tab(line) or _count_values(line) for line in lines)
+    return max(widths, key=lambda width: (widths[width], width > 0, -width))
+
+
+def _refuse_other_formats(opening: bytes, name: str) -> None:
+    if native.is_native(opening) or native.is_pickle(opening):
+        writer = "fastembed's" if native.is_native(opening) else "gensim's"
+        raise ValueError(
+            f"{name} was written by {writer} save, and is no word2vec file; "
+            "open it with KeyedVectors.load, or with its model's load"
+        )
+    if fasttext.is_fasttext(opening):
+        raise ValueError(
+            f"{name} is a fastText model; open it with "
+            "fastembed.models.fasttext.load_facebook_vectors"
+        )
+    if opening.startswith(_PACKED):
+        raise ValueError(
+            f"{name} is compressed; unpack it, or give a path whose suffix names the compression"
+        )
+
+
 def _explain_header(opening: bytes) -> str:
-    line = opening.lstrip().partition(b"\n")[0].rstrip()
-    if is_native(opening):
-        return "this is a native file; use load"
-    if opening.startswith(b"\xba\x16\x4f\x2f"):
-        return "this is a fastText model; load its .vec file"
+    line = _first_line(opening).rstrip()
     if _count_values(line) and b"\r" not in line:
         return "there is no header '<rows> <size>'; for GloVe text pass no_header=True"
     return _explain_layout(line) or f"expected the header '<rows> <size>', not {line[:40]!r}"
 
 
 def _explain_layout(line: bytes) -> str | None:
-    if _CONTROL_BYTE.search(line):
+    if _CONTROL_BYTE.search(line) or not _is_utf8(line.partition(b" ")[2]):
         return "this is not UTF-8 text; pass binary=True, or give the file's encoding"
     if b"\r" in line:
-        return "lines end with a lone CR; convert them to LF"
+        return "some lines end with a lone CR, and others with LF; convert them all to LF"
     if re.search(rb'\d"?[,;] ?"?-?\d', line):
         return "found commas or semicolons; put spaces or tabs between values, and decimal points"
     return None
@@ -246,11 +347,6 @@ def _bad_row(table: _Table, number: int, rest: bytes, blocks: Iterator[bytes]) -
     line, _, rest = rest.partition(b"\n")
     line, place = line.strip(), f"{table.name}, line {number}"
     fields, values = _FIELD.findall(line), _count_values(line)
-    if values > table.width:
-        return ValueError(
-            f"{place}: {values} values where {table.width} belong; correct the row or the "
-            "header, or replace the spaces in its key"
-        )
     if cause := _explain_layout(line):
         return ValueError(f"{place}: {cause}")
     if len(fields) > table.width:
@@ -259,29 +355,9 @@ def _bad_row(table: _Table, number: int, rest: bytes, blocks: Iterator[bytes]) -
             "number; correct the row, or remove it if it holds titles"
         )
     cause = f"{place}: {len(fields) - 1} values where {table.width} belong"
-    if rest.strip() or next(blocks, b"").strip():
+    if rest.strip() or any(block.strip() for block in blocks):
         return ValueError(f"{cause}; correct the row or the header")
     return EOFError(f"{cause}, so the file is truncated; copy it again")
-
-
-def encode_keys(keys: list[Any], prefix: str, binary: bool) -> list[bytes]:
-    """Return the keys as they are written, refusing any that would not read back."""
-    encoded = []
-    for key in keys:
-        data = prefix.encode() + key if isinstance(key, bytes) else f"{prefix}{key}".encode()
-        before, _, last = data.replace(b"\t", b" ").rpartition(b" ")
-        if binary:
-            is_bad = b" " in data or data.startswith(b"\n")
-        else:
-            is_bad = b"\n" in data or data != data.strip(b" \t")
-            is_bad = is_bad or bool(before and _rows.is_number(last))
-        if is_bad or not data:
-            raise ValueError(
-                f"a word2vec {'binary' if binary else 'text'} file cannot hold the key {key!r}; "
-                "replace its whitespace, or use save, which takes any key"
-            )
-        encoded.append(data)
-    return encoded
 
 
 def write(
@@ -295,6 +371,9 @@ def write(
     """Write ``keys[i]`` with ``vectors[order[i]]``, after a header if it has a number of rows."""
     if header_rows is not None:
         stream.write(b"%d %d\n" % (header_rows, vectors.shape[1]))
+    elif keys and keys[0].startswith(codecs.BOM_UTF8) and not binary:
+        stream.write(b"\n")  # or a reader would take the key's start for a byte-order mark
+    gap = ord("\t" if not binary and row_keys.need_a_tab(keys, header_rows is not None) else " ")
     for part in row_slices(vectors):
         with np.errstate(over="ignore"):
             rows = vectors[order[part]].astype(np.float32 if binary else np.float64, order="C")
@@ -304,4 +383,4 @@ def write(
         if binary:
             stream.write(_rows.print_binary(keys[part], rows))
         else:
-            stream.write(_rows.print_text(keys[part], rows, vectors.itemsize <= 4))
+            stream.write(_rows.print_text(keys[part], rows, vectors.itemsize <= 4, gap))

@@ -1,5 +1,7 @@
 import gzip
 import io
+import pickle
+import zipfile
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from fastembed import KeyedVectors, _files
+from fastembed import KeyedVectors
 from fastembed.formats import _rows, word2vec
 
 load = KeyedVectors.load_word2vec_format
@@ -42,22 +44,76 @@ def test_numbers_parse_as_in_python(text):
     assert _rows.parse_text(f"key {text}\n".encode(), 1, 1)[1].tolist() == expected
 
 
-@given(st.lists(st.text("a1. \t\n\r\xa0\u2028é", max_size=4), unique=True), st.booleans())
-def test_a_key_reads_back_or_is_refused(keys, binary):
-    wv = KeyedVectors(2)
-    wv.add_vectors(keys, np.full((len(keys), 2), 0.1))
+@given(
+    st.lists(st.text("a1. \t\n\r\xa0\u2028\ufeffé\udcff", max_size=5), unique=True, min_size=1),
+    st.sampled_from(["text", "binary", "glove"]),
+    st.integers(1, 3),
+)
+def test_any_key_that_a_format_can_hold_reads_back(keys, layout, width):
+    wv, binary = KeyedVectors(width), layout == "binary"
+    wv.add_vectors(keys, np.full((len(keys), width), 0.1))
     try:
-        data = written(wv, binary=binary)
+        data = written(wv, binary=binary, write_header=layout != "glove")
     except ValueError:
-        assert any(not key or set(key) & set(" \t\n") for key in keys)
+        assert any("\n" in key or (binary and " " in key) for key in keys)
     else:
-        assert load(io.BytesIO(data), binary=binary).index_to_key == keys
+        how = {"unicode_errors": "surrogateescape", "no_header": layout == "glove"}
+        assert load(io.BytesIO(data), binary=binary, **how).index_to_key == keys
+
+
+@pytest.mark.parametrize("has_header", [True, False])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ["", "a"],
+        ["a", " ", "\t", "  "],
+        ["Apollo 11", "a"],
+        ["a", "b", "Web 2.0"],
+        ["the", " the", "the ", " cat", "end\r"],
+    ],
+)
+def test_odd_keys_as_other_tools_write_them(keys, has_header):
+    text = f"{len(keys)} 2\n" * has_header + "".join(f"{key} 0.5 0.25\n" for key in keys)
+    loaded = load(io.BytesIO(text.encode()), no_header=not has_header)
+    assert (loaded.index_to_key, loaded.vectors.tolist()) == (keys, [[0.5, 0.25]] * len(keys))
+    assert word2vec.guess_layout(text.encode()) == ("text" if has_header else "glove")
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_a_key_cut_within_a_character_keeps_its_bytes(binary):
+    def read(*keys, errors=word2vec.USUAL_ERRORS):
+        rows = (binary_row(key, 0.5) if binary else key + b" 0.5\n" for key in keys)
+        data = b"%d 1\n" % len(keys) + b"".join(rows)
+        loaded = load(io.BytesIO(data), binary=binary, unicode_errors=errors)
+        assert written(loaded, binary=binary) == data
+
+    read("日本".encode()[:-1], b"a")
+    read(b"\xff\xfe", "é".encode())
+    with pytest.raises(UnicodeDecodeError, match="row 1"):
+        read("日本".encode()[:-1], errors="strict")
+    with pytest.raises(UnicodeDecodeError, match=r"row 2.*encoding"):
+        read(b"a", "café".encode("latin-1"))
+
+
+def test_zipped_vectors(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "glove.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("2d.txt", CLEAN)
+        archive.writestr("README", "about")
+    assert load(path).index_to_key == load(io.BytesIO(path.read_bytes())).index_to_key == ["a", "b"]
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("in/1d.bin", b"1 1\n" + binary_row(b"c", 1))
+    assert load(path / "in" / "1d.bin", binary=True).index_to_key == ["c"]
+    for unclear in (path, path / "3d.txt"):
+        with pytest.raises(ValueError, match=r"2d\.txt, in/1d\.bin.*glove\.zip/2d\.txt"):
+            load(unclear)
+    path.write_bytes(path.read_bytes()[:60])
+    with pytest.raises(ValueError, match="damaged zip"):
+        load(path)
 
 
 @pytest.mark.parametrize("layout", ["text", "binary", "glove"])
 def test_rows_may_straddle_blocks(wv, monkeypatch, layout):
-    for module in (_files, word2vec):
-        monkeypatch.setattr(module, "BLOCK_BYTES", 101)
+    monkeypatch.setattr(word2vec, "BLOCK_BYTES", 101)
     data = written(wv, binary=layout == "binary", write_header=layout != "glove")
     assert word2vec.guess_layout(data) == layout
     for limit in (None, 7):
@@ -74,6 +130,8 @@ def test_rows_may_straddle_blocks(wv, monkeypatch, layout):
         CLEAN.replace(b"\n", b"\r\n"),
         CLEAN.replace(b"\n", b" \n\n"),
         CLEAN.replace(b" ", b"\t"),
+        CLEAN.replace(b"\n", b"\r"),
+        CLEAN.replace(b"\n", b"\n  "),
         b"\n" + CLEAN.replace(b" ", b"  ").rstrip(),
     ],
 )
@@ -103,19 +161,25 @@ def test_habits_of_the_original_tools():
         (b"1 2\na 1 2\nb 3 4\n", {}, ValueError, "more than the 1 rows"),
         (CLEAN[:-3], {}, EOFError, "line 3.*truncated"),
         (b"2 2\na 1\nb 1 2\n", {}, ValueError, "line 2: 1 values where 2"),
-        (b"2 2\n\na 1 2 3\nb 1 2\n", {}, ValueError, "line 3: 3 values where 2"),
+        (b"2 2\na 1 2 3\nb 4 5 6\n", {}, ValueError, "row 1: 'a 1' could be a key"),
+        (b"2 1\na 0.5\nb 0.1 0.2 0.3\n", {}, ValueError, "row 2.*more than the 1 values"),
+        (b"a 0.1 0.2\nb 0.3\n", {"no_header": True}, ValueError, "row 1.*could be a key"),
+        (b"a 1 0.5\na 2 0.5\n", {"no_header": True}, ValueError, "add the header"),
+        (pickle.dumps(1), {"binary": True}, ValueError, "gensim's save.*KeyedVectors.load"),
+        (pickle.dumps(1), {"no_header": True}, ValueError, "gensim's save"),
+        (gzip.compress(CLEAN, mtime=0), {}, ValueError, "compressed"),
         (b"1 2\na nan 2\n", {}, ValueError, "line 2: 'nan' is not a finite"),
         (b"1 2\na 1e99 2\n", {}, ValueError, "'a' is not finite"),
         (b"1 2\na 0,5 1,5\n", {}, ValueError, "commas"),
         (CLEAN.replace(b" ", b","), {}, ValueError, "commas"),
-        (CLEAN.replace(b"\n", b"\r"), {}, ValueError, "lone CR"),
+        (b"2 2\ra 1 2\nb 3 4\n", {}, ValueError, "lone CR"),
         (CLEAN[4:], {}, ValueError, "no_header=True"),
         (CLEAN, {"no_header": True}, ValueError, "this is a header"),
         (b"word x y\na 1 2\n", {"no_header": True}, ValueError, "line 1.*titles"),
         (CLEAN, {"binary": True}, ValueError, "binary=False"),
         (b"1 1\n" + binary_row(b"a", 1), {}, ValueError, "binary=True"),
         (b"1 1\n" + binary_row(b"a", 1, 2), {"binary": True}, ValueError, "more than"),
-        (b"1 1\n" + binary_row(b"\xc3", 1), {"binary": True}, UnicodeDecodeError, "row 1"),
+        (b"1 1\n" + binary_row(b"\xe9t", 1), {"binary": True}, UnicodeDecodeError, "row 1"),
         (b"1 1\n" + binary_row(b"a", np.nan), {"binary": True}, ValueError, "not finite"),
     ],
 )
