@@ -12,6 +12,7 @@ from fastembed import _checks
 from fastembed._arrays import random_rows
 from fastembed._files import File, name_of, open_to_write
 from fastembed.formats import projector, word2vec
+from fastembed.formats.delimited import Columns
 from fastembed.formats.tables import read_counts
 from fastembed.vectors import evaluation, search
 from fastembed.vectors.queries import VectorQueries
@@ -210,16 +211,21 @@ class KeyedVectors(VectorQueries):
         restrict_vocab: int | None = 300_000,
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
+        *,
+        columns: Columns | None = None,
     ) -> tuple[Any, Any, float]:
         """Correlate cosines with a file of 'word word rating' rows.
 
         Returns SciPy's Pearson and Spearman results, and the percentage of pairs with a word
         outside the first `restrict_vocab`. Those are skipped, or score 0 with `dummy4unknown`.
-        Rows that `delimiter` does not fit may use tabs, commas, semicolons or spaces.
+        A file that `delimiter` does not fit may use tabs, commas, semicolons or spaces. In a wider
+        table, `columns` gives the titles, or the numbers from 0, of the two words and the rating.
         """
         _checks.codec(encoding, "strict")
         vectors, lookup = self._test_vocabulary(restrict_vocab, case_insensitive)
-        return evaluation.score_pairs(vectors, lookup, pairs, delimiter, encoding, dummy4unknown)
+        return evaluation.score_pairs(
+            vectors, lookup, pairs, delimiter, encoding, dummy4unknown, columns
+        )
 
     def evaluate_word_analogies(
         self,

@@ -95,7 +95,7 @@ def test_the_command(wv, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     wv.save("a")
     rotated(wv)[0].save_word2vec_format("b.txt")
-    (tmp_path / "pairs").write_text("source,target\n" + "".join(f"{a},{b}\n" for a, b in PAIRS))
+    (tmp_path / "pairs").write_text("# source,target\n" + "".join(f"{a},{b}\n" for a, b in PAIRS))
     line = "align a b.txt --pairs pairs --test pairs --translate w9 --metric csls -o mapped.txt"
     assert main(line.split()) == 0
     assert "P@1\t1.0000\nP@5\t1.0000\ncoverage\t1.0000\nw9\tx9\t" in capsys.readouterr().out

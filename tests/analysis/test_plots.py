@@ -56,7 +56,7 @@ def test_loss_curves(ax):
 def test_the_command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Word2Vec([list("abcd")] * 9, compute_loss=True).save("model")
-    (tmp_path / "rows").write_text("word,label\na,b\nc,d\n")
+    (tmp_path / "rows").write_text("# word,label\na,b\nc,d\n")
     for flags in ("--labels rows", "--kind tsne", "--kind arrows --pairs rows", "--kind loss"):
         for name, start in (("out.png", b"\x89PNG"), ("out.svg", b"<?xml")):
             assert main(["plot", "model", name, *flags.split()]) == 0

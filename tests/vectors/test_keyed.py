@@ -181,3 +181,11 @@ def test_names_that_gensim_4_removed_say_what_to_use(wv):
         wv.vocab  # noqa: B018
     wv.index2word = keys = wv.index_to_key[::-1]
     assert wv.index_to_key is keys
+
+
+def test_word_pairs_are_rated_by_the_named_column(wv, tmp_path):
+    cosines = {key: wv.similarity("w0", key) for key in ("w1", "w2", "w3")}
+    rows = "".join(f"w0\t{key}\t{x}\t{-x}\n" for key, x in cosines.items())
+    (path := tmp_path / "pairs").write_text("a\tb\tsame\topposite\n" + rows)
+    for columns, expected in ((("a", "b", "same"), 1), ((0, 1, 3), -1)):
+        assert wv.evaluate_word_pairs(path, columns=columns)[0][0] == pytest.approx(expected)
