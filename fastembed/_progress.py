@@ -1,11 +1,13 @@
 """A progress bar for long work: shown on a terminal, silent elsewhere."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from typing import Any
 
-_DELAY_SECONDS = 0.5
 _is_wanted = ContextVar("progress", default=True)
 
 
@@ -23,15 +25,16 @@ def word_progress(
     task: str, total: int | None = None, unit: str = " words"
 ) -> Iterator[Callable[[int], object]]:
     """Give a function to call with each number of words done."""
-    if not (_is_wanted.get() and sys.stderr and sys.stderr.isatty()):
-        yield lambda words: None
-        return
-    from tqdm import tqdm
-
-    class Bar(tqdm):
-        monitor_interval = 0  # tqdm would leave a thread running
-
-    with Bar(
-        desc=task, total=total, unit=unit, unit_scale=True, delay=_DELAY_SECONDS, leave=False
+    disable = None if _is_wanted.get() and sys.stderr else True
+    with _bar_class()(
+        desc=task, total=total, unit=unit, unit_scale=True, delay=0.5, leave=False, disable=disable
     ) as bar:
         yield bar.update
+
+
+@cache
+def _bar_class() -> Any:
+    from tqdm import tqdm
+
+    # Left alone, tqdm keeps a thread running and makes a lock between processes.
+    return type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})

@@ -1,10 +1,10 @@
 """Running work on a pool of threads, in order."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -13,10 +13,14 @@ Result = TypeVar("Result")
 
 def thread_count(workers: int) -> int:
     """Take -1 as every core that this process may use."""
-    if workers != -1:
-        return workers
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    return _core_count() if workers == -1 else workers
+
+
+@cache
+def _core_count() -> int:
+    from joblib import cpu_count  # it knows a container's quota
+
+    return int(cpu_count())
 
 
 @contextmanager
