@@ -13,11 +13,13 @@ from libc.string cimport memcpy
 from fastembed._native.simd cimport fe_prefetch
 
 import array
-import warnings
+import logging
 
 import numpy as np
 
 from fastembed._arrays import aligned_zeros
+
+logger = logging.getLogger(__name__)
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT(object)
@@ -73,6 +75,10 @@ cdef inline void fetch_start(sentence) noexcept:
         fetch_token(<list>sentence, at)
 
 
+def has_spaces(token):
+    return isinstance(token, (str, bytes)) and len(token.split(None, 1)) > 1
+
+
 cdef class SentenceEncoder:
     """Encodes the sentences of one pass over an iterable.
 
@@ -85,6 +91,8 @@ cdef class SentenceEncoder:
     cdef dict index
     cdef Py_ssize_t unknown
     cdef bint has_warned
+    cdef bint has_words  # unless every sentence so far was one token with spaces
+    cdef object lone_text
     cdef array.array tally
     cdef object memo_memory
     cdef Memo* memos  # made once the pass proves long
@@ -123,6 +131,8 @@ cdef class SentenceEncoder:
         for sentence in self.sentences:
             self.sentence_count += 1
             tokens = sentence if type(sentence) is list else self.as_list(sentence)
+            if not self.has_words and tokens:
+                self.note_lone_text(tokens)
             at = self.sentence_count + SENTENCES_AHEAD
             fetch_start(self.listed[at] if at < len(self.listed) else tokens)
             for at, token in enumerate(tokens):
@@ -140,6 +150,8 @@ cdef class SentenceEncoder:
             if not tokens:
                 PyErr_CheckSignals()
         self.encode_batch(waiting, ids)
+        if not (has_more or self.has_words or self.lone_text is None):
+            self.refuse_lone_text()
         cdef long long* tally = self.tally.data.as_longlongs
         for at in range(start, len(ids) if self.unknown < 0 else 0):
             tally[ids.data.as_ints[at]] += 1
@@ -191,6 +203,19 @@ cdef class SentenceEncoder:
         self.tally.append(0)
         return len(self.keys) - 1
 
+    cdef note_lone_text(self, list tokens):
+        if self.unknown >= 0 and len(tokens) == 1 and has_spaces(tokens[0]):
+            self.lone_text = tokens[0]
+        else:
+            self.has_words = True
+
+    cdef refuse_lone_text(self):
+        if not any(map(has_spaces, self.index)):
+            raise ValueError(
+                f"the token {self.lone_text!r:.60} is a whole text, and no word of the vocabulary "
+                "has a space; split it into words, as with text.split()"
+            )
+
     cdef list as_list(self, sentence):
         if isinstance(sentence, np.ndarray) and sentence.ndim:
             return sentence.tolist()
@@ -199,12 +224,16 @@ cdef class SentenceEncoder:
                 f"sentence {self.sentence_count} is a {type(sentence).__name__}; "
                 "each must be a list of tokens, as in [['a', 'cat'], ['a', 'dog']]"
             )
+        if has_spaces(sentence):
+            raise TypeError(
+                f"sentence {self.sentence_count} is the string {sentence!r:.60}, not a list of "
+                "tokens; split it, as in [text.split() for text in texts], or to train on its "
+                "characters, give list(text)"
+            )
         if isinstance(sentence, (str, bytes)) and sentence and not self.has_warned:
             self.has_warned = True
-            warnings.warn(
-                f"sentence {self.sentence_count} is a string, so its characters are trained as "
-                "words; tokenize each sentence into a list first, as with text.split()"
-            )
+            logger.warning("sentence %d is a string, so its tokens are its characters",
+                           self.sentence_count)
         return list(sentence)
 
 

@@ -16,6 +16,7 @@ from fastembed.text._encode import WordTable, renumber
 from fastembed.text._sentences import SentenceEncoder
 from fastembed.text.documents import Tags
 from fastembed.text.readers import LineSentence
+from fastembed.text.unsplit import check_split
 
 Keys = list[Any] | WordTable
 Pieces = Generator[Ragged, None, None]
@@ -150,10 +151,13 @@ def encode_files(reader: LineSentence, workers: int, budget: Budget = _USUAL) ->
     return Corpus(words, words.counts(), *sentences)
 
 
-def encode_sentences(sentences: Iterable[Any], budget: Budget = _USUAL) -> Corpus:
+def encode_sentences(
+    sentences: Iterable[Any], budget: Budget = _USUAL, needs_context: bool = True
+) -> Corpus:
     encoder = SentenceEncoder(sentences)
     with word_progress("Reading") as advance:
-        ids, offsets = joined((Ragged(*each) for each in stream_blocks(encoder, advance)), budget)
+        blocks = stream_blocks(encoder, advance, needs_context=needs_context)
+        ids, offsets = joined((Ragged(*each) for each in blocks), budget)
     return Corpus(encoder.keys, encoder.counts(), ids, offsets)
 
 
@@ -180,13 +184,21 @@ def stream_blocks(
     encoder: SentenceEncoder,
     advance: Callable[[int], object] = lambda words: None,
     words: int = CHUNK_WORDS,
+    needs_context: bool = True,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield ids and offsets for runs of sentences that `chunk_bounds` would put together."""
-    has_more = True
+    """Yield ids and offsets for runs of sentences that `chunk_bounds` would put together.
+
+    If the words are to be learnt from their context, unsplit sentences are refused at the end.
+    """
+    has_more, longest = True, 0
     while has_more:
         ids, offsets = array("i"), array("q", [0])
         has_more = encoder.read(ids, offsets, words)
         advance(len(ids))
+        if longest < 2 and needs_context:
+            longest = max(longest, np.diff(_view(offsets)).max(initial=0))
+        if not has_more and needs_context and encoder.keys:
+            check_split(encoder.keys, encoder.counts(), longest)
         yield _view(ids), _view(offsets)
 
 
