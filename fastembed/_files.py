@@ -8,9 +8,10 @@ import os
 import secrets
 import shutil
 import zlib
-from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import IO, Any
+from urllib.parse import urlsplit
 
 File = str | os.PathLike[str] | IO[Any]  # a path, a URL or an open file
 
@@ -30,21 +31,29 @@ def name_of(file: File) -> str:
 
 
 def is_local(file: File) -> bool:
-    return is_path(file) and "://" not in name_of(file)
+    return is_path(file) and "://" not in name_of(file).removeprefix("file://")
 
 
 def local_path(file: File) -> str:
-    return os.path.expanduser(name_of(file))
+    return os.path.expanduser(name_of(file).removeprefix("file://"))
+
+
+def _split_suffixes(file: File) -> tuple[str, str]:
+    """Return the suffixes of the format and of the compression, in lower case, or "" for none."""
+    name = name_of(file).lower()
+    if not is_local(file) and "://" in name:
+        name = urlsplit(name, allow_fragments=name.startswith("http")).path
+    stem, suffix = os.path.splitext(name)
+    return (os.path.splitext(stem)[1], suffix) if suffix in COMPRESSED_SUFFIXES else (suffix, "")
 
 
 def is_compressed(file: File) -> bool:
-    return name_of(file).lower().endswith(COMPRESSED_SUFFIXES)
+    return bool(_split_suffixes(file)[1])
 
 
 def suffix_of(file: File) -> str:
-    """Return a name's suffix in lower case, before any that selects compression."""
-    stem = os.path.splitext(name_of(file))[0] if is_compressed(file) else name_of(file)
-    return os.path.splitext(stem)[1].lower()
+    """Return a name's suffix in lower case, before that of its compression and any query."""
+    return _split_suffixes(file)[0]
 
 
 def is_plain_file(file: File) -> bool:
@@ -52,10 +61,31 @@ def is_plain_file(file: File) -> bool:
     return is_local(file) and not is_compressed(file) and os.path.isfile(local_path(file))
 
 
-def _open(path: str, mode: str) -> Any:
+@contextmanager
+def _open(file: File, mode: str) -> Iterator[IO[bytes]]:
     import smart_open  # slow to import where cloud clients are installed
 
-    return smart_open.open(path, mode)
+    name = local_path(file) if is_local(file) else name_of(file)
+    with (
+        smart_open.open(name, mode, compression="disable") as raw,
+        _compressed(raw, mode, file) as stream,
+    ):
+        yield stream
+
+
+def _compressed(raw: IO[bytes], mode: str, file: File) -> AbstractContextManager[IO[bytes]]:
+    """Wrap a stream in the compression that the file's name asks for."""
+    from smart_open.compression import compression_wrapper
+
+    if not (suffix := _split_suffixes(file)[1]):
+        return nullcontext(raw)
+    try:
+        return compression_wrapper(raw, mode, suffix)
+    except ImportError as error:
+        raise ImportError(
+            f'{name_of(file)} needs a package for {suffix}; run pip install ".[compression]" '
+            "in a clone"
+        ) from error
 
 
 def _check_is_file(file: Any, method: str) -> None:
@@ -71,7 +101,7 @@ def open_to_read(file: File) -> Iterator[IO[Any]]:
         yield file  # type: ignore[misc]
         return
     name = name_of(file)
-    with _open(name, "rb") as stream:
+    with _open(file, "rb") as stream:
         try:
             yield stream
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
@@ -97,12 +127,16 @@ def read_up_to(stream: IO[bytes], size: int) -> bytearray:
     return data
 
 
-def read_text(file: File, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
-    """Yield a file's text in blocks, without a byte-order mark and with line ends as they are.
+def read_text(
+    file: File, encoding: str = "utf-8", errors: str = "strict", translate: bool = False
+) -> Iterator[str]:
+    """Yield a file's text in blocks, without a byte-order mark; `translate` makes CR and CRLF LF.
 
-    The text before an undecodable byte comes first, so a reader that stops there sees no error.
+    These are the decoders of `open`. Driving them here lets a pipe's lines through as they come,
+    and gives the text before an undecodable byte first, so that the error can name its line.
     """
     decoder = codecs.getincrementaldecoder(encoding)(errors)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
     line, started = 1, False
     with open_to_read(file) as stream:
         while True:
@@ -111,6 +145,8 @@ def read_text(file: File, encoding: str = "utf-8", errors: str = "strict") -> It
                 text = block if isinstance(block, str) else decoder.decode(block, final=not block)
             except UnicodeDecodeError as error:
                 text, failure = error.object[: error.start].decode(encoding, "replace"), error
+            if translate and ("\r" in text or newlines.getstate()[1]):  # most files need no copy
+                text = newlines.decode(text, final=bool(failure) or not block)
             if text:
                 yield text if started else text.removeprefix("\ufeff")
                 line, started = line + text.count("\n"), True
@@ -121,18 +157,22 @@ def read_text(file: File, encoding: str = "utf-8", errors: str = "strict") -> It
 
 
 def read_whole_lines(
-    file: File, encoding: str, errors: str, longest: int
+    file: File, encoding: str, errors: str, longest: int, translate: bool = False
 ) -> Generator[str, None, None]:
     """Yield a file's text in blocks that end with a line feed."""
+    return whole_lines(read_text(file, encoding, errors, translate), name_of(file), longest)
+
+
+def whole_lines(blocks: Iterable[str], name: str, longest: int) -> Generator[str, None, None]:
+    """Cut blocks of text anew, so that each ends with a line feed."""
     partial_line = ""
-    for block in read_text(file, encoding, errors):
+    for block in blocks:
         lines, line_feed, partial_line = (partial_line + block).rpartition("\n")
         if line_feed:
             yield lines + line_feed
         if len(partial_line) > longest:
             raise ValueError(
-                f"{name_of(file)} has a line of over {longest:,} characters; "
-                "check that it is the right file, and that its lines end with LF or CRLF"
+                f"{name} has a line of over {longest:,} characters; check that it is the right file"
             )
     if partial_line:
         yield partial_line + "\n"
@@ -156,14 +196,16 @@ def open_to_write(file: File, append: bool = False) -> Iterator[IO[bytes]]:
             raise TypeError(f"{name_of(file)} is open for text; open it with mode 'wb'")
         yield file  # type: ignore[misc]
     elif not is_local(file) or is_device(file):
-        with _open(name_of(file), "ab" if append else "wb") as stream:
+        with _open(file, "ab" if append else "wb") as stream:
             yield stream
     else:
         with _draft_of(file) as (draft, path):
             if append and os.path.exists(path):
                 shutil.copyfile(path, draft)
-            with _open(draft, "ab" if append else "wb") as stream:
-                yield stream
+            with open(draft, "ab") as raw:
+                raw.raw.name = local_path(file)  # gzip records the name in its header
+                with _compressed(raw, "wb", file) as stream:
+                    yield stream
             with open(draft, "ab") as written:
                 os.fsync(written.fileno())
             with suppress(FileNotFoundError):
@@ -172,10 +214,28 @@ def open_to_write(file: File, append: bool = False) -> Iterator[IO[bytes]]:
 
 
 def check_writable(file: File) -> None:
-    """Raise now what writing a local path would raise later; change nothing."""
-    if is_local(file) and not is_device(file):
+    """Raise now what writing would raise later, as far as that shows without changing anything."""
+    if not is_path(file):
+        return
+    with _compressed(io.BytesIO(), "wb", file):
+        pass
+    if not is_local(file):
+        _check_scheme_writes(name_of(file))
+    elif not is_device(file):
         with _draft_of(file):
             pass
+
+
+def _check_scheme_writes(url: str) -> None:
+    """Opening the URL would tell more, but it could empty a file that is already there."""
+    from smart_open import transport
+
+    scheme = url.partition("://")[0].lower()
+    if scheme not in ("http", "https"):
+        with suppress(NotImplementedError):
+            transport.get_transport(scheme)  # raises with the install line if a package is missing
+            return
+    raise ValueError(f"cannot write to {url}: nothing saves to {scheme}://; give a local path")
 
 
 def is_device(file: File) -> bool:
@@ -188,9 +248,7 @@ def _draft_of(file: File) -> Iterator[tuple[str, str]]:
     """Give an empty file beside the real path, and that path; leave no draft behind."""
     name = local_path(file)
     path = os.path.realpath(name)
-    # The suffix selects the compression.
-    suffix = os.path.splitext(name)[1] if is_compressed(file) else ".tmp"
-    draft = os.path.join(os.path.dirname(path), f".fastembed-{secrets.token_hex(6)}{suffix}")
+    draft = os.path.join(os.path.dirname(path), f".fastembed-{secrets.token_hex(6)}.tmp")
     try:
         if os.path.isdir(path) or name.endswith(os.sep):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))

@@ -10,7 +10,8 @@ from typing import Any
 from fastembed._files import File, suffix_of
 from fastembed.formats.links import read_words
 from fastembed.text.documents import TaggedFolder, TaggedJsonLines, TaggedLineDocument
-from fastembed.text.readers import WHITESPACE, LineSentence, punctuation
+from fastembed.text.readers import LineSentence
+from fastembed.text.splitting import WHITESPACE, punctuation
 
 SPLITTING = ("lowercase", "tokenize", "separators")
 CORPUS_HELP = "text with a sentence on each line: a file, a folder, a quoted pattern, or -"

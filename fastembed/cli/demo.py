@@ -13,7 +13,8 @@ from fastembed._native.simd import simd_level
 from fastembed._threads import thread_count
 from fastembed.cli import _vectors
 from fastembed.cli.train import train_and_report
-from fastembed.text.readers import LineSentence, punctuation
+from fastembed.text.readers import LineSentence
+from fastembed.text.splitting import punctuation
 
 _SHOWN = 6
 _DOCSTRING_WORDS = ("matrix", "integer", "error", "directory", "gaussian", "socket")

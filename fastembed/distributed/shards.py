@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from fastembed._files import File, is_path, is_plain_file, local_path, name_of, suffix_of
+from fastembed._files import File, is_path, is_plain_file, local_path, name_of
 from fastembed.text.readers import LineSentence
-from fastembed.text.records import RECORD_SUFFIXES
+from fastembed.text.records import holds_records
 
 _REMOTE_BYTES = 2**27  # taken for a file whose size cannot be seen from here
 
@@ -34,7 +34,7 @@ def divide(reader: LineSentence, count: int) -> list[list[Span]]:
     shards: list[list[Span]] = [[] for _ in range(count)]
     has_plain_lines = "a\n".encode(reader.encoding).endswith(b"a\n") and reader.limit is None
     for path, size in zip(paths, sizes, strict=True):
-        is_records = reader.text_field or suffix_of(path) in RECORD_SUFFIXES
+        is_records = reader.text_field or holds_records(path)
         if is_plain_file(path) and has_plain_lines and not is_records:
             for at in range(done // share, (done + size) // share + 1):
                 shards[at].append(Span(path, max(at * share - done, 0), (at + 1) * share - done))

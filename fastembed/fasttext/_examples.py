@@ -1,27 +1,27 @@
 """Reading text as fastText does: bytes between ASCII spaces, some of which are labels."""
 
-import io
 import logging
 import os
-import warnings
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fastembed._arrays import Ragged
-from fastembed._files import File, is_local, local_path, name_of, read_whole_lines
+from fastembed._files import File, is_local, local_path, name_of, whole_lines
 from fastembed.formats.fasttext import END_OF_LINE
-from fastembed.text._encode import renumber
-from fastembed.text.corpus import encode_files
-from fastembed.text.readers import LineSentence
+from fastembed.text._encode import Tokenizer, renumber
+from fastembed.text.corpus import encode_files, iterates_as
+from fastembed.text.readers import LineSentence, tokenizer_for
+from fastembed.text.records import LONGEST_RECORD, blocks_of, files_of
+from fastembed.text.splitting import FASTTEXT_SEPARATORS
 from fastembed.text.subwords import to_bytes
 
 logger = logging.getLogger(__name__)
 
-SEPARATORS = " \t\v\f\r\0"
-_LONGEST_LINE = 2**28
-_STRAY_NULS = 8  # in a file's opening; more mean that it is not text
+_CELL_END = re.compile(b"[,;|]")
 
 
 class MissingFileError(FileNotFoundError, ValueError):
@@ -62,25 +62,41 @@ class Examples:
 
 
 class _Lines(LineSentence):
-    def __init__(self, file: File, keep_empty: bool) -> None:
-        super().__init__(
-            file,
-            None,
-            separators=SEPARATORS,
-            unicode_errors="surrogateescape",
-            keep_empty=keep_empty,
-        )
+    """A file's texts, split by fastText's rule. A `LineSentence` may say how to read them."""
 
-    def _refuse_binary(self, file: File, opening: str) -> None:
-        _refuse_binary(file, opening)
+    def __init__(self, file: Any, keep_empty: bool) -> None:
+        if not isinstance(file, LineSentence):
+            file = LineSentence(file, unicode_errors="surrogateescape")
+        if not iterates_as(file, LineSentence) or file.separators or file.lowercase:
+            raise ValueError(
+                "a classifier splits texts by fastText's rule, and would not remember another; "
+                "give a path, or a LineSentence without separators and lowercase"
+            )
+        vars(self).update(vars(file), max_sentence_length=None, keep_empty=keep_empty)
+
+    def _files(self) -> list[File]:
+        return files_of(check_exists(self.source))
+
+    def _tokenizer(self) -> Tokenizer:
+        return tokenizer_for(FASTTEXT_SEPARATORS)
+
+
+class _Texts(_Lines):
+    """A list of texts in place of a file, each of them one line."""
+
+    def _files(self) -> list[Any]:
+        return [self.source]
+
+    def _text(self, file: Any) -> Iterator[str]:
+        return blocks_of(x.replace(b"\n", b" ").decode("utf-8", "surrogateescape") for x in file)
 
 
 def read_examples(
     file: File, prefix: str, threads: int, labelled: bool, known_labels: Collection[bytes] = ()
 ) -> Examples:
     """Read a training file. If it is `labelled`, leave out lines that have no label."""
-    tokens, lines = _encode(check_exists(file), threads, keep_empty=False)
-    name, start = name_of(file), to_bytes(prefix)
+    tokens, lines = _encode(reader := _Lines(file, keep_empty=False), threads)
+    name, start = reader.name, to_bytes(prefix)
     if not tokens:
         raise ValueError(f"{name} is empty: it has no words to train on")
     is_label = np.array([each.startswith(start) or each in known_labels for each in tokens])
@@ -93,42 +109,46 @@ def read_examples(
         logger.warning("%s: skipping %d lines with no label", name, np.count_nonzero(~has_label))
         words, labels = words.chosen(has_label), labels.chosen(has_label)
     examples = Examples(name, Lists.of(tokens, words), Lists.of(tokens, labels))
-    joined = [label for label in examples.labels.tokens if b"," in label or b";" in label]
-    if labelled and 2 * len(joined) > len(examples.labels.tokens):
-        warnings.warn(
-            f"{name} has labels such as {joined[0].decode(errors='replace')!r}; if it is a table, "
-            "put a space or tab after each label, since a comma or semicolon does not end one",
-            stacklevel=4,
-        )
+    if labelled:
+        found = zip(examples.labels.tokens, examples.labels.counts.tolist(), strict=True)
+        check_is_no_table(name, dict(found), len(examples), start)
     return examples
+
+
+def check_is_no_table(name: str, counts: dict[bytes, int], lines: int, prefix: bytes) -> None:
+    """Refuse labels that ran on into a table's next cell: most labels would, on most lines."""
+    joined = [label for label in counts if _CELL_END.search(label.removeprefix(prefix))]
+    if 2 * len(joined) > len(counts) and 2 * sum(counts[label] for label in joined) > lines:
+        raise ValueError(
+            f"{name} looks like a table, with labels such as "
+            f"{joined[0].decode(errors='replace')!r}: a comma, semicolon or bar does not end a "
+            "label; put a space or tab after each, or rename labels that hold those characters"
+        )
 
 
 def examples_of(
     texts: list[bytes], labels: list[bytes], targets: np.ndarray, threads: int
 ) -> Examples:
     """Take texts from memory, each with the number of its one label."""
-    one_line = bytes.maketrans(b"\n\0", b"  ")
-    # The leading space keeps a byte-order mark in the first text, as prediction would.
-    file = io.BytesIO(b"".join(b" %b\n" % text.translate(one_line) for text in texts))
-    words = Lists.of(*_encode(file, threads, keep_empty=True))
+    words = Lists.of(*_encode(_Texts(texts, keep_empty=True), threads))
     return Examples("X", words, Lists.of(labels, Ragged.singles(targets)))
 
 
 def read_lines(file: File) -> Iterator[list[bytes]]:
     """Yield a file's lines, some at a time."""
-    blocks = read_whole_lines(check_exists(file), "utf-8", "surrogateescape", _LONGEST_LINE)
-    for number, block in enumerate(blocks):
-        if number == 0:
-            _refuse_binary(file, block)
-        yield to_bytes(block).split(b"\n")[:-1]
+    reader = _Lines(file, keep_empty=True)
+    for each in reader._files():
+        for block in whole_lines(reader._lines(each), name_of(each), LONGEST_RECORD):
+            yield to_bytes(block).split(b"\n")[:-1]
 
 
 def check_exists(file: File) -> File:
     try:
-        if is_local(file):
-            os.stat(local_path(file))
+        for each in filter(is_local, files_of(file)):
+            os.stat(local_path(each))
     except FileNotFoundError as error:
-        raise MissingFileError(error.errno, error.strerror, name_of(file)) from None
+        cause = (error.errno, error.strerror, error.filename) if error.errno else error.args
+        raise MissingFileError(*cause) from None
     return file
 
 
@@ -139,14 +159,6 @@ def no_labelled_line(name: str, prefix: str) -> ValueError:
     )
 
 
-def _encode(file: File, threads: int, keep_empty: bool) -> tuple[list[bytes], Ragged]:
-    corpus = encode_files(_Lines(file, keep_empty), threads)
+def _encode(reader: _Lines, threads: int) -> tuple[list[bytes], Ragged]:
+    corpus = encode_files(reader, threads)
     return [to_bytes(key) for key in corpus.keys], Ragged(corpus.ids, corpus.offsets)
-
-
-def _refuse_binary(file: File, opening: str) -> None:
-    if opening.count("\0", 0, 4096) > _STRAY_NULS:
-        raise ValueError(
-            f"{name_of(file)} is full of NUL bytes, so it is a binary file or UTF-16; save it as "
-            "UTF-8 text, and if it is compressed, give it its usual suffix"
-        )

@@ -1,45 +1,61 @@
 """Precision and recall of a classifier on labelled lines."""
 
 import math
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from fastembed._arrays import Ragged
+from fastembed.fasttext._examples import check_is_no_table
 from fastembed.fasttext._network import Network
+from fastembed.text.splitting import fasttext_tokens
 from fastembed.text.subwords import to_bytes
 
 _MISSED = -1.0  # the score of a true label that was not predicted
 
 
 class Meter:
-    """Lines with no label that the model knows are left out, as in fastText."""
+    """A label that the model does not know counts as missed. Lines with no label are left out.
+
+    `labels` has the model's labels, and then those that only the lines have.
+    """
 
     def __init__(
         self, network: Network, blocks: Iterable[list[bytes]], name: str, k: int, threshold: float
     ) -> None:
-        self._network, self.lines = network, 0
-        size = len(network.lexicon.labels)
+        known, prefix = network.lexicon.labels, to_bytes(network.settings.label)
+        if not all(label.startswith(prefix) for label in known):
+            prefix = b""  # a file does not hold the prefix that its model was trained with
+        self.lines, size = 0, len(known)
         self._stated = np.zeros(size, np.int64)
+        unseen: Counter[bytes] = Counter()
         records = []
         for lines in blocks:
             found, chances, stated = network.predict(lines, k, threshold)
             has_label = stated.lengths > 0
+            for at, label in _unseen_labels(network, lines, stated.lengths, prefix):
+                has_label[at] = True
+                unseen[label] += 1
             self.lines += int(has_label.sum())
             self._stated += np.bincount(stated.values, minlength=size)
             counted = np.repeat(has_label, found.lengths)
             predicted, true = _pairs(found, size)[counted], _pairs(stated, size)
-            missed = true[~np.isin(true, predicted)]
             scores = np.minimum(chances[counted], 1)
             records.append((predicted % size, scores, np.isin(predicted, true)))
-            records.append((missed % size, np.full(len(missed), _MISSED), missed >= 0))
-        if not self.lines:
+            records.append(_misses(true[~np.isin(true, predicted)] % size))
+        if not (self._stated.any() or (prefix and unseen)):
             raise ValueError(
-                f"{name} has no labelled line, or none with a label that the model knows; a line "
-                f"looks like '{network.lexicon.labels[0].decode(errors='replace')} some text'"
+                f"{name} has no labelled line; a line looks like "
+                f"'{known[0].decode(errors='replace')} some text'"
             )
+        check_is_no_table(name, unseen, self.lines, prefix)
+        self.labels = [*known, *unseen]
+        self._places = {label: place for place, label in enumerate(self.labels)}
+        self._stated = np.append(self._stated, np.array([*unseen.values()], np.int64))
+        records.append(_misses(np.repeat(np.arange(size, len(self.labels)), self._stated[size:])))
         self._labels, self._scores, self._is_true = map(np.concatenate, zip(*records, strict=True))
-        is_predicted = self._scores != _MISSED
+        is_predicted, size = self._scores != _MISSED, len(self.labels)
         self._predicted = np.bincount(self._labels[is_predicted], minlength=size)
         self._right = np.bincount(self._labels[is_predicted & self._is_true], minlength=size)
 
@@ -84,10 +100,30 @@ class Meter:
     def _place(self, label: str | bytes | None) -> int | slice:
         if not label:
             return slice(None)
-        place = self._network.dictionary.find(to_bytes(label)) - len(self._network.lexicon.words)
-        if place < 0:
+        if (place := self._places.get(to_bytes(label))) is None:
             raise ValueError(f"the model has no label {label!r}; give it with its prefix")
         return place
+
+
+def _unseen_labels(
+    network: Network, lines: list[bytes], known_counts: np.ndarray, prefix: bytes
+) -> Iterator[tuple[int, bytes]]:
+    """Yield each label that the model lacks, after the number of its line.
+
+    With no prefix to go by, that is the first token of a line that has no known label.
+    """
+    if not prefix:
+        for at in np.flatnonzero(known_counts == 0).tolist():
+            yield from ((at, token) for token in fasttext_tokens(lines[at])[:1])
+        return
+    prefixes = np.fromiter((line.count(prefix) for line in lines), np.int64, len(lines))
+    for at in np.flatnonzero(prefixes > known_counts).tolist():
+        labels = (token for token in fasttext_tokens(lines[at]) if token.startswith(prefix))
+        yield from ((at, label) for label in labels if network.dictionary.find(label) < 0)
+
+
+def _misses(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return labels, np.full(len(labels), _MISSED), np.ones(len(labels), bool)
 
 
 def _pairs(labels: Ragged, size: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The model object of fastText's Python API."""
 
-import re
 from dataclasses import replace
 from enum import Enum
 from functools import cached_property
@@ -15,19 +14,19 @@ from fastembed._arrays import Ragged, aligned_empty, first_non_finite_row
 from fastembed._files import File, name_of
 from fastembed._progress import progress_shown
 from fastembed.fasttext import _compression
-from fastembed.fasttext._examples import SEPARATORS, read_examples, read_lines
+from fastembed.fasttext._examples import read_examples, read_lines
 from fastembed.fasttext._meter import Meter
 from fastembed.fasttext._network import Network
 from fastembed.fasttext._settings import TRAINING, Settings, changed
 from fastembed.fasttext._training import trained
 from fastembed.formats.fasttext import END_OF_LINE
 from fastembed.text._ngrams import character_ngram_texts, token_hash
+from fastembed.text.splitting import fasttext_tokens
 from fastembed.text.subwords import to_bytes
 from fastembed.vectors import search
 from fastembed.vectors.buckets import Buckets
 
 EOS, BOW, EOW = END_OF_LINE.decode(), "<", ">"
-_TOKEN = re.compile(f"[^{SEPARATORS}\n]+|\n")
 
 
 class loss_name(str, Enum):
@@ -45,7 +44,7 @@ class model_name(str, Enum):
 
 def tokenize(text: str) -> list[str]:
     """Split at ASCII whitespace and NUL, as training does. A newline becomes "</s>"."""
-    return [EOS if token == "\n" else token for token in _TOKEN.findall(text)]
+    return _decoded(fasttext_tokens(to_bytes(text.replace("\n", f" {EOS} "))), "surrogateescape")
 
 
 def as_text(text: Any) -> bytes:
@@ -62,10 +61,21 @@ class _FastText:
     Words are bytes inside; `on_unicode_error` says how to return any that are not UTF-8.
     """
 
-    def __init__(self, model_path: File | None = None, *, _network: Network | None = None) -> None:
+    def __init__(
+        self, model_path: File | None = None, args: Any = None, *, _network: Network | None = None
+    ) -> None:
         if _network is None and model_path is None:
             raise TypeError("give a model's path, or call train_supervised or train_unsupervised")
         self._hold(_network or Network.load(model_path or ""))
+        self.set_args(args)
+
+    def set_args(self, args: Any = None) -> None:
+        """Copy the settings of `args`, such as `model.f.getArgs()`, to this object's attributes.
+
+        As in fastText, the weights and the saved file stay as they are.
+        """
+        if args:
+            vars(self).update((name, getattr(args, name)) for name in TRAINING if name != "seed")
 
     def _hold(self, network: Network) -> None:
         self._network = network
@@ -156,7 +166,7 @@ class _FastText:
         network = self._network
         if network.is_supervised:
             return network.means(network.dictionary.encode([as_text(text)])[0])[0]
-        vectors = search.unit(network.word_vectors(as_text(text).split()))
+        vectors = search.unit(network.word_vectors(fasttext_tokens(as_text(text))))
         return vectors.sum(axis=0) / max(int(vectors.any(axis=1).sum()), 1)
 
     def get_input_vector(self, ind: int) -> np.ndarray:
@@ -245,17 +255,19 @@ class _FastText:
         return labels, [chances[start:stop] for start, stop in spans]
 
     def test(self, path: File, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
-        """Return the number of labelled lines in a file, and precision and recall at k."""
+        """Return the number of labelled lines in a file, and precision and recall at k.
+
+        A label that the model does not know counts as missed.
+        """
         meter = self._meter(path, k, threshold)
         return meter.lines, meter.scores()["precision"], meter.scores()["recall"]
 
     def test_label(
         self, path: File, k: int = 1, threshold: float = 0.0
     ) -> dict[str, dict[str, float]]:
-        """Return each label's "precision", "recall" and "f1score"."""
+        """Return each label's "precision", "recall" and "f1score", also for unseen labels."""
         meter = self._meter(path, k, threshold)
-        labels = self.get_labels(on_unicode_error="surrogateescape")
-        return {label: meter.scores(label) for label in labels}
+        return {label: meter.scores(label) for label in _decoded(meter.labels, "surrogateescape")}
 
     def get_meter(self, path: File, k: int = -1) -> Meter:
         """Return an object that gives precision-recall curves for a file."""
@@ -303,7 +315,8 @@ class _FastText:
         cutoff = _checks.integer("cutoff", cutoff, 0)
         dsub = _checks.integer("dsub", dsub, 1, _checks.MAX_VECTOR_SIZE)
         changes = {"epoch": epoch, "lr": lr, "thread": thread, "verbose": verbose}
-        given = {name: value for name, value in changes.items() if value is not None}
+        # fastText takes 0 for "as the model has it". Here verbose=0 still hides the progress bar.
+        given = {n: x for n, x in changes.items() if x or (n == "verbose" and x is not None)}
         network = replace(network, settings=(settings := changed(network.settings, given)))
         if 0 < cutoff < len(network.words) + network.buckets.count:
             network = _compression.pruned(network, cutoff)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._files import is_path, name_of, read_whole_lines
+from fastembed._files import is_path, name_of, whole_lines
 from fastembed._progress import word_progress
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts import SparseVectors, ppmi
@@ -18,7 +18,7 @@ from fastembed.formats.fields import Field, Part
 from fastembed.formats.links import as_links
 from fastembed.formats.saveable import Saveable
 from fastembed.hypernyms.patterns import find_hearst_pairs
-from fastembed.text.records import LONGEST_RECORD, files_of, json_records
+from fastembed.text.records import LONGEST_RECORD, files_of, read_texts
 from fastembed.vectors import search
 from fastembed.vectors.queries import Neighbours
 
@@ -27,19 +27,27 @@ _BLOCK_CHARACTERS = 2**18
 
 
 def count_hearst_pairs(
-    corpus: Any, *, text_field: str | None = None, heads: bool = True, workers: int = 1
+    corpus: Any,
+    *,
+    text_field: str | None = None,
+    heads: bool = True,
+    workers: int = 1,
+    encoding: str = "utf-8",
+    unicode_errors: str = "strict",
 ) -> Counter[tuple[str, str]]:
     """Count `find_hearst_pairs` over a file, a folder of files or an iterable of raw texts.
 
-    With `text_field`, a file is JSON Lines. Several `workers` are processes, so on macOS and
-    Windows a script needs ``if __name__ == "__main__"``.
+    Files are read as by `LineSentence`, with its `text_field`, `encoding` and `unicode_errors`.
+    Several `workers` are processes, so on macOS and Windows a script needs
+    ``if __name__ == "__main__"``.
     """
     processes = thread_count(_checks.workers("workers", workers))
     if text_field and not (is_path(corpus) or hasattr(corpus, "read")):
-        raise ValueError("text_field is for a JSON Lines file; give the texts themselves")
+        raise ValueError("text_field is for a file of records; give the texts themselves")
     texts = corpus
     if is_path(corpus) or hasattr(corpus, "read"):
-        texts = (text for file in files_of(corpus) for text in _texts(file, text_field))
+        _checks.codec(encoding, unicode_errors)
+        texts = _texts(corpus, text_field, encoding, unicode_errors)
     pool = ProcessPoolExecutor(processes) if processes > 1 else None
     counts: Counter[tuple[str, str]] = Counter()
     work = partial(_count, heads=_checks.flag("heads", heads))
@@ -57,17 +65,10 @@ def _count(text: str, heads: bool) -> tuple[int, Counter[tuple[str, str]]]:
     return len(text), Counter(pair[:2] for pair in find_hearst_pairs(text, heads))
 
 
-def _texts(file: Any, field: str | None) -> Iterator[str]:
-    if field:
-        for record, place in json_records(file, "utf-8", "strict", text=field):
-            if not isinstance(record[field], str):
-                raise ValueError(f"{place}: expected a JSON object with text in {field!r}")
-            yield record[field]
-        return
-    for block in read_whole_lines(file, "utf-8", "strict", LONGEST_RECORD):
-        if "\0" in block:
-            raise ValueError(f"{name_of(file)} has a NUL byte; save it as UTF-8 text")
-        yield block
+def _texts(source: Any, field: str | None, encoding: str, errors: str) -> Iterator[str]:
+    for file in files_of(source):
+        blocks = read_texts(file, field, encoding, errors)
+        yield from whole_lines(blocks, name_of(file), LONGEST_RECORD)
 
 
 def _blocks(texts: Iterable[str]) -> Iterator[str]:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from fastembed.hypernyms._english import class_of, is_plural, singular
+from fastembed.text.marks import word_pattern
 
 
 class HearstPair(NamedTuple):
@@ -48,13 +50,12 @@ _PATTERNS = [
     (name, re.compile(template.format(**_PARTS)), _VAGUE.union(barred))
     for name, (template, barred) in _TEMPLATES.items()
 ]
-_SENTENCE_END = re.compile(r"(?<=[^\W_]{2}[.!?])\s+|\n")
+_SENTENCE_END = re.compile(r"(?<=[^\W_]{2}[.!?])\s+|[\n\r]")
 _TRIGGER = re.compile(
     r"\b(?:(?:is|are|was|were)\s+(?:an?|the|called)|other|such|including|(?:un)?like|special)\b",
     re.IGNORECASE,
 )
 _ASIDE = re.compile(r"\([^()]{0,500}\)|\[[^\[\]]{0,500}\]|[\"“”]")
-_TOKEN = re.compile(r"\w+(?:[-'\u2019]\w+)*|[^\w\s]")
 
 
 def find_hearst_pairs(text: str, heads: bool = True) -> list[HearstPair]:
@@ -71,14 +72,23 @@ def find_hearst_pairs(text: str, heads: bool = True) -> list[HearstPair]:
     pairs = []
     for sentence in filter(_TRIGGER.search, _SENTENCE_END.split(text)):
         found: dict[tuple[str, str], str] = {}
-        for hyponym, words, pattern in _matches(
-            _TOKEN.findall(_ASIDE.sub(" ", _ASIDE.sub(" ", sentence)))
-        ):
+        for hyponym, words, pattern in _matches(_tokens(sentence)):
             for hypernym in ("_".join(words), words[-1])[: 1 + heads]:
                 if hypernym != hyponym:
                     found.setdefault((hyponym, hypernym), pattern)
         pairs += [HearstPair(*pair, pattern) for pair, pattern in found.items()]
     return pairs
+
+
+def _tokens(sentence: str) -> list[str]:
+    sentence = _ASIDE.sub(" ", _ASIDE.sub(" ", sentence))
+    return _token_pattern(sentence.isascii()).findall(sentence)
+
+
+@cache
+def _token_pattern(is_ascii: bool) -> re.Pattern[str]:
+    word = r"\w+" if is_ascii else word_pattern(r"\w").pattern  # slower, but keeps combining marks
+    return re.compile(rf"{word}(?:[-'\u2019]{word})*|[^\w\s]")
 
 
 def _matches(tokens: list[str]) -> Iterator[tuple[str, list[str], str]]:

@@ -10,9 +10,12 @@ from libc.string cimport memcmp, memcpy
 import numpy as np
 
 from fastembed._arrays import Ragged
+from fastembed.text.splitting import FASTTEXT_SEPARATORS
 
 cdef uint32_t FNV_START = 2166136261
 cdef const uint8_t* END_OF_LINE = b"</s>"
+cdef bytes SEPARATOR_FLAGS = bytes([chr(byte) in FASTTEXT_SEPARATORS for byte in range(256)])
+cdef const uint8_t* IS_SEPARATOR = SEPARATOR_FLAGS
 
 
 cdef struct Hashing:
@@ -67,10 +70,6 @@ cdef inline uint32_t hash_token(const uint8_t* token, Py_ssize_t length) noexcep
 
 cdef inline bint continues(const uint8_t* word, Py_ssize_t at, Py_ssize_t length) noexcept nogil:
     return 0 <= at < length and word[at] & 0xC0 == 0x80
-
-
-cdef inline bint is_space(uint8_t byte) noexcept nogil:
-    return byte <= 32 and (byte == 32 or 9 <= byte <= 13 or byte == 0)
 
 
 cdef int push_character_ngrams(
@@ -231,7 +230,7 @@ cdef class Dictionary:
                 codes.size = 0
                 while at < ends[2, line + 1]:
                     start, code = at, FNV_START
-                    while not is_space(text[at]):
+                    while not IS_SEPARATOR[text[at]]:
                         code = mix(code, text[at])
                         at += 1
                     at += 1

@@ -1,10 +1,10 @@
 """Documents with tags, and readers of files that hold them."""
 
 import os
-import warnings
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,13 @@ import numpy as np
 from fastembed._arrays import Ragged
 from fastembed._files import File, local_path
 from fastembed.text.readers import LineSentence
-from fastembed.text.records import as_line, blocks_of, json_records
+from fastembed.text.records import as_line, blocks_of, files_in, read_records
 
 _FORM = "a document looks like TaggedDocument(['a', 'cat'], ['its tag'])"
 
 
 class TaggedDocument(NamedTuple):
-    """A list of tokens, and a list of tags: strings or integers."""
+    """A list of tokens, and a list of tags: strings or integers. A string alone is one tag."""
 
     words: Any
     tags: Any
@@ -46,7 +46,6 @@ class TagCollector:
     """Passes on each document's words, and keeps its tags."""
 
     def __init__(self) -> None:
-        self._has_warned = False
         self._start()
 
     def _start(self) -> None:
@@ -87,13 +86,7 @@ class TagCollector:
             )
         if not isinstance(tags, Iterable):
             raise TypeError(f"the tags of document {number} are {tags!r:.40}, not a list; {_FORM}")
-        if isinstance(tags, str) and len(tags) > 1 and not self._has_warned:
-            self._has_warned = True
-            warnings.warn(
-                f"the tags of document {number} are a string, so each character is a tag; {_FORM}",
-                stacklevel=2,
-            )
-        return words, tags
+        return words, [tags] if isinstance(tags, str | bytes) else tags
 
 
 class WrongDocumentError(TypeError, AttributeError):
@@ -140,12 +133,8 @@ class TaggedFolder(TaggedLineDocument):
 
     def __init__(self, source: File, **options: Any) -> None:
         super().__init__(source, **options)
-        self.names: list[str] = []
-        for folder, folders, files in os.walk(root := local_path(source), onerror=_raise):
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            paths = (os.path.join(folder, name) for name in files if not name.startswith("."))
-            self.names += [os.path.relpath(path, root).replace(os.sep, "/") for path in paths]
-        self.names.sort()
+        root = local_path(source)
+        self.names = [os.path.relpath(path, root).replace(os.sep, "/") for path in files_in(root)]
 
     def _files(self) -> list[File]:
         return [os.path.join(local_path(self.source), name) for name in self.names]
@@ -160,7 +149,7 @@ class TaggedFolder(TaggedLineDocument):
 
 
 class TaggedJsonLines(TaggedLineDocument):
-    """A document for each JSON object in a file that has one on each line.
+    """A document for each record of JSON Lines or Parquet: a file, a folder or a pattern.
 
     Parameters
     ----------
@@ -178,14 +167,17 @@ class TaggedJsonLines(TaggedLineDocument):
         self._tags: list[list[Any]] = []
 
     def _files(self) -> list[File]:
-        return [self.source]  # its tags are numbered within one file
+        files = super()._files()
+        self._first_file = files[0]
+        return files
 
     def _lines(self, file: File) -> Iterator[str]:
-        self._tags = []
+        if file is self._first_file:  # a new pass
+            self._tags = []
         self._rewind(file)
         fields = {"text": self.text_field, "tag": self.tag_field}
-        records = json_records(file, self.encoding, self.unicode_errors, self.limit, **fields)
-        yield from blocks_of(self._take(*each) for each in records)
+        runs = read_records(file, self.encoding, self.unicode_errors, **fields)
+        return blocks_of(self._take(*x) for x in islice(chain.from_iterable(runs), self.limit))
 
     def _take(self, record: dict[str, Any], place: str) -> str:
         tags = len(self._tags) if self.tag_field is None else record[self.tag_field]
@@ -197,7 +189,3 @@ class TaggedJsonLines(TaggedLineDocument):
 
     def _tags_of(self, number: int) -> list[Any]:
         return self._tags[number]
-
-
-def _raise(error: OSError) -> None:
-    raise error

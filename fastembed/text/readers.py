@@ -5,30 +5,24 @@ workers instead, without a Python object per word.
 """
 
 import os
-import sys
-import unicodedata
-import warnings
+import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
-from fastembed._files import File, is_path, local_path, name_of, read_text, suffix_of
+from fastembed._files import File, is_path, local_path, name_of
 from fastembed.text._encode import Tokenizer
-from fastembed.text.records import RECORD_SUFFIXES, files_of, read_records
+from fastembed.text.records import files_in, files_of, read_texts
+from fastembed.text.splitting import WHITESPACE
 
-# What str.split() splits at.
-WHITESPACE = (
-    "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
-    "\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000"
-)
-_BINARY_PROBE = 4096
+_JOINER = re.compile("(.)\u200d")
 
 
 class LineSentence:
-    """Sentences from a file with one on each line.
+    """Sentences from a file with one on each line. Lines end with LF, CRLF or CR.
 
     Parameters
     ----------
@@ -49,7 +43,7 @@ class LineSentence:
         Give an empty sentence for a blank line, so that sentence i is line i.
     text_field
         Read JSON Lines, or Parquet by its suffix, and take this field of each record as a line.
-        For .jsonl, .ndjson and .parquet files it is "text" unless you name another.
+        For .jsonl, .ndjson, .json and .parquet files it is "text" unless you name another.
 
     Examples
     --------
@@ -85,6 +79,12 @@ class LineSentence:
         self.lowercase = lowercase
         self.keep_empty = keep_empty
         self.text_field = text_field
+
+    @property
+    def name(self) -> str:
+        """What messages call the source."""
+        sources = self.source if isinstance(self.source, list | tuple) else [self.source]
+        return ", ".join(map(name_of, sources[:3]))
 
     def __iter__(self) -> Iterator[list[str]]:
         tokenizer = self._tokenizer()
@@ -132,12 +132,14 @@ class LineSentence:
         return files_of(self.source)
 
     def _tokenizer(self) -> Tokenizer:
-        return _tokenizer_for(WHITESPACE if self.separators is None else self.separators + "\r")
+        return tokenizer_for(WHITESPACE if self.separators is None else self.separators + "\r")
 
     def _blocks(self, file: File, tokenizer: Tokenizer) -> Iterator[bytes]:
         """Yield a file as UTF-8, in blocks that end between words."""
         partial_word = b""
         for text in self._lines(file):
+            if self.separators and "\u200d" in text:
+                text = _without_loose_joiners(text, tokenizer)
             data = partial_word + (text.lower() if self.lowercase else text).encode(
                 "utf-8", "surrogatepass"
             )
@@ -152,54 +154,30 @@ class LineSentence:
 
     def _lines(self, file: File) -> Iterator[str]:
         """Yield blocks of a file's text, up to the limit. The last line gets its newline."""
-        lines_left, last, has_cr, has_lf = self.limit, "", False, False
+        lines_left, last = self.limit, ""
         for text in self._text(file):
             if lines_left is not None:
                 if (lines := text.count("\n")) >= lines_left:
                     yield text[: len(text) - len(text.split("\n", lines_left)[-1])]
                     return
                 lines_left -= lines
-            has_lf = has_lf or "\n" in text
-            has_cr = has_cr or (not has_lf and "\r" in text)
             last = text[-1:] or last
             yield text
         if last not in ("", "\n"):
             yield "\n"
-        if has_cr and not has_lf and self._newline_ends_sentence:
-            warnings.warn(
-                f"{name_of(file)} has carriage returns (CR) but no line feed (LF), so it is read "
-                "as one line; convert its line ends to LF if they separate sentences",
-                stacklevel=2,
-            )
 
     def _text(self, file: File) -> Iterator[str]:
         self._rewind(file)
-        if self.text_field or suffix_of(file) in RECORD_SUFFIXES:
-            yield from read_records(
-                file, self.text_field or "text", self.encoding, self.unicode_errors
-            )
-            return
-        for number, text in enumerate(read_text(file, self.encoding, self.unicode_errors)):
-            if number == 0:
-                self._refuse_binary(file, text)
-            yield text
+        splits_at_nul = "\0" in (self.separators or "")
+        return read_texts(file, self.text_field, self.encoding, self.unicode_errors, splits_at_nul)
 
     def _rewind(self, file: Any) -> None:
         if not is_path(file) and hasattr(file, "seekable") and file.seekable():
             file.seek(0)
 
-    def _refuse_binary(self, file: File, opening: str) -> None:
-        at = opening.find("\0", 0, _BINARY_PROBE)
-        if at >= 0 and "\0" not in (self.separators or ""):
-            line = opening.count("\n", 0, at) + 1
-            raise ValueError(
-                f"{name_of(file)}, line {line}: a NUL byte, so this is a binary file, not text; "
-                "if it is UTF-16, give its encoding, and if it is compressed, its usual suffix"
-            )
-
 
 class PathLineSentences(LineSentence):
-    """`LineSentence` over every file in a folder, in order of name. `limit` is per file."""
+    """`LineSentence` over the files in and below a folder, by name. `limit` is per file."""
 
     def __init__(
         self,
@@ -213,7 +191,7 @@ class PathLineSentences(LineSentence):
         if os.path.isfile(path):
             self.input_files = [path]
         elif os.path.isdir(path):
-            self.input_files = sorted(os.path.join(path, name) for name in os.listdir(path))
+            self.input_files = files_in(path)
         else:
             raise ValueError(f"{path} is neither a file nor a folder")
 
@@ -246,13 +224,16 @@ def check_unused_text_options(separators: str | None, encoding: str, unicode_err
         )
 
 
-@cache
-def punctuation() -> str:
-    """Return every character but letters, marks, digits and NUL, which betrays a binary file."""
-    characters = map(chr, range(1, sys.maxunicode + 1))
-    return "".join(each for each in characters if unicodedata.category(each)[0] not in "LMN")
+def _without_loose_joiners(text: str, tokenizer: Tokenizer) -> str:
+    """Drop each zero-width joiner that follows a separator, as inside an emoji: it is no word."""
+
+    def kept(match: re.Match[str]) -> str:
+        is_separator = tokenizer.edges(match[1].encode("utf-8", "surrogatepass"))[0] == 0
+        return match[1] if is_separator else match[0]
+
+    return _JOINER.sub(kept, text)
 
 
 @lru_cache(4)
-def _tokenizer_for(separators: str) -> Tokenizer:
+def tokenizer_for(separators: str) -> Tokenizer:
     return Tokenizer(separators)

@@ -1,11 +1,10 @@
-"""Finding a corpus's files, and the texts in files of records: JSON Lines and Parquet."""
+"""The one way to texts: finding a corpus's files, and reading lines, JSON Lines or Parquet."""
 
 import glob
 import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from fastembed import _checks
@@ -16,13 +15,21 @@ from fastembed._files import (
     local_path,
     name_of,
     open_to_read_bytes,
-    read_whole_lines,
+    read_text,
     suffix_of,
+    whole_lines,
 )
 
-RECORD_SUFFIXES = (".jsonl", ".ndjson", ".parquet")
 LONGEST_RECORD = 2**28
+_RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet")
 _PARQUET_ROWS = 1024
+_BINARY_PROBE = 4096
+
+Records = Iterator[tuple[dict[str, Any], str]]  # each with its place, for messages
+
+
+def holds_records(file: File) -> bool:
+    return suffix_of(file) in _RECORD_SUFFIXES
 
 
 def files_of(source: Any) -> list[File]:
@@ -34,29 +41,81 @@ def files_of(source: Any) -> list[File]:
     if not is_local(source):
         return [source]
     if os.path.isdir(path := local_path(source)):
-        pattern = os.path.join(glob.escape(path), "**")
+        found = files_in(path)
     elif glob.escape(path) != path and not os.path.exists(path):
-        pattern = path
+        matches = sorted(filter(os.path.isfile, glob.glob(path, recursive=True)))
+        found = _without_bookkeeping(matches, os.path.commonpath(matches or [path]))
     else:
         return [source]
-    if not (found := sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))):
+    if not found:
         raise FileNotFoundError(f"no file is in or matches {name_of(source)}")
     return list(found)
 
 
-def json_records(
-    file: File, encoding: str, errors: str, limit: int | None = None, **fields: str | None
-) -> Iterator[tuple[dict[str, Any], str]]:
-    """Yield the object on each line that is not blank, and its place, for messages."""
-    blocks, name = read_whole_lines(file, encoding, errors, LONGEST_RECORD), name_of(file)
-    lines = (line for block in blocks for line in block.split("\n")[:-1])
-    for number, line in enumerate(islice(lines, limit), 1):
-        if line.strip():
-            yield _parse_record(line, place := f"{name}, line {number}", **fields), place
+def files_in(root: str) -> list[str]:
+    """Return the paths of the files in a folder and below it, in order, without hidden ones."""
+    paths: list[str] = []
+    for folder, folders, files in os.walk(root, onerror=_raise, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        paths += (os.path.join(folder, name) for name in files if not name.startswith("."))
+    return _without_bookkeeping(sorted(paths), root)
 
 
-def _parse_record(line: str, place: str, **fields: str | None) -> dict[str, Any]:
-    """Return a line's JSON object, which must have the fields that play these roles."""
+def _without_bookkeeping(paths: list[str], root: str) -> list[str]:
+    """Among records, Arrow and Spark begin with "_" what is no data, such as _common_metadata."""
+
+    def is_data(path: str) -> bool:
+        names = os.path.relpath(path, root or os.curdir).split(os.sep)
+        return not any(name.startswith("_") and "=" not in name for name in names)
+
+    if any(holds_records(path) and is_data(path) for path in paths):
+        return list(filter(is_data, paths))
+    return paths
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def read_texts(
+    file: File, field: str | None, encoding: str, errors: str, may_hold_nul: bool = False
+) -> Iterator[str]:
+    """Yield a file in blocks of bounded size, where LF alone ends each line or record."""
+    if not (field or holds_records(file)):
+        yield from _plain_text(file, encoding, errors, may_hold_nul)
+        return
+    field = field or "text"
+    for records in read_records(file, encoding, errors, text=field):
+        yield from blocks_of(as_line(record[field], place) for record, place in records)
+
+
+def _plain_text(file: File, encoding: str, errors: str, may_hold_nul: bool) -> Iterator[str]:
+    for number, text in enumerate(read_text(file, encoding, errors, translate=True)):
+        if not (number or may_hold_nul) and (at := text.find("\0", 0, _BINARY_PROBE)) >= 0:
+            line = text.count("\n", 0, at) + 1
+            raise ValueError(
+                f"{name_of(file)}, line {line}: a NUL byte, so this is a binary file, not text; "
+                "if it is UTF-16, save it as UTF-8 or give its encoding, "
+                "and if it is compressed, give it its usual suffix"
+            )
+        yield text
+
+
+def read_records(file: File, encoding: str, errors: str, **fields: str | None) -> Iterator[Records]:
+    """Yield runs of records, as soon as each is read. All have the fields that play these roles."""
+    wanted = {role: field for role, field in fields.items() if field is not None}
+    if suffix_of(file) == ".parquet":
+        yield from _parquet_records(file, wanted)
+        return
+    name, first = name_of(file), 1
+    for block in whole_lines(_plain_text(file, encoding, errors, False), name, LONGEST_RECORD):
+        lines = block.split("\n")[:-1]
+        numbered = ((n, line) for n, line in enumerate(lines, first) if line.strip())
+        yield (_json_record(line, f"{name}, line {n}", wanted) for n, line in numbered)
+        first += len(lines)
+
+
+def _json_record(line: str, place: str, fields: dict[str, str]) -> tuple[dict[str, Any], str]:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
@@ -67,27 +126,39 @@ def _parse_record(line: str, place: str, **fields: str | None) -> dict[str, Any]
     if not isinstance(record, dict):
         raise ValueError(f'{place}: not a JSON object; a line looks like {{"text": "a cat"}}')
     for role, field in fields.items():
-        if field is not None and field not in record:
+        if field not in record:
             raise ValueError(
                 f"{place}: no field {field!r}; name the {role} field, from {[*record]!r:.200}"
             )
-    return record
+    return record, place
+
+
+def _parquet_records(file: File, fields: dict[str, str]) -> Iterator[Records]:
+    arrow, parquet = (_checks.optional_module(x, "parquet") for x in ("pyarrow", "pyarrow.parquet"))
+    name, first, text = name_of(file), 1, fields["text"]
+    with open_to_read_bytes(file) as stream:
+        try:
+            table = parquet.ParquetFile(stream)
+            for role, field in fields.items():
+                if field not in (names := table.schema_arrow.names):
+                    raise ValueError(
+                        f"{name} has no column {field!r}; name the {role} field, from {names}"
+                    )
+            columns = list({*fields.values()})
+            for batch in table.iter_batches(_PARQUET_ROWS, columns=columns, use_threads=False):
+                rows = (x if x[text] is not None else x | {text: ""} for x in batch.to_pylist())
+                yield ((row, f"{name}, row {n}") for n, row in enumerate(rows, first))
+                first += len(batch)
+        except arrow.ArrowException as error:
+            raise ValueError(f"cannot read {name} as Parquet: {error}") from None
 
 
 def as_line(text: Any, place: str) -> str:
     """Return a text, or a list of words, with CR for its line ends: always a mere separator."""
     words = text if isinstance(text, list) else [text]
-    if not all(type(word) is str for word in words):
+    if not all(isinstance(word, str) for word in words):
         raise ValueError(f"{place}: the text is {text!r:.40}; it must be a string, if only ''")
     return "\r".join(words).replace("\n", "\r").replace("\0", "\r")
-
-
-def read_records(file: File, field: str, encoding: str, errors: str) -> Iterator[str]:
-    """Yield blocks of text with a line for each record."""
-    if suffix_of(file) == ".parquet":
-        return blocks_of(_parquet_lines(file, field))
-    records = json_records(file, encoding, errors, text=field)
-    return blocks_of(as_line(record[field], place) for record, place in records)
 
 
 def blocks_of(lines: Iterable[str]) -> Iterator[str]:
@@ -103,19 +174,3 @@ def blocks_of(lines: Iterable[str]) -> Iterator[str]:
             return
         text = "\n".join(held) + "\n"
         yield from (text[at : at + BLOCK_BYTES] for at in range(0, size, BLOCK_BYTES))
-
-
-def _parquet_lines(file: File, field: str) -> Iterator[str]:
-    arrow, parquet = (_checks.optional_module(x, "parquet") for x in ("pyarrow", "pyarrow.parquet"))
-    with open_to_read_bytes(file) as stream:
-        try:
-            table = parquet.ParquetFile(stream)
-            if field not in (names := table.schema_arrow.names):
-                raise ValueError(
-                    f"{name_of(file)} has no column {field!r}; name the text field, from {names}"
-                )
-            for batch in table.iter_batches(_PARQUET_ROWS, columns=[field], use_threads=False):
-                for text in batch[0].to_pylist():
-                    yield as_line("" if text is None else text, name_of(file))
-        except arrow.ArrowException as error:
-            raise ValueError(f"cannot read {name_of(file)} as Parquet: {error}") from None

@@ -1,15 +1,17 @@
 """Texts as scikit-learn's users give them, one for each row of a result."""
 
-import io
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from fastembed._estimator import column_of
+import numpy as np
+
 from fastembed._threads import thread_count
 from fastembed.text.corpus import Corpus, encode_files, encode_sentences, iterates_as
 from fastembed.text.documents import TaggedLineDocument
-from fastembed.text.readers import LineSentence, punctuation
+from fastembed.text.readers import LineSentence
+from fastembed.text.records import blocks_of
+from fastembed.text.splitting import punctuation
 
 Texts = Iterable[Any] | os.PathLike[str]
 
@@ -31,27 +33,48 @@ def stop_word_set(stop_words: str | Collection[Any] | None) -> frozenset[Any]:
     return ENGLISH_STOP_WORDS
 
 
-def encode_texts(texts: Any, lowercase: bool, tokenize: bool) -> Corpus:
-    """Encode strings, lists of tokens, a reader, or the lines of the file at a path object."""
+def column_of(texts: Any) -> Any:
+    """Return texts as something to iterate over, also if they come as a table's one column."""
+    if isinstance(texts, str | bytes):
+        raise ValueError("X must be a list of texts, not one text; put it in brackets")
+    if getattr(texts, "ndim", 1) != 2:
+        return texts
+    if texts.shape[1] != 1:
+        raise ValueError(f"X must be one column of texts, not of shape {texts.shape}")
+    return np.asarray(texts)[:, 0]
+
+
+def encode_texts(
+    texts: Any, lowercase: bool, tokenize: bool, separators: str | None = None
+) -> Corpus:
+    """Encode strings, lists of tokens, a reader, or the texts at a path object."""
     if iterates_as(texts, LineSentence) or iterates_as(texts, TaggedLineDocument):
         return encode_files(texts, thread_count(-1))
+    kind = LineSentence
     if not isinstance(texts, os.PathLike):
         is_table = getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1
+        if hasattr(texts, "columns") and not is_table:
+            column_of(texts)  # refuses it: iterating would give the columns' names
         texts = list(column_of(texts) if is_table or isinstance(texts, str | bytes) else texts)
         if not any(isinstance(text, str) for text in texts):
-            return encode_sentences(getattr(text, "words", text) for text in texts)
-        texts = _as_file(texts)
-    separators = punctuation() if tokenize else None
-    reader = LineSentence(texts, None, separators=separators, lowercase=lowercase, keep_empty=True)
+            return encode_sentences((getattr(x, "words", x) for x in texts), needs_context=False)
+        kind = _Strings
+    separators = punctuation() if tokenize else separators
+    reader = kind(texts, None, separators=separators, lowercase=lowercase, keep_empty=True)
     return encode_files(reader, thread_count(-1))
 
 
-def _as_file(texts: list[Any]) -> io.StringIO:
-    for number, text in enumerate(texts, 1):
-        if not isinstance(text, str):
-            raise TypeError(
-                f"text {number} is a {type(text).__name__}, but others are strings; "
-                "give all as strings, or all as lists of tokens"
-            )
-    lines = (" " + text.replace("\n", " ").replace("\0", " ") + "\n" for text in texts)
-    return io.StringIO("".join(lines))
+class _Strings(LineSentence):
+    """A list of strings in place of a file, each of them one line."""
+
+    def _files(self) -> list[Any]:
+        return [self.source]
+
+    def _text(self, file: Any) -> Iterator[str]:
+        for number, text in enumerate(file, 1):
+            if not isinstance(text, str):
+                raise TypeError(
+                    f"text {number} is a {type(text).__name__}, but others are strings; "
+                    "give all as strings, or all as lists of tokens"
+                )
+        return blocks_of(text.replace("\n", "\r").replace("\0", "\r") for text in file)

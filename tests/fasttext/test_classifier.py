@@ -1,6 +1,7 @@
 import codecs
 import gzip
 import io
+import json
 import lzma
 import pickle
 import re
@@ -13,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastembed import fasttext
 from fastembed.fasttext import _network, util
+from fastembed.models.word2vec import LineSentence
 
 LOSSES = ["softmax", "hs", "ns", "ova"]
 TEXTS = ["é0w1 日3 é0w2", "é2w5", "", "never seen"]
@@ -67,6 +69,7 @@ def test_several_labels_and_another_prefix(fit, tmp_path, loss):
     model = fasttext.load_model(io.BytesIO(saved(model)))
     assert set(model.predict("é0w1 é0w2 é0w3 日1 日2", -1, 0.25)[0]) == {"#c0", "#even"}
     assert model.get_line("#even a #c1") == (["a", "</s>"], ["#even", "#c1"])
+    assert model.test(io.StringIO("#c1 é1w1 é1w2\n\n#new é1w1\n")) == (2, 0.5, 0.5)
 
 
 def test_scores_match_a_count_by_hand(fit, tmp_path):
@@ -79,12 +82,14 @@ def test_scores_match_a_count_by_hand(fit, tmp_path):
         ["__label__new", "é0w1"],
     ]
     path = write(tmp_path / "test.txt", lines)
-    assert model.test(path) == (3, 2 / 3, 2 / 4)
+    assert model.test(path) == (4, 2 / 4, 2 / 5)
     scores = model.test_label(path)
-    assert scores[zero] == {"precision": 1, "recall": 1 / 3, "f1score": 0.5}
+    assert scores[zero] == {"precision": 0.5, "recall": 1 / 3, "f1score": 0.4}
     assert scores[one] == {"precision": 0.5, "recall": 1, "f1score": 2 / 3}
     assert np.isnan(scores[two]["f1score"])
-    meter = model.get_meter(path)
+    assert scores["__label__new"]["recall"] == 0
+    assert model.get_meter(path).precision_recall_curve()[1].max() == 4 / 5
+    meter = model.get_meter(write(tmp_path / "known.txt", lines[:4]))
     assert (meter.precision_at_recall(1, zero), meter.recall_at_precision(1, zero)) == (1, 1)
     assert meter.score_vs_true(one)[1].sum() == 1
 
@@ -93,6 +98,7 @@ def test_scores_match_a_count_by_hand(fit, tmp_path):
     "change",
     [
         lambda text: codecs.BOM_UTF8 + text.replace(b"\n", b"\r\n"),
+        lambda text: text.replace(b"\n", b"\r"),
         lambda text: text.replace(b"\n", b"\n\n").replace(b" ", b"\t").rstrip(),
         lambda text: "label 日7 text\n".encode() + text,
     ],
@@ -102,6 +108,39 @@ def test_a_file_as_people_save_it(fit, train_file, tmp_path, change):
     model = fit(wordNgrams=2)
     assert saved(fit(path, wordNgrams=2)) == saved(model)
     assert model.test(path) == model.test(train_file)
+
+
+def test_folders_of_records_are_read_as_for_any_model(fit, train_file, tmp_path):
+    lines = train_file.read_text("utf-8").splitlines()
+    for name, part in ("a.jsonl", lines[:99]), ("b.json", lines[99:]):
+        records = (json.dumps({"text": line, "body": line}) for line in part)
+        (tmp_path / name).write_text("\n".join(records))
+    model = fit()
+    for source in tmp_path, str(tmp_path / "*.json*"), LineSentence(tmp_path, text_field="body"):
+        assert saved(fit(source)) == saved(model)
+        assert model.test(source) == model.test(train_file)
+    with pytest.raises(ValueError, match="lowercase"):
+        fit(LineSentence(tmp_path, lowercase=True))
+
+
+def test_unseen_labels_are_misses_unless_they_betray_a_table(fit):
+    model = fit()
+    assert model.test(io.StringIO("__label__c1 __label__x,y é1w1\n__label__x é1w1")) == (
+        2,
+        0.5,
+        1 / 3,
+    )
+    assert model.test(io.StringIO("__label__x é1w1")) == (1, 0, 0)
+    with pytest.raises(ValueError, match="table"):
+        model.test(io.StringIO("__label__c1;é1w1 é1w2"))
+
+
+def test_set_args_and_zeros_for_the_models_own_settings(fit):
+    model = fit()
+    model.set_args(fit(epoch=2).f.getArgs())
+    assert model.epoch == 2
+    model.quantize(epoch=0, lr=0, thread=0)
+    assert model.is_quantized()
 
 
 def test_words_that_are_not_utf8_are_kept(fit, tmp_path):
@@ -230,7 +269,7 @@ def test_other_misuse(fit, tmp_path):
         fit(epochs=3)
     with pytest.raises(RuntimeError, match="lower lr"):
         fit(lr=1e6)
-    with pytest.warns(UserWarning, match="comma"):
+    with pytest.raises(ValueError, match="table.*comma"):
         fit(write(tmp_path / "table.csv", [["__label__a,some", "text"]]))
     model = fit()
     with pytest.raises(ValueError, match="k must"):

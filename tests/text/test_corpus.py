@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -27,7 +28,7 @@ def decoded(corpus):
 def test_both_routes_split_as_python_does(monkeypatch, text, block, longest, limit):
     monkeypatch.setattr(_files, "BLOCK_BYTES", block)
     text = "start\n" + text.replace("\0", "")
-    lines = [line.split() for line in text.split("\n")[:limit]]
+    lines = [line.split() for line in re.split("\r\n|\r|\n", text)[:limit]]
     step = longest or 1000
     expected = [line[at : at + step] for line in lines for at in range(0, len(line), step)]
     reader = LineSentence(io.BytesIO(text.encode()), longest, limit)
@@ -55,11 +56,9 @@ def test_parallel_scan_gives_the_one_thread_counts_and_order(tmp_path):
 def test_bom_no_break_space_and_lone_cr(tmp_path):
     path = tmp_path / "odd.txt"
     path.write_bytes("\ufeffa b\xa0c\rd".encode())
-    with pytest.warns(UserWarning, match="CR"):
-        assert list(LineSentence(path)) == [["a", "b", "c", "d"]]
-    with pytest.warns(UserWarning, match="CR"):
-        model = Word2Vec(corpus_file=path, min_count=1)
-    assert (sorted(model.wv.index_to_key), model.corpus_count) == (["a", "b", "c", "d"], 1)
+    assert list(LineSentence(path)) == [["a", "b", "c"], ["d"]]
+    model = Word2Vec(corpus_file=path, min_count=1)
+    assert (sorted(model.wv.index_to_key), model.corpus_count) == (["a", "b", "c", "d"], 2)
 
 
 @pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])

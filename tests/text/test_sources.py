@@ -1,0 +1,146 @@
+"""Every way to a text gives the same words, and what was never split is refused."""
+
+import gzip
+import io
+import json
+import sys
+import types
+
+import numpy as np
+import pytest
+from corpora import topics
+from smart_open import transport
+
+from fastembed import Doc2Vec, Word2Vec, _files
+from fastembed.hypernyms import count_hearst_pairs, find_hearst_pairs
+from fastembed.models import EncodedCorpus, Phrases
+from fastembed.models.doc2vec import TaggedDocument, TaggedFolder, TaggedJsonLines
+from fastembed.models.word2vec import LineSentence, PathLineSentences
+from fastembed.text.splitting import punctuation
+from fastembed.text.texts import encode_texts
+
+TINY = {"min_count": 1, "vector_size": 2, "epochs": 1, "workers": 1}
+TEXTS = [" ".join(words) for words in topics(30)]
+
+
+def test_a_urls_query_hides_neither_format_nor_compression(monkeypatch):
+    data = gzip.compress(b'{"id": 7, "text": "a cat"}')
+    served = types.SimpleNamespace(open_uri=lambda *_: io.BytesIO(data))
+    monkeypatch.setitem(transport._REGISTRY, "served", served)
+    assert list(LineSentence("served://host/a.JSONL.gz?name=b.txt")) == [["a", "cat"]]
+
+
+def test_a_parquet_folder_with_its_bookkeeping(tmp_path):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    for number, text in enumerate(["A cat is a pet.", None]):
+        table = arrow.table({"text": [text, "x\ny"], "id": [f"a{number}", f"b{number}"]})
+        parquet.write_table(table, tmp_path / f"{number}.parquet")
+    parquet.write_metadata(table.schema, tmp_path / "_common_metadata")
+    expected = [["A", "cat", "is", "a", "pet."], ["x", "y"], ["x", "y"]]
+    for reader in (
+        LineSentence(tmp_path),
+        LineSentence(f"{tmp_path}/*"),
+        PathLineSentences(tmp_path),
+    ):
+        assert list(reader) == expected
+    documents = TaggedJsonLines(tmp_path, tag_field="id")
+    for _ in range(2):
+        assert [each.tags for each in documents] == [["a0"], ["b0"], ["a1"], ["b1"]]
+    assert count_hearst_pairs(tmp_path) == {("cat", "pet"): 1}
+    assert encode_texts(tmp_path, False, False).offsets.tolist() == [0, 5, 7, 7, 9]
+
+
+def test_every_walk_of_a_folder_finds_the_same_files(tmp_path):
+    for name in "_a.txt", "in/b.txt", ".hidden", ".git/c":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    words = [each.words for each in TaggedFolder(tmp_path)]
+    assert words == [["_a.txt"], ["in/b.txt"]]
+    assert list(LineSentence(tmp_path)) == list(PathLineSentences(tmp_path)) == words
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_any_line_end_parts_records_but_none_parts_a_text(tmp_path, end):
+    texts = [f"a{end}b", "c"]
+    (path := tmp_path / "a.jsonl").write_text(
+        end.join(json.dumps({"text": text}) for text in texts), newline=""
+    )
+    for given in texts, path:
+        assert encode_texts(given, False, False).offsets.tolist() == [0, 2, 3]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.jsonl"])
+def test_utf16_is_refused_or_read_by_its_name(tmp_path, name):
+    (path := tmp_path / name).write_text('{"text": "So, a cat is a pet."}', "utf-16-le")
+    with pytest.raises(ValueError, match="UTF-16"):
+        count_hearst_pairs(path)
+    assert count_hearst_pairs(path, encoding="utf-16-le") == {("cat", "pet"): 1}
+
+
+def test_marks_and_joiners_stay_in_their_words():
+    words = ["\u0645\u06cc\u200c\u0631\u0648\u0645", "\u0dc1\u0dca\u200d\u0dbb\u0dd3", "हिन्दी"]
+    text = "\U0001f469\u200d\U0001f4bb\u2764\ufe0f".join(words)
+    assert list(LineSentence(io.StringIO(text), separators=punctuation())) == [words]
+    for word in *words, "cafe\u0301":
+        assert find_hearst_pairs(f"We like words such as {word}.")[0][:2] == (word, "word")
+
+
+@pytest.mark.parametrize("use", [Word2Vec, Phrases, EncodedCorpus])
+@pytest.mark.parametrize(
+    "corpus",
+    [
+        TEXTS,
+        np.array(TEXTS),
+        [text.encode() for text in TEXTS],
+        [["a cat"], [], ["a dog"]] * 9,
+        np.array(TEXTS)[:, None],
+        [TEXTS],
+        [[number, text] for number, text in enumerate(TEXTS)],
+        [["The cat sat down.", "The dog ran off."]] * 9,
+    ],
+    ids=range(8),
+)
+def test_unsplit_sentences_are_refused(use, corpus):
+    with pytest.raises((TypeError, ValueError), match=r"text\.split\(\)"):
+        use(corpus)
+
+
+def test_characters_and_tokens_of_several_words_still_train():
+    assert "我" in Word2Vec(["我爱北京\n", "我爱上海"], **TINY).wv
+    milk, bread = "organic whole milk 2 l", "dark rye bread with seeds"
+    assert milk in Word2Vec([[milk, bread], [milk], [bread, "green tea"]], **TINY).wv
+    assert len(encode_texts([["new york"]], False, False).ids) == 1
+
+
+def test_a_string_is_one_tag_and_an_unsplit_text_is_not_inferred():
+    model = Doc2Vec([TaggedDocument(["a", "cat"], f"doc{n}") for n in range(2)], **TINY)
+    assert model.dv.index_to_key == ["doc0", "doc1"]
+    with pytest.raises(ValueError, match="split"):
+        model.infer_vector(["a cat"])
+
+
+def test_gzip_records_the_files_own_name(tmp_path):
+    with _files.open_to_write(path := tmp_path / "a.txt.gz") as stream:
+        stream.write(b"a")
+    assert path.read_bytes()[10:].startswith(b"a.txt\0")
+
+
+@pytest.mark.parametrize("suffix", _files.COMPRESSED_SUFFIXES)
+def test_every_suffix_compresses(tmp_path, suffix):
+    try:
+        _files.check_writable(path := tmp_path / f"a{suffix}")
+    except ImportError as error:
+        pytest.skip(str(error))
+    for append in False, True:
+        with _files.open_to_write(path, append) as stream:
+            stream.write(b"a" * 9000)
+    assert path.stat().st_size < 900
+    assert "".join(_files.read_text(path)) == "a" * 18_000
+
+
+def test_a_missing_package_gets_the_install_line(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lz4.frame", None)
+    (path := tmp_path / "a.lz4").touch()
+    for use in _files.check_writable, lambda path: list(LineSentence(path)):
+        with pytest.raises(ImportError, match=r'pip install "\.\[compression\]"'):
+            use(path)
