@@ -14,6 +14,14 @@ from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
+
+from fastembed.formats.gensim import contents_of
+from fastembed.formats.gensim_added import added_attributes, is_gensims
+from fastembed.formats.pickles import Saved
+from fastembed.models import Doc2Vec, FastText, FastTextKeyedVectors, KeyedVectors, Word2Vec
+from fastembed.models.phrases import FrozenPhrases, Phrases
+from fastembed.models.poincare import PoincareKeyedVectors, PoincareModel
 
 _VERSION = "4.4.0"  # the release whose API we follow
 _MODELS: tuple[str, ...] = ("word2vec", "doc2vec", "fasttext", "keyedvectors", "phrases")
@@ -22,8 +30,14 @@ _CLASSES: tuple[str, ...] = ("Word2Vec", "Doc2Vec", "FastText", "KeyedVectors", 
 _CLASSES += ("TranslationMatrix", "BackMappingTranslationMatrix")
 _WITHOUT_GENSIM = (
     *("models", *(f"models.{name}" for name in (*_MODELS, "callbacks"))),
-    *("utils", "parsing", "parsing.preprocessing", "similarities"),
+    *("utils", "parsing", "parsing.preprocessing", "similarities", "matutils"),
+    *("scripts", "scripts.glove2word2vec", "test", "test.utils"),
 )
+_PICKLED: tuple[Any, ...] = (KeyedVectors, FastTextKeyedVectors, PoincareKeyedVectors, Word2Vec)
+_PICKLED += (FastText, Doc2Vec, PoincareModel, Phrases, FrozenPhrases)
+_PARTS = ("wv", "dv", "kv")
+# What gensim pickled of each set of vectors. Its model, which comes later, needs that too.
+_originals: WeakKeyDictionary[Any, Saved] = WeakKeyDictionary()
 
 
 def install() -> None:
@@ -41,7 +55,53 @@ def install() -> None:
         sys.modules["gensim"] = _new_package("gensim", {"__version__": _VERSION})
         for name in _WITHOUT_GENSIM:
             _publish(f"gensim.{name}", None)
+        # gensim's pickles name these, though nothing calls them.
+        vars(sys.modules["gensim.utils"]).setdefault("call_on_class_only", _Unused)
+        vars(sys.modules["gensim.models.poincare"]).setdefault("NegativesBuffer", _Unused)
+    for kind in _PICKLED:
+        _accept_gensims_pickles(kind)
     vars(sys.modules["gensim"])["_fastembed_alias"] = True
+
+
+def _accept_gensims_pickles(kind: Any) -> None:
+    """Under the alias, `pickle` hands the attributes of gensim's objects to our classes."""
+    usual = getattr(kind, "__setstate__", _set_attributes)
+
+    def __setstate__(self: Any, state: dict[str, Any]) -> None:
+        if is_gensims(state):
+            _convert(self, kind, state)
+        else:
+            usual(self, state)
+
+    kind.__setstate__ = __setstate__
+
+
+def _set_attributes(blank: Any, state: dict[str, Any]) -> None:
+    vars(blank).update(state)
+
+
+def _convert(blank: Any, kind: Any, state: dict[str, Any]) -> None:
+    parts = {name: state[name] for name in _PARTS if name in state}
+    originals = {name: _originals.get(part, part) for name, part in parts.items()}
+    added = added_attributes(state)
+    own = {name: value for name, value in state.items() if name not in added}
+    original = Saved.of(kind.file_kind, own | originals)
+    vars(blank).update(vars(kind.from_contents(contents_of(original))))
+    for name, part in parts.items():  # the pickle may hold the same vectors elsewhere too
+        vars(part).update(vars(getattr(blank, name)))
+        setattr(blank, name, part)
+    vars(blank).update(added)
+    # Unlike `load`, `pickle` has imported the user's functions.
+    if "scoring" in state and blank.scoring is None:
+        blank.scoring = state["scoring"]
+    if "hashfxn" in state:
+        blank.hashfxn = state["hashfxn"]
+    if isinstance(blank, KeyedVectors):
+        _originals[blank] = original
+
+
+class _Unused:
+    pass
 
 
 def _publish(name: str, real: ModuleType | None) -> None:

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastembed._arrays import Ragged
+from fastembed.formats import gensim_phrases
+from fastembed.formats.gensim_added import with_added
 from fastembed.formats.keys import pack_keys
 from fastembed.formats.native import Contents
 from fastembed.formats.pickles import Saved, as_array
@@ -25,18 +28,33 @@ MODEL_SETTINGS = (
 DOCUMENT_SETTINGS = ("dbow_words", "dm_concat", "dm_tag_count")
 HISTORY = ("corpus_count", "corpus_total_words", "train_count", "total_train_time")
 _NOT_KEPT = ("sample_int", "code", "point", "index", "offset")  # of the words' attributes
-_NO_HEAD = 2**32 - 1
+_POINCARE_SETTINGS = (
+    *("size", "negative", "workers", "epsilon", "regularization_coeff", "burn_in", "burn_in_alpha"),
+    *("init_range", "seed"),
+)
 
 
 def contents_of(thing: Any) -> Contents:
     """Convert a stand-in from a pickle, or one of gensim's own objects."""
     names = [thing.name] if isinstance(thing, Saved) else _gensim_classes(thing)
-    for name in names:
-        if name in _CONVERTERS:
-            contents = _CONVERTERS[name](_fields(thing))
-            contents.settings.setdefault("added", {})
-            return contents
-    raise ValueError(f"it holds {names[0] if names else type(thing).__name__}, not a gensim model")
+    kind = next((name for name in names if name in _CONVERTERS), None)
+    if kind is None and isinstance(thing, Saved) and not thing.module.startswith("gensim."):
+        kind = _base_class(thing.fields)
+    if kind is None:
+        held = names[0] if names else type(thing).__name__
+        raise ValueError(f"it holds {held}, which is not one of gensim's embedding models")
+    return with_added(_CONVERTERS[kind](fields := _fields(thing)), fields)
+
+
+def _base_class(fields: dict[str, Any]) -> str | None:
+    """A pickle of a user's subclass does not name gensim's class, but has its attributes."""
+    if isinstance(wv := fields.get("wv"), Saved) and "cbow_mean" in fields:
+        has_subwords = "vectors_vocab" in wv.fields
+        return "Doc2Vec" if "dbow_words" in fields else "FastText" if has_subwords else "Word2Vec"
+    marks = {"vectors_vocab": "FastTextKeyedVectors", "max_distance": "PoincareKeyedVectors"}
+    marks |= {"index_to_key": "KeyedVectors", "all_relations": "PoincareModel"}
+    marks |= {"phrasegrams": "FrozenPhrases", "min_reduce": "Phrases"}
+    return next((kind for mark, kind in marks.items() if mark in fields), None)
 
 
 def _gensim_classes(thing: Any) -> list[str]:
@@ -63,7 +81,24 @@ def _locks(value: Any, rows: int) -> np.ndarray:
     """3.x kept a lock for every row, or even for every value."""
     locks = np.ones(1) if value is None else as_array(value)
     locks = locks[:, 0] if locks.ndim == 2 and locks.size else locks
-    return np.array(locks if locks.shape == (rows,) and (locks != 1).any() else locks[:1], "f4")
+    is_one = len(locks) == 1 or (locks == 1).all()
+    return np.array(locks[:1] if is_one else _fitted(locks, rows, 1), "f4")
+
+
+def _fitted(values: np.ndarray, size: int, blank: Any) -> np.ndarray:
+    """gensim leaves the other columns as they were when keys are added or trimmed."""
+    missing = np.full((max(size - len(values), 0), *values.shape[1:]), blank, values.dtype)
+    return np.concatenate([values, missing]) if len(missing) else values[:size]
+
+
+def _rows_of_keys(rows: np.ndarray, keys: list[Any], fields: dict[str, Any]) -> np.ndarray:
+    """Cut the rows to the keys, if those were trimmed from the end."""
+    if len(rows) == len(keys):
+        return rows
+    places = fields.get("key_to_index", {})
+    if len(rows) < len(keys) or any(places.get(key, at) != at for at, key in enumerate(keys)):
+        raise ValueError(f"it has {len(keys):,} keys but {len(rows):,} rows of vectors")
+    return rows[: len(keys)]
 
 
 def _keys_and_attributes(fields: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
@@ -85,17 +120,19 @@ def _keys_and_attributes(fields: dict[str, Any]) -> tuple[list[Any], dict[str, A
 
 def _vectors(fields: dict[str, Any], names: tuple[str, ...] = ()) -> Contents:
     keys, attributes = _keys_and_attributes(fields)
-    vectors = as_array(_first(fields, *names, "vectors_docs", "vectors", "syn0"))
-    arrays = {"vectors": vectors, **pack_keys("keys", keys)}
+    vectors = as_array(_first(fields, *names, "vectors", "vectors_docs", "syn0"))
+    arrays = {"vectors": _rows_of_keys(vectors, keys, fields), **pack_keys("keys", keys)}
     arrays["vectors_lockf"] = _locks(fields.get("vectors_lockf"), len(keys))
     kept = [name for name in attributes if name not in _NOT_KEPT]
     for number, values in enumerate(attributes[name] for name in kept):
         name, is_list = f"attribute{number}", values.dtype.kind not in "biuf"
+        values = _fitted(
+            values, len(keys), None if values.dtype.kind == "O" else values.dtype.type()
+        )
         arrays |= pack_keys(name, values.tolist()) if is_list else {name: values}
     filled = keys.index(None) if keys and keys[-1] is None else len(keys)
-    return Contents(
-        "KeyedVectors", {"attributes": kept, "filled_rows": filled, "added": {}}, arrays
-    )
+    settings = {"attributes": kept, "filled_rows": filled}
+    return with_added(Contents("KeyedVectors", settings, arrays), fields)
 
 
 def _subword_vectors(fields: dict[str, Any]) -> Contents:
@@ -103,24 +140,40 @@ def _subword_vectors(fields: dict[str, Any]) -> Contents:
         raise ValueError(
             "its n-grams were hashed as gensim did before 3.7, unlike fastText and gensim 4"
         )
-    contents = _vectors(fields, ("vectors_vocab",))
+    own, finished = as_array(fields["vectors_vocab"]), fields.get("vectors")
+    if finished is not None:  # only these hold the rows that were added
+        finished = as_array(finished)
+        own = np.concatenate([own, finished[len(own) :]]) if len(finished) > len(own) else own
+    contents = _vectors(fields | {"vectors_vocab": own}, ("vectors_vocab",))
     contents.kind, arrays = "FastTextKeyedVectors", contents.arrays
     own = arrays["vectors_vocab"] = arrays.pop("vectors")
-    ngrams = as_array(fields["vectors_ngrams"]) if fields["bucket"] else own[:0]
-    if fields.get("vectors") is not None:
-        arrays["vectors"] = as_array(fields["vectors"])
+    if finished is not None and len(finished) >= len(own):
+        arrays["vectors"] = finished[: len(own)]
+    buckets = _buckets(fields, own)
+    ngrams = buckets.arrays["rows"]
     for name, rows in (("vectors_vocab_lockf", own), ("vectors_ngrams_lockf", ngrams)):
         arrays[name] = _locks(fields.get(name), len(rows))
     contents.settings |= {"min_n": fields["min_n"], "max_n": fields["max_n"], "encoding": "utf-8"}
-    contents.include("ngrams", Contents("Buckets", {"count": len(ngrams)}, {"rows": ngrams}))
+    contents.include("ngrams", buckets)
     return contents
+
+
+def _buckets(fields: dict[str, Any], own: np.ndarray) -> Contents:
+    if fields["bucket"] and fields.get("vectors_ngrams") is None and not len(own):
+        # gensim makes the rows only with the vocabulary.
+        arrays = {"rows": own[:0], "stored": np.empty(0, np.int32)}
+        return Contents("Buckets", {"count": fields["bucket"], "seed": 0}, arrays)
+    rows = as_array(fields["vectors_ngrams"]) if fields["bucket"] else own[:0]
+    return Contents("Buckets", {"count": len(rows)}, {"rows": rows})
 
 
 def _model(kind: str, fields: dict[str, Any]) -> Contents:
     for part in ("vocabulary", "trainables"):  # where 3.x kept some of the settings and weights
-        fields |= _fields(fields[part]) if fields.get(part) is not None else {}
+        fields = fields | (_fields(fields[part]) if fields.get(part) is not None else {})
     fields = _DEFAULTS | {"epochs": fields.get("iter")} | fields
-    wv = _fields(fields["wv"]) | {k: v for k, v in fields.items() if k.endswith("_lockf")}
+    locks = ("vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf")
+    wv = _fields(fields["wv"]) | {name: fields[name] for name in locks if name in fields}
+    fields["comment"] = None if isinstance(fields["comment"], Saved) else fields["comment"]
     vectors = (_subword_vectors if kind == "FastText" else _vectors)(wv)
     rows = vectors.arrays.get("vectors_vocab", vectors.arrays.get("vectors", np.empty(0)))
     fields["vector_size"] = wv.get("vector_size") or rows.shape[1]
@@ -135,7 +188,7 @@ def _model(kind: str, fields: dict[str, Any]) -> Contents:
     if fields.get("syn1neg") is not None:
         contents.arrays["syn1neg"] = as_array(fields["syn1neg"])
     if fields.get("syn1") is not None and len(rows):
-        contents.arrays |= _tree(as_array(fields["syn1"]), _keys_and_attributes(wv)[1], len(rows))
+        contents.arrays |= _tree(as_array(fields["syn1"]), _keys_and_attributes(wv)[1])
     if counts := fields.get("raw_vocab"):
         contents.arrays |= pack_keys("raw_vocab", list(counts))
         contents.arrays["raw_vocab.counts"] = np.array(list(counts.values()), np.int64)
@@ -146,14 +199,14 @@ def _model(kind: str, fields: dict[str, Any]) -> Contents:
     return contents
 
 
-def _tree(outputs: np.ndarray, attributes: dict[str, Any], words: int) -> dict[str, np.ndarray]:
+def _tree(outputs: np.ndarray, attributes: dict[str, Any]) -> dict[str, np.ndarray]:
     """gensim gives each word its path, and numbers the root last where we number it first."""
     codes, points = (
         [np.zeros(0, int) if _is_blank(path) else as_array(path) for path in attributes[name]]
         for name in ("code", "point")
     )
-    # Its padding word for concatenation joins after the tree is built.
-    leaves = words - (words > 1 and not len(points[-1]))
+    # Its padding word for concatenation, and any added keys, join after the tree is built.
+    leaves = max(sum(len(path) > 0 for path in points), 1)
     paths = Ragged.of_lengths(np.concatenate(points), np.array(list(map(len, points))))
     nodes = leaves - 2 - paths.values.astype(np.int64)
     links = 2 * nodes + np.concatenate(codes).astype(np.int64)
@@ -171,65 +224,23 @@ def _is_blank(path: Any) -> bool:
     return not isinstance(path, Saved | np.ndarray)
 
 
-def _text(value: Any) -> str:
-    return value.decode("utf-8") if isinstance(value, bytes) else str(value)
-
-
-def _phrase_settings(fields: dict[str, Any]) -> tuple[dict[str, Any], Callable[[Any], str]]:
-    """Return the settings, and how to read a word: 3.x kept UTF-8, and Python 2 as a str."""
-    is_python2 = "connector_words" not in fields and isinstance(fields["delimiter"], str)
-
-    def text(word: Any) -> str:
-        return _text(word.encode("latin1") if is_python2 else word)
-
-    scorer = fields.get("scoring", "default")
-    if not isinstance(scorer, str):
-        is_saved = isinstance(scorer, type) and issubclass(scorer, Saved)
-        parts = ("module", "name") if is_saved else ("__module__", "__qualname__")
-        scorer = ".".join(getattr(scorer, part, "<unnamed>") for part in parts)
-    built_in = {"original_scorer": "default", "npmi_scorer": "npmi"}
-    settings = {name: fields[name] for name in ("min_count", "threshold")}
-    settings["scoring"] = built_in.get(scorer.removeprefix("gensim.models.phrases."), scorer)
-    connectors = fields.get("connector_words", fields.get("common_terms", ()))
-    settings |= {
-        "connector_words": [*map(text, connectors)],
-        "delimiter": text(fields["delimiter"]),
-    }
-    return settings, text
-
-
-def _phrases(fields: dict[str, Any]) -> Contents:
-    settings, text = _phrase_settings(fields)
-    ids: dict[str, int] = {}
-    keys, counts = [], []
-    for entry, count in fields["vocab"].items():
-        head, delimiter, last = text(entry).rpartition(settings["delimiter"])
-        head_id = ids.setdefault(head, len(ids)) if delimiter else _NO_HEAD
-        if count:
-            keys.append(head_id << 32 | ids.setdefault(last, len(ids)))
-            counts.append(count)
-    order = np.argsort(packed := np.array(keys, np.uint64))
-    words = pack_keys("words", list(ids))
-    arrays = {"keys": packed[order], "counts": np.array(counts, np.int64)[order]}
-    arrays |= {"letters": words["words.bytes"], "lengths": np.diff(words["words.offsets"])}
-    settings |= {name: fields[name] for name in ("max_vocab_size", "progress_per")}
-    total = fields.get("corpus_word_count") or min(len(keys), 1)
-    contents = Contents("Phrases", settings | {"workers": -1, "corpus_word_count": total}, {})
-    about = {"delimiter": settings["delimiter"], "floor": fields["min_reduce"]}
-    contents.include("vocab", Contents("PairCounts", about, arrays))
+def _poincare(fields: dict[str, Any]) -> Contents:
+    edges = np.array(fields["all_relations"], np.int32).reshape(-1, 2)
+    settings = {name: fields[name] for name in _POINCARE_SETTINGS}
+    settings |= {"alpha": fields["train_alpha"], "min_alpha": None, "ns_exponent": 1.0}
+    settings |= {"_is_burnt_in": bool(fields["_burn_in_done"]), "_entropy": 0}
+    settings |= {"train_count": 0, "epoch_losses": []}
+    contents = Contents("PoincareModel", settings, {"edges": edges, "weights": np.ones(len(edges))})
+    contents.include("wv", contents_of(fields["kv"]))
     return contents
 
 
-def _frozen_phrases(fields: dict[str, Any]) -> Contents:
-    settings, text = _phrase_settings(fields)
-    found = {
-        settings["delimiter"].join(map(text, key if isinstance(key, tuple) else [key])): (
-            score[1] if isinstance(score, tuple) else score
-        )
-        for key, score in fields["phrasegrams"].items()
-    }
-    arrays = pack_keys("phrases", list(found)) | {"scores": np.array([*found.values()], float)}
-    return Contents("FrozenPhrases", settings, arrays)
+def _translation(kind: str, fields: dict[str, Any]) -> Contents:
+    matrix = fields["translation_matrix"]
+    contents = Contents(kind, {}, {} if matrix is None else {"matrix": as_array(matrix)})
+    for side in ("source", "target"):
+        contents.include(side, contents_of(fields[f"{side}_lang_vec"]))
+    return contents
 
 
 _CONVERTERS: dict[str, Callable[[dict[str, Any]], Contents]] = {
@@ -240,6 +251,11 @@ _CONVERTERS: dict[str, Callable[[dict[str, Any]], Contents]] = {
     "Word2Vec": lambda fields: _model("Word2Vec", fields),
     "FastText": lambda fields: _model("FastText", fields),
     "Doc2Vec": lambda fields: _model("Doc2Vec", fields),
-    "Phrases": _phrases,
-    **dict.fromkeys(("FrozenPhrases", "Phraser"), _frozen_phrases),
+    "PoincareModel": _poincare,
+    **{
+        kind: partial(_translation, kind)
+        for kind in ("TranslationMatrix", "BackMappingTranslationMatrix")
+    },
+    "Phrases": gensim_phrases.live,
+    **dict.fromkeys(("FrozenPhrases", "Phraser"), gensim_phrases.frozen),
 }

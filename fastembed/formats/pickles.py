@@ -1,4 +1,4 @@
-"""Reading gensim's pickles as data. Every name in one becomes an inert stand-in, or an error."""
+"""Reading gensim's pickles as data. Every name in one becomes an inert stand-in."""
 
 import os
 import pickle
@@ -12,38 +12,6 @@ import numpy as np
 from fastembed._files import File, is_compressed, is_local, is_path, local_path, name_of, read_up_to
 from fastembed.formats.native import DAMAGE_ERRORS
 
-_CLASSES = {
-    "keyedvectors": "KeyedVectors Word2VecKeyedVectors Doc2VecKeyedVectors FastTextKeyedVectors "
-    "EuclideanKeyedVectors Vocab CompatVocab",
-    "word2vec": "Word2Vec Word2VecVocab Word2VecTrainables Vocab",
-    "doc2vec": "Doc2Vec Doc2VecVocab Doc2VecTrainables Doctag",
-    "fasttext": "FastText FastTextKeyedVectors FastTextVocab FastTextTrainables",
-    "poincare": "PoincareKeyedVectors",
-    "phrases": "Phrases FrozenPhrases Phraser original_scorer npmi_scorer",
-}
-_INERT = {
-    *(
-        (f"gensim.models.{part}", name)
-        for part, names in _CLASSES.items()
-        for name in names.split()
-    ),
-    ("gensim.utils", "call_on_class_only"),
-    *(("builtins", name) for name in ("hash", "int", "long", "object")),
-    *(("numpy", name) for name in ("ndarray", "dtype")),
-    ("numpy.core.multiarray", "_reconstruct"),
-    ("numpy.core.numeric", "_frombuffer"),
-    ("numpy.core.memmap", "memmap"),
-    ("numpy", "memmap"),
-    ("numpy.random", "__RandomState_ctor"),
-    ("numpy.random.mtrand", "RandomState"),
-    *(
-        ("numpy.random._pickle", f"__{x}_ctor")
-        for x in ("randomstate", "bit_generator", "generator")
-    ),
-    ("numpy.random._mt19937", "MT19937"),
-    ("numpy.random._pcg64", "PCG64"),
-    *(("numpy.random.bit_generator", x) for x in ("SeedSequence", "__pyx_unpickle_SeedSequence")),
-}
 _MODULE_NAMES = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 _MOST_DEPTH = 8  # of objects in objects
 _MOST_NESTED_VALUES = 256  # of tuples in a tuple
@@ -61,12 +29,27 @@ class Saved:
     arguments: tuple[Any, ...]
     state: Any = None
 
-    def __new__(cls, *arguments: Any) -> "Saved":
+    def __new__(cls, *arguments: Any, **keywords: Any) -> "Saved":
         (made := super().__new__(cls)).arguments = arguments
+        return made
+
+    @classmethod
+    def of(cls, name: str, state: dict[str, Any]) -> "Saved":
+        """Return a stand-in for an object of one of gensim's classes."""
+        made: Saved = type("Saved", (cls,), {"module": "gensim.models", "name": name})()
+        made.state = state
         return made
 
     def __setstate__(self, state: Any) -> None:
         self.state = state
+
+    def __call__(self, *arguments: Any) -> "Saved":
+        return type(self)(*arguments)
+
+    def _discard(self, *items: Any) -> None:
+        """A pickle fills a user's subclass of dict, list or set, of which we read nothing."""
+
+    __setitem__ = append = extend = add = _discard
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -76,24 +59,15 @@ class Saved:
 
 
 def read(
-    stream: IO[bytes], opening: bytes, file: File, mmap: str | None, is_known: Callable[[str], bool]
+    stream: IO[bytes], opening: bytes, file: File, mmap: str | None, is_known: object = None
 ) -> Any:
-    """Read a pickle whose `opening` is read already, with the arrays that gensim put beside it.
-
-    A function whose dotted name `is_known` is let through, though only as that name.
-    """
+    """Read a pickle whose `opening` is read already, with the arrays that gensim put beside it."""
     if mmap and is_compressed(file):
         raise OSError(
             f"cannot memory-map {name_of(file)}, as it is compressed; load it without mmap"
         )
     try:
-        saved = _Unpickler(_Input(stream, opening), is_known).load()
-    except RefusedPickleError as error:
-        raise RefusedPickleError(
-            f"{name_of(file)} is a pickle that names {error}, which is not part of gensim's models "
-            "and could run code, so nothing was loaded; if you trust the file, open it in gensim "
-            "and use from_gensim"
-        ) from None
+        saved = (unpickler := _Unpickler(_Input(stream, opening))).load()
     except (EOFError, struct.error):
         raise EOFError(f"{name_of(file)} is a truncated pickle; copy it again") from None
     except (pickle.PickleError, *DAMAGE_ERRORS) as error:
@@ -101,7 +75,11 @@ def read(
             f"{name_of(file)} is a damaged pickle: {error}; use another copy"
         ) from None
     if not isinstance(saved, Saved) or not isinstance(saved.state, dict):
-        raise ValueError(f"{name_of(file)} is a pickle, but not of a gensim model or its vectors")
+        named = f" (it names {', '.join(list(unpickler.names)[:3])})" if unpickler.names else ""
+        raise RefusedPickleError(
+            f"{name_of(file)} is a pickle, but not of one gensim model{named}, and nothing in it "
+            "was run; if you trust the file, import fastembed.alias and use pickle.load"
+        )
     _add_side_arrays(saved, file, (), mmap, set())
     return saved
 
@@ -189,21 +167,20 @@ def _keeping_tuples_small(load: Callable[[Any], None]) -> Callable[[Any], None]:
 class _Unpickler(pickle._Unpickler):
     dispatch = pickle._Unpickler.dispatch.copy()
 
-    def __init__(self, source: _Input, is_known: Callable[[str], bool]) -> None:
+    def __init__(self, source: _Input) -> None:
         super().__init__(source, encoding="latin1")
-        self._is_known = is_known
+        self.names: dict[str, None] = {}
 
     def find_class(self, module: str, name: str) -> Any:
         """Each stand-in is new, since a pickle can set attributes on whatever it names."""
         key = _MODULE_NAMES.get(module, module).replace("numpy._core", "numpy.core"), name
         if key in _BUILDERS:
             return lambda *arguments: _BUILDERS[key](*arguments)
-        if key in _INERT or self._is_known(f"{module}.{name}"):
-            return type("Saved", (Saved,), {"module": module, "name": name})
-        raise RefusedPickleError(repr(f"{module}.{name}"[:200]))
+        self.names[repr(f"{module}.{name}"[:100])] = None
+        return type("Saved", (Saved,), {"module": module, "name": name})
 
     def get_extension(self, code: int) -> None:
-        raise RefusedPickleError(f"the extension {code}")
+        raise ValueError(f"it names the extension {code}")
 
     def _load_bytearray(self: Any) -> None:
         self.append(self.read(int.from_bytes(self.read(8), "little")))
@@ -233,14 +210,15 @@ def _add_side_arrays(
 
 
 def _side_array(file: File, path: tuple[str, ...], mmap: Any) -> np.ndarray:
-    side = ".".join([name_of(file), *path, "npz" if is_compressed(file) else "npy"])
+    is_zipped = name_of(file).endswith((".gz", ".bz2"))  # gensim knows no other compression here
+    side = ".".join([name_of(file), *path, "npz" if is_zipped else "npy"])
     if not (is_path(file) and is_local(file) and os.path.isfile(local_path(side))):
         raise FileNotFoundError(
             f"{name_of(file)} keeps an array in {side}, which is missing; "
             "put all its files in one local folder, and give the path"
         )
     try:
-        if not is_compressed(file):
+        if not is_zipped:
             array = np.load(local_path(side), mmap or "r", allow_pickle=False)
             return np.asanyarray(array) if mmap else np.array(array)  # mapping checks its size
         with np.load(local_path(side), allow_pickle=False) as arrays:

@@ -18,6 +18,7 @@ from fastembed import KeyedVectors, Word2Vec
 from fastembed.cli import main
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.models.phrases import FrozenPhrases, Phrases
+from fastembed.models.poincare import PoincareKeyedVectors, PoincareModel
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")
 
@@ -147,7 +148,7 @@ def test_a_missing_or_cut_side_file_is_named(saved):
 
 
 @pytest.mark.parametrize("protocol", range(2, 6))
-def test_a_name_off_the_list_is_refused_unrun(tmp_path, protocol):
+def test_another_pickle_is_refused_unrun(tmp_path, protocol):
     class Loud:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
@@ -176,3 +177,107 @@ def test_damage_is_an_error_or_harmless(small_pickle, data):
         assert "the open file" in str(error)
     else:
         assert len(model.wv.vectors) == len(model.wv)
+
+
+def reopened(theirs, kind, folder, name="saved", **options):
+    theirs.save(str(folder / name), **options)
+    return kind.load(folder / name)
+
+
+@pytest.mark.parametrize("hs", [0, 1])
+def test_keys_that_were_added_or_trimmed(gensim, tmp_path, hs):
+    model = gensim.models.Word2Vec(TEXTS[:40], vector_size=4, min_count=1, hs=hs)
+    (wv := model.wv).add_vectors(["<unk>"], np.ones((1, 4), np.float32))
+    ours = reopened(model, Word2Vec, tmp_path).wv
+    assert_same_vectors(ours, wv)
+    assert [ours.get_vecattr(key, "count") > 0 for key in ("t0w1", "<unk>")] == [True, False]
+    wv.vectors, wv.index_to_key = wv.vectors[:3], wv.index_to_key[:3]
+    wv.key_to_index = {key: row for row, key in enumerate(wv.index_to_key)}
+    assert_same_vectors(reopened(model, Word2Vec, tmp_path).wv, wv)
+    assert_same_vectors(KeyedVectors.from_gensim(wv), wv)
+
+
+class Steady(dict):
+    def __init__(self, marker):
+        super().__init__(kept=1)
+        self.marker = marker
+
+    def __reduce__(self):
+        return os.mkdir, (self.marker,), None, None, iter(self.items())
+
+    def hash(self, word):
+        return len(word)
+
+
+def test_the_users_code_is_left_out_and_their_data_kept(gensim, tmp_path, monkeypatch):
+    subclass = type("Mine", (gensim.models.Word2Vec,), {"__module__": __name__})
+    monkeypatch.setitem(globals(), "Mine", subclass)
+    theirs = subclass(TEXTS[:40], vector_size=4, hashfxn=Steady(str(tmp_path / "ran")).hash)
+    theirs.watcher, theirs.prices = Steady(str(tmp_path / "ran")), {"a": np.arange(3.0)}
+    ours = reopened(theirs, Word2Vec, tmp_path, "m.xz", sep_limit=1)
+    assert_same_vectors(ours.wv, theirs.wv)
+    assert ours.prices["a"].tolist() == [0, 1, 2]
+    assert not (hasattr(ours, "watcher") or (tmp_path / "ran").exists())
+
+
+@pytest.mark.parametrize("kind", ["Word2Vec", "FastText", "Doc2Vec"])
+def test_its_untrained_models_train_here(gensim, tmp_path, kind):
+    theirs = getattr(gensim.models, kind)(vector_size=4, hs=1)
+    ours = reopened(theirs, getattr(fastembed, kind), tmp_path)
+    ours.build_vocab(corpus := (DOCUMENTS if kind == "Doc2Vec" else TEXTS)[:40])
+    assert ours.train(corpus, total_examples=40, epochs=1)[0] > 0
+
+
+def test_its_poincare_models_load_and_train_on(gensim, tmp_path):
+    from gensim.models import poincare
+
+    edges = [(f"n{i}", f"n{i // 3}") for i in range(1, 20)]
+    (theirs := poincare.PoincareModel(edges, 2, 0.2, 2, burn_in=1)).train(1)
+    ours = reopened(theirs, PoincareModel, tmp_path)
+    for kv in (ours.kv, reopened(theirs.kv, PoincareKeyedVectors, tmp_path)):
+        assert kv.distance("n1", "n9") == pytest.approx(theirs.kv.distance("n1", "n9"))
+    assert (ours.all_relations, ours.alpha) == (theirs.all_relations, 0.2)
+    ours.train(1)
+    assert len(ours.epoch_losses) == 1
+
+
+def test_its_translation_matrices_load(gensim, wv, tmp_path):
+    sides, words = (wv.to_gensim(), wv.to_gensim()), wv.index_to_key
+    theirs = gensim.models.TranslationMatrix(*sides, list(zip(words, words, strict=True)))
+    ours = reopened(theirs, fastembed.models.TranslationMatrix, tmp_path, sep_limit=1)
+    assert_array_equal(ours.translation_matrix, theirs.translation_matrix)
+    assert ours.translate("w7", 1) == {"w7": ["w7"]}
+
+
+UNPICKLING = """
+import copy, importlib.util, pickle, sys
+importlib.util.find_spec = lambda name, *_: None  # as if gensim were not installed
+import fastembed.alias
+from gensim.matutils import unitvec
+from gensim.scripts.glove2word2vec import glove2word2vec
+from gensim.test.utils import common_texts
+
+with open(sys.argv[1], "rb") as file:
+    things, texts, joined, unseen = pickle.load(file)
+for words, wv, subwords, documents, live, frozen, ball in things, copy.deepcopy(things):
+    assert words.wv is wv and words.note == "mine" and words.score(texts)[0] < 0
+    assert abs(subwords.wv["t0wnew"] - unseen).max() < 1e-6
+    assert documents.infer_vector(texts[0]).shape == documents.dv["t0"].shape
+    assert list(live[texts]) == list(frozen[texts]) == joined
+    words.train(texts, total_examples=len(texts), epochs=1)
+    ball.train(1)
+"""
+
+
+def test_plain_pickles_open_under_the_alias(gensim, tmp_path):
+    from gensim.models import poincare
+
+    models, texts, small = gensim.models, TEXTS[:40], {"vector_size": 4, "min_count": 1}
+    (words := models.Word2Vec(texts, hs=1, **small)).note = "mine"
+    subwords, live = models.FastText(texts, bucket=50, **small), models.Phrases(texts, 1, 0.5)
+    ball = poincare.PoincareModel([(i, i // 3) for i in range(1, 20)], 2, negative=2)
+    documents = models.Doc2Vec(DOCUMENTS[:40], **small)
+    things = words, words.wv, subwords, documents, live, live.freeze(), ball
+    expected = list(live[texts]), subwords.wv["t0wnew"]
+    (tmp_path / "all").write_bytes(pickle.dumps((things, texts, *expected)))
+    subprocess.run([sys.executable, "-c", UNPICKLING, tmp_path / "all"], check=True)
