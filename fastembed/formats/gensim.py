@@ -120,7 +120,7 @@ def _keys_and_attributes(fields: dict[str, Any]) -> tuple[list[Any], dict[str, A
 
 def _vectors(fields: dict[str, Any], names: tuple[str, ...] = ()) -> Contents:
     keys, attributes = _keys_and_attributes(fields)
-    vectors = as_array(_first(fields, *names, "vectors", "vectors_docs", "syn0"))
+    vectors = as_array(_first(fields, *names, "vectors", "vectors_docs"))
     arrays = {"vectors": _rows_of_keys(vectors, keys, fields), **pack_keys("keys", keys)}
     arrays["vectors_lockf"] = _locks(fields.get("vectors_lockf"), len(keys))
     kept = [name for name in attributes if name not in _NOT_KEPT]
@@ -170,7 +170,7 @@ def _buckets(fields: dict[str, Any], own: np.ndarray) -> Contents:
 def _model(kind: str, fields: dict[str, Any]) -> Contents:
     for part in ("vocabulary", "trainables"):  # where 3.x kept some of the settings and weights
         fields = fields | (_fields(fields[part]) if fields.get(part) is not None else {})
-    fields = _DEFAULTS | {"epochs": fields.get("iter")} | fields
+    fields = _DEFAULTS | fields
     locks = ("vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf")
     wv = _fields(fields["wv"]) | {name: fields[name] for name in locks if name in fields}
     fields["comment"] = None if isinstance(fields["comment"], Saved) else fields["comment"]
@@ -244,7 +244,7 @@ def _translation(kind: str, fields: dict[str, Any]) -> Contents:
 
 
 _CONVERTERS: dict[str, Callable[[dict[str, Any]], Contents]] = {
-    **dict.fromkeys(("KeyedVectors", "Word2VecKeyedVectors", "EuclideanKeyedVectors"), _vectors),
+    **dict.fromkeys(("KeyedVectors", "Word2VecKeyedVectors"), _vectors),
     "Doc2VecKeyedVectors": _vectors,
     "PoincareKeyedVectors": lambda fields: replace(_vectors(fields), kind="PoincareKeyedVectors"),
     "FastTextKeyedVectors": _subword_vectors,

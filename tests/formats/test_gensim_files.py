@@ -111,13 +111,18 @@ def test_its_phrases_load(gensim, tmp_path):
         ("model-from-gensim-3.8.0.w2v", "Word2Vec"),
         ("word2vec_3.3", "Word2Vec"),
         ("compatible-hash-true.model", "FastText"),
-        ("old_keyedvectors_320.dat", "KeyedVectors"),
     ],
 )
 def test_older_files_open_as_gensim_opens_them(gensim, name, kind):
     path = str(Path(gensim.__file__).parent / "test" / "test_data" / name)
     loaded = (getattr(library.models, kind).load(path) for library in (fastembed, gensim))
     assert_same_vectors(*(getattr(model, "wv", model) for model in loaded))
+
+
+@pytest.mark.parametrize("name", ["old_keyedvectors_320.dat", "word2vec_old"])
+def test_the_oldest_files_are_refused_with_the_remedy(gensim, name):
+    with pytest.raises(ValueError, match="save it again"):
+        KeyedVectors.load(Path(gensim.__file__).parent / "test" / "test_data" / name)
 
 
 @pytest.fixture
