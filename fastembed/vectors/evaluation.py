@@ -76,6 +76,12 @@ def score_analogies(
         for name, questions in read_analogies(file)
     ]
     known = [rows for _, questions in parts for _, rows in questions if rows]
+    asked = sum(len(questions) for _, questions in parts)
+    if not (known or count_unknown):
+        raise ValueError(
+            f"none of the {asked} questions in {name_of(file)} has all its words in the "
+            "vocabulary, so there is no accuracy; check its language and restrict_vocab"
+        )
     verdicts = _judge(vectors, known, method)
     sections: list[dict[str, Any]] = []
     for name, questions in parts:
@@ -88,11 +94,9 @@ def score_analogies(
         for verdict in ("correct", "incorrect")
     )
     sections.append({"section": "Total accuracy", "correct": right, "incorrect": wrong})
-    accuracy = len(right) / max(len(right) + len(wrong), 1)
-    level = logging.INFO if known else logging.WARNING
+    accuracy = len(right) / (len(right) + len(wrong))
     message = "%s: accuracy %.4f; %d of %d questions have only known words"
-    asked = sum(len(questions) for _, questions in parts)
-    logger.log(level, message, name_of(file), accuracy, len(known), asked)
+    logger.info(message, name_of(file), accuracy, len(known), asked)
     return accuracy, sections
 
 

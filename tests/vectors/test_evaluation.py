@@ -61,6 +61,8 @@ def test_bad_test_sets(small):
         small.evaluate_word_pairs(io.StringIO(ANALOGIES))
     with pytest.raises(ValueError, match="only 0 of the 1 pairs"):
         small.evaluate_word_pairs(io.StringIO("x y 1"))
+    with pytest.raises(ValueError, match="none of the 1 questions"):
+        small.evaluate_word_analogies(io.StringIO("w x y z"))
     with pytest.raises(ValueError, match="it is empty"):
         small.evaluate_word_analogies(io.StringIO(""))
 
