@@ -173,7 +173,7 @@ class KeyedVectors(VectorQueries):
         lockf: float = 0.0,
         binary: bool = False,
         encoding: str = "utf8",
-        unicode_errors: str = "strict",
+        unicode_errors: str = word2vec.USUAL_ERRORS,
     ) -> None:
         """Take a file's vectors for the keys that are here, with `lockf` as their lock factor."""
         lockf = _checks.number("lockf", lockf)
@@ -253,7 +253,7 @@ class KeyedVectors(VectorQueries):
         fvocab: File | None = None,
         binary: bool = False,
         encoding: str = "utf8",
-        unicode_errors: str = "strict",
+        unicode_errors: str = word2vec.USUAL_ERRORS,
         limit: int | None = None,
         datatype: DTypeLike = np.float32,
         no_header: bool = False,
@@ -261,14 +261,16 @@ class KeyedVectors(VectorQueries):
         """Read the first `limit` rows of a word2vec file, or of GloVe text with `no_header`.
 
         The "count" attribute comes from `fvocab`, a file of 'word count' rows. Without one it
-        is only the rank from the end, as in gensim.
+        is only the rank from the end, as in gensim. A zip file is read in place; name one of
+        several members as in ``glove.6B.zip/glove.6B.50d.txt``.
         """
         _checks.codec(encoding, unicode_errors)
         limit = _checks.optional_integer("limit", limit, 0) or None  # gensim takes 0 as no limit
         dtype = _checks.float_type("datatype", datatype)
         if binary and no_header:
             raise NotImplementedError("a binary file always has a header; leave out no_header")
-        counted = None if fvocab is None else read_counts(fvocab, encoding, unicode_errors)
+        errors = word2vec.key_errors(unicode_errors)
+        counted = None if fvocab is None else read_counts(fvocab, encoding, errors)
         keys, vectors = word2vec.read(
             fname, binary, not no_header, encoding, unicode_errors, limit, dtype
         )

@@ -189,3 +189,13 @@ def test_word_pairs_are_rated_by_the_named_column(wv, tmp_path):
     (path := tmp_path / "pairs").write_text("a\tb\tsame\topposite\n" + rows)
     for columns, expected in ((("a", "b", "same"), 1), ((0, 1, 3), -1)):
         assert wv.evaluate_word_pairs(path, columns=columns)[0][0] == pytest.approx(expected)
+
+
+def test_a_cut_key_finds_its_count_and_is_written_back(tmp_path):
+    rows = b"".join(b"w%d 1.0\n" % n for n in range(200)) + b"caf\xc3 1.0\n"
+    (path := tmp_path / "v.txt").write_bytes(b"201 1\n" + rows)
+    (counts := tmp_path / "counts.txt").write_bytes(rows.replace(b"1.0", b"7"))
+    wv = KeyedVectors.load_word2vec_format(path, counts)
+    assert wv.get_vecattr("caf\udcc3", "count") == 7
+    wv.save_word2vec_format(tmp_path / "again.txt")
+    assert (tmp_path / "again.txt").read_bytes() == path.read_bytes()
