@@ -203,7 +203,7 @@ def open_to_write(file: File, append: bool = False) -> Iterator[IO[bytes]]:
             if append and os.path.exists(path):
                 shutil.copyfile(path, draft)
             with open(draft, "ab") as raw:
-                raw.raw.name = local_path(file)  # gzip records the name in its header
+                vars(raw.raw)["name"] = local_path(file)  # gzip records it in its header
                 with _compressed(raw, "wb", file) as stream:
                     yield stream
             with open(draft, "ab") as written:

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -8,10 +9,20 @@ import pytest
 from corpora import assert_same_model, labelled, topics, write
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastembed import Doc2Vec, FastText, GloVe, KeyedVectors, Word2Vec, presets, simd_level
+from fastembed import (
+    Doc2Vec,
+    FastText,
+    GloVe,
+    KeyedVectors,
+    Word2Vec,
+    fasttext,
+    presets,
+    simd_level,
+)
 from fastembed.cli import main, train
 from fastembed.counts import Cooccurrences, ppmi, svd
 from fastembed.models import _settings
+from fastembed.models.poincare import PoincareModel
 
 
 @pytest.fixture
@@ -26,6 +37,7 @@ def run(tmp_path, monkeypatch, capsys):
             found = exit.code
         out, err = capsys.readouterr()
         assert found == status, err
+        run.err = err
         return err if status else out
 
     return run
@@ -92,6 +104,9 @@ def test_evaluate(run, tmp_path):
         "pairs.csv\tSpearman 1.0000\tcoverage 75.0%",
         "questions\taccuracy 1.0000\tcoverage 50.0%",
     ]
+    (tmp_path / "wide.csv").write_text("x,y,n,score\na,b,1,9\na,c,2,5\na,d,3,1\n")
+    for columns in "x y score", "0 1 3":
+        assert "Spearman 1.0" in run(f"evaluate v.txt --pairs wide.csv --columns {columns}")
 
 
 def test_odd_keys_are_found_and_shown_as_text(run):
@@ -107,6 +122,17 @@ def test_odd_keys_are_found_and_shown_as_text(run):
         ("train absent.txt v", 1, "absent.txt: No such file"),
         ("train absent.txt no/folder/v", 1, "no/folder/v: No such file"),
         ("train corpus.txt corpus.txt", 1, "also the input"),
+        ("train corpus.txt -", 1, "/dev/stdout"),
+        ("supervised -input corpus.txt -output -", 1, "/dev/stdout"),
+        ("train absent.txt https://example.invalid/v.bin", 1, "cannot write to https://"),
+        ("train absent.txt nowhere://v.bin", 1, "cannot write to nowhere://"),
+        ("train corpus.txt v --checkpoint ./v", 1, "written twice"),
+        ("train corpus.txt v --checkpoint corpus.txt", 1, "also the input"),
+        ("embed old.txt corpus.txt v --save-pooler v", 1, "written twice"),
+        ("train corpus.txt v.bin --separators 1 --checkpoint c", 1, "NAME.model"),
+        ("train corpus.txt v.bin --separators 1 --model glove --checkpoint c", 1, "NAME.model"),
+        ("train corpus.txt v.bin --separators 1 --model svd", 1, "NAME.model"),
+        ("evaluate old.txt --analogies x --columns 0 1 2", 1, "--pairs"),
         ("train corpus.txt", 2, "required: output"),
         ("train corpus.txt old.txt --window 0", 1, "window must be at least 1"),
         ("train corpus.txt old.txt --min-count 9999", 1, "lower min_count"),
@@ -221,3 +247,76 @@ def test_the_preset_gives_way_to_flags_and_writes_word2vecs_format(run):
     found = KeyedVectors.load_word2vec_format("v.bin", binary=True)
     assert_array_equal(found.vectors, expected.wv.vectors)
     assert "--model glove" in run("train corpus.txt m --preset best --model glove", 1)
+
+
+@pytest.mark.parametrize(
+    "training",
+    [
+        "train raw.txt m {}",
+        "train raw.txt m {} --model glove",
+        "train raw.txt m {} --model svd --vector-size 4",
+        "train raw.txt m {} --model doc2vec",
+        "train raw.txt m {} --format binary",
+        "train raw.txt m {} --model fasttext --bucket 9 --max-n 0 --format fasttext",
+        "train raw.txt other {} --checkpoint m",
+        "encode raw.txt ids {}; train ids first; convert first m --limit 3",
+    ],
+)
+def test_new_texts_are_split_as_the_training_text_was(run, tmp_path, training):
+    (tmp_path / "raw.txt").write_text("Paris, France.\nRome, Italy.\n" * 9)
+    (tmp_path / "new.txt").write_text("PARIS, France!\nparis france\nOslo\n")
+    for command in training.format("--lowercase --tokenize").split(";"):
+        run(command)
+    run("embed m new.txt new.npy")
+    assert "1 of 3 texts had no known word" in run.err
+    first, second, _ = np.load("new.npy")
+    assert first.any()
+    assert_array_equal(first, second)
+    assert run("similar m --text Paris,France") == run("similar m --text paris/france")
+
+
+def test_typed_words_and_senses_follow_the_rule_too(run, tmp_path):
+    run("train corpus.txt m --lowercase --tokenize --model mssg --sense-words 40 --epochs 1")
+    assert run("similar m T1W0,") == run("similar m t1w0")
+    assert run("analogy m T0W0 T0W1 T1W0") == run("analogy m t0w0 t0w1 t1w0")
+    (tmp_path / "new.jsonl").write_text('{"body": "T1W0, t1w1"}\n{"body": "new"}')
+    assert run("senses tag m new.jsonl --text-field body").startswith("t1w0#")
+    assert "1 of 2 texts" in run.err
+    assert "--lowercase" in run("evaluate m --pairs x --case-sensitive", 1)
+
+
+def test_vectors_with_capitals_or_punctuation_get_their_texts_unchanged(run, tmp_path):
+    (tmp_path / "v.txt").write_text("US 1 0\nus 0 1\nu.s. 2 2\n")
+    (tmp_path / "new.txt").write_text("US\nu.s.\n")
+    run("embed v.txt new.txt new.npy")
+    assert np.load("new.npy").tolist() == [[1, 0], [2, 2]]
+
+
+def test_the_classifiers_commands_read_records(run, tmp_path):
+    lines = map(" ".join, labelled())
+    records = [{"note": "é2w1 é2w2 é2w3", "body": line.replace(" ", "\n")} for line in lines]
+    (tmp_path / "all.jsonl").write_text("\n".join(map(json.dumps, records)))
+    run("supervised all.jsonl a.bin -lr 1 --text-field body")
+    assert run("test a.bin all.jsonl --text-field body") == "N\t600\nP@1\t1\nR@1\t1\n"
+    found = run("predict a.bin all.jsonl --text-field body").split()
+    assert found == [line[0] for line in labelled()]
+    assert "no field 'text'" in run("predict a.bin all.jsonl", 1)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    ("command", "load"),
+    [
+        ("train corpus.txt full.bin", Word2Vec.load),
+        ("supervised labelled.txt full.bin", fasttext.load_model),
+        ("poincare train edges.txt full.bin --epochs 1 --negative 1", PoincareModel.load),
+    ],
+)
+def test_a_write_that_fails_after_training_keeps_the_model(run, tmp_path, command, load):
+    write(tmp_path / "labelled.txt", labelled())
+    (tmp_path / "edges.txt").write_text("a b\nc b\nd e\n")
+    (tmp_path / "full.bin").symlink_to("/dev/full")
+    message = run(command, 1)
+    (rescued,) = tmp_path.glob("fastembed-rescued-*")
+    assert "No space left" in message and str(rescued) in message
+    load(rescued)

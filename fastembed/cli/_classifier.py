@@ -5,6 +5,9 @@ import os
 import re
 from typing import Any
 
+from fastembed.cli import _outputs, _texts, _vectors
+from fastembed.text.readers import LineSentence
+
 
 def add_flag(parser: Any, original: str, text: str, **how: Any) -> None:
     """Add "-wordNgrams" together with "--word-ngrams"; an absent flag sets nothing."""
@@ -15,11 +18,22 @@ def add_flag(parser: Any, original: str, text: str, **how: Any) -> None:
 
 def add_query(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a .bin or .ftz file")
-    parser.add_argument("file", help="a text on each line; - for standard input")
+    parser.add_argument("file", help="a text on each line or in each record: a file, a folder or -")
     text = "labels for each line; -1 for all (default: 1)"
     parser.add_argument("k", nargs="?", type=int, default=1, help=text)
     text = "least probability (default: 0)"
     parser.add_argument("threshold", nargs="?", type=float, default=0, help=text)
+    add_reading(parser)
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    _texts.add_text_field(parser)
+    _vectors.add_decoding(parser, "surrogateescape")  # as in fastText, a word is any bytes
+
+
+def lines(path: str, options: argparse.Namespace) -> Any:
+    how = {name: getattr(options, name) for name in ("text_field", "encoding", "unicode_errors")}
+    return LineSentence(_texts.input_file(path), **how)
 
 
 def one_of(options: argparse.Namespace, name: str, example: str) -> str:
@@ -34,5 +48,6 @@ def one_of(options: argparse.Namespace, name: str, example: str) -> str:
 
 def stem_of(path: str) -> str:
     """fastText takes a model's name without its suffix."""
+    _outputs.refuse_dash(path)
     stem, suffix = os.path.splitext(path)
     return stem if suffix in (".bin", ".ftz") else path

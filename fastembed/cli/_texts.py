@@ -1,28 +1,20 @@
 """Reading sentences and documents, for the commands."""
 
 import argparse
-import io
 import os
 import re
 import sys
 from typing import Any
 
-from fastembed._files import File, suffix_of
+from fastembed._files import File, local_path
+from fastembed.cli import _splitting
 from fastembed.formats.links import read_words
 from fastembed.text.documents import TaggedFolder, TaggedJsonLines, TaggedLineDocument
 from fastembed.text.readers import LineSentence
-from fastembed.text.splitting import WHITESPACE, punctuation
+from fastembed.text.records import files_of, holds_records
+from fastembed.text.splitting import WHITESPACE
 
-SPLITTING = ("lowercase", "tokenize", "separators")
 CORPUS_HELP = "text with a sentence on each line: a file, a folder, a quoted pattern, or -"
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-
-
-def add_splitting(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--lowercase", action="store_true", help="lower-case the text")
-    splitting = parser.add_mutually_exclusive_group()
-    splitting.add_argument("--tokenize", action="store_true", help="keep only letters and digits")
-    splitting.add_argument("--separators", help="characters between words (default: whitespace)")
 
 
 def add_text_field(parser: Any) -> None:
@@ -49,19 +41,10 @@ def add_sense_words(parser: Any) -> None:
     parser.add_argument("--sense-words", metavar="N|FILE", help=text)
 
 
-def sense_words(given: str) -> int | list[str]:
-    return int(given) if given.isdecimal() else read_words(given)
-
-
-def splitting_of(options: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in SPLITTING}
-
-
-def follow_model(options: argparse.Namespace, model: object) -> None:
-    """Split new texts as `train` split the model's, unless the flags say how."""
-    saved = getattr(model, "text_splitting", None)
-    if isinstance(saved, dict) and not any(splitting_of(options).values()):
-        vars(options).update((name, saved.get(name)) for name in SPLITTING)
+def sense_words(given: str, lowercase: bool) -> int | list[str]:
+    if given.isdecimal():
+        return int(given)
+    return [word.lower() if lowercase else word for word in read_words(given)]
 
 
 def input_file(name: str) -> File:
@@ -69,35 +52,29 @@ def input_file(name: str) -> File:
     return getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if name == "-" else name
 
 
+def inputs(path: str) -> list[str]:
+    """Return the names of the files that a corpus stands for."""
+    return [] if path == "-" else list(map(str, files_of(path)))
+
+
 def sentences(path: str, options: argparse.Namespace, keep_empty: bool = False) -> LineSentence:
-    how: dict[str, Any] = _reading(options) | {"text_field": getattr(options, "text_field", None)}
+    how: dict[str, Any] = _reading(options) | {"text_field": options.text_field}
     return LineSentence(input_file(path), None, keep_empty=keep_empty, **how)
 
 
 def documents(path: str, options: argparse.Namespace) -> TaggedLineDocument:
-    tag_field = getattr(options, "tag_field", None)
-    has_fields = options.text_field or tag_field
-    if os.path.isdir(path):
-        if has_fields:
-            raise ValueError(f"{path} is a folder, whose files have no fields; name one file")
-        return TaggedFolder(path, **_reading(options))
-    if suffix_of(path) == ".parquet":
-        if tag_field:
-            raise ValueError("--tag-field is for JSON Lines; a Parquet file's rows are numbered")
-        return TaggedLineDocument(path, text_field=options.text_field, **_reading(options))
-    if has_fields or is_json(path):
-        fields = options.text_field or "text", tag_field
-        return TaggedJsonLines(input_file(path), *fields, **_reading(options))
-    return TaggedLineDocument(input_file(path), **_reading(options))
+    """A document is a line or a record. In a folder of plain texts, it is a whole file."""
+    field, how = options.text_field, _reading(options)
+    if tag_field := getattr(options, "tag_field", None):
+        return TaggedJsonLines(input_file(path), field or "text", tag_field, **how)
+    if os.path.isdir(local_path(path)) and not (field or any(map(holds_records, inputs(path)))):
+        return TaggedFolder(path, **how)
+    return TaggedLineDocument(input_file(path), text_field=field, **how)
 
 
-def is_json(path: str) -> bool:
-    return suffix_of(path) in _JSON_SUFFIXES
-
-
-def words_of(text: str, options: argparse.Namespace) -> list[str]:
-    lines = LineSentence(io.StringIO(text + "\n"), None, **_reading(options))
-    return [word for line in lines for word in line]
+def report_unknown(unknown: int, total: int) -> None:
+    if unknown:
+        print(f"{unknown:,} of {total:,} texts had no known word", file=sys.stderr)
 
 
 def word_list(path: str, options: argparse.Namespace) -> list[str]:
@@ -108,9 +85,5 @@ def word_list(path: str, options: argparse.Namespace) -> list[str]:
 
 
 def _reading(options: argparse.Namespace) -> dict[str, Any]:
-    return {
-        "separators": punctuation() if options.tokenize else options.separators,
-        "encoding": options.encoding,
-        "unicode_errors": options.unicode_errors,
-        "lowercase": options.lowercase,
-    }
+    decoding = {"encoding": options.encoding, "unicode_errors": options.unicode_errors}
+    return _splitting.reader_arguments(vars(options)) | decoding

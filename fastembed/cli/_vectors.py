@@ -1,20 +1,20 @@
-"""Reading, writing and showing vectors in any format, for the commands."""
+"""Reading and showing vectors in any format, for the commands."""
 
 import argparse
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from fastembed import _files
+from fastembed.cli import _splitting
+from fastembed.cli._outputs import FORMATS
 from fastembed.formats import fasttext, native, word2vec
+from fastembed.formats.archives import open_member
+from fastembed.formats.keys import readable
 from fastembed.formats.saveable import Saveable, read_contents
-from fastembed.models.fasttext import FastText, load_facebook_vectors, save_facebook_model
+from fastembed.models.fasttext import load_facebook_vectors
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.subword import FastTextKeyedVectors
-
-FORMATS = ("native", "binary", "text", "glove", "fasttext")
-_FORMAT_OF_SUFFIX = {".bin": "binary", ".txt": "text", ".vec": "text", ".glove": "glove"}
 
 
 def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
@@ -27,21 +27,12 @@ def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
         "--input-format", choices=(*FORMATS, "gensim"), help="default: from the contents"
     )
     parser.add_argument("--limit", type=positive, help="use only this many of the first vectors")
-    add_decoding(parser)
+    add_decoding(parser, word2vec.USUAL_ERRORS)
 
 
-def add_decoding(parser: argparse.ArgumentParser) -> None:
+def add_decoding(parser: argparse.ArgumentParser, errors: str = "strict") -> None:
     parser.add_argument("--encoding", default="utf-8", help="of the input (default: utf-8)")
-    parser.add_argument("--unicode-errors", default="strict", help="strict, replace or ignore")
-
-
-def add_output_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--format",
-        choices=FORMATS,
-        help="default: binary for .bin (fasttext from that model), text for .txt and .vec, "
-        "glove for .glove, else native",
-    )
+    parser.add_argument("--unicode-errors", default=errors, help="strict, replace or ignore")
 
 
 def positive(text: str) -> int:
@@ -52,12 +43,14 @@ def positive(text: str) -> int:
 
 def input_format(options: argparse.Namespace) -> str:
     path = options.vectors
+    if path == "-":
+        raise ValueError("vectors cannot come from -; give /dev/stdin with --input-format")
     if _files.is_device(path):
         if not options.input_format or options.input_format == "native":
             raise ValueError(f"{path} can be read only once; give --input-format, or save it first")
     if options.input_format:
         return str(options.input_format)
-    with _files.open_to_read_bytes(path) as stream:
+    with open_member(path) as stream:
         opening = bytes(_files.read_up_to(stream, _files.BLOCK_BYTES))
     if native.is_native(opening):
         return "native"
@@ -94,40 +87,16 @@ def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
             return whole._from_file(contents, path)
         wv = KeyedVectors._from_file(contents, path)
     if options.limit:
-        first = slice(options.limit)
+        first, caveat = slice(options.limit), wv.caveat
         attributes = {name: values[first] for name, values in wv.expandos.items()}
         wv.replace_all(wv.index_to_key[first], wv.input_rows[first], **attributes)
+        wv.caveat = caveat
     return wv
-
-
-def check_output(output: str, inputs: Iterable[str]) -> None:
-    """Fail now, rather than after the work, if the result cannot or must not go there."""
-    _files.check_writable(output)
-    for path in inputs:
-        with suppress(OSError):
-            if os.path.samefile(_files.local_path(path), _files.local_path(output)):
-                raise ValueError(f"the output {output} is also the input; choose another name")
-
-
-def output_format(output: str, layout: str | None, has_subwords: bool = False) -> str:
-    by_suffix = _FORMAT_OF_SUFFIX.get(_files.suffix_of(output), "native")
-    if layout == "fasttext" and not has_subwords:
-        raise ValueError("only a whole model from --model fasttext can be saved in that format")
-    return layout or ("fasttext" if has_subwords and by_suffix == "binary" else by_suffix)
-
-
-def save(whole: Saveable, wv: KeyedVectors, output: str, layout: str) -> None:
-    """Write `whole` if the format holds a model, or else its vectors."""
-    if layout == "native":
-        whole.save(output)
-    elif layout == "fasttext" and isinstance(whole, FastText):
-        save_facebook_model(whole, output)
-    else:
-        wv.save_word2vec_format(output, binary=layout == "binary", write_header=layout != "glove")
 
 
 def find_key(wv: KeyedVectors, word: str, expected: str = "in the vocabulary") -> Any:
     """Return the key that a typed word stands for, which may be an int or bytes."""
+    word = _splitting.as_trained(wv, word)
     forms: list[Any] = [word, os.fsencode(word)]
     with suppress(ValueError):
         forms.append(int(word))
@@ -140,11 +109,6 @@ def find_key(wv: KeyedVectors, word: str, expected: str = "in the vocabulary") -
     raise KeyError(f"{word!r} is not {expected}{hint}")
 
 
-def shown(key: Any) -> str:
-    """Escape what would break a table or drive a terminal."""
-    return str(key) if str(key).isprintable() else repr(key)
-
-
 def print_neighbours(neighbours: list[tuple[Any, float]]) -> None:
     for key, score in neighbours:
-        print(f"{shown(key)}\t{score:.4f}")
+        print(f"{readable(key)}\t{score:.4f}")

@@ -4,7 +4,8 @@ import argparse
 import sys
 
 from fastembed.analysis.alignment import METHODS, METRICS, Alignment
-from fastembed.cli import _vectors
+from fastembed.cli import _outputs, _vectors
+from fastembed.formats.keys import readable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,29 +25,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    outputs = [path for path in (options.output, options.save) if path]
-    if not (outputs or options.test or options.translate or options.moved):
+    if not (options.output or options.save or options.test or options.translate or options.moved):
         raise ValueError("nothing to do; give --output, --save, --test, --translate or --moved")
-    inputs = [x for x in (options.vectors, options.target, options.pairs, options.test) if x]
-    for output in outputs:
-        _vectors.check_output(output, inputs)
+    inputs = options.vectors, options.target, options.pairs, options.test
+    _outputs.check([options.output, options.save], inputs)
     other = argparse.Namespace(**vars(options) | {"vectors": options.target})
     target = _vectors.load(other) if options.target else None
-    alignment = Alignment(_vectors.load(options), target, options.pairs, options.method)
+    source = _vectors.load(options)
+    if options.output:
+        _outputs.check_keys(source.index_to_key, _outputs.format_of(options.output))
+    alignment = Alignment(source, target, options.pairs, options.method)
     print(f"Seed pairs: {alignment.coverage}", file=sys.stderr)
     if options.refine:
         alignment.refine(options.refine)
     if options.save:
-        alignment.save(options.save)
+        with _outputs.rescuing(alignment.save, options.save):
+            alignment.save(options.save)
     if options.output:
         mapped = alignment.mapped()
-        _vectors.save(mapped, mapped, options.output, _vectors.output_format(options.output, None))
+        _outputs.keep(mapped, mapped, options.output, _outputs.format_of(options.output))
     if options.test:
         _vectors.print_neighbours(
             [*alignment.evaluate(options.test, metric=options.metric).items()]
         )
     words = [_vectors.find_key(alignment.source, word) for word in options.translate]
     for word, hits in alignment.translate(words, 5, options.metric).items() if words else ():
-        print(*map(_vectors.shown, (word, *dict(hits))), sep="\t")
+        print(*map(readable, (word, *dict(hits))), sep="\t")
     if options.moved:
         _vectors.print_neighbours(alignment.moved(options.moved))

@@ -2,10 +2,11 @@
 
 import argparse
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from fastembed.analysis.bias_report import write_bias_report
-from fastembed.cli import _vectors
+from fastembed.cli import _outputs, _splitting, _vectors
 from fastembed.formats.links import read_word_sets, read_words
 
 
@@ -24,17 +25,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     lists = [options.sets, options.neutral, options.keep, *(options.weat or ())]
-    for path in filter(None, (options.output, options.debiased)):
-        _vectors.check_output(path, [options.vectors, *filter(None, lists)])
+    _outputs.check([options.output, options.debiased], [options.vectors, *lists])
+    wv = _vectors.load(options)
+    if options.debiased:
+        _outputs.check_keys(wv.index_to_key, _outputs.format_of(options.debiased))
+
+    def spelt(words: Iterable[str]) -> list[str]:
+        return [_splitting.as_trained(wv, word) for word in words]
+
+    def sets_in(path: str) -> list[list[str]]:
+        return list(map(spelt, read_word_sets(path)))
+
     given: dict[str, Any] = {
-        "defining_sets": options.sets and read_word_sets(options.sets),
-        "neutral_words": options.neutral and read_words(options.neutral),
-        "tests": options.weat and {path: read_word_sets(path) for path in options.weat},
-        "keep": read_words(options.keep) if options.keep else (),
+        "defining_sets": options.sets and sets_in(options.sets),
+        "neutral_words": options.neutral and spelt(read_words(options.neutral)),
+        "tests": options.weat and {path: sets_in(path) for path in options.weat},
+        "keep": spelt(read_words(options.keep)) if options.keep else (),
         "components": options.components,
         "allow_query_words": options.allow_query_words,
         "title": f"Bias in {os.path.basename(options.vectors)}",
     }
-    debiased = write_bias_report(_vectors.load(options), options.output, **given)
+    debiased = write_bias_report(wv, options.output, **given)
     if path := options.debiased:
-        _vectors.save(debiased, debiased, path, _vectors.output_format(path, None))
+        _outputs.keep(debiased, debiased, path, _outputs.format_of(path))

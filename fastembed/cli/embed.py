@@ -2,23 +2,26 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from fastembed._files import open_to_write
-from fastembed.analysis.pooling import WEIGHTINGS, Pooler
-from fastembed.cli import _texts, _vectors
+from fastembed.analysis.means import WEIGHTINGS, WordMeans
+from fastembed.cli import _outputs, _splitting, _texts, _vectors
 from fastembed.models.doc2vec import Doc2Vec
+from fastembed.text.documents import TaggedLineDocument
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     _vectors.add_input(parser)
     parser.add_argument(
-        "texts", help="a text on each line (- for standard input), JSON Lines, or a folder"
+        "texts", help="a text on each line (- for standard input), records, or a folder"
     )
     parser.add_argument("output", help="the .npy file; row i is text i")
     _texts.add_text_field(parser)
-    _texts.add_splitting(parser)
+    _splitting.add_flags(parser)
     parser.add_argument(
         "--epochs", type=_vectors.positive, help="for inference (default: the model's)"
     )
@@ -35,35 +38,57 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    reader = _texts.documents(options.texts, options)
-    for path in filter(None, (options.output, options.save_pooler)):
-        _vectors.check_output(path, [options.vectors, *map(str, reader._files())])
-    model = _vectors.load(options, Doc2Vec, Pooler)
-    _texts.follow_model(options, model)
+    inputs = options.vectors, options.stop_words, *_texts.inputs(options.texts)
+    _outputs.check([options.output, options.save_pooler], inputs)
+    model = _vectors.load(options, Doc2Vec, WordMeans)
+    _splitting.follow(options, model)
     reader = _texts.documents(options.texts, options)
     pools = options.pooling or options.stop_words or options.save_pooler
+    pooler = None
     if isinstance(model, Doc2Vec) and not pools:
-        model.workers = options.workers or -1
-        vectors = model.infer_vectors(reader, epochs=options.epochs)
+        vectors, unknown = _infer(model, reader, options)
     elif options.epochs or options.workers:
         raise ValueError("--epochs and --workers are for inference with doc2vec; leave them out")
-    elif isinstance(model, Pooler) and not pools:
-        vectors = model.transform(reader)
     else:
-        wv = model._trained_words() if isinstance(model, Doc2Vec) else getattr(model, "wv", model)
-        pooler = Pooler(wv, options.pooling or "mean", stop_words=_stop_words(options))
-        vectors = pooler.fit_transform(reader)
-        if options.save_pooler:
-            vars(pooler)["text_splitting"] = _texts.splitting_of(options)
-            pooler.save(options.save_pooler)
+        if isinstance(model, WordMeans) and not pools:
+            vectors = model.transform(reader)
+        else:
+            model.wv.check_trained()
+            pooler = WordMeans(model.wv, options.pooling or "mean", stop_words=_stop_words(options))
+            vectors = pooler.fit_transform(reader)
+        unknown = len(vectors) - int(vectors.any(axis=1).sum())
     if not len(vectors):
         raise ValueError(f"{options.texts} is empty: it has no text to embed")
-    with open_to_write(options.output) as stream:
-        np.lib.format.write_array_header_1_0(
-            stream, np.lib.format.header_data_from_array_1_0(vectors)
-        )
-        stream.write(vectors.data)
+    with _outputs.rescuing(partial(_write, vectors), options.output, ".npy"):
+        _write(vectors, options.output)
+    if pooler is not None and options.save_pooler:
+        pooler.wv.text_splitting = _splitting.rule_of(options)
+        _outputs.keep(pooler, pooler.wv, options.save_pooler, "native")
     print(f"Wrote {len(vectors):,} vectors of {vectors.shape[1]} values", file=sys.stderr)
+    _texts.report_unknown(unknown, len(vectors))
+
+
+def _infer(
+    model: Doc2Vec, reader: TaggedLineDocument, options: argparse.Namespace
+) -> tuple[np.ndarray, int]:
+    """Return the vectors, and the number of texts with no known word."""
+    known, unknown = model.wv.key_to_index.keys(), 0
+
+    def texts() -> Iterator[list[str]]:
+        nonlocal unknown
+        for document in reader:
+            unknown += known.isdisjoint(document.words)
+            yield document.words
+
+    model.workers = options.workers or -1
+    return model.infer_vectors(texts(), epochs=options.epochs), unknown
+
+
+def _write(vectors: np.ndarray, path: str) -> None:
+    header = np.lib.format.header_data_from_array_1_0(vectors)
+    with open_to_write(path) as stream:
+        np.lib.format.write_array_header_1_0(stream, header)
+        stream.write(vectors.data)
 
 
 def _stop_words(options: argparse.Namespace) -> str | list[str] | None:

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from fastembed._files import open_to_write, suffix_of
-from fastembed.cli import _texts, _vectors
+from fastembed.cli import _outputs, _splitting, _texts, _vectors
 from fastembed.formats import native
 from fastembed.hypernyms import HearstModel, Projection, count_hearst_pairs
 from fastembed.hypernyms.hearst import METHODS
@@ -16,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     extract.add_argument("corpus", help="raw text: a file, a folder or -")
     extract.add_argument("output", help="'hyponym hypernym count' rows for .tsv, else a model")
     _texts.add_text_field(extract)
+    _vectors.add_decoding(extract)
     extract.add_argument("--min-count", type=_vectors.positive, default=1)
     extract.add_argument("--workers", type=int, default=-1, help="processes (default: all cores)")
     project = actions.add_parser("project", help="learn to predict hypernyms from vectors")
@@ -36,36 +37,40 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _extract(options: argparse.Namespace) -> None:
-    _vectors.check_output(options.output, [options.corpus])
-    field = options.text_field or ("text" if _texts.is_json(options.corpus) else None)
-    corpus = _texts.input_file(options.corpus)
-    model = HearstModel(count_hearst_pairs(corpus, text_field=field, workers=options.workers))
+    _outputs.check([options.output], _texts.inputs(options.corpus))
+    how = {n: getattr(options, n) for n in ("text_field", "encoding", "unicode_errors", "workers")}
+    model = HearstModel(count_hearst_pairs(_texts.input_file(options.corpus), **how))
     if not (relations := model.relations(options.min_count)):
         raise ValueError(f"no pair occurs {options.min_count} times; lower --min-count")
     print(f"Found {len(relations):,} pairs", file=sys.stderr)
-    if not _is_table(options.output):
-        return HearstModel(relations).save(options.output)
-    with open_to_write(options.output) as stream:
-        stream.write(b"hyponym\thypernym\tcount\n")
-        stream.writelines(f"{x}\t{y}\t{count:.0f}\n".encode() for x, y, count in relations)
+    with _outputs.rescuing(model.save, options.output):
+        if not _is_table(options.output):
+            return HearstModel(relations).save(options.output)
+        with open_to_write(options.output) as stream:
+            stream.write(b"hyponym\thypernym\tcount\n")
+            stream.writelines(f"{x}\t{y}\t{count:.0f}\n".encode() for x, y, count in relations)
 
 
 def _project(options: argparse.Namespace) -> None:
-    _vectors.check_output(options.output, [options.vectors, options.pairs])
+    _outputs.check([options.output], [options.vectors, options.pairs])
     model = Projection(_vectors.load(options), options.pairs, options.clusters, options.negative)
     print(f"Training pairs: {model.coverage}", file=sys.stderr)
-    model.save(options.output)
+    with _outputs.rescuing(model.save, options.output):
+        model.save(options.output)
 
 
 def _predict(options: argparse.Namespace) -> None:
     path = options.model
     if _is_table(path) or native.read_kind(path) != "Projection":
         model = HearstModel(path) if _is_table(path) else HearstModel.load(path)
-        hits = model.predict(options.word, options.topn, options.method or "ppmi")
+        is_key = options.word in model.counts.key_to_index
+        word = options.word if is_key else "_".join(options.word.lower().split())  # as in `extract`
+        hits = model.predict(word, options.topn, options.method or "ppmi")
     elif options.method:
         raise ValueError(f"--method is for patterns, and {path} is a projection; leave it out")
     else:
-        hits = Projection.load(path).predict(options.word, options.topn)
+        projection = Projection.load(path)
+        hits = projection.predict(_splitting.as_trained(projection.wv, options.word), options.topn)
     _vectors.print_neighbours(hits)
 
 

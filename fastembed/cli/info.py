@@ -8,6 +8,7 @@ from fastembed._threads import thread_count
 from fastembed._version import __version__
 from fastembed.cli import _vectors
 from fastembed.formats import fasttext, native
+from fastembed.formats.keys import readable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,4 +36,4 @@ def run(options: argparse.Namespace) -> None:
             if "dv.vectors" in contents.arrays:
                 facts["documents"] = len(contents.arrays["dv.vectors"])
     for name, value in facts.items():
-        print(f"{_vectors.shown(name)}: {_vectors.shown(value)}")
+        print(f"{readable(name)}: {readable(value)}")

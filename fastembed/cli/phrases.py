@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from fastembed._files import is_device, open_to_write
-from fastembed.cli import _texts, _vectors
+from fastembed.cli import _outputs, _splitting, _texts, _vectors
 from fastembed.text.joining import PhrasedCorpus, Rules
 from fastembed.text.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
 from fastembed.text.scorers import BUILT_IN
@@ -19,7 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help="a file with a sentence on each line, or a folder of them")
     parser.add_argument("output", help="gets a line for each line of the corpus")
     _vectors.add_decoding(parser)
-    _texts.add_splitting(parser)
+    _splitting.add_flags(parser)
+    _texts.add_text_field(parser)
     parser.add_argument(
         "--min-count", type=_vectors.positive, default=5, help="ignore rarer pairs (default: 5)"
     )
@@ -48,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
     if options.delimiter.split() != [options.delimiter]:
         raise ValueError("--delimiter must not be empty or hold a space; try _")
     corpus: Any = _texts.sentences(options.corpus, options, keep_empty=True)
-    _vectors.check_output(options.output, map(str, corpus._files()))
+    _outputs.check([options.output], [options.connector_words, *_texts.inputs(options.corpus)])
     settings = {
         n: getattr(options, n) for n in ("min_count", "scoring", "delimiter", "max_vocab_size")
     }

@@ -7,7 +7,7 @@ from typing import Any
 from fastembed import _checks
 from fastembed._files import open_to_write
 from fastembed.analysis import plots
-from fastembed.cli import _vectors
+from fastembed.cli import _outputs, _splitting, _vectors
 from fastembed.formats.links import read_links, read_words
 from fastembed.models import Doc2Vec, FastText, GloVe, Word2Vec
 from fastembed.models.poincare import PoincareModel
@@ -34,7 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if (suffix := os.path.splitext(options.output)[1][1:].lower()) not in ("png", "svg"):
         raise ValueError(f"cannot tell the format of {options.output}; end it with .png or .svg")
-    _vectors.check_output(options.output, [options.vectors])
+    _outputs.check(
+        [options.output], [options.vectors, options.words_file, options.labels, options.pairs]
+    )
     figure = _checks.optional_module("matplotlib.figure", "plot").Figure((8, 7))
     model = _vectors.load(options, *(() if options.limit else _MODELS))
     kind = options.kind or ("disk" if model.file_kind.startswith("Poincare") else "pca")
@@ -59,6 +61,7 @@ def _draw(model: Any, kind: str, options: argparse.Namespace, ax: Any) -> Any:
         return plots.plot_analogies(wv, options.pairs, ax)
 
     def key_of(typed: str) -> Any:
+        typed = _splitting.as_trained(wv, typed)
         return int(typed) if typed.isdecimal() and wv.find_row(typed) is None else typed
 
     typed = [

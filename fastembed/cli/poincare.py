@@ -3,7 +3,8 @@
 import argparse
 import inspect
 
-from fastembed.cli import _vectors
+from fastembed.cli import _outputs, _vectors
+from fastembed.formats.keys import readable
 from fastembed.formats.links import as_links
 from fastembed.formats.wordnet import WordNet
 from fastembed.models.poincare import (
@@ -41,15 +42,17 @@ def run(options: argparse.Namespace) -> None:
         kv = PoincareKeyedVectors.load(options.model)
         node = _vectors.find_key(kv, options.node, "a node")
         for key, distance in [(node, 0), *kv.most_similar(node, options.topn)]:
-            print(f"{_vectors.shown(key)}\t{distance:.3f}\t{kv.norm(key):.5f}")
+            print(f"{readable(key)}\t{distance:.3f}\t{kv.norm(key):.5f}")
         return
-    _vectors.check_output(options.output, [options.edges])
+    _outputs.check([options.output], [options.edges])
     is_wordnet = options.edges == "wordnet"
     links = as_links(WordNet().hypernyms() if is_wordnet else options.edges, "child ancestor")
     if options.closure and any(weight != 1 for _, _, weight in links):
         raise ValueError("--closure has no use for weights; leave out one or the other")
     edges = transitive_closure(links) if options.closure or is_wordnet else links
+    layout = _outputs.format_of(options.output)
+    _outputs.check_keys({node for link in links for node in link[:2]}, layout)
     model = PoincareModel(edges, **{name: getattr(options, name) for name in _NUMBERS})
     model.train(options.epochs)
-    _vectors.save(model, model.kv, options.output, _vectors.output_format(options.output, None))
+    _outputs.keep(model, model.kv, options.output, layout)
     _vectors.print_neighbours([*ReconstructionEvaluation(edges, model.kv).evaluate().items()])

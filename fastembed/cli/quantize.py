@@ -5,7 +5,8 @@ import inspect
 import os
 import sys
 
-from fastembed.cli import _classifier, _texts, _vectors
+from fastembed._files import is_local, local_path
+from fastembed.cli import _classifier, _outputs, _texts
 from fastembed.cli._classifier import add_flag
 from fastembed.fasttext import load_model
 
@@ -29,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("output_path", nargs="?", metavar="output", help="default: NAME.ftz")
     add_flag(parser, "output", "NAME, or a .ftz file")
     add_flag(parser, "input", "the training file, for -retrain; - for standard input")
+    _classifier.add_reading(parser)
     for name, (kind, text) in _NUMBERS.items():
         add_flag(parser, name, text, type=kind, metavar="N")
     for name, text in _SWITCHES.items():
@@ -41,13 +43,15 @@ def run(options: argparse.Namespace) -> None:
     output = _classifier.one_of(options, "output", "quantize -output model")
     stem = _classifier.stem_of(output)
     source, output = options.model or f"{stem}.bin", f"{stem}.ftz"
-    _vectors.check_output(output, [source, getattr(options, "input", "")])
+    _outputs.check([output], [source, *_texts.inputs(getattr(options, "input", "-"))])
     model = load_model(source)
     names = inspect.signature(model.quantize).parameters
     given = {name: value for name, value in vars(options).items() if name in names}
     if "input" in given:
-        given["input"] = _texts.input_file(given["input"])
+        given["input"] = _classifier.lines(given["input"], options)
     model.quantize(**given)
-    model.save_model(output)
+    with _outputs.rescuing(model.save_model, output, ".ftz"):
+        model.save_model(output)
     if given.get("verbose", 1) > 0:
-        print(f"Saved {output}: {os.path.getsize(output):,} bytes", file=sys.stderr)
+        size = f": {os.path.getsize(local_path(output)):,} bytes" if is_local(output) else ""
+        print(f"Saved {output}{size}", file=sys.stderr)

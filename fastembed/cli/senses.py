@@ -5,7 +5,8 @@ import sys
 from typing import Any
 
 from fastembed._files import is_plain_file
-from fastembed.cli import _texts, _vectors
+from fastembed.cli import _outputs, _splitting, _texts, _vectors
+from fastembed.formats.keys import readable
 from fastembed.senses import AutoExtend, SenseGram, SenseModel
 
 _SENSEGRAM = {
@@ -38,7 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     tag.add_argument("corpus", nargs="?", default="-", help="default: standard input")
     tag.add_argument("--window", type=_vectors.positive, default=10, help="words on each side")
     _vectors.add_decoding(tag)
-    _texts.add_splitting(tag)
+    _splitting.add_flags(tag)
+    _texts.add_text_field(tag)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -46,20 +48,24 @@ def run(options: argparse.Namespace) -> None:
         return _induce(options)
     model = SenseModel.load(options.model, "r" if is_plain_file(options.model) else None)
     if options.action == "tag":
-        _texts.follow_model(options, model)
-        for sentence in _texts.sentences(options.corpus, options, keep_empty=True):
-            print(*model.tag(sentence, options.window))
-        return
+        return _tag(model, options)
     for word in options.words:
         for key, share in model.senses_of(_vectors.find_key(model.wv, word)).items():
-            near = " ".join(
-                _vectors.shown(other) for other, _ in model.neighbors(key, options.topn)
-            )
-            print(f"{_vectors.shown(key)}\t{share:.0%}\t{near}")
+            near = " ".join(readable(other) for other, _ in model.neighbors(key, options.topn))
+            print(f"{readable(key)}\t{share:.0%}\t{near}")
+
+
+def _tag(model: SenseModel, options: argparse.Namespace) -> None:
+    _splitting.follow(options, model)
+    known, unknown, total = model.wv.key_to_index.keys(), 0, 0
+    for sentence in _texts.sentences(options.corpus, options, keep_empty=True):
+        print(*model.tag(sentence, options.window))
+        unknown, total = unknown + known.isdisjoint(sentence), total + 1
+    _texts.report_unknown(unknown, total)
 
 
 def _induce(options: argparse.Namespace) -> None:
-    _vectors.check_output(options.output, [options.vectors])
+    _outputs.check([options.output], [options.vectors, options.lexicon, options.relations])
     flags = {"sensegram": (*_SENSEGRAM, "sense_words"), "autoextend": ("lexicon", "relations")}
     given: dict[str, Any] = {}
     for method, names in flags.items():
@@ -67,9 +73,13 @@ def _induce(options: argparse.Namespace) -> None:
             if method != options.method:
                 raise ValueError(f"--{name.replace('_', '-')} needs --method {method}")
             given[name] = getattr(options, name)
+    wv, layout = _vectors.load(options), _outputs.format_of(options.output)
+    _outputs.check_keys(wv.index_to_key, layout)
     if "sense_words" in given:
-        given["sense_words"] = _texts.sense_words(given["sense_words"])
+        lowercase = bool((wv.text_splitting or {}).get("lowercase"))
+        given["sense_words"] = _texts.sense_words(given["sense_words"], lowercase)
     kind = SenseGram if options.method == "sensegram" else AutoExtend
-    model = kind(_vectors.load(options), workers=options.workers, **given)
+    model = kind(wv, workers=options.workers, **given)
+    model.wv.text_splitting = model.sv.text_splitting = wv.text_splitting
     print(f"Found {len(model.sv):,} senses of {len(model.wv):,} words", file=sys.stderr)
-    _vectors.save(model, model.sv, options.output, _vectors.output_format(options.output, None))
+    _outputs.keep(model, model.sv, options.output, layout)

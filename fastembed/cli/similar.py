@@ -4,8 +4,8 @@ import argparse
 from contextlib import suppress
 from typing import Any
 
-from fastembed.analysis.pooling import Pooler
-from fastembed.cli import _texts, _vectors
+from fastembed.analysis.means import WordMeans
+from fastembed.cli import _splitting, _vectors
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.vectors.search import unit
 
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--among", choices=("documents", "words"), help="default: documents, if any"
     )
     parser.add_argument("-n", "--topn", type=_vectors.positive, default=10, help="how many")
-    _texts.add_splitting(parser)
+    _splitting.add_flags(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -35,8 +35,9 @@ def run(options: argparse.Namespace) -> None:
     model, wv = (loaded, loaded.wv) if isinstance(loaded, Doc2Vec) else (None, loaded)
     if wv.file_kind == "PoincareKeyedVectors":
         raise ValueError(f"{options.vectors} holds a hierarchy; use `fastembed poincare show`")
-    _texts.follow_model(options, model)
-    texts = [_texts.words_of(text, options) for text in options.text]
+    if options.text:
+        _splitting.follow(options, loaded)
+    texts = [_splitting.words_of(text, vars(options)) for text in options.text]
     if not all(any(word in wv for word in words) for words in texts):
         raise ValueError("no word of the text is in the vocabulary; try --lowercase or --tokenize")
     if model:
@@ -46,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
     keys, others = (
         [_vectors.find_key(wv, w) for w in side] for side in (options.words, options.minus)
     )
-    vectors = list(unit(Pooler(wv).transform(texts))) if texts else []
+    vectors = list(unit(WordMeans(wv).transform(texts))) if texts else []
     _vectors.print_neighbours(wv.most_similar(keys + vectors, others, topn=options.topn))
 
 

@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from fastembed._files import open_to_write
-from fastembed.cli import _classifier, _texts, _vectors
+from fastembed.cli import _classifier, _outputs, _texts
 from fastembed.cli._classifier import add_flag
 from fastembed.fasttext import train_supervised
 from fastembed.fasttext._settings import AUTOTUNING, SUPERVISED, TRAINING, Settings
@@ -56,6 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "input", "the same")
     add_flag(parser, "output", "the same")
     add_flag(parser, "saveOutput", "write the labels' rows to NAME.output", action="store_true")
+    _classifier.add_reading(parser)
     defaults = vars(Settings()) | SUPERVISED
     for name, text in _SETTINGS.items():
         default = defaults[name]
@@ -73,12 +74,16 @@ def run(options: argparse.Namespace) -> None:
         {"model": output} if stem != output else {"model": stem + suffix, "words": stem + ".vec"}
     )
     paths |= {"labels": stem + ".output"} if "saveOutput" in options else {}
-    for path in paths.values():
-        _vectors.check_output(path, [source, given.get("pretrainedVectors", "")])
+    inputs = [*_texts.inputs(source), given.get("pretrainedVectors")]
+    if validation := given.get("autotuneValidationFile"):
+        inputs += _texts.inputs(validation)
+        given["autotuneValidationFile"] = _classifier.lines(validation, options)
+    _outputs.check(paths.values(), inputs)
     began = time.perf_counter()
-    model = train_supervised(_texts.input_file(source), **given)
+    model = train_supervised(_classifier.lines(source, options), **given)
     seconds, network = time.perf_counter() - began, model._network
-    model.save_model(paths["model"])
+    with _outputs.rescuing(model.save_model, paths["model"], suffix):
+        model.save_model(paths["model"])
     if "words" in paths:
         _write_rows(paths["words"], network.lexicon.words, network.vocabulary_vectors)
     if "labels" in paths:

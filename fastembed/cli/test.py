@@ -3,8 +3,9 @@
 import argparse
 import math
 
-from fastembed.cli import _classifier, _texts, _vectors
+from fastembed.cli import _classifier
 from fastembed.fasttext import load_model
+from fastembed.formats.keys import readable
 
 ALIASES = ("test-label",)  # fastText's name for --per-label
 _MEASURES = {"F1-Score": "f1score", "Precision": "precision", "Recall": "recall"}
@@ -17,13 +18,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     model, k = load_model(options.model), options.k
-    meter = model._meter(_texts.input_file(options.file), k, options.threshold)
+    meter = model._meter(_classifier.lines(options.file, options), k, options.threshold)
     if options.per_label or options.command in ALIASES:
-        for label in model.get_labels(on_unicode_error="surrogateescape"):
+        for label in meter.labels:
             scores = meter.scores(label)
             for title, name in _MEASURES.items():
                 score = "-" * 8 if math.isnan(scores[name]) else f"{scores[name]:.6f}"
                 print(f"{title} : {score}", end="  ")
-            print("", _vectors.shown(label))
+            print("", readable(label.decode(errors="backslashreplace")))
     scores = meter.scores()
     print(f"N\t{meter.lines}\nP@{k}\t{scores['precision']:.3g}\nR@{k}\t{scores['recall']:.3g}")

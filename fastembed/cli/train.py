@@ -10,10 +10,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from fastembed import _checks, presets
-from fastembed.cli import _texts, _vectors
+from fastembed.cli import _outputs, _runs, _splitting, _texts, _vectors
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
 from fastembed.distributed import ClusterCorpus
 from fastembed.models._base import Model
+from fastembed.models.callbacks import CallbackAny2Vec
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import OUTPUTS, GloVe
@@ -82,7 +83,7 @@ _WEIGHTS = {
     "shift": "svd: subtract its logarithm from PMI",
     "power": "svd: the power of the singular values",
 }
-_RUNS = {"checkpoint", "checkpoint_minutes", "deterministic"}
+_RUNS = set(_runs.NAMES)
 _WINDOWS = {*_NUMBERS, *_SWITCHES, *_RUNS, "memory_limit", "temp_dir", "text_field"}
 _COUNTS = {*_COUNTING, "memory_limit", "temp_dir", "vector_size", "window", "seed", "workers"}
 _COUNTS |= {"min_count", "max_vocab_size", "max_final_vocab", "text_field"}
@@ -101,9 +102,9 @@ _FLAGS_OF = {
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help=_texts.CORPUS_HELP)
     parser.add_argument("output", help="where to save the result")
-    _vectors.add_output_format(parser)
+    _outputs.add_format(parser)
     _vectors.add_decoding(parser)
-    _texts.add_splitting(parser)
+    _splitting.add_flags(parser)
     model = parser.add_argument_group("model", "Defaults are gensim's, except for --workers.")
     model.add_argument(
         "--model", choices=_FLAGS_OF, help="cbow and skipgram are the same as --sg 0 and 1"
@@ -152,12 +153,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     cluster.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
     text = "train on a new, local Dask cluster of this many single-threaded workers"
     cluster.add_argument("--processes", type=_vectors.positive, metavar="N", help=text)
-    large.add_argument("--checkpoint", metavar="FILE", help="save here, and resume if it exists")
-    _add_setting(
-        large, "checkpoint_minutes", "between saves", "each epoch", type=float, metavar="N"
-    )
-    text = "give the same bytes for a seed and a number of workers"
-    _add_setting(large, "deterministic", text, 0, type=int, nargs="?", const=1)
+    _runs.add_flags(large)
 
 
 def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> None:
@@ -171,28 +167,44 @@ def run(options: argparse.Namespace) -> None:
     settings = _settings(name, options)
     # With the preset alone, .bin stays word2vec's format.
     is_fasttext = name == "fasttext" and bool(options.model or options.format)
-    layout = _vectors.output_format(options.output, options.format, is_fasttext)
+    layout = _outputs.format_of(options.output, options.format, is_fasttext)
     reader: Any = (_texts.documents if name == "doc2vec" else _texts.sentences)(
         options.corpus, options
     )
-    _vectors.check_output(options.output, map(str, reader._files()))
+    settings |= _runs.checked_settings(options, [options.output], _texts.inputs(options.corpus))
+    rule: dict[str, Any] | None = _splitting.rule_of(options)
     if (encoded := open_if_encoded(options.corpus)) is not None:
-        if any(_texts.splitting_of(options).values()) or options.text_field or options.tag_field:
+        if any(_splitting.rule_of(options).values()) or options.text_field or options.tag_field:
             raise ValueError(
                 f"{options.corpus} is split into words already; give that flag to encode"
             )
-        reader = encoded
+        reader, rule = encoded, getattr(encoded, "text_splitting", None)
     if name == "svd":
         if options.scheduler or options.processes:
             raise ValueError("--model svd runs on one machine; leave out the cluster")
-        wv = _reduce_counts(reader, settings)
-        return _vectors.save(wv, wv, options.output, layout)
+        wv = _reduce_counts(reader, settings, layout)
+        wv.text_splitting = rule
+        return _outputs.keep(wv, wv, options.output, layout)
+    settings["callbacks"] = [_Preparation(rule, layout)]
     with _on_cluster(reader, options) as corpus, saving_on_signals():
         model = train_and_report(corpus, None, _MODELS[name], **settings)
     units = model.dv if isinstance(model, Doc2Vec) else getattr(model, "sv", model.wv)
-    if units is not model.wv:
-        vars(model)["text_splitting"] = _texts.splitting_of(options)
-    _vectors.save(model, units, options.output, layout)
+    model.wv.text_splitting = rule  # again, since a finished run that is resumed calls nothing
+    _outputs.keep(model, units, options.output, layout)
+
+
+class _Preparation(CallbackAny2Vec):
+    """Once the keys are known, refuse any that the output cannot hold, before they are trained.
+
+    The rule is set this early so that checkpoints have it too.
+    """
+
+    def __init__(self, rule: dict[str, Any] | None, layout: str) -> None:
+        self._rule, self._layout = rule, layout
+
+    def on_train_begin(self, model: Any) -> None:
+        _outputs.check_keys(getattr(model, "dv", model.wv).index_to_key, self._layout)
+        model.wv.text_splitting = self._rule
 
 
 @contextmanager
@@ -235,14 +247,14 @@ def _settings(model: str, options: argparse.Namespace) -> dict[str, Any]:
             raise ValueError(f"--preset trains with subwords, unlike --model {model}; give one")
         given = {**presets.BEST, **given}
     if "sense_words" in given:
-        given["sense_words"] = _texts.sense_words(given["sense_words"])
+        given["sense_words"] = _texts.sense_words(given["sense_words"], options.lowercase)
     if model == "glove":
         given.setdefault("compute_loss", False)
         given["output"] = given.pop("keep", "sum")
     return {"workers": -1} | {name: given[name] for name in given.keys() - _FIELDS}
 
 
-def _reduce_counts(reader: LineSentence, settings: dict[str, Any]) -> KeyedVectors:
+def _reduce_counts(reader: LineSentence, settings: dict[str, Any], layout: str) -> KeyedVectors:
     weighing, reducing = (
         {name: settings.pop(name, _defaults(step)[name]) for name in names}
         for step, names in ((ppmi, ("smoothing", "shift")), (svd, ("vector_size", "power", "seed")))
@@ -251,6 +263,7 @@ def _reduce_counts(reader: LineSentence, settings: dict[str, Any]) -> KeyedVecto
     reduction.check_settings(**reducing)
     began = time.perf_counter()
     weights = ppmi(Cooccurrences(reader, **settings), **weighing)
+    _outputs.check_keys(weights.index_to_key, layout)
     wv = svd(weights, workers=settings["workers"], **reducing)
     seconds = time.perf_counter() - began
     cells = weights.matrix.nnz

@@ -3,8 +3,8 @@
 import re
 import sys
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
-from itertools import filterfalse
 
 # What str.split() splits at.
 WHITESPACE = (
@@ -18,16 +18,17 @@ _EMOJI_SELECTORS = "\ufe0e\ufe0f"  # marks by category, but they follow symbols
 _FASTTEXT_TOKEN = re.compile(f"[^{FASTTEXT_SEPARATORS}]+".encode())
 
 
-def _is_word_character(character: str) -> bool:
-    """Whether this is a letter, a digit, a combining mark or a joiner."""
-    is_spelling = unicodedata.category(character)[0] in "LMN" or character in _JOINERS
-    return is_spelling and character not in _EMOJI_SELECTORS
+def punctuation_in(characters: Iterable[str]) -> str:
+    """Return those that are no part of a word: all but letters, digits, marks and joiners."""
+    category = unicodedata.category
+    found = "".join(x for x in characters if category(x)[0] not in "LMN" or x in _EMOJI_SELECTORS)
+    return re.sub(f"[{_JOINERS}]", "", found)
 
 
 @cache
 def punctuation() -> str:
-    """Return every character that is no part of a word, except NUL, which betrays a binary file."""
-    return "".join(filterfalse(_is_word_character, map(chr, range(1, sys.maxunicode + 1))))
+    """Return all the punctuation there is, except NUL, which betrays a binary file."""
+    return punctuation_in(map(chr, range(1, sys.maxunicode + 1)))
 
 
 def fasttext_tokens(text: bytes) -> list[bytes]:

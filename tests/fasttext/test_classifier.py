@@ -269,7 +269,7 @@ def test_other_misuse(fit, tmp_path):
         fit(epochs=3)
     with pytest.raises(RuntimeError, match="lower lr"):
         fit(lr=1e6)
-    with pytest.raises(ValueError, match="table.*comma"):
+    with pytest.raises(ValueError, match=r"table.*comma"):
         fit(write(tmp_path / "table.csv", [["__label__a,some", "text"]]))
     model = fit()
     with pytest.raises(ValueError, match="k must"):
