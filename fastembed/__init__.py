@@ -1,8 +1,10 @@
 """Fast word and document embeddings on a CPU, with gensim's API."""
 
 import sys
+from typing import TYPE_CHECKING
 
 from fastembed import (
+    _lazy,
     _left_out,
     analysis,
     counts,
@@ -21,8 +23,6 @@ from fastembed import (
 )
 from fastembed._native.simd import simd_level
 from fastembed._version import __version__
-from fastembed.analysis.pooling import Pooler
-from fastembed.fasttext import TextClassifier
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
@@ -30,14 +30,16 @@ from fastembed.models.word2vec import Word2Vec
 from fastembed.text.phrases import Phrases
 from fastembed.vectors.keyed import KeyedVectors
 
+if TYPE_CHECKING:
+    from fastembed.analysis.pooling import Pooler as Pooler
+    from fastembed.fasttext._estimator import TextClassifier as TextClassifier
+
 __all__ = [
     "Doc2Vec",
     "FastText",
     "GloVe",
     "KeyedVectors",
     "Phrases",
-    "Pooler",
-    "TextClassifier",
     "Word2Vec",
     "__version__",
     "analysis",
@@ -57,6 +59,9 @@ __all__ = [
     "utils",
 ]
 
+_lazy.export_estimators(
+    __name__, Pooler="fastembed.analysis.pooling", TextClassifier="fastembed.fasttext._estimator"
+)
 _left_out.explain_in(
     *(sys.modules[__name__], models, parsing, scripts),
     *(matutils, similarities, utils, parsing.preprocessing, test.utils),

@@ -1,5 +1,8 @@
 """What is done with trained vectors."""
 
+from typing import TYPE_CHECKING
+
+from fastembed import _lazy
 from fastembed.analysis import bias, plots
 from fastembed.analysis.alignment import Alignment
 from fastembed.analysis.bias_report import write_bias_report
@@ -9,13 +12,14 @@ from fastembed.analysis.documents import (
     read_sentence_pairs,
     triplet_accuracy,
 )
-from fastembed.analysis.pooling import Pooler
 from fastembed.text.texts import ENGLISH_STOP_WORDS
+
+if TYPE_CHECKING:
+    from fastembed.analysis.pooling import Pooler as Pooler
 
 __all__ = [
     "ENGLISH_STOP_WORDS",
     "Alignment",
-    "Pooler",
     "bias",
     "make_triplets",
     "pair_correlation",
@@ -24,3 +28,5 @@ __all__ = [
     "triplet_accuracy",
     "write_bias_report",
 ]
+
+_lazy.export_estimators(__name__, Pooler="fastembed.analysis.pooling")

@@ -1,14 +1,13 @@
 """Vectors for texts, as a scikit-learn transformer."""
 
-import numpy as np
+from copy import copy
+from typing import Any
 
-from fastembed._estimator import TextTransformer
-from fastembed.analysis.means import WEIGHTINGS, WordMeans
-
-__all__ = ["WEIGHTINGS", "Pooler"]
+from fastembed._sklearn import ClassNamePrefixFeaturesOutMixin, TextEstimator, TransformerMixin
+from fastembed.analysis.means import WordMeans
 
 
-class Pooler(TextTransformer, WordMeans):
+class Pooler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator, WordMeans):
     """Turns texts into weighted means of their words' vectors, as a scikit-learn transformer.
 
     Texts are given as for `Tfidf`. Words without a vector are left out, and a text that has no
@@ -47,12 +46,24 @@ class Pooler(TextTransformer, WordMeans):
     [[0.5, 0.5], [1.0, 0.0], [0.0, 0.0]]
     """
 
-    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        return np.array([f"pooler{column}" for column in range(self.wv.vector_size)], object)
+    # `set_output` wraps only the methods that a class itself defines.
+    transform = WordMeans.transform
+    fit_transform = WordMeans.fit_transform
+
+    @property
+    def _n_features_out(self) -> int:
+        self._check_fitted()
+        return self.wv.vector_size
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._is_fitted()
 
-    def __sklearn_clone__(self) -> "Pooler":
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = self.weighting != "mean"
+        return tags
+
+    def __sklearn_clone__(self) -> Any:
         """Clones share the word vectors, which are large and never written to."""
-        return type(self)(**self.get_params())
+        without_vectors = copy(self).set_params(wv=None)
+        return TextEstimator.__sklearn_clone__(without_vectors).set_params(wv=self.wv)

@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._estimator import TextTransformer
+from fastembed._sklearn import (
+    ClassNamePrefixFeaturesOutMixin,
+    TextEstimator,
+    TransformerMixin,
+    clone,
+)
 from fastembed.counts.reduction import check_settings, decompose, named_rows, powers
 from fastembed.counts.sparse import checked_keys
 from fastembed.counts.tfidf import Tfidf
 from fastembed.formats.fields import Array, Field, Group, Part
-from fastembed.formats.saveable import Saveable
 from fastembed.text.texts import Texts
 from fastembed.vectors.keyed import KeyedVectors
 
 
-class LSA(TextTransformer, Saveable):
+class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
     """Word and document vectors from the truncated SVD of a TF-IDF matrix, U S V'.
 
     Parameters
@@ -65,7 +69,8 @@ class LSA(TextTransformer, Saveable):
         check_settings(self.vector_size, self.power, self.seed)
         if not isinstance(self.tfidf, Tfidf | None):
             raise TypeError(f"tfidf must be a Tfidf or None, not {type(self.tfidf).__name__}")
-        tfidf = Tfidf(**self.tfidf.get_params() if self.tfidf else {})
+        # Its rows must stay sparse, even if scikit-learn is set to give DataFrames.
+        tfidf = clone(self.tfidf or Tfidf()).set_output(transform="default")
         matrix = tfidf.fit_transform(X).astype(np.float32)
         keys = checked_keys("keys", keys, matrix.shape[0])
         _, values, right = decompose(matrix, int(self.vector_size), int(self.seed), self.workers)
@@ -74,8 +79,10 @@ class LSA(TextTransformer, Saveable):
         self.dv = named_rows(keys, self._project(matrix))
         return self
 
-    def fit_transform(self, X: Texts, y: object = None) -> np.ndarray:
-        return np.array(self.fit(X).dv.vectors)
+    def fit_transform(
+        self, X: Texts, y: object = None, keys: Iterable[Any] | None = None
+    ) -> np.ndarray:
+        return np.array(self.fit(X, y, keys).dv.vectors)
 
     def transform(self, X: Texts) -> np.ndarray:
         """Return a float32 row for each text, in the space of `dv`; zeros if no term is known."""
@@ -86,17 +93,12 @@ class LSA(TextTransformer, Saveable):
         rows = matrix @ self.wv.vectors[: matrix.shape[1]]
         return np.asarray(rows * powers(self.singular_values_, -1).astype(np.float32), np.float32)
 
-    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        self._check_fitted()
-        return np.array([f"lsa{column}" for column in range(self.wv.vector_size)], object)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "dv")
-
-    def _check_before_saving(self) -> None:
-        self._check_fitted()
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.singular_values_)
 
     def _finish_loading(self) -> None:
-        self.tfidf = Tfidf(**self.tfidf_.get_params())
+        self.tfidf = clone(self.tfidf_)
+        self.tfidf_.set_output(transform="default")
         if self.singular_values_.shape != (self.wv.vector_size,):
             raise ValueError("its singular values do not fit its vectors")

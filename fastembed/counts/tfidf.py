@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._estimator import TextTransformer
+from fastembed._sklearn import TextEstimator, TransformerMixin
 from fastembed.counts.sparse import each_block, row_sums
 from fastembed.counts.terms import IDF, STOP_WORDS_FIELD, count_all_terms, count_terms, text_counts
 from fastembed.formats.fields import Array, Field, Group, Keys
-from fastembed.formats.saveable import Saveable
 from fastembed.text.texts import Texts, encode_texts, stop_word_set
 
 _CHOICES = {"tf": ("raw", "binary", "log", "augmented"), "idf": (*IDF,), "norm": ("l2", "l1", None)}
 
 
-class Tfidf(TextTransformer, Saveable):
+class Tfidf(TransformerMixin, TextEstimator):
     """Turns texts into sparse rows of weighted term counts, as a scikit-learn transformer.
 
     Texts are all strings, all lists of tokens, a reader such as `LineSentence`, or the
@@ -95,9 +94,6 @@ class Tfidf(TextTransformer, Saveable):
         self._check_fitted()
         return np.fromiter(self.vocabulary_, object, len(self.vocabulary_))
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "idf_")
-
     def _check_choices(self) -> None:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
@@ -140,9 +136,6 @@ class Tfidf(TextTransformer, Saveable):
         if not self.idf_.all():
             matrix.eliminate_zeros()
         return matrix
-
-    def _check_before_saving(self) -> None:
-        self._check_fitted()
 
     def _finish_loading(self) -> None:
         if self.idf_.shape != (len(self.vocabulary_),) or not np.isfinite(self.idf_).all():

@@ -1,7 +1,9 @@
 """fastText's Python API: ``import fastembed.fasttext as fasttext``."""
 
+from typing import TYPE_CHECKING
+
+from fastembed import _lazy
 from fastembed.fasttext import FastText, util
-from fastembed.fasttext._estimator import TextClassifier
 from fastembed.fasttext.FastText import (
     BOW,
     EOS,
@@ -15,12 +17,14 @@ from fastembed.fasttext.FastText import (
     train_unsupervised,
 )
 
+if TYPE_CHECKING:
+    from fastembed.fasttext._estimator import TextClassifier as TextClassifier
+
 __all__ = [
     "BOW",
     "EOS",
     "EOW",
     "FastText",
-    "TextClassifier",
     "cbow",
     "load_model",
     "skipgram",
@@ -30,3 +34,5 @@ __all__ = [
     "train_unsupervised",
     "util",
 ]
+
+_lazy.export_estimators(__name__, TextClassifier="fastembed.fasttext._estimator")

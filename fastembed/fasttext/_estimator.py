@@ -1,4 +1,4 @@
-"""The classifier under scikit-learn's conventions, without depending on it."""
+"""The classifier under scikit-learn's conventions."""
 
 import io
 import os
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastembed._estimator import Estimator, column_of
 from fastembed._progress import progress_shown
+from fastembed._sklearn import ClassifierMixin, TextEstimator
 from fastembed.fasttext._examples import examples_of
 from fastembed.fasttext._model import as_text
 from fastembed.fasttext._network import Network
@@ -18,7 +18,7 @@ from fastembed.fasttext._training import trained, untrained
 from fastembed.formats import native
 from fastembed.formats.fields import Field, Group, Keys, Part
 from fastembed.formats.native import Contents
-from fastembed.formats.saveable import Saveable
+from fastembed.text.texts import column_of
 
 _SAVED_ARGUMENTS = "lr dim epoch minCount minn maxn neg wordNgrams loss bucket thread lrUpdateRate"
 
@@ -40,7 +40,7 @@ class _NetworkPart(Part):
         contents.include(key, value.contents())
 
 
-class TextClassifier(Estimator, Saveable):
+class TextClassifier(ClassifierMixin, TextEstimator):
     """fastText's classifier for texts in memory, each with one label.
 
     It works in scikit-learn's pipelines and searches. The arguments and defaults are those of
@@ -59,7 +59,6 @@ class TextClassifier(Estimator, Saveable):
     """
 
     file_kind = "TextClassifier"
-    _estimator_type = "classifier"
     saved_fields = (
         Group("arguments", *map(Field, (*_SAVED_ARGUMENTS.split(), "verbose", "seed"))),
         Group("arguments", Field("pretrainedVectors", saved_as=lambda path: os.fspath(path or ""))),
@@ -87,9 +86,7 @@ class TextClassifier(Estimator, Saveable):
         pretrainedVectors: str | os.PathLike[str] = "",
         seed: int = 0,
     ) -> None:
-        vars(self).update(
-            (name, value) for name, value in locals().items() if name in self._defaults()
-        )
+        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
     def fit(self, X: Iterable[str], y: ArrayLike) -> "TextClassifier":
         """Train on texts and their labels, which may be of any one sortable type."""
@@ -116,7 +113,7 @@ class TextClassifier(Estimator, Saveable):
         return table / table.sum(axis=1, keepdims=True)
 
     def score(self, X: Iterable[str], y: ArrayLike, sample_weight: Any = None) -> float:
-        """Return the accuracy."""
+        """Return the accuracy. Unlike scikit-learn's own, this takes labels such as 0.5."""
         predicted = self.predict(X)
         classes, targets = _classes(y, len(predicted))
         return float(np.average(predicted == classes[targets], weights=sample_weight))
@@ -125,11 +122,8 @@ class TextClassifier(Estimator, Saveable):
         return "_network" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn import utils  # only scikit-learn calls this
-
-        tags = utils.Tags("classifier", utils.TargetTags(required=True))
-        tags.classifier_tags, tags.non_deterministic = utils.ClassifierTags(), self.thread != 1
-        tags.input_tags = utils.InputTags(one_d_array=True, two_d_array=False, string=True)
+        tags = super().__sklearn_tags__()
+        tags.non_deterministic = self.thread != 1
         return tags
 
     def _hold(self, network: Network, classes: np.ndarray) -> None:
@@ -139,8 +133,7 @@ class TextClassifier(Estimator, Saveable):
         self._network, self.classes_ = network.without_prefix(), classes
 
     def _fitted(self) -> Network:
-        if not self.__sklearn_is_fitted__():
-            raise self._not_fitted()
+        self._check_fitted()
         self._network = self._network.with_threads(self.thread)
         return self._network
 
@@ -154,15 +147,14 @@ class TextClassifier(Estimator, Saveable):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(self._defaults() | state)
+        self.__dict__.update(vars(TextClassifier()) | state)
         if "_network" in state:
             network = Network.from_contents(native.load(io.BytesIO(state["_network"])))
             self._hold(network, self.classes_)
 
-    def _check_before_saving(self) -> None:
-        self._fitted()
-
     def _finish_loading(self) -> None:
+        # Arguments that a file does not hold get their defaults.
+        self.__dict__.update(vars(TextClassifier()) | vars(self))
         self._hold(self._network, self.classes_)
 
 

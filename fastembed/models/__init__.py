@@ -1,6 +1,8 @@
 """The models, under gensim's module paths."""
 
-from fastembed.fasttext import TextClassifier
+from typing import TYPE_CHECKING
+
+from fastembed import _lazy
 from fastembed.models import (
     callbacks,
     doc2vec,
@@ -22,6 +24,9 @@ from fastembed.text.phrases import Phrases
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.subword import FastTextKeyedVectors
 
+if TYPE_CHECKING:
+    from fastembed.fasttext._estimator import TextClassifier as TextClassifier
+
 __all__ = [
     "FAST_VERSION",
     "BackMappingTranslationMatrix",
@@ -32,7 +37,6 @@ __all__ = [
     "GloVe",
     "KeyedVectors",
     "Phrases",
-    "TextClassifier",
     "TranslationMatrix",
     "Word2Vec",
     "callbacks",
@@ -45,3 +49,5 @@ __all__ = [
     "translation_matrix",
     "word2vec",
 ]
+
+_lazy.export_estimators(__name__, TextClassifier="fastembed.fasttext._estimator")

@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from fastembed import FastText, Pooler, Word2Vec
-from fastembed.analysis.pooling import WEIGHTINGS
+from fastembed.analysis.means import WEIGHTINGS
 from fastembed.models.doc2vec import TaggedLineDocument
 
 LISTS = [[f"w{n}" for n in row] for row in np.random.default_rng(0).integers(40, size=(50, 12))]
