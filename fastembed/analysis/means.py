@@ -28,7 +28,16 @@ from fastembed.vectors.search import unit
 Fitted = TypeVar("Fitted", bound="WordMeans")
 
 WEIGHTINGS = ("mean", "tfidf", "sif")
-_ARGUMENTS = ("weighting", "a", "components", "normalize_words", "lowercase", "tokenize")
+_ARGUMENTS = ("weighting", "a", "components", "normalize_words")
+
+
+def _choice_field(name: str) -> Field:
+    """A choice is saved as 0 or 1, because in the first release's files false is no choice."""
+    return Field(
+        name,
+        saved_as=lambda choice: None if choice is None else int(bool(choice)),
+        loaded_as=lambda saved: None if saved is None or saved is False else bool(saved),
+    )
 
 
 class WordMeans(Saveable):
@@ -40,7 +49,7 @@ class WordMeans(Saveable):
     file_kind = "Pooler"
     saved_fields = (
         Part("wv", kind=KeyedVectors),
-        Group("arguments", *map(Field, _ARGUMENTS)),
+        Group("arguments", *map(Field, _ARGUMENTS), *map(_choice_field, ("lowercase", "tokenize"))),
         STOP_WORDS_FIELD,
         Table("word_counts", values_key="word_counts.values", default=None),
         Table("weights_", "weights", values_key="weights.values"),
@@ -58,8 +67,8 @@ class WordMeans(Saveable):
         components: int = 1,
         word_counts: Mapping[Any, float] | None = None,
         normalize_words: bool = False,
-        lowercase: bool = False,
-        tokenize: bool = False,
+        lowercase: bool | None = None,
+        tokenize: bool | None = None,
     ) -> None:
         self.wv, self.weighting, self.stop_words = wv, weighting, stop_words
         self.a, self.components, self.word_counts = a, components, word_counts
@@ -93,7 +102,13 @@ class WordMeans(Saveable):
             )
         if self.weighting not in WEIGHTINGS:
             raise ValueError(f"weighting must be one of {WEIGHTINGS}, not {self.weighting!r}")
-        return encode_texts(texts, self.lowercase, self.tokenize)
+        rule = dict(self.wv.text_splitting or {})
+        if self.lowercase is not None:
+            rule["lowercase"] = self.lowercase
+        if self.tokenize is not None:
+            rule |= {"tokenize": self.tokenize, "separators": None}
+        lowercase, tokenize = bool(rule.get("lowercase")), bool(rule.get("tokenize"))
+        return encode_texts(texts, lowercase, tokenize, rule.get("separators"))
 
     def _fit(self, corpus: Corpus) -> None:
         texts, weights, unseen = len(corpus.offsets) - 1, {}, 1.0

@@ -28,7 +28,8 @@ class Pooler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator, W
     normalize_words
         Scale each word's vector to unit length first.
     lowercase, tokenize
-        For strings: lower-case them; split at everything but letters and digits, not only spaces.
+        For strings and paths: lower-case them; split at all but letters and digits, not only at
+        spaces. None follows `wv.text_splitting`, the rule that the vectors were trained with.
 
     Attributes
     ----------

@@ -76,6 +76,9 @@ class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
         _, values, right = decompose(matrix, int(self.vector_size), int(self.seed), self.workers)
         self.tfidf_, self.singular_values_ = tfidf, values
         self.wv = named_rows(list(tfidf.vocabulary_), right * powers(values, self.power))
+        if tfidf.lowercase or tfidf.tokenize:
+            rule = {"lowercase": bool(tfidf.lowercase), "tokenize": bool(tfidf.tokenize)}
+            self.wv.text_splitting = rule | {"separators": None}
         self.dv = named_rows(keys, self._project(matrix))
         return self
 

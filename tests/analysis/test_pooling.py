@@ -1,3 +1,5 @@
+import io
+import json
 import pickle
 
 import numpy as np
@@ -11,6 +13,8 @@ from sklearn.pipeline import make_pipeline
 
 from fastembed import FastText, Pooler, Word2Vec
 from fastembed.analysis.means import WEIGHTINGS
+from fastembed.counts import LSA, Tfidf
+from fastembed.formats import native
 from fastembed.models.doc2vec import TaggedLineDocument
 
 LISTS = [[f"w{n}" for n in row] for row in np.random.default_rng(0).integers(40, size=(50, 12))]
@@ -54,6 +58,46 @@ def test_subword_vectors_cover_unknown_words(tmp_path):
     wv = FastText(topics(50), **TOY).wv
     Pooler(wv, lowercase=True, tokenize=True).save(tmp_path / "p")
     assert_allclose(Pooler.load(tmp_path / "p").transform(["T0w1s!"])[0], wv["t0w1s"], atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("rule", "chosen", "words"),
+    [
+        ({"lowercase": True, "tokenize": True}, {}, "w1 w2 w3 w4"),
+        ({"lowercase": True, "separators": ", "}, {}, "w1 w2 w4"),
+        ({"lowercase": True, "tokenize": True}, {"lowercase": False}, "w2 w3 w4"),
+        ({"lowercase": True, "separators": ", "}, {"tokenize": False}, "w4"),
+        ({"tokenize": True}, {"lowercase": True}, "w1 w2 w3 w4"),
+        ({}, {}, "w4"),
+    ],
+)
+def test_texts_are_split_as_the_vectors_were_unless_told(wv, rule, chosen, words, tmp_path):
+    wv.text_splitting = {"lowercase": False, "tokenize": False, "separators": None} | rule
+    (path := tmp_path / "texts.txt").write_text(text := "W1,w2 w3! w4")
+    (pooler := Pooler(wv, **chosen)).save(tmp_path / "p")
+    for each in (pooler, Pooler.load(tmp_path / "p")):
+        for texts in ([text], path):
+            assert_allclose(each.transform(texts), [wv[words.split()].mean(axis=0)], atol=1e-6)
+
+
+def test_a_released_pooler_follows_the_rule_that_the_command_gave_it(wv):
+    contents = Pooler(wv).to_contents()
+    contents.settings["arguments"] |= {"lowercase": False, "tokenize": False}
+    contents.settings["added"] = {"text_splitting": {"lowercase": True, "tokenize": True}}
+    native.save(file := io.BytesIO(), contents)
+    assert_allclose(Pooler.load(io.BytesIO(file.getvalue())).transform(["W1!"]), wv[["w1"]])
+
+
+def test_the_words_of_lsa_remember_their_rule():
+    wv = LSA(2, tfidf=Tfidf(lowercase=True, tokenize=True)).fit(TEXTS).wv
+    assert_allclose(Pooler(wv).transform(["W1!"]), wv[["w1"]])
+
+
+def test_a_path_gives_the_texts_of_its_records(wv, tmp_path):
+    records = [json.dumps({"note": "a w0 b", "text": text}) for text in [*TEXTS, ""]]
+    (path := tmp_path / "texts.jsonl").write_text("\n".join(records))
+    for step in (Pooler(wv, "sif"), LSA(2)):
+        assert_allclose(step.fit_transform(path), step.fit_transform([*TEXTS, ""]), atol=1e-6)
 
 
 def test_it_works_in_a_grid_search():
