@@ -16,8 +16,7 @@ Columns = Sequence[int | str]  # names from the title row, or numbers from 0
 
 IF_TITLE = "if it is a title, put '# ' before it"
 
-COMMENT = r'"?# '
-
+_COMMENT = '"?# '
 _MISSING = frozenset(("na", "n/a", "nan", "null", "none", "inf", "infinity"))
 _SAMPLE_LINES = 1000
 
@@ -32,7 +31,7 @@ class Table:
 
     The separator is the first of `delimiter`, tab, semicolon and comma that gives half of the
     lines `least` fields, or else spaces. `shape` says in messages what a row should hold.
-    `comment` matches the start of a comment line.
+    `comment` matches the start of a comment line. Only prose may span lines, in quotes.
     """
 
     def __init__(
@@ -42,16 +41,17 @@ class Table:
         least: int = 2,
         encoding: str = "utf-8",
         delimiter: str | None = None,
-        comment: str | None = COMMENT,
+        comment: str = _COMMENT,
+        holds_prose: bool = False,
     ) -> None:
         self.name, self.shape = name_of(file), shape
         self.titles: list[str] = []
         # Excel may name the separator on a line of its own.
-        self._is_comment = re.compile("sep=.$" + (f"|{comment}" if comment else "")).match
+        self._is_comment = re.compile(f"{comment}|sep=.$").match
         lines = [line.strip(" ") for line in split_lines(read_text(file, encoding, "strict"))]
         sample = [line for line in lines[:_SAMPLE_LINES] if line and not self._is_comment(line)]
         self.separator = _find_separator(sample, least, delimiter)
-        self.rows = list(self._split(lines))
+        self.rows = list(self._split(lines, holds_prose))
         if not self.rows:
             raise ValueError(f"{self.name} has no row of the form '{shape}': it is empty")
         self.width = Counter(len(row.fields) for row in self.rows[::-1]).most_common(1)[0][0]
@@ -130,13 +130,15 @@ class Table:
                 raise self.misfit(row)
             yield *texts, number
 
-    def _split(self, lines: list[str]) -> Iterator[Row]:
+    def _split(self, lines: list[str], holds_prose: bool) -> Iterator[Row]:
         numbered = enumerate(lines, 1)
         for number, line in numbered:
             if self._is_comment(line):
                 continue
             try:
                 fields = _fields(line, numbered, self.separator)
+                if not holds_prose and '"' in line and any("\n" in field for field in fields):
+                    raise csv.Error("a quoted word runs past the end of its line")
             except csv.Error as error:
                 raise ValueError(f"{self.name}, line {number}: {error}; check its quotes") from None
             while fields and not fields[-1]:

@@ -12,10 +12,11 @@ Link = tuple[Any, Any, float]
 
 _FIRST = ("source", "src", "from", "child", "descendant", "hyponym", "word1", "node1", "id1", "key")
 _SECOND = ("target", "tgt", "trg", "to", "parent", "ancestor", "hypernym", "word2", "node2", "id2")
+_WEIGHTS = ("weight", "count")
 _USUAL_TITLE = re.compile(
-    f"({'|'.join(_FIRST + _SECOND)}|word|term|lemma|synset|synonym|node|id|item|label|topic|"
-    "translation|lang(uage)?|english|spanish|french|german|italian|russian|ukrainian|[ _-]){1,4}s?"
-    "[1-4a-d]?|en|es|fr|de|it|pt|nl|ru|uk|zh|ja|ar",
+    f"({'|'.join(_FIRST + _SECOND + _WEIGHTS)}|word|term|lemma|synset|synonym|node|id|item|"
+    "label|topic|translation|lang(uage)?|english|spanish|french|german|italian|russian|ukrainian|"
+    "[ _-]){1,4}s?[1-4a-d]?|en|es|fr|de|it|pt|nl|ru|uk|zh|ja|ar",
     re.IGNORECASE,
 )
 
@@ -47,12 +48,13 @@ def read_links(
         table.take_titles()
     first, second, third = _places(table)
     refuse_possible_title(table)
+    widest = max(len(table.titles), 3) if table.find_title(*_WEIGHTS) == third else 3
     links = []
     for row in table.rows:
         fields = row.fields
-        if not max(first, second) < len(fields) <= 3 or "\n" in "".join(fields):
-            raise table.misfit(row)
-        value = as_number(fields[third]) if len(fields) == 3 else weight
+        if not max(first, second, third * (len(table.titles) > 2)) < len(fields) <= widest:
+            raise table.misfit(row, "" if table.width <= 3 else "remove the further columns")
+        value = as_number(fields[third]) if len(fields) > 2 else weight
         if value is None or value < 0 or not (fields[first] and fields[second]):
             raise table.misfit(row)
         links.append((fields[first], fields[second], value))
@@ -61,11 +63,7 @@ def read_links(
 
 def read_word_sets(file: File) -> list[list[str]]:
     """Return each line's words. There is no title, since any title could be a word."""
-    table = Table(file, "words", 1)
-    for row in table.rows:
-        if "\n" in "".join(row.fields):
-            raise table.misfit(row, "check its quotes")
-    return [[word for word in row.fields if word] for row in table.rows]
+    return [[word for word in row.fields if word] for row in Table(file, "words", 1).rows]
 
 
 def read_words(file: File) -> list[str]:
@@ -92,9 +90,10 @@ def refuse_possible_title(table: Table) -> None:
 def _places(table: Table) -> tuple[int, int, int]:
     """Return the columns of the two words and the weight, which a title row may put in order."""
     first, second = table.find_title(*_FIRST), table.find_title(*_SECOND)
-    if len(table.titles) != 3 or first is None or second is None:
+    third = table.find_title(*_WEIGHTS)
+    if first is None or second is None or (third is None and len(table.titles) != 3):
         return 0, 1, 2
-    return first, second, 3 - first - second
+    return first, second, 3 - first - second if third is None else third
 
 
 def _weight(value: Any) -> float | None:

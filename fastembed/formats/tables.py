@@ -37,7 +37,14 @@ def read_sentence_pairs(
     from 0; by default they are the two longest and the one with numbers, other than row numbers.
     """
     _checks.codec(encoding, "strict")
-    table = Table(file, "sentence sentence rating", 3, encoding, comment=_COMMENT_ABOVE_PROSE)
+    table = Table(
+        file,
+        "sentence sentence rating",
+        3,
+        encoding,
+        comment=_COMMENT_ABOVE_PROSE,
+        holds_prose=True,
+    )
     if table.separator == " ":
         raise table.misfit(table.rows[0], "put tabs between the columns")
     places = _sentence_columns(table) if columns is None else table.choose(columns, 3)
@@ -53,7 +60,7 @@ def read_analogies(file: File) -> list[tuple[str, list[Question]]]:
     for row in table.rows:
         if heading := re.match(r":[\s,;]+(.*)", " ".join(row.fields)):
             sections.append((heading[1], []))
-        elif len(row.fields) == 4 and all(row.fields) and "\n" not in "".join(row.fields):
+        elif len(row.fields) == 4 and all(row.fields):
             sections[-1][1].append(tuple(row.fields))
         else:
             raise table.misfit(row)

@@ -167,6 +167,11 @@ class _Table:
                 f"{self.name} repeats {example!r}, so the whole number after it may belong to the "
                 "key; add the header '<rows> <size>'"
             )
+        if 2 * len(first_rows) < len(keys):
+            raise ValueError(
+                f"most rows of {self.name} repeat a key, such as {example!r}; check that each row "
+                "starts with its own key, and check the encoding"
+            )
         warnings.warn(
             f"{self.name} repeats keys, such as {example!r}; keeping the first row of each "
             f"and dropping {len(keys) - len(first_rows):,}",
@@ -338,6 +343,8 @@ def _explain_layout(line: bytes) -> str | None:
         return "this is not UTF-8 text; pass binary=True, or give the file's encoding"
     if b"\r" in line:
         return "some lines end with a lone CR, and others with LF; convert them all to LF"
+    if re.search(rb'\d"\s+"-?\d', line):
+        return "the values are in quotes; save the file without them"
     if re.search(rb'\d"?[,;] ?"?-?\d', line):
         return "found commas or semicolons; put spaces or tabs between values, and decimal points"
     return None

@@ -140,7 +140,7 @@ def _b_cubed(gold: np.ndarray, labels: np.ndarray) -> list[float]:
 
 def _rows(file: File, parse: Callable[[list[str]], Row], shape: str) -> Iterator[Row]:
     """Parse every row but a title, which has only names: no number, and no id such as add.v.1."""
-    table = Table(file, shape, 5)
+    table = Table(file, shape, 5, holds_prose=True)
     first = table.rows[0].fields
     is_title = len(first) >= 5 and all(is_name(x) and "." not in x for x in first[:8])
     for row in table.rows[is_title and len(table.rows) > 1 :]:

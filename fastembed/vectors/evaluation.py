@@ -1,6 +1,7 @@
 """Scoring vectors on rated word pairs and on analogies, by gensim's rules."""
 
 import logging
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import Any
@@ -27,7 +28,9 @@ class Lookup:
             self.variants.setdefault(self.fold(key), []).append(row)
 
     def fold(self, key: Any) -> Any:
-        return key.upper() if self._ignore_case and isinstance(key, str) else key
+        if not (self._ignore_case and isinstance(key, str)):
+            return key
+        return unicodedata.normalize("NFC", key).upper()  # macOS stores accents apart
 
     def rows(self, words: tuple[str, ...]) -> list[list[int]] | None:
         """Return the rows of each word's variants, if all the words are known."""

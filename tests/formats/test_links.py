@@ -79,6 +79,7 @@ def test_a_first_row_that_may_be_data_is_never_dropped(text):
         "Pairs\n\nid1,id2,weight\ncat,animal,2.5\n",
         "sep=;\nweight;Parent;Child;\n2,5;animal;cat;\n;;\n",
         "cat animal 2,5\n",
+        "note,Source,Target,Weight\nseen,cat,animal,2.5\n",
     ],
 )
 def test_a_name_above_the_weights_marks_a_title(text):
@@ -107,3 +108,9 @@ def test_counts_keep_odd_words_and_take_a_spreadsheets_form():
 
 def test_names_above_numbered_nodes_are_a_title():
     assert as_links(io.StringIO("source,target\n1,2\n"), "a b") == [("1", "2", 1)]
+
+
+@pytest.mark.parametrize("text", ["a,b,count\nx,y,2\nx,z,\n", "a,b,true,fold\n\nx,y,0,val\n"])
+def test_a_missing_weight_or_an_unknown_column_is_refused(text):
+    with pytest.raises(ValueError, match="line 3"):
+        as_links(io.StringIO(text), "a b")

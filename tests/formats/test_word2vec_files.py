@@ -165,6 +165,8 @@ def test_habits_of_the_original_tools():
         (b"2 1\na 0.5\nb 0.1 0.2 0.3\n", {}, ValueError, "row 2.*more than the 1 values"),
         (b"a 0.1 0.2\nb 0.3\n", {"no_header": True}, ValueError, "row 1.*could be a key"),
         (b"a 1 0.5\na 2 0.5\n", {"no_header": True}, ValueError, "add the header"),
+        (b" 0.5\n 0.6\n 0.7\n", {"no_header": True}, ValueError, "most rows"),
+        (b'1 2\n"a" "1" "2"\n', {}, ValueError, "quotes"),
         (pickle.dumps(1), {"binary": True}, ValueError, "gensim's save.*KeyedVectors.load"),
         (pickle.dumps(1), {"no_header": True}, ValueError, "gensim's save"),
         (gzip.compress(CLEAN, mtime=0), {}, ValueError, "compressed"),

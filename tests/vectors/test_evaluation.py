@@ -84,3 +84,8 @@ def test_pairs_among_further_columns():
     for columns in ("abc", (0, 1), (0, 0, 3), (0, 1, 9)):
         with pytest.raises(ValueError, match="column"):
             read(simlex, columns)
+
+
+def test_accents_match_however_they_are_stored(small):
+    small["caf\u00e9"] = [1, 2, 3]
+    assert small.evaluate_word_pairs(io.StringIO(PAIRS + "cafe\u0301\tman\t2\n"))[2] == 20
