@@ -69,7 +69,7 @@ class Table:
         """Set the title row aside, with any captions above it.
 
         A row is a title only if it has a name above a column of numbers, so that it cannot be
-        data. That column is `numbers`, or else any.
+        data. That column is `numbers`, or else the first with a cell in that row.
         """
         at = next((at for at, row in enumerate(self.rows) if len(row.fields) > 1), 0)
         first, rest = self.rows[at].fields, self.rows[at + 1 :]
@@ -77,7 +77,8 @@ class Table:
         if len(first) > self.width and as_number(first[-1]) is not None:
             return
         places = range(len(first)) if numbers is None else range(len(first))[numbers : numbers + 1]
-        if any(is_name(first[place]) and _holds_numbers(rest, place) for place in places):
+        above = (first[place] for place in places if first[place] and _holds_numbers(rest, place))
+        if _is_name(next(above, "")):
             self.titles, self.rows = first, rest
 
     def choose(self, columns: Columns, count: int) -> list[int]:
@@ -174,9 +175,10 @@ def as_number(field: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def is_name(field: str) -> bool:
+def _is_name(field: str) -> bool:
     """Whether a field could name a column, rather than be a number that is damaged or missing."""
-    return field[:1].isalpha() and field.lower() not in _MISSING
+    is_remark = bool(re.search(r"\s-?\d+([.,]\d+)?$", field))  # such as "about 7"
+    return field[:1].isalpha() and field.lower() not in _MISSING and not is_remark
 
 
 def _plain_name(title: str) -> str:

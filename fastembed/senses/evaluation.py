@@ -9,7 +9,7 @@ import numpy as np
 
 from fastembed import _checks
 from fastembed._files import File, name_of
-from fastembed.formats.delimited import Table, as_number, is_name
+from fastembed.formats.delimited import Table, as_number
 from fastembed.senses.inventory import SenseModel
 from fastembed.text.marks import word_pattern
 from fastembed.vectors import search
@@ -142,7 +142,7 @@ def _rows(file: File, parse: Callable[[list[str]], Row], shape: str) -> Iterator
     """Parse every row but a title, which has only names: no number, and no id such as add.v.1."""
     table = Table(file, shape, 5, holds_prose=True)
     first = table.rows[0].fields
-    is_title = len(first) >= 5 and all(is_name(x) and "." not in x for x in first[:8])
+    is_title = len(first) >= 5 and all(x[:1].isalpha() and "." not in x for x in first[:8])
     for row in table.rows[is_title and len(table.rows) > 1 :]:
         try:
             yield parse(row.fields)

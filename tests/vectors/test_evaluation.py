@@ -50,9 +50,9 @@ def test_bad_test_sets(small):
     for row in ("man\twoman\thigh", "man\twoman", "man\t\t3", "man\twoman\t3\t4"):
         with pytest.raises(ValueError, match="line 5"):
             small.evaluate_word_pairs(io.StringIO(PAIRS + row))
-    for text in ("man\twoman\tn/a\n" + PAIRS, "man woman 9\n" + PAIRS):
+    for first in ("man\twoman\tn/a\n", "man\twoman\tabout 9\n", "man woman 9\n"):
         with pytest.raises(ValueError, match="line 1"):
-            small.evaluate_word_pairs(io.StringIO(text))
+            small.evaluate_word_pairs(io.StringIO(first + PAIRS))
     with pytest.raises(ValueError, match="line 6"):
         small.evaluate_word_analogies(io.StringIO(ANALOGIES + "a b c\n"))
     with pytest.raises(ValueError, match=r"line 1.*before the first"):
