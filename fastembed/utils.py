@@ -24,6 +24,13 @@ __all__ = [
 ]
 
 
+def open(uri: Any, *arguments: Any, **keywords: Any) -> Any:
+    """`smart_open.open`. It is not in `__all__`, so that a star import spares Python's own."""
+    import smart_open
+
+    return smart_open.open(uri, *arguments, **keywords)
+
+
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
     return text if isinstance(text, str) else str(text, encoding, errors)
 

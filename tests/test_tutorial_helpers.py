@@ -31,6 +31,12 @@ def test_the_first_tutorial(tmp_path, monkeypatch):
     assert not os.path.exists(path)
 
 
+def test_a_compressed_corpus_opens_as_text(tmp_path):
+    fastembed.utils.save_as_line_sentence(common_texts, path := tmp_path / "texts.gz")
+    with fastembed.utils.open(path, "r", encoding="utf-8") as lines:
+        assert [line.split() for line in lines] == common_texts
+
+
 def test_the_toy_corpus_is_gensims(gensim):
     assert common_texts == importlib.import_module("gensim.test.utils").common_texts
 
