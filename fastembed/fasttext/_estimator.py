@@ -2,7 +2,6 @@
 
 import io
 import os
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastembed._progress import progress_shown
 from fastembed._sklearn import ClassifierMixin, TextEstimator
-from fastembed.fasttext._examples import examples_of
+from fastembed.fasttext._examples import examples_of, read_lines
 from fastembed.fasttext._model import as_text
 from fastembed.fasttext._network import Network
 from fastembed.fasttext._settings import SUPERVISED, for_training
@@ -18,7 +17,7 @@ from fastembed.fasttext._training import trained, untrained
 from fastembed.formats import native
 from fastembed.formats.fields import Field, Group, Keys, Part
 from fastembed.formats.native import Contents
-from fastembed.text.texts import column_of
+from fastembed.text.texts import Texts, column_of
 
 _SAVED_ARGUMENTS = "lr dim epoch minCount minn maxn neg wordNgrams loss bucket thread lrUpdateRate"
 
@@ -44,7 +43,8 @@ class TextClassifier(ClassifierMixin, TextEstimator):
     """fastText's classifier for texts in memory, each with one label.
 
     It works in scikit-learn's pipelines and searches. The arguments and defaults are those of
-    `train_supervised`; ``thread=-1`` uses all cores.
+    `train_supervised`; ``thread=-1`` uses all cores. Texts are strings, or the lines or records at
+    a `pathlib.Path`.
 
     Attributes
     ----------
@@ -88,7 +88,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
     ) -> None:
         self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
-    def fit(self, X: Iterable[str], y: ArrayLike) -> "TextClassifier":
+    def fit(self, X: Texts, y: ArrayLike) -> "TextClassifier":
         """Train on texts and their labels, which may be of any one sortable type."""
         settings, texts = for_training(SUPERVISED | self.get_params()), _texts(X)
         classes, targets = _classes(y, len(texts))
@@ -99,11 +99,11 @@ class TextClassifier(ClassifierMixin, TextEstimator):
             self._hold(trained(untrained(examples, settings), examples), classes)
         return self
 
-    def predict(self, X: Iterable[str]) -> np.ndarray:
+    def predict(self, X: Texts) -> np.ndarray:
         found, _, _ = self._fitted().predict(_texts(X), 1, -1)
         return self.classes_[self._columns[found.values]]
 
-    def predict_proba(self, X: Iterable[str]) -> np.ndarray:
+    def predict_proba(self, X: Texts) -> np.ndarray:
         """Return a row for each text, which sums to 1, with a column for each of `classes_`."""
         found, chances, _ = self._fitted().predict(texts := _texts(X), -1, -1)
         table = np.zeros((len(texts), len(self.classes_)))
@@ -112,7 +112,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         )
         return table / table.sum(axis=1, keepdims=True)
 
-    def score(self, X: Iterable[str], y: ArrayLike, sample_weight: Any = None) -> float:
+    def score(self, X: Texts, y: ArrayLike, sample_weight: Any = None) -> float:
         """Return the accuracy. Unlike scikit-learn's own, this takes labels such as 0.5."""
         predicted = self.predict(X)
         classes, targets = _classes(y, len(predicted))
@@ -159,6 +159,8 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
 
 def _texts(texts: Any) -> list[bytes]:
+    if isinstance(texts, os.PathLike):
+        return [line for block in read_lines(texts) for line in block]
     return list(map(as_text, column_of(texts)))
 
 

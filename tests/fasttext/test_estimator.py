@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -31,6 +32,14 @@ def test_labels_of_any_kind_come_back(loss, classes):
 def test_a_text_stays_text():
     texts, labels = ["__label__1\nx", "__label__0\0x", ""] * 50, [0, 1, 2] * 50
     assert TextClassifier(epoch=20, **QUICK).fit(texts, labels).score(texts, labels) == 1
+
+
+def test_a_path_gives_its_lines_or_records(tmp_path):
+    model, texts = TextClassifier(**QUICK).fit(X, Y), [X[0], "", X[1]]
+    records = [json.dumps({"note": X[2], "text": text}) for text in texts]
+    for name, lines in (("texts.txt", texts), ("texts.jsonl", records)):
+        (path := tmp_path / name).write_text("\n".join(lines), "utf-8")
+        assert_array_equal(model.predict_proba(path), model.predict_proba(texts))
 
 
 def test_in_a_pipeline_and_a_grid_search():
