@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard $(addprefix fastembed/,*.pyx */*.pyx */*.pxd _native/*.c _native/*.h))
 
-.PHONY: demo test lint peers reference fuzz clean
+.PHONY: demo test test-oldest lint peers reference fuzz clean
 
 # Through the environment, so that the shell never parses the file's name.
 demo: export DEMO_CORPUS := $(value CORPUS)
@@ -13,6 +13,16 @@ demo: .venv/built
 # One thread each for BLAS and OpenMP, whose idle threads spin and starve the other process.
 test: .venv/built .venv/extra-test
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+
+# The tests of files, on the lowest version of each dependency that has a wheel for this Python.
+# The extensions use no dependency's C interface, so they need not be built again.
+FILE_TESTS := tests/formats tests/fasttext/test_files.py tests/text/test_corpus.py tests/text/test_sources.py
+test-oldest: .venv/built .venv/extra-oldest
+	$(BIN)/uv venv -q --clear --python $(BIN)/python build/oldest
+	$(BIN)/uv pip install -q --python build/oldest --only-binary :all: --resolution lowest-direct \
+		-r pyproject.toml --extra all
+	$(BIN)/uv pip install -q --python build/oldest pytest hypothesis safetensors
+	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest -q -p no:cacheprovider $(FILE_TESTS)
 
 lint: .venv/built .venv/extra-lint
 	$(BIN)/ruff check .

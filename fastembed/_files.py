@@ -8,7 +8,7 @@ import os
 import secrets
 import shutil
 import zlib
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -127,10 +127,8 @@ def read_up_to(stream: IO[bytes], size: int) -> bytearray:
     return data
 
 
-def read_text(
-    file: File, encoding: str = "utf-8", errors: str = "strict", translate: bool = False
-) -> Iterator[str]:
-    """Yield a file's text in blocks, without a byte-order mark; `translate` makes CR and CRLF LF.
+def read_text(file: File, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
+    """Yield a file's text in blocks, without a byte-order mark and with LF for every line end.
 
     These are the decoders of `open`. Driving them here lets a pipe's lines through as they come,
     and gives the text before an undecodable byte first, so that the error can name its line.
@@ -145,25 +143,22 @@ def read_text(
                 text = block if isinstance(block, str) else decoder.decode(block, final=not block)
             except UnicodeDecodeError as error:
                 text, failure = error.object[: error.start].decode(encoding, "replace"), error
-            if translate and ("\r" in text or newlines.getstate()[1]):  # most files need no copy
+            if "\r" in text or newlines.getstate()[1]:  # most files need no copy
                 text = newlines.decode(text, final=bool(failure) or not block)
             if text:
                 yield text if started else text.removeprefix("\ufeff")
                 line, started = line + text.count("\n"), True
             if failure:
-                raise explain_undecodable(failure, f"{name_of(file)}, line {line}")
+                failure.reason += (
+                    f" ({name_of(file)}, line {line}); if this is a text file, give its encoding, "
+                    "or set unicode_errors to 'replace' or 'ignore'"
+                )
+                raise failure
             if not block:
                 return
 
 
-def read_whole_lines(
-    file: File, encoding: str, errors: str, longest: int, translate: bool = False
-) -> Generator[str, None, None]:
-    """Yield a file's text in blocks that end with a line feed."""
-    return whole_lines(read_text(file, encoding, errors, translate), name_of(file), longest)
-
-
-def whole_lines(blocks: Iterable[str], name: str, longest: int) -> Generator[str, None, None]:
+def whole_lines(blocks: Iterable[str], name: str, longest: int) -> Iterator[str]:
     """Cut blocks of text anew, so that each ends with a line feed."""
     partial_line = ""
     for block in blocks:
@@ -176,15 +171,6 @@ def whole_lines(blocks: Iterable[str], name: str, longest: int) -> Generator[str
             )
     if partial_line:
         yield partial_line + "\n"
-
-
-def explain_undecodable(error: UnicodeDecodeError, place: str) -> UnicodeDecodeError:
-    """Add the place and the remedy to a decoding error."""
-    error.reason += (
-        f" ({place}); if this is a text file, give its encoding, "
-        "or set unicode_errors to 'replace' or 'ignore'"
-    )
-    return error
 
 
 @contextmanager

@@ -90,7 +90,7 @@ def read_texts(
 
 
 def _plain_text(file: File, encoding: str, errors: str, may_hold_nul: bool) -> Iterator[str]:
-    for number, text in enumerate(read_text(file, encoding, errors, translate=True)):
+    for number, text in enumerate(read_text(file, encoding, errors)):
         if not (number or may_hold_nul) and (at := text.find("\0", 0, _BINARY_PROBE)) >= 0:
             line = text.count("\n", 0, at) + 1
             raise ValueError(
