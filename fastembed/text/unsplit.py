@@ -8,26 +8,34 @@ import numpy as np
 _SAMPLE = 1000
 _SENTENCE_WORDS = 4
 _SENTENCE_ENDS = (".", "!", "?")
+_FEWEST_SINGLES = 10  # in a shorter corpus, real tokens need not come again
 
 
 def check_split(keys: Sequence[Any], counts: np.ndarray, longest: int) -> None:
     """Refuse a corpus whose tokens are whole sentences. `longest` is the most tokens in a list.
 
-    Real tokens have neighbours, come again, and do not end as sentences do.
+    Real tokens have neighbours. Long ones come again, or are capitalised as names are.
     """
     sample = range(0, len(keys), len(keys) // _SAMPLE + 1)
-    words = {id: keys[id].split() for id in sample if isinstance(keys[id], str | bytes)}
-    fewest = 2 if longest == 1 else _SENTENCE_WORDS
-    texts = [id for id in words if len(words[id]) >= fewest]
+    words = {id: _words_of(keys[id]) for id in sample}
+    texts = [id for id in sample if (len(words[id]) > 1 if longest == 1 else _is_prose(words[id]))]
     if 3 * len(texts) <= len(sample):  # a table's row may hold an id and a label beside its text
         return
-    single = np.count_nonzero(counts[texts] == 1)
-    ended = sum(
-        isinstance(keys[id], str) and words[id][-1].endswith(_SENTENCE_ENDS) for id in texts
-    )
-    if longest == 1 or single > 0.9 * len(texts) or ended > 0.5 * len(texts):
+    singles = np.count_nonzero(counts[texts] == 1)
+    ended = sum(words[id][-1].endswith(_SENTENCE_ENDS) for id in texts)
+    if longest == 1 or singles >= max(0.9 * len(texts), _FEWEST_SINGLES) or 2 * ended > len(texts):
         raise ValueError(
             f"the corpus's tokens look like whole sentences, such as {keys[texts[0]]!r:.60}; "
             "split each into words, as in [text.split() for text in texts], or if they are "
             "meant as tokens, join the words of each with '_'"
         )
+
+
+def _words_of(key: Any) -> list[str]:
+    text = key.decode(errors="replace") if isinstance(key, bytes) else key
+    return text.split() if isinstance(text, str) else []
+
+
+def _is_prose(words: list[str]) -> bool:
+    small = sum(word[0].isalpha() and not word[0].isupper() for word in words)
+    return len(words) >= _SENTENCE_WORDS and 2 * small > len(words)

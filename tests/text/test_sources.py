@@ -109,6 +109,8 @@ def test_characters_and_tokens_of_several_words_still_train():
     assert "我" in Word2Vec(["我爱北京\n", "我爱上海"], **TINY).wv
     milk, bread = "organic whole milk 2 l", "dark rye bread with seeds"
     assert milk in Word2Vec([[milk, bread], [milk], [bread, "green tea"]], **TINY).wv
+    firms = [f"Acme Widget Works {n} Inc." for n in range(50)]
+    assert len(Word2Vec([firms, ["dark rye bread with seeds"]], **TINY).wv) == 51
     assert len(encode_texts([["new york"]], False, False).ids) == 1
 
 
