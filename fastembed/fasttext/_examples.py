@@ -21,7 +21,7 @@ from fastembed.text.subwords import to_bytes
 
 logger = logging.getLogger(__name__)
 
-_CELL_END = re.compile(b"[,;|]")
+_CELL_END = re.compile(rb",|;|\||\xc2\xa0|\xe3\x80\x80")  # the last are Unicode spaces
 
 
 class MissingFileError(FileNotFoundError, ValueError):
@@ -121,8 +121,8 @@ def check_is_no_table(name: str, counts: dict[bytes, int], lines: int, prefix: b
     if 2 * len(joined) > len(counts) and 2 * sum(counts[label] for label in joined) > lines:
         raise ValueError(
             f"{name} looks like a table, with labels such as "
-            f"{joined[0].decode(errors='replace')!r}: a comma, semicolon or bar does not end a "
-            "label; put a space or tab after each, or rename labels that hold those characters"
+            f"{joined[0].decode(errors='replace')!r}: only a plain space or a tab ends a label, "
+            "and no comma, semicolon or bar does; put one after each label, or rename the labels"
         )
 
 

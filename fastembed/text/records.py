@@ -24,6 +24,7 @@ LONGEST_RECORD = 2**28
 _RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet")
 _PARQUET_ROWS = 1024
 _BINARY_PROBE = 4096
+_STRAY_NULS = 8  # in that many characters; scraped text has a few
 
 Records = Iterator[tuple[dict[str, Any], str]]  # each with its place, for messages
 
@@ -91,10 +92,11 @@ def read_texts(
 
 def _plain_text(file: File, encoding: str, errors: str, may_hold_nul: bool) -> Iterator[str]:
     for number, text in enumerate(read_text(file, encoding, errors)):
-        if not (number or may_hold_nul) and (at := text.find("\0", 0, _BINARY_PROBE)) >= 0:
-            line = text.count("\n", 0, at) + 1
+        opening = "" if number or may_hold_nul else text[:_BINARY_PROBE]
+        if opening.count("\0") > min(_STRAY_NULS, len(opening) // 32):
+            line = opening.partition("\0")[0].count("\n") + 1
             raise ValueError(
-                f"{name_of(file)}, line {line}: a NUL byte, so this is a binary file, not text; "
+                f"{name_of(file)}, line {line}: NUL bytes, so this is a binary file, not text; "
                 "if it is UTF-16, save it as UTF-8 or give its encoding, "
                 "and if it is compressed, give it its usual suffix"
             )
@@ -121,7 +123,7 @@ def _json_record(line: str, place: str, fields: dict[str, str]) -> tuple[dict[st
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f"{place}: malformed JSON ({getattr(error, 'msg', error)}); "
-            "each line must be one whole object"
+            "it must be JSON Lines, with one whole object on each line"
         ) from None
     if not isinstance(record, dict):
         raise ValueError(f'{place}: not a JSON object; a line looks like {{"text": "a cat"}}')

@@ -99,6 +99,7 @@ def test_scores_match_a_count_by_hand(fit, tmp_path):
     [
         lambda text: codecs.BOM_UTF8 + text.replace(b"\n", b"\r\n"),
         lambda text: text.replace(b"\n", b"\r"),
+        lambda text: text.replace(b" ", b"\0", 1),
         lambda text: text.replace(b"\n", b"\n\n").replace(b" ", b"\t").rstrip(),
         lambda text: "label 日7 text\n".encode() + text,
     ],
@@ -245,6 +246,7 @@ def test_autotuning_stops_a_trial_when_its_time_is_up(fit, valid_file, monkeypat
         (b"", {}, "is empty"),
         (b"no labels here\n", {}, "no labelled line"),
         ("__label__a word\n".encode("utf-16"), {}, "UTF-16"),
+        ("__label__a\xa0two words\n".encode(), {}, "plain space"),
         (b"__label__a\n__label__b\n", {}, "no words"),
         (b"__label__a word\n", {"loss": "ns"}, "single label"),
         (b"__label__a word\n", {"minCount": 5}, "lower minCount"),
