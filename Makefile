@@ -16,12 +16,13 @@ test: .venv/built .venv/extra-test
 
 # The tests of files, on the lowest version of each dependency that has a wheel for this Python.
 # The extensions use no dependency's C interface, so they need not be built again.
-FILE_TESTS := tests/formats tests/fasttext/test_files.py tests/text/test_corpus.py tests/text/test_sources.py
+FILE_TESTS := tests/formats tests/fasttext/test_files.py tests/text/test_corpus.py \
+	tests/text/test_sources.py tests/vectors/test_queries.py tests/vectors/test_index_files.py
 test-oldest: .venv/built .venv/extra-oldest
 	$(BIN)/uv venv -q --clear --python $(BIN)/python build/oldest
 	$(BIN)/uv pip install -q --python build/oldest --only-binary :all: --resolution lowest-direct \
 		-r pyproject.toml --extra all
-	$(BIN)/uv pip install -q --python build/oldest pytest hypothesis safetensors
+	$(BIN)/uv pip install -q --python build/oldest pytest hypothesis safetensors gensim
 	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest -q -p no:cacheprovider $(FILE_TESTS)
 
 lint: .venv/built .venv/extra-lint
