@@ -56,3 +56,46 @@ def stems(count=60):
         [words[(3 * i + pick) % count] + ending for pick, ending in zip(*pair, strict=True)]
         for i, pair in enumerate(zip(picks, endings, strict=True))
     ]
+
+
+class ZipfTopics:
+    """Text that is large and uneven enough for every tuned path, with topics planted in it.
+
+    A sentence mixes common words with those of one topic, both with Zipf's counts. Words are random
+    letters, so their n-grams say nothing about their topics.
+    """
+
+    def __init__(self, sentences=16_000, length=30, topics=20, topic_words=1000, common_words=100):
+        random, shape = np.random.default_rng(0), (sentences, length)
+        size = topics * topic_words + common_words
+        letters = random.integers(ord("a"), ord("z") + 1, (size, 7), np.uint8)
+        self.words = np.array([row.tobytes().decode() for row in letters], object)
+        self.topics = random.integers(topics, size=sentences)
+        # A fifth of the topical words stray into other topics, so that no model scores 1.
+        strays = np.where(random.random(shape) < 0.2, random.integers(topics, size=shape), 0)
+        own = _zipf(random, topic_words, shape) * topics + (self.topics[:, None] + strays) % topics
+        common = size - 1 - _zipf(random, common_words, shape)
+        self.sentences = self.words[np.where(random.random(shape) < 0.3, common, own)].tolist()
+        self._topic_count = topics
+
+    def word_score(self, wv, ranks=range(60, 160)):
+        """The share of the nearest neighbours of rather rare words that are of their topic."""
+        numbers = np.arange(ranks.start * self._topic_count, ranks.stop * self._topic_count)
+        return _purity(wv[self.words[numbers].tolist()], numbers % self._topic_count)
+
+    def document_score(self, vectors):
+        """The same for the vectors of the first sentences."""
+        return _purity(vectors[:2000], self.topics[: min(len(vectors), 2000)])
+
+
+def _zipf(random, size, shape):
+    chances = 1 / np.arange(1, size + 1)
+    return random.choice(size, shape, p=chances / chances.sum())
+
+
+def _purity(vectors, groups, neighbours=5):
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    cosines = unit @ unit.T
+    np.fill_diagonal(cosines, -1)
+    nearest = np.argpartition(cosines, -neighbours)[:, -neighbours:]
+    return float((groups[nearest] == groups[:, None]).mean())
