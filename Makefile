@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := $(wildcard $(addprefix fastembed/,*.pyx */*.pyx */*.pxd _native/*.c _native/*.h))
+NATIVE := $(wildcard $(addprefix fastembed/,*.pyx */*.pyx */*.pxd */*.pxi _native/*.c _native/*.h))
 
 .PHONY: demo test test-oldest lint peers reference fuzz clean
 
@@ -28,7 +28,7 @@ test-oldest: .venv/built .venv/extra-oldest
 lint: .venv/built .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(BIN):$$PATH" $(BIN)/cython-lint $(filter %.pyx %.pxd,$(NATIVE))
+	PATH="$(BIN):$$PATH" $(BIN)/cython-lint $(filter %.pyx %.pxd %.pxi,$(NATIVE))
 	$(BIN)/mypy
 
 # gensim, for the benchmarks and for the tests that compare with it.

@@ -2,12 +2,17 @@ from typing import Any
 
 import numpy as np
 
-# The plan, sharing and chunk are defined a layer up, in fastembed.training.
-class Worker:
-    def __init__(self, plan: Any, sharing: Any, stop: np.ndarray) -> None: ...
+# Weights, tunings and batches are defined a layer up, in fastembed.tasks and fastembed.training.
+class _Worker:
     def train(
-        self, chunk: Any, seed: int, number: int, first_rate: float, last_rate: float
+        self, batch: Any, seed: int, number: int, first_rate: float, last_rate: float
     ) -> tuple[int, float, bool]: ...
+
+class BlockWorker(_Worker):
+    def __init__(self, weights: Any, tuning: Any, stop: np.ndarray) -> None: ...
+    def tally(self) -> dict[str, int]: ...
+
+class WindowWorker(BlockWorker):
     def infer(
         self,
         documents: Any,
@@ -18,12 +23,10 @@ class Worker:
         last_rate: float,
     ) -> tuple[np.ndarray, bool]: ...
 
-def fit_cells(
-    words: tuple[np.ndarray, np.ndarray],
-    contexts: tuple[np.ndarray, np.ndarray],
-    cells: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    rate: float,
-    stop: np.ndarray,
-) -> tuple[float, bool]: ...
+class LineWorker(BlockWorker): ...
+
+class CellWorker(_Worker):
+    def __init__(self, weights: Any, stop: np.ndarray) -> None: ...
+
+class EdgeWorker(_Worker):
+    def __init__(self, weights: Any, stop: np.ndarray) -> None: ...

@@ -7,14 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from steps import take_batch
 
-from fastembed.training.cells import BIAS, LOCK, CellChunk, CellPlan, Factor, new_states
+from fastembed.tasks.cooccurrences import BIAS, LOCK, Cells, CellWeights, Factor, new_states
 
 WORDS = 12
 BLOCK = 4
 
 
-def make_plan(width):
+def make_weights(width):
     random = np.random.default_rng(width)
     factors = []
     for _ in range(2):
@@ -22,14 +23,13 @@ def make_plan(width):
         states[:, :LOCK] += random.random((WORDS, LOCK))
         rows = random.normal(0, 0.7 * width**-0.25, (WORDS, width)).astype(np.float32)
         factors.append(Factor(rows, states))
-    return CellPlan(*factors, x_max=10, exponent=0.75)
+    return CellWeights(*factors, x_max=10, exponent=0.75)
 
 
-def train(plan, cells, rate):
+def train(weights, cells, rate):
     packed = np.array([cell[:2] for cell in cells], np.int32)
     packed = np.column_stack([packed, np.float32([cell[2] for cell in cells]).view(np.int32)])
-    chunk = CellChunk(packed, [slice(None)], None, len(cells), (0, 1))
-    return plan.worker(1, rate, np.zeros(1, np.intc)).train(chunk, 0, 0, rate, rate)[1]
+    return take_batch(weights, Cells(packed, [slice(None)], None), rate)[1]
 
 
 def cell_loss(matrices, word, context, count):
@@ -38,9 +38,9 @@ def cell_loss(matrices, word, context, count):
     return min(1, count / 10) ** 0.75 * error**2 / 2
 
 
-def reference(plan, cells, rate):
+def reference(weights, cells, rate):
     """A block's products and AdaGrad sums are read before any of its cells steps."""
-    x, x_states, y, y_states = matrices = [each.astype(float) for each in plan.matrices()]
+    x, x_states, y, y_states = matrices = [each.astype(float) for each in weights.matrices()]
     whole, loss = len(cells) // BLOCK * BLOCK, 0
     blocks = [cells[at : at + BLOCK] for at in range(0, whole, BLOCK)]
     for block in blocks + [[cell] for cell in cells[whole:]]:
@@ -61,10 +61,10 @@ def reference(plan, cells, rate):
 
 
 def check(width, cells):
-    plan = make_plan(width)
-    loss, expected = reference(plan, cells, 0.05)
-    assert train(plan, cells, 0.05) == pytest.approx(loss, rel=1e-4, abs=1e-6)
-    for found, exact in zip(plan.matrices(), expected, strict=True):
+    weights = make_weights(width)
+    loss, expected = reference(weights, cells, 0.05)
+    assert train(weights, cells, 0.05) == pytest.approx(loss, rel=1e-4, abs=1e-6)
+    for found, exact in zip(weights.matrices(), expected, strict=True):
         assert_allclose(found, exact, rtol=1e-4, atol=2e-5)
 
 
@@ -87,12 +87,12 @@ def test_any_cells_match_numpy(level, width, cells):
 @pytest.mark.parametrize("width", [1, 17, 100])
 @pytest.mark.parametrize("count", [3, 30])
 def test_step_matches_finite_differences(level, width, count):
-    plan, cell, rate = make_plan(width), (2, 5, count), 0.05
-    for factor in (plan.words, plan.contexts):
+    weights, cell, rate = make_weights(width), (2, 5, count), 0.05
+    for factor in (weights.words, weights.contexts):
         factor.states[:, BIAS + 1 :] = 1
-    before = [each.astype(float) for each in plan.matrices()]
-    train(plan, [cell], rate)
-    for which, (matrix, after) in enumerate(zip(before, plan.matrices(), strict=True)):
+    before = [each.astype(float) for each in weights.matrices()]
+    train(weights, [cell], rate)
+    for which, (matrix, after) in enumerate(zip(before, weights.matrices(), strict=True)):
         row, is_bias = cell[which // 2], which % 2
         for column in range(1 if is_bias else width):
             matrix[row, column] += 1e-5
@@ -106,9 +106,9 @@ def test_step_matches_finite_differences(level, width, count):
 
 
 def test_a_locked_row_stays():
-    plan = make_plan(17)
-    plan.words.states[2, LOCK] = 0
-    before = copy.deepcopy(plan)
-    train(plan, [(2, 5, 30)], 0.05)
-    assert_array_equal(plan.words.rows, before.words.rows)
-    assert (plan.contexts.rows[5] != before.contexts.rows[5]).all()
+    weights = make_weights(17)
+    weights.words.states[2, LOCK] = 0
+    before = copy.deepcopy(weights)
+    train(weights, [(2, 5, 30)], 0.05)
+    assert_array_equal(weights.words.rows, before.words.rows)
+    assert (weights.contexts.rows[5] != before.contexts.rows[5]).all()

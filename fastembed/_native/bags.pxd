@@ -11,8 +11,8 @@ cdef enum:
 
 
 cdef struct Bags:
-    Rows* matrices  # of words, then of n-grams
-    const int64_t* offsets  # NULL if each input is one row
+    Rows* matrices  # of words, then of n-grams or senses
+    const int64_t* offsets
     const uint32_t* parts  # 2 * row + which matrix
 
 

@@ -35,12 +35,12 @@ enum {
 
 /* What blocks report, summed until the caller clears it. */
 typedef struct {
-  float energy[FE_MAX_LANES]; /* squared scores: huge or NaN once a run diverges */
+  float squared_scores[FE_MAX_LANES]; /* huge or NaN once a run diverges */
   double loss;
   int wants_loss;
 } FeTotals;
 
-/* A lone hidden vector and a group of output rows. Then step = start + the hidden vector's step. */
+/* A single hidden vector and a group of output rows. Then step = start + the hidden vector's step. */
 typedef struct {
   float *hidden, *start, *step, *outputs[FE_GROUP];
   int size;

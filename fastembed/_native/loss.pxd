@@ -15,7 +15,16 @@ cdef enum:
     DRAWS_AHEAD = 16
 
 
+cdef struct Tally:  # of the steps that took each shortcut
+    int64_t queued_steps
+    int64_t shared_steps
+    int64_t interleaved_steps
+    int64_t block_steps
+    int64_t subword_refreshes
+
+
 cdef struct Block:
+    Tally tally
     const FeLevel* level
     int width
     float** hidden
@@ -33,10 +42,11 @@ cdef struct Block:
 # Sets of negatives take turns, and each serves `reuse` blocks before it is drawn again. Its rows
 # stay in cache, yet neighbouring positions get different noise.
 cdef struct NegativeSampling:
+    bint is_on
+    int64_t sets_drawn
     Rows rows
     const Alias* noise
-    uint32_t words
-    int negatives  # 0 when this loss is off
+    int negatives
     float** pool  # each set is a place for the target's row, and then the negatives'
     float* signs  # of a set that does not hold its target twice
     uint64_t draws[DRAWS_AHEAD]  # whose places in the table are being fetched
@@ -49,14 +59,15 @@ cdef struct NegativeSampling:
 
 
 cdef struct HierarchicalSoftmax:
+    bint is_on
     Rows rows
-    const int64_t* path_offsets  # NULL when this loss is off
+    const int64_t* path_offsets
     const int32_t* paths  # 2 * node + the branch taken there
 
 
 cdef struct EveryOutput:  # softmax, or one-vs-all
+    bint is_on
     Rows rows
-    int count  # 0 when this loss is off
     bint is_softmax
     float** outputs
     float* scores
@@ -66,9 +77,9 @@ cdef struct EveryOutput:  # softmax, or one-vs-all
 cdef inline float* draw_negative(NegativeSampling* loss, uint64_t* random) noexcept nogil:
     """Return a row, whose coming uses are counted already."""
     cdef uint64_t* oldest = loss.draws + loss.next_draw % DRAWS_AHEAD
-    cdef uint32_t row = pick_noise(oldest[0], loss.noise, loss.words)
+    cdef uint32_t row = pick_noise(oldest[0], loss.noise, <uint32_t>loss.rows.count)
     oldest[0] = draw(random)
-    fe_prefetch(loss.noise + scale_down(oldest[0], loss.words))
+    fe_prefetch(loss.noise + scale_down(oldest[0], <uint32_t>loss.rows.count))
     loss.next_draw += 1
     count_uses(&loss.rows, row, loss.reuse)
     return row_address(&loss.rows, row)
@@ -77,6 +88,7 @@ cdef inline float* draw_negative(NegativeSampling* loss, uint64_t* random) noexc
 cdef inline void draw_set(NegativeSampling* loss, int index, uint64_t* random) noexcept nogil:
     cdef float** rows = loss.pool + index * (1 + loss.negatives)
     cdef Py_ssize_t j
+    loss.sets_drawn += 1
     for j in range(1, 1 + loss.negatives):
         rows[j] = draw_negative(loss, random)
         prefetch_row(rows[j], loss.rows.width)
@@ -101,10 +113,11 @@ cdef inline void step_queue(Block* block) noexcept nogil:
 cdef inline void step_block(
     Block* block, float** outputs, const float* signs, int n
 ) noexcept nogil:
-    """A lone hidden vector only joins the queue. Both lists have room for a group past their
+    """A single hidden vector only joins the queue. Both lists have room for a group past their
     ends, and the signs there are 0."""
     cdef FeGroup* group
     if block.m > 1:
+        block.tally.block_steps += block.m
         block.level.logistic_block(block.hidden, block.steps, block.m, outputs, signs, n,
                                    block.width, block.rate, &block.totals)
         return
@@ -215,17 +228,17 @@ cdef inline void every_output(
 ) noexcept nogil:
     """Minimise -ln softmax(h . outputs)[targets[0]], or else a logistic loss on each output."""
     cdef const FeLevel* level = block.level
-    cdef int width = block.width
+    cdef int width = block.width, outputs = <int>loss.rows.count
     cdef Py_ssize_t i
     if loss.is_softmax:
         for i in range(block.m):
-            level.softmax_step(block.hidden[i], block.steps[i], loss.outputs, loss.count,
+            level.softmax_step(block.hidden[i], block.steps[i], loss.outputs, outputs,
                                targets[0], width, block.rate, loss.scores, &block.totals)
     else:
         for i in range(count):
             loss.signs[targets[i]] = 1
         level.logistic_block(block.hidden, block.steps, block.m, loss.outputs, loss.signs,
-                             loss.count, width, block.rate, &block.totals)
+                             outputs, width, block.rate, &block.totals)
     for i in range(count):
         loss.signs[targets[i]] = -1
         # Once a row has settled, it is pushed away as much as it is pulled as a target.

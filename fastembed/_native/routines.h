@@ -81,16 +81,16 @@ INLINE void score(float *scores, float *const *hidden, int m, float *const *outp
    that serve all m. */
 INLINE void scores_to_slopes(float *scores, int m, const float *signs, int is_each, float rate,
                              FeTotals *totals) {
-  vec energy = load(totals->energy, LANES), loss = splat(0);
+  vec squared_scores = load(totals->squared_scores, LANES), loss = splat(0);
   for (ptrdiff_t at = 0; at < m * STRIDE; at += LANES) {
     const int lanes = LANES > STRIDE && at + LANES > m * STRIDE ? STRIDE : LANES;
     vec y = load(signs + (is_each ? at : at & (2 * STRIDE - 1)), lanes);
     vec margin = multiply(y, load(scores + at, LANES));
-    energy = multiply_add(margin, margin, energy);
+    squared_scores = multiply_add(margin, margin, squared_scores);
     if (totals->wants_loss) loss = multiply_add(multiply(y, y), logistic_loss(margin), loss);
     store(scores + at, divide(multiply(y, splat(rate)), add(splat(1), exponential(margin))), LANES);
   }
-  store(totals->energy, energy, LANES);
+  store(totals->squared_scores, squared_scores, LANES);
   if (totals->wants_loss) totals->loss += lane_sum(loss);
 }
 
@@ -169,7 +169,7 @@ ROUTINE void logistic_block(float *const *hidden, float *const *steps, int m,
   }
 }
 
-INLINE void update_lone_column(const vec *slopes, const FeGroup *group, int n, int is_frozen,
+INLINE void update_single_column(const vec *slopes, const FeGroup *group, int n, int is_frozen,
                                ptrdiff_t at, int lanes) {
   vec h = load(group->hidden + at, lanes), step = load(group->start + at, lanes);
   UNROLL for (int j = 0; j < n; j++) {
@@ -182,10 +182,10 @@ INLINE void update_lone_column(const vec *slopes, const FeGroup *group, int n, i
 }
 
 /* The group is a copy, which no store to a row can change. */
-INLINE void update_lone(const float *scores, FeGroup group, int n, int width, int is_frozen) {
+INLINE void update_single(const float *scores, FeGroup group, int n, int width, int is_frozen) {
   vec slopes[GROUP];
   UNROLL for (int j = 0; j < n; j++) slopes[j] = splat(scores[j]);
-  EACH_COLUMN(0, width, update_lone_column(slopes, &group, n, is_frozen, at, lanes));
+  EACH_COLUMN(0, width, update_single_column(slopes, &group, n, is_frozen, at, lanes));
 }
 
 ROUTINE void logistic_queue(const FeQueue *queue, int width, float rate, int is_frozen,
@@ -200,9 +200,9 @@ ROUTINE void logistic_queue(const FeQueue *queue, int width, float rate, int is_
   scores_to_slopes(scores, count, queue->signs, 1, rate, totals);
   for (int i = 0; i < count; i++) {
     if (is_frozen) {
-      WITH_SIZE(groups[i].size, update_lone(scores + i * STRIDE, groups[i], n, width, 1))
+      WITH_SIZE(groups[i].size, update_single(scores + i * STRIDE, groups[i], n, width, 1))
     } else {
-      WITH_SIZE(groups[i].size, update_lone(scores + i * STRIDE, groups[i], n, width, 0))
+      WITH_SIZE(groups[i].size, update_single(scores + i * STRIDE, groups[i], n, width, 0))
     }
   }
 }
@@ -234,7 +234,7 @@ ROUTINE void logistic_pairs(float *const *hidden, float *const *steps, float *st
   scores_to_slopes(scores, (m + STRIDE - 1) / STRIDE, signs, 1, rate, totals);
   for (int i = 0; i < m; i++) {
     const FeGroup pair = {hidden[i], start ? start : steps[i], steps[i], {outputs[i]}, 1};
-    update_lone(scores + i, pair, 1, width, 0);
+    update_single(scores + i, pair, 1, width, 0);
   }
 }
 
@@ -248,7 +248,7 @@ INLINE void update_group(const float *slopes, float *hidden, float *step, float 
                          int n, int width) {
   FeGroup group = {hidden, step, step, {0}, n};
   UNROLL for (int j = 0; j < n; j++) group.outputs[j] = rows[j];
-  update_lone(slopes, group, n, width, 0);
+  update_single(slopes, group, n, width, 0);
 }
 
 /* The loss is -ln p[target], so -d loss/d score[j] = [j is the target] - p[j]. */
@@ -266,7 +266,7 @@ ROUTINE void softmax_step(float *hidden, float *step, float *const *outputs, int
                           lanes));
   EACH_COLUMN(0, n, sums = add(sums, load(scores + at, lanes)));
   const float sum = lane_sum(sums);
-  totals->energy[0] += (top - target_score) * (top - target_score);
+  totals->squared_scores[0] += (top - target_score) * (top - target_score);
   if (totals->wants_loss) totals->loss += logf(sum) + (top - target_score);
   for (int at = 0; at < n; at += LANES)
     store(scores + at, multiply(load(scores + at, LANES), splat(-rate / sum)), LANES);

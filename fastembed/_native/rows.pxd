@@ -3,7 +3,7 @@
 # Threads that all write the most frequent rows spend their time passing cache lines around. So
 # each keeps the first `hot` rows to itself, and adds its change to the shared row now and then.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, fe_prefetch
@@ -12,13 +12,15 @@ from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, fe_prefetch
 cdef struct Rows:
     const FeLevel* level
     float* shared
+    Py_ssize_t count
     Py_ssize_t width
     Py_ssize_t hot
     Py_ssize_t stride  # between private rows, which start on cache lines
     float* mine
     float* base  # the private rows as they were at their last merge
     int32_t* uses  # since that merge
-    int32_t patience  # uses between merges
+    int32_t merge_interval  # in uses
+    int64_t merges  # that have fallen due
     Py_ssize_t due  # the row to merge next, whose copies are being fetched
     const float* locks  # scale each row's steps; NULL if all are 1
     Py_ssize_t lock_stride
@@ -57,8 +59,9 @@ cdef inline void merge_soon(Rows* rows, Py_ssize_t row) noexcept nogil:
     """Merge a row once another falls due or it is used again. By then its copies are in cache."""
     prefetch_row(rows.shared + row * rows.width, rows.width)
     prefetch_row(rows.base + row * rows.stride, rows.width)
-    if rows.uses[rows.due] >= rows.patience:
+    if rows.uses[rows.due] >= rows.merge_interval:
         merge(rows, rows.due)
+        rows.merges += 1
     rows.due = row
 
 
@@ -67,11 +70,11 @@ cdef inline void count_uses(Rows* rows, Py_ssize_t row, int32_t uses) noexcept n
     cdef Py_ssize_t hot = -<Py_ssize_t>(row < rows.hot)
     cdef Py_ssize_t slot = (row & hot) | (rows.hot & ~hot)
     rows.uses[slot] += uses & <int32_t>hot
-    if rows.uses[slot] >= rows.patience:
+    if rows.uses[slot] >= rows.merge_interval:
         merge_soon(rows, row)
 
 
-cdef inline void copy_hot_rows(Rows* rows) noexcept nogil:
+cdef inline void copy_private_rows(Rows* rows) noexcept nogil:
     cdef Py_ssize_t row
     for row in range(rows.hot):
         memcpy(rows.mine + row * rows.stride, rows.shared + row * rows.width,
@@ -79,7 +82,7 @@ cdef inline void copy_hot_rows(Rows* rows) noexcept nogil:
     memcpy(rows.base, rows.mine, rows.hot * rows.stride * sizeof(float))
 
 
-cdef inline void merge_hot_rows(Rows* rows) noexcept nogil:
+cdef inline void merge_private_rows(Rows* rows) noexcept nogil:
     cdef Py_ssize_t row
     for row in range(rows.hot):
         merge(rows, row)

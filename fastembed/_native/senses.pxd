@@ -15,7 +15,7 @@ cdef enum:
 
 
 cdef struct Senses:
-    const int32_t* firsts  # each word's first sense, or -1; NULL if no word has senses
+    const int32_t* firsts  # each word's first sense, or -1
     const float* weights  # each word's, in a context
     const float* typical  # the mean context, which says nothing about a sense
     float* centres

@@ -16,7 +16,7 @@ cdef extern from "levels.h" nogil:
     void fe_prefetch(const void* address)
 
     ctypedef struct FeTotals:
-        float energy[16]
+        float squared_scores[16]
         double loss
         bint wants_loss
 

@@ -18,6 +18,20 @@ cdef enum:
     WAITING_ROWS = 32
 
 
+cdef enum Composer:  # how a window's rows become hidden vectors
+    SKIP_GRAM
+    MEAN
+    SUM
+    CONCATENATE
+
+
+cdef enum Mode:  # what the second matrix of inputs holds
+    WORDS  # there is none
+    SUBWORDS
+    SENSES
+    DOCUMENTS
+
+
 cdef struct Waiting:  # a position whose step is in the queue
     float* rows[WAITING_ROWS]
     int count
@@ -25,7 +39,9 @@ cdef struct Waiting:  # a position whose step is in the queue
 
 
 cdef struct Thread:
-    Rows inputs[2]  # words, and n-grams or tags
+    Composer composer
+    Mode mode
+    Rows inputs[2]
     Bags bags
     NegativeSampling negative
     HierarchicalSoftmax hierarchical
@@ -38,32 +54,34 @@ cdef struct Thread:
     float* zeros
     Waiting waiting[MOST_WAITING]
     int waiting_count
-    int batch  # the most positions that wait
-    bint shares_noise  # among them, so their losses wait too
-    int strands  # stretches of a chunk that PV-DBOW trains side by side
+    int queue_size  # the most positions that wait
+    bint shares_negatives  # among them, so their losses wait too
+    int interleaved  # stretches of a batch that PV-DBOW trains side by side
     int32_t targets[MOST_WAITING]
     Py_ssize_t hidden_stride
     Py_ssize_t block_rows  # the most that share one set of negatives
     Py_ssize_t window
-    Py_ssize_t ring_patience  # positions between the ring's fresh starts; 0 for none
-    Py_ssize_t joined_tags  # 0 unless the inputs are joined end to end
+    Py_ssize_t refresh_interval  # positions between the ring's fresh starts; 0 for none
+    Py_ssize_t joined_tags  # for CONCATENATE
     int32_t padding  # the word that then fills a short window
     bint shrink_windows
-    bint skip_gram
-    bint mean
     bint diverged
     const int* stop
+
+
+cdef inline bint has_bags(const Thread* thread) noexcept nogil:
+    return thread.mode == SUBWORDS or thread.mode == SENSES
 
 
 cdef inline void apply_losses(
     Thread* thread, const int32_t* targets, Py_ssize_t count
 ) noexcept nogil:
     """Only one-vs-all takes more than the first target."""
-    if thread.hierarchical.path_offsets:
+    if thread.hierarchical.is_on:
         hierarchical_softmax(&thread.hierarchical, &thread.block, targets[0])
-    if thread.negative.negatives:
+    if thread.negative.is_on:
         negative_sampling(&thread.negative, &thread.block, targets[0], &thread.random)
-    if thread.every.count:
+    if thread.every.is_on:
         every_output(&thread.every, &thread.block, targets, count)
 
 
@@ -71,7 +89,7 @@ cdef inline void add_to_input(Thread* thread, int32_t id, const float* step) noe
     add_locked(thread.inputs + (id < 0), ~id if id < 0 else id, step)
 
 
-cdef inline Block* lone_block(Thread* thread, int slot) noexcept nogil:
+cdef inline Block* single_block(Thread* thread, int slot) noexcept nogil:
     cdef Block* block = &thread.block
     block.m, block.start = 1, thread.zeros
     block.hidden, block.steps = thread.hidden + slot, thread.steps + slot
@@ -82,8 +100,8 @@ cdef inline float* queue_hidden(
     Thread* thread, const int32_t* targets, Py_ssize_t count
 ) noexcept nogil:
     """The next hidden vector predicts the targets. Returns where the queue will leave its step."""
-    cdef Block* block = lone_block(thread, thread.waiting_count)
-    if thread.every.count:
+    cdef Block* block = single_block(thread, thread.waiting_count)
+    if thread.every.is_on:
         block.start = <float*>memset(block.steps[0], 0, block.width * sizeof(float))
     apply_losses(thread, targets, count)
     if block.start == thread.zeros:  # a tree with one leaf has no node
@@ -99,22 +117,24 @@ cdef inline void step_with_shared_noise(Thread* thread) noexcept nogil:
     block.m, block.start = m, thread.zeros
     block.hidden, block.steps = &thread.hidden[0], &thread.steps[0]
     if m > 1 and share_noise(loss, block, thread.targets, current_set(loss) + 1):
+        block.tally.shared_steps += m
         pass_turn(loss, &thread.random)
         return
     for i in range(m):
-        negative_sampling(loss, lone_block(thread, i), thread.targets[i], &thread.random)
+        negative_sampling(loss, single_block(thread, i), thread.targets[i], &thread.random)
 
 
 cdef inline void finish_steps(Thread* thread) noexcept nogil:
     cdef const FeLevel* level = thread.block.level
     cdef Waiting* waiting
     cdef int i, j, width = <int>thread.inputs[0].width
-    if thread.shares_noise:
+    if thread.shares_negatives:
         step_with_shared_noise(thread)
     step_queue(&thread.block)
+    thread.block.tally.queued_steps += thread.waiting_count * (thread.waiting_count > 1)
     for i in range(thread.waiting_count):
         waiting = thread.waiting + i
-        if thread.joined_tags:
+        if thread.composer == CONCATENATE:
             for j in range(waiting.count):
                 level.add_to_rows(waiting.rows + j, 1, thread.steps[i] + j * width, width, 1)
         elif waiting.count:
@@ -131,11 +151,11 @@ cdef inline void wait_for_step(
     for i in range(count):
         waiting.rows[i] = rows[i]
     thread.waiting_count += 1
-    if thread.waiting_count == thread.batch:
+    if thread.waiting_count == thread.queue_size:
         finish_steps(thread)
 
 
-cdef inline void step_each(
+cdef inline void step_skip_gram(
     Thread* thread, float** rows, const int32_t* ids, Py_ssize_t count, int32_t target
 ) noexcept nogil:
     """Each row predicts the target (skip-gram, PV-DBOW)."""
@@ -160,7 +180,7 @@ cdef inline void step_each(
         count -= m
 
 
-cdef inline void step_together(
+cdef inline void step_pooled(
     Thread* thread, float** rows, const int32_t* ids, const float* sizes, Py_ssize_t count,
     Py_ssize_t learners, int32_t target,
 ) noexcept nogil:
@@ -176,26 +196,27 @@ cdef inline void step_together(
     for i in range(count if sizes else 0):
         total += sizes[i]
     cdef float share = <float>1 / total
+    cdef bint is_mean = thread.composer == MEAN
     level.sum_rows(thread.hidden[thread.waiting_count], rows, sizes, <int>count, width,
-                   share if thread.mean else 1)
-    if thread.shares_noise and learners <= WAITING_ROWS:
+                   share if is_mean else 1)
+    if thread.shares_negatives and learners <= WAITING_ROWS:
         thread.targets[thread.waiting_count] = target
-        wait_for_step(thread, rows, learners, 1 if thread.mean else share)
+        wait_for_step(thread, rows, learners, 1 if is_mean else share)
         return
     cdef float* step = queue_hidden(thread, &target, 1)
     if learners <= WAITING_ROWS and not thread.locks_steps:
-        wait_for_step(thread, rows, learners, 1 if thread.mean else share)
+        wait_for_step(thread, rows, learners, 1 if is_mean else share)
         return
     finish_steps(thread)
     if thread.locks_steps:
-        level.sum_rows(step, &step, NULL, 1, width, 1 if thread.mean else share)
+        level.sum_rows(step, &step, NULL, 1, width, 1 if is_mean else share)
         for i in range(learners):
             add_to_input(thread, ids[i], step)
     else:
-        level.add_to_rows(rows, <int>learners, step, width, 1 if thread.mean else share)
+        level.add_to_rows(rows, <int>learners, step, width, 1 if is_mean else share)
 
 
-cdef inline void step_joined(
+cdef inline void step_concatenated(
     Thread* thread, float** rows, const int32_t* ids, Py_ssize_t count, Py_ssize_t learners,
     int32_t target,
 ) noexcept nogil:
@@ -203,7 +224,7 @@ cdef inline void step_joined(
     cdef Py_ssize_t i, width = thread.inputs[0].width
     for i in range(count):
         memcpy(thread.hidden[thread.waiting_count] + i * width, rows[i], width * sizeof(float))
-    if thread.shares_noise and learners <= WAITING_ROWS:
+    if thread.shares_negatives and learners <= WAITING_ROWS:
         thread.targets[thread.waiting_count] = target
         wait_for_step(thread, rows, learners, 1)
         return
@@ -217,5 +238,5 @@ cdef inline void check_scores(Thread* thread) noexcept nogil:
     """Healthy scores stay within about 50; those of a diverging run grow without bound."""
     cdef int lane
     for lane in range(FE_MAX_LANES):
-        thread.diverged |= not thread.block.totals.energy[lane] < 1e10  # true of NaN too
-        thread.block.totals.energy[lane] = 0
+        thread.diverged |= not thread.block.totals.squared_scores[lane] < 1e10  # or NaN
+        thread.block.totals.squared_scores[lane] = 0

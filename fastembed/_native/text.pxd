@@ -1,4 +1,4 @@
-# A chunk as the window loop sees it: subsampled, with the address of each word's input.
+# A batch as the window loop sees it: subsampled, with the address of each word's input.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memmove, memset
@@ -8,7 +8,7 @@ from fastembed._native.bags cimport (
 )
 from fastembed._native.rng cimport draw
 from fastembed._native.rows cimport Rows, fe_prefetch, row_address
-from fastembed._native.step cimport Thread
+from fastembed._native.step cimport SUBWORDS, Thread
 
 cdef enum:
     AHEAD = 10  # positions between a row's prefetch and its turn as the centre
@@ -32,7 +32,7 @@ cdef struct Ring:
 
 cdef struct Tags:  # sentence i has rows[offsets[i]:offsets[i + 1]]
     const int32_t* rows
-    const int64_t* offsets  # NULL unless the sentences are documents
+    const int64_t* offsets
     Py_ssize_t count  # of the current document
     float** inputs  # its tags', followed by the current window's
     int32_t* ids
@@ -50,7 +50,7 @@ cdef struct Text:
     float* sizes  # the number of rows in each word's bag; NULL without bags
     Sentence* sentences
     Py_ssize_t sentence_count
-    Py_ssize_t first  # the centres; words outside them are context from the chunks beside
+    Py_ssize_t first  # the centres; words outside them are context from the batches beside
     Py_ssize_t last
     Ring ring
     Tags tags
@@ -69,7 +69,7 @@ cdef inline void subsample(
 ) noexcept nogil:
     """Fill `text` from ids[start:stop]. offsets[0] begins the sentence that holds `start`.
 
-    Where the chunk cuts a sentence, up to `margin` words beyond the cut come too, as context.
+    Where the batch cuts a sentence, up to `margin` words beyond the cut come too, as context.
     """
     cdef Py_ssize_t kept = margin, number = 0
     cdef int64_t at = start, end
@@ -123,7 +123,7 @@ cdef inline void leave_ring(Thread* thread, Text* text, Py_ssize_t until) noexce
         mean = text.inputs[ring.begin]
         rows.level.add_to_rows(&mean, 1, mean + rows.stride, <int>rows.width, -1)
         add_to_parts(&thread.bags, parts_of(&thread.bags, text.bags[ring.begin]), mean,
-                     <int32_t>min(thread.window + 1, rows.patience), &ring.ahead)
+                     <int32_t>min(thread.window + 1, rows.merge_interval), &ring.ahead)
         ring.begin += 1
 
 
@@ -135,7 +135,8 @@ cdef inline void move_ring(
     cdef Py_ssize_t stride = thread.inputs[0].stride
     cdef float* mean
     cdef Parts parts
-    cdef bint restarts = thread.ring_patience and at % thread.ring_patience == 0
+    cdef bint restarts = thread.refresh_interval and at % thread.refresh_interval == 0
+    thread.block.tally.subword_refreshes += restarts
     leave_ring(thread, text, end if restarts else begin)
     if ring.begin == ring.end:
         ring.begin, ring.end, ring.next_slot = begin, begin, 0
@@ -146,7 +147,7 @@ cdef inline void move_ring(
         ring.ahead = parts_of(&thread.bags, text.bags[ring.end + 2])
         parts = parts_of(&thread.bags, text.bags[ring.end])
         mean = text.inputs[ring.end] = ring.slots + 2 * stride * ring.next_slot
-        text.sizes[ring.end] = parts.count if text.bags == text.words else 1
+        text.sizes[ring.end] = parts.count if thread.mode == SUBWORDS else 1
         average_parts(&thread.bags, parts, mean, &ring.ahead)
         memcpy(mean + stride, mean, stride * sizeof(float))
         ring.next_slot = 0 if ring.next_slot + 1 == ring.size else ring.next_slot + 1

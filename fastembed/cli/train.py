@@ -13,7 +13,6 @@ from fastembed import _checks, presets
 from fastembed.cli import _outputs, _runs, _splitting, _texts, _vectors
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
 from fastembed.distributed import ClusterCorpus
-from fastembed.models._base import Model
 from fastembed.models.callbacks import CallbackAny2Vec
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
@@ -276,8 +275,8 @@ def _defaults(*functions: Any) -> dict[str, Any]:
 
 
 def train_and_report(
-    reader: LineSentence, to: Any = None, kind: Callable[..., Model] = Word2Vec, **settings: Any
-) -> Model:
+    reader: LineSentence, to: Any = None, kind: Callable[..., Any] = Word2Vec, **settings: Any
+) -> Any:
     """Train, and print the speed to `to`; by default that is the error stream."""
     began = time.perf_counter()
     model = kind(reader, **settings)

@@ -18,10 +18,10 @@ from fastembed.counts.windows import Window, count_windows
 from fastembed.formats import glove
 from fastembed.formats.fields import Array, Field, Keys, Record
 from fastembed.formats.saveable import Saveable
+from fastembed.tasks.cooccurrences import Tiles, counts_of
 from fastembed.text.readers import check_unused_text_options
 from fastembed.text.source import Source, choose_sentences
 from fastembed.text.vocabulary import TrimRule, nothing_selected, select
-from fastembed.training.cells import Tiles, counts_of
 
 
 class Cooccurrences(Saveable):
@@ -93,11 +93,11 @@ class Cooccurrences(Saveable):
             check_unused_text_options(separators, encoding, unicode_errors)
         sentences = choose_sentences(sentences, corpus_file, partial(Source.reader, **options))
         source = Source(sentences, resources.threads, False, resources, most_counted)
-        census = source.census(most_counted)
+        counted = source.count(most_counted)
         if source.word_count == 0:
             raise source.emptiness()
-        if not (chosen := select(census, min_count, most_kept, trim_rule).by_count()).keys:
-            raise nothing_selected(census, min_count, chosen)
+        if not (chosen := select(counted, min_count, most_kept, trim_rule).by_count()).keys:
+            raise nothing_selected(counted, min_count, chosen)
         self._name(chosen.keys, chosen.counts, shape)
         self._tiles = count_windows(source, self.key_to_index, shape, resources)
 

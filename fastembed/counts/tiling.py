@@ -12,7 +12,7 @@ from fastembed import _checks
 from fastembed._spool import Budget, Folder, Spool
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts._cells import tile_stripe
-from fastembed.training.cells import Tiles
+from fastembed.tasks.cooccurrences import Tiles
 
 RECORD = np.dtype([("row", np.int32), ("column", np.int32), ("count", np.float64)])
 

@@ -10,10 +10,11 @@ from fastembed._arrays import is_mapped
 from fastembed._progress import word_progress
 from fastembed.counts._cells import count_stripe, index_words
 from fastembed.counts.tiling import Resources, Stripes, Tiler
+from fastembed.tasks.cooccurrences import Tiles
+from fastembed.tasks.remote import RemoteSource
+from fastembed.tasks.sentences import Lookup, Sentences, Span, open_sentences
 from fastembed.text.source import Source
 from fastembed.text.vocabulary import EmptyCorpusError
-from fastembed.training.cells import Tiles
-from fastembed.training.feed import Chunk, Feed, open_feed
 
 _END, _UNKNOWN = -1, -2
 _WORD_BYTES = 8  # its id and its position
@@ -32,24 +33,35 @@ def count_windows(
     source: Source, rows: dict[object, int], window: Window, resources: Resources
 ) -> Tiles:
     """Count among the words that have rows. Others are removed before distances are measured."""
-    if source.is_remote:
-        return source.count_pairs(dict(rows), window, resources)  # type: ignore[attr-defined]
+    if isinstance(source, RemoteSource):
+        return _checked(source.count_pairs(dict(rows), window, resources))
+    return _checked(count_here(source, rows, window, resources))
+
+
+def count_here(
+    source: Source, rows: dict[object, int], window: Window, resources: Resources
+) -> Tiles:
+    """Like `count_windows`, but a corpus with no pair gives an empty matrix."""
     if (corpus := source.encoded) is not None:
         taken = _KEY_BYTES * len(corpus.counts)
         taken += sum(each.nbytes for each in (corpus.ids, corpus.offsets) if not is_mapped(each))
         resources = replace(resources, memory=max(resources.memory - taken, resources.eighths(1)))
     words = len(rows)
-    feed = open_feed(source, rows, np.ones(words), None, None)
+    sentences = open_sentences(source, Lookup.of(rows, np.ones(words)))
     longest = min(resources.eighths(3) // _WORD_BYTES, _LONGEST_SEGMENT)
-    most_cells = 2 * window.size * (feed.words or words**2)
+    most_cells = 2 * window.size * (sentences.words or words**2)
     with closing(Tiler(words, most_cells, resources)) as tiler:
-        for text, first_new, is_last in _segments(feed, window.size, longest):
+        for text, first_new, is_last in _segments(sentences, window.size, longest):
             stripes = _stripes(text, first_new, words, window, tiler.groups)
             if is_last:
                 tiles = tiler.finish(stripes)
             else:
                 tiler.add_run(stripes)
             del text, stripes  # before the next segment is read
+    return tiles
+
+
+def _checked(tiles: Tiles) -> Tiles:
     if not len(tiles.cells):
         raise EmptyCorpusError(
             "no two words of the vocabulary are on one line, so the matrix is empty; "
@@ -58,31 +70,33 @@ def count_windows(
     return tiles
 
 
-def _segments(feed: Feed, window: int, longest: int) -> Iterator[tuple[np.ndarray, int, bool]]:
+def _segments(
+    sentences: Sentences, window: int, longest: int
+) -> Iterator[tuple[np.ndarray, int, bool]]:
     """Yield each segment's rows, where its new ones start, and whether it is the last.
 
     One that starts inside a sentence repeats the window's worth of words before it.
     """
     end = np.array([_END], np.int32).tobytes()
     text, first_new = bytearray(end), 1
-    with word_progress("Counting pairs", feed.words) as advance:
-        for chunk in feed.chunks(0):
+    with word_progress("Counting pairs", sentences.words) as advance:
+        for batch in sentences.batches():
             if len(text) // 4 - first_new >= longest:
                 tail = np.frombuffer(text[-4 * (window + 1) :], np.int32)
                 carried = tail[np.flatnonzero(tail < 0).max(initial=0) + 1 :]
                 text += end
                 yield np.frombuffer(text, np.int32), first_new, False
                 text, first_new = bytearray(end + carried.tobytes()), 1 + len(carried)
-            text += _rows_of(chunk).tobytes()
-            advance(chunk.words)
+            text += _rows_of(batch.data).tobytes()
+            advance(batch.size)
         text += end
         yield np.frombuffer(text, np.int32), first_new, True
 
 
-def _rows_of(chunk: Chunk) -> np.ndarray:
-    found = chunk.selection.take(chunk.ids[chunk.start : chunk.stop], axis=0).view(np.int32)
-    first, last = np.searchsorted(chunk.offsets, [chunk.start, chunk.stop], "right")
-    ends = np.unique(chunk.offsets[first:last]) - chunk.start
+def _rows_of(span: Span) -> np.ndarray:
+    found = span.selection.take(span.ids[span.start : span.stop], axis=0).view(np.int32)
+    first, last = np.searchsorted(span.offsets, [span.start, span.stop], "right")
+    ends = np.unique(span.offsets[first:last]) - span.start
     rows = np.insert(np.where(found[:, 1], found[:, 0], np.int32(_UNKNOWN)), ends, _END)
     return np.asarray(rows[rows != _UNKNOWN])
 

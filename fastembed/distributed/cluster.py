@@ -1,6 +1,6 @@
 """The client's side: a corpus whose shards are counted and trained on by workers.
 
-To the trainer it is a feed whose chunks are cycles of rounds, and a plan whose worker runs them.
+To the session it is a task whose batches are cycles of rounds, and whose one worker runs them.
 """
 
 import math
@@ -22,17 +22,22 @@ from fastembed.counts.windows import Window
 from fastembed.distributed import tasks
 from fastembed.distributed.merging import merge
 from fastembed.distributed.shards import divide
+from fastembed.tasks.cooccurrences import Tiles, counts_of
+from fastembed.tasks.remote import RemoteCorpus, RemoteSource
+from fastembed.tasks.sentences import Lookup
+from fastembed.tasks.windows import WindowWeights
 from fastembed.text._encode import WordTable
+from fastembed.text.corpus import iterates_as
 from fastembed.text.readers import LineSentence
-from fastembed.text.source import Source
-from fastembed.text.vocabulary import Census
-from fastembed.training.cells import Tiles, counts_of
+from fastembed.text.vocabulary import WordCounts
+from fastembed.training.task import Batch, Fingerprint, Outcome
+from fastembed.training.tuning import Tuning
 
 _LEAST_ROUNDS = 4  # in an epoch
 _MOST_ATTEMPTS = 10  # at one round
 
 
-class ClusterCorpus:
+class ClusterCorpus(RemoteCorpus):
     """Files that a Dask cluster's workers read. Give it as the sentences of a model.
 
     It serves `Word2Vec` and `FastText`, which train on the workers' threads, and `GloVe`, which
@@ -61,6 +66,11 @@ class ClusterCorpus:
         cold_every: int = 8,
     ) -> None:
         self.reader = files if isinstance(files, LineSentence) else LineSentence(files, None)
+        if not iterates_as(self.reader, LineSentence):
+            raise TypeError(
+                f"{type(files).__name__} has its own __iter__, but a cluster's workers read parts "
+                "of the files themselves; write its sentences to files, and give those"
+            )
         if not hasattr(client, "nthreads"):
             raise TypeError(f"expected a dask.distributed.Client, not {type(client).__name__}")
         self.client, self.round_words = client, _checks.integer("round_words", round_words, 1)
@@ -70,7 +80,7 @@ class ClusterCorpus:
     def __iter__(self) -> Iterator[list[str]]:
         return iter(self.reader)
 
-    def _open_source(self, model: Any, budget: Budget) -> Source:
+    def open_source(self, model: Any, budget: Budget) -> RemoteSource:
         if model.file_kind not in ("Word2Vec", "FastText", "GloVe"):
             raise TypeError(
                 f"a cluster cannot train {model.file_kind}; give it the files themselves"
@@ -82,19 +92,12 @@ class ClusterCorpus:
         return _ClusterSource(self, budget)
 
 
-@dataclass(frozen=True)
-class _Cycle:
-    words: int
-    progress: tuple[float, float]
-    rounds: int
-
-
-class _ClusterSource(Source):
-    is_remote = True
+class _ClusterSource(RemoteSource):
+    has_fixed_order = True
 
     def __init__(self, corpus: ClusterCorpus, budget: Budget) -> None:
         self.sentences, self._corpus, self._client = corpus, corpus, corpus.client
-        self.encoded, self.is_pinned, self._cache, self._fingerprint = None, False, True, None
+        self.encoded, self.is_pinned, self._cache, self._marks = None, False, True, None
         if not (threads := self._client.nthreads()):
             raise RuntimeError("the cluster has no workers; start some, and wait_for_workers")
         run, self._addresses = secrets.token_hex(8), list(threads)
@@ -114,8 +117,8 @@ class _ClusterSource(Source):
         self.word_count = self.words = int(counts.sum())
         self._counts, self._rounds = counts, max(self.words // corpus.round_words, _LEAST_ROUNDS)
 
-    def census(self, max_vocab_size: int | None) -> Census:
-        return Census(self._words, self._counts, self._lines)
+    def count(self, max_vocab_size: int | None) -> WordCounts:
+        return WordCounts(self._words, self._counts, self._lines)
 
     def count_pairs(self, rows: dict[Any, int], window: Window, resources: Resources) -> Tiles:
         def blocks() -> Iterator[np.ndarray]:
@@ -127,17 +130,8 @@ class _ClusterSource(Source):
         most_cells = 2 * window.size * self.words
         return tile_records(blocks(), len(rows), most_cells, resources, "the co-occurrence matrix")
 
-    def route(self, rows: dict[Any, int], keep: np.ndarray) -> tuple[Any, Callable[[Any], Any]]:
-        return self, lambda plan: _Exchange(self, plan, rows, keep)
-
-    def checksum(self) -> int:
-        return self._checksum
-
-    def chunks(self, seed: int) -> Iterator[_Cycle]:
-        cycles = math.ceil(self._rounds / self._corpus.cold_every)
-        for first, last in pairwise(self._rounds * at // cycles for at in range(cycles + 1)):
-            words = self.words * last // self._rounds - self.words * first // self._rounds
-            yield _Cycle(words, (first / self._rounds, last / self._rounds), last - first)
+    def window_task(self, lookup: Lookup, weights: Callable[[], WindowWeights]) -> "_ClusterTask":
+        return _ClusterTask(self, self.words, lambda: _Exchange(self, weights(), lookup))
 
     def _submit(self, function: Any, shard: tasks.Shard, *arguments: Any) -> Any:
         """Any worker may take the task if its own is lost."""
@@ -157,29 +151,57 @@ class _ClusterSource(Source):
         return map(self._result, futures, self._shards)
 
 
+@dataclass(frozen=True, eq=False)
+class _ClusterTask:
+    source: _ClusterSource
+    size: int
+    weights: Callable[[], "_Exchange"]
+    commit: Callable[[], None] = lambda: None
+    is_local = False
+
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.size, self.source._checksum)
+
+    def batches(self, seed: int) -> Iterator[Batch[int]]:
+        rounds = self.source._rounds
+        cycles = math.ceil(rounds / self.source._corpus.cold_every)
+        for first, last in pairwise(rounds * at // cycles for at in range(cycles + 1)):
+            words = self.size * last // rounds - self.size * first // rounds
+            yield Batch(last - first, words, (first / rounds, last / rounds))
+
+
 class _Exchange:
-    """The plan here is the model. Workers get it whole at first, and then the rows that changed."""
+    """The weights and their one worker. Machines get them whole, and then the rows that changed."""
 
-    def __init__(
-        self, source: _ClusterSource, plan: Any, rows: dict[Any, int], keep: np.ndarray
-    ) -> None:
-        self._source, self._model, self.inputs = source, (plan, rows, keep), plan.inputs
-        self.matrices, self._updates = plan.matrices, []  # type: ignore[var-annotated]
-        self._version = secrets.randbits(48)  # so that no copy from an earlier plan passes
+    batches_per_merge = 0
 
-    def worker(self, threads: int, rate: float, stop: np.ndarray) -> "_Exchange":
+    def __init__(self, source: _ClusterSource, weights: WindowWeights, lookup: Lookup) -> None:
+        self._source, self._weights, self._lookup = source, weights, lookup
+        self._updates: tasks.Rows = []
+        self._version = secrets.randbits(48)  # so that no copy of earlier weights passes
+
+    def matrices(self) -> list[np.ndarray]:
+        return self._weights.matrices()
+
+    def with_matrices(self, matrices: list[np.ndarray]) -> "_Exchange":
+        return _Exchange(self._source, self._weights.with_matrices(matrices), self._lookup)
+
+    def tuning(self, threads: int, rate: float) -> Tuning:
+        return self._weights.tuning(self._source._shards[0].threads, rate)
+
+    def worker(self, tuning: Tuning, stop: np.ndarray) -> "_Exchange":
         self._stop = stop
         return self
 
     def train(
-        self, cycle: _Cycle, seed: int, number: int, first_rate: float, last_rate: float
-    ) -> tuple[int, float, bool]:
-        shares = pairwise(np.linspace(*cycle.progress, cycle.rounds + 1).tolist())
-        rates = pairwise(np.linspace(first_rate, last_rate, cycle.rounds + 1).tolist())
+        self, batch: Batch[int], seed: int, number: int, first_rate: float, last_rate: float
+    ) -> Outcome:
+        shares = pairwise(np.linspace(*batch.progress, batch.data + 1).tolist())
+        rates = pairwise(np.linspace(first_rate, last_rate, batch.data + 1).tolist())
         trained, loss = 0, 0.0
         for done, (share, rate) in enumerate(zip(shares, rates, strict=True), 1):
             self._version += 1
-            first_rows = None if done == cycle.rounds else self._source._corpus.hot_rows
+            first_rows = None if done == batch.data else self._source._corpus.hot_rows
             found = self._round(
                 tasks.Turn(self._version, self._updates, seed, share, rate, first_rows)
             )
@@ -208,7 +230,7 @@ class _Exchange:
                         results[shard.number], future = source._result(future, shard), None
             if None not in results.values():
                 return list(results.values())
-            arguments = replace(turn, updates=[]), self._model
+            arguments = replace(turn, updates=[]), (self._weights, self._lookup)
         raise RuntimeError("the workers keep failing; see their logs, and their memory limits")
 
 

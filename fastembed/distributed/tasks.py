@@ -1,9 +1,8 @@
 """What runs on a worker. Its shards and their copies of the model stay there between tasks."""
 
 import zlib
-from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,16 @@ import numpy as np
 from fastembed._arrays import aligned_copy, release_pages, row_slices
 from fastembed._spool import Budget
 from fastembed.counts.tiling import Resources
-from fastembed.counts.windows import Window, count_windows
+from fastembed.counts.windows import Window, count_here
 from fastembed.distributed.shards import Span, reader_of
+from fastembed.tasks.sentences import EncodedSentences, Lookup
+from fastembed.tasks.windows import WindowWeights
 from fastembed.text.corpus import Corpus, encode_files
 from fastembed.text.encoded import EncodedCorpus
 from fastembed.text.readers import LineSentence
 from fastembed.text.source import Source
-from fastembed.training import rounds
-from fastembed.training.feed import EncodedFeed, checksum_of, rows_of_keys, selection_table
+from fastembed.training.task import Batch, Outcome, Worker, checksum
+from fastembed.training.threads import hogwild
 
 Rows = list[tuple[np.ndarray, np.ndarray]]  # for each matrix: some rows' numbers, and values
 
@@ -47,9 +48,9 @@ class Turn:
 
 @dataclass(eq=False)
 class _Replica:
-    plan: Any
+    weights: WindowWeights
     base: list[np.ndarray]  # the rows as the client last had them
-    chunks: list[Any]
+    batches: list[Batch[Any]]
     version: int
 
 
@@ -68,34 +69,29 @@ def count(shard: Shard) -> tuple[Any, np.ndarray, int, int]:
     """Return the shard's packed words, their counts, its number of sentences and a checksum."""
     corpus = _corpus_of(shard)
     packed = corpus.keys.packed()  # type: ignore[union-attr]
-    checksum = zlib.crc32(packed[0].data, checksum_of(corpus.ids, corpus.offsets))
-    return packed, corpus.counts, len(corpus.offsets) - 1, checksum
+    total = zlib.crc32(packed[0].data, checksum(corpus.ids, corpus.offsets))
+    return packed, corpus.counts, len(corpus.offsets) - 1, total
 
 
 def count_pairs(shard: Shard, rows: dict[Any, int], window: Window) -> np.ndarray:
     encoded = EncodedCorpus.__new__(EncodedCorpus)
     encoded._corpus = _corpus_of(shard)
     resources = Resources(shard.budget.memory, shard.budget.folder, shard.threads)
-    try:
-        return np.asarray(
-            count_windows(
-                Source(encoded, 1, False, shard.budget, None), rows, window, resources
-            ).cells[:]
-        )
-    except RuntimeError:  # this shard has no pair, though others may
+    if not len(encoded._corpus.ids):
         return np.zeros((0, 3), np.int32)
+    source = Source(encoded, 1, False, shard.budget, None)
+    return np.asarray(count_here(source, rows, window, resources).cells[:])
 
 
 def train(shard: Shard, turn: Turn, model: Any = None) -> tuple[Rows, int, float, bool] | None:
     """Return the changes, words trained, loss and divergence; None if it needs the whole model."""
     key = shard.run, shard.number
     if model is not None:
-        plan, rows, keep = model
-        _replicas[key] = _new_replica(shard, plan, rows, keep, turn.version)
+        _replicas[key] = _new_replica(shard, model[0], model[1], turn.version)
     elif key not in _replicas or _replicas[key].version != turn.version - 1:
         return None
     replica = _replicas[key]
-    matrices, replica.version = replica.plan.matrices(), turn.version
+    matrices, replica.version = replica.weights.matrices(), turn.version
     for matrix, base, (rows, values) in zip(matrices, replica.base, turn.updates, strict=False):
         matrix[rows] = base[rows] = values
     trained, loss, diverged = _train_share(replica, shard, turn)
@@ -105,35 +101,26 @@ def train(shard: Shard, turn: Turn, model: Any = None) -> tuple[Rows, int, float
     return changes, trained, loss, diverged
 
 
-def _new_replica(
-    shard: Shard, plan: Any, rows: dict[Any, int], keep: np.ndarray, version: int
-) -> _Replica:
+def _new_replica(shard: Shard, weights: WindowWeights, lookup: Lookup, version: int) -> _Replica:
     corpus = _corpus_of(shard)
-    selection = selection_table(keep)[rows_of_keys(corpus, rows, len(keep))]
-    chunks = list(EncodedFeed(corpus, selection).chunks(0))
-    base = [np.array(matrix) for matrix in plan.matrices()]
-    return _Replica(plan.with_matrices([aligned_copy(x) for x in base]), base, chunks, version)
+    batches = list(EncodedSentences(corpus, lookup.selection_for(corpus.keys)).batches())
+    base = [np.array(matrix) for matrix in weights.matrices()]
+    return _Replica(weights.with_matrices([aligned_copy(x) for x in base]), base, batches, version)
 
 
-def _train_share(replica: _Replica, shard: Shard, turn: Turn) -> tuple[int, float, bool]:
-    first, last = (round(share * len(replica.chunks)) for share in turn.share)
-    rates, diverged = np.linspace(*turn.rates, last - first + 1).tolist(), []
+def _train_share(replica: _Replica, shard: Shard, turn: Turn) -> Outcome:
+    first, last = (round(share * len(replica.batches)) for share in turn.share)
+    rates = np.linspace(*turn.rates, last - first + 1).tolist()
+    new_worker = partial(replica.weights.worker, replica.weights.tuning(shard.threads, max(rates)))
 
-    def train_chunk(worker: Any, job: rounds.Job) -> rounds.Result:
-        at, chunk = job
-        number = shard.number << 40 | first + at
-        trained, loss, has_diverged = worker.train(chunk, turn.seed, number, *rates[at : at + 2])
-        diverged.append(has_diverged)
-        return chunk.words, trained, loss
+    def work(worker: Worker[Any], at: int) -> Outcome:
+        batch, number = replica.batches[first + at], shard.number << 40 | first + at
+        return worker.train(batch, turn.seed, number, *rates[at : at + 2])
 
-    jobs = enumerate(replica.chunks[first:last])
-    with closing(
-        rounds.race(replica.plan, jobs, shard.threads, max(rates), train_chunk)
-    ) as results:
-        found = list(chain.from_iterable(results))
+    found = list(hogwild(new_worker, work, range(last - first), shard.threads))
     for array in (corpus := _corpus_of(shard)).ids, corpus.offsets:
         release_pages(array)
-    return sum(each[1] for each in found), sum(each[2] for each in found), any(diverged)
+    return sum(x[0] for x in found), sum(x[1] for x in found), any(x[2] for x in found)
 
 
 def _changes(

@@ -1,14 +1,15 @@
 """Training and loading, under the module name that fastText gives them."""
 
 import time
-from typing import Any, NoReturn
+from typing import Any
 
 from fastembed._files import File
 from fastembed._progress import progress_shown
 from fastembed.fasttext import _settings
 from fastembed.fasttext._autotune import Search, autotuned
-from fastembed.fasttext._examples import check_exists, read_examples
+from fastembed.fasttext._examples import Examples, check_exists, read_examples
 from fastembed.fasttext._model import BOW, EOS, EOW, _FastText, loss_name, model_name, tokenize
+from fastembed.fasttext._network import Network
 from fastembed.fasttext._training import trained, untrained
 
 __all__ = [
@@ -16,12 +17,9 @@ __all__ = [
     "EOS",
     "EOW",
     "_FastText",
-    "cbow",
     "load_model",
     "loss_name",
     "model_name",
-    "skipgram",
-    "supervised",
     "tokenize",
     "train_supervised",
     "train_unsupervised",
@@ -53,12 +51,17 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
         Given a file, search the settings that you left out for the best score on it.
     autotuneDuration=300, autotuneModelSize=""
         The seconds to search for; a size such as "2M" to quantise the model to.
+    checkpoint=None, checkpoint_minutes=None, deterministic=False, callbacks=()
+        These are not fastText's, and work as they do for `Word2Vec`.
     """
     began, names = time.monotonic(), ("input", *_settings.TRAINING, *_settings.AUTOTUNING)
     given = _settings.name_arguments(names, arguments, keywords)
-    file, tuning = given.pop("input"), {n: given.pop(n) for n in _settings.AUTOTUNING if n in given}
+    file, tuning = given.pop("input"), _take(given, _settings.AUTOTUNING)
+    running = _take(given, _settings.RUNNING)
     settings, search = _settings.for_training(_settings.SUPERVISED | given), None
     if tuning.get("autotuneValidationFile"):
+        if any(running.values()):
+            raise ValueError("autotuning trains many models; leave out checkpoint and callbacks")
         search = Search.from_arguments(**tuning)
         check_exists(search.validation)
     elif tuning.get("autotuneModelSize"):
@@ -67,22 +70,22 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
         examples = read_examples(file, settings.label, settings.thread, labelled=True)
         if search:
             return _FastText(_network=autotuned(examples, given, search, began))
-        return _FastText(_network=trained(untrained(examples, settings), examples))
+        return _train(examples, settings, running)
 
 
 def train_unsupervised(*arguments: Any, **keywords: Any) -> _FastText:
     """Train word vectors on `input`, by `model` "skipgram" or "cbow".
 
-    The other arguments are those of `train_supervised` up to `seed`, with the defaults lr=0.05,
-    minCount=5, minn=3, maxn=6 and loss="ns".
+    The other arguments are those of `train_supervised` without autotuning, and the defaults are
+    lr=0.05, minCount=5, minn=3, maxn=6 and loss="ns".
     """
     given = _settings.name_arguments(("input", "model", *_settings.TRAINING), arguments, keywords)
-    file = given.pop("input")
+    file, running = given.pop("input"), _take(given, _settings.RUNNING)
     settings = _settings.for_training(given)
     with progress_shown(settings.verbose > 0):
         labelled = settings.model == "supervised"
         examples = read_examples(file, settings.label, settings.thread, labelled)
-        return _FastText(_network=trained(untrained(examples, settings), examples))
+        return _train(examples, settings, running)
 
 
 def load_model(path: File) -> _FastText:
@@ -90,13 +93,14 @@ def load_model(path: File) -> _FastText:
     return _FastText(path)
 
 
-def supervised(*arguments: Any, **keywords: Any) -> NoReturn:
-    raise NotImplementedError("fastText withdrew this function; use train_supervised")
+def _train(examples: Examples, settings: _settings.Settings, running: dict[str, Any]) -> _FastText:
+    def shown_as(network: Network, losses: list[float]) -> _FastText:
+        vars(model := _FastText(_network=network))["epoch_losses"] = losses
+        return model
+
+    network = untrained(examples, settings)
+    return _FastText(_network=trained(network, examples, shown_as=shown_as, **running))
 
 
-def skipgram(*arguments: Any, **keywords: Any) -> NoReturn:
-    raise NotImplementedError("fastText withdrew this; use train_unsupervised(model='skipgram')")
-
-
-def cbow(*arguments: Any, **keywords: Any) -> NoReturn:
-    raise NotImplementedError("fastText withdrew this; use train_unsupervised(model='cbow')")
+def _take(given: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: given.pop(name) for name in names if name in given}

@@ -20,7 +20,7 @@ from fastembed.fasttext._network import Network
 from fastembed.fasttext._settings import SUPERVISED, Settings, for_training
 from fastembed.fasttext._training import trained, untrained
 from fastembed.formats.fasttext import CENTROIDS
-from fastembed.training.trainer import DivergenceError
+from fastembed.training.session import DivergenceError
 
 logger = logging.getLogger(__name__)
 

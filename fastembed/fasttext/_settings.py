@@ -1,28 +1,15 @@
 """fastText's arguments: their names, order, defaults and limits."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from fastembed import _checks
-from fastembed._checks import MAX_INT32, MAX_NGRAM, integer
+from fastembed._checks import MAX_NGRAM
+from fastembed._settings import Flag, Setting, Width, declared, real, whole
 from fastembed._threads import thread_count
 from fastembed.formats.fasttext import LOSSES, MODELS, Header
-
-
-@dataclass(frozen=True)
-class Settings(Header):
-    """A file's header, and the settings that files leave out."""
-
-    lr: float = 0.05
-    minCountLabel: int = 0
-    thread: int = field(default_factory=lambda: thread_count(-1))
-    label: str = "__label__"
-    verbose: int = 2
-    pretrainedVectors: Any = ""
-    seed: int = 0
-
 
 SUPERVISED = {
     "model": "supervised",
@@ -41,6 +28,7 @@ AUTOTUNING = (
     *("autotuneValidationFile", "autotuneMetric", "autotunePredictions"),
     *("autotuneDuration", "autotuneModelSize"),
 )
+RUNNING = ("checkpoint", "checkpoint_minutes", "callbacks")  # ours, as is "deterministic"
 _ALIASES = {
     "min_count": "minCount",
     "word_ngrams": "wordNgrams",
@@ -65,24 +53,37 @@ def _prefix(name: str, value: Any) -> str:
     return value
 
 
-_CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    "lr": _checks.learning_rate,
-    "dim": partial(integer, low=1, high=_checks.MAX_VECTOR_SIZE),
-    **dict.fromkeys(("ws", "epoch", "lrUpdateRate"), partial(integer, low=1, high=MAX_INT32)),
-    **dict.fromkeys(
-        ("minCount", "minCountLabel", "bucket"), partial(integer, low=0, high=MAX_INT32)
-    ),
-    **dict.fromkeys(("minn", "maxn", "wordNgrams"), partial(integer, low=0, high=MAX_NGRAM)),
-    "neg": partial(integer, low=0, high=_checks.MAX_NEGATIVE),
-    "loss": partial(_choice, LOSSES),
-    "model": partial(_choice, MODELS),
-    "thread": lambda name, value: thread_count(_checks.workers(name, value)),
-    "t": partial(_checks.number, low=0, high=1),
-    "label": _prefix,
-    "verbose": integer,
-    "pretrainedVectors": lambda name, value: value or "",
-    "seed": partial(integer, low=0),
-}
+def _threads(name: str, value: Any) -> int:
+    return thread_count(_checks.workers(name, value))
+
+
+@dataclass(frozen=True)
+class Settings(Header):
+    """A file's header, with its defaults, and the settings that files leave out."""
+
+    dim: Width = Header.dim
+    ws: Annotated[int, whole(1)] = Header.ws
+    epoch: Annotated[int, whole(1)] = Header.epoch
+    minCount: Annotated[int, whole(0)] = Header.minCount
+    neg: Annotated[int, whole(0, _checks.MAX_NEGATIVE)] = Header.neg
+    wordNgrams: Annotated[int, whole(0, MAX_NGRAM)] = Header.wordNgrams
+    loss: Annotated[str, Setting(partial(_choice, LOSSES))] = Header.loss
+    model: Annotated[str, Setting(partial(_choice, MODELS))] = Header.model
+    bucket: Annotated[int, whole(0)] = Header.bucket
+    minn: Annotated[int, whole(0, MAX_NGRAM)] = Header.minn
+    maxn: Annotated[int, whole(0, MAX_NGRAM)] = Header.maxn
+    lrUpdateRate: Annotated[int, whole(1)] = Header.lrUpdateRate
+    t: Annotated[float, real(0, 1)] = Header.t
+    lr: Annotated[float, Setting(_checks.learning_rate)] = 0.05
+    minCountLabel: Annotated[int, whole(0)] = 0
+    thread: Annotated[int, Setting(_threads, False)] = field(
+        default_factory=lambda: thread_count(-1)
+    )
+    label: Annotated[str, Setting(_prefix)] = "__label__"
+    verbose: Annotated[int, Setting(_checks.integer, False)] = 2
+    pretrainedVectors: Annotated[Any, Setting(lambda name, value: value or "", False)] = ""
+    seed: Annotated[int, Setting(partial(_checks.integer, low=0))] = 0
+    deterministic: Flag = False
 
 
 def name_arguments(
@@ -94,7 +95,7 @@ def name_arguments(
     given = dict(zip(names, positional, strict=False))
     for keyword, value in keywords.items():
         name = _ALIASES.get(keyword, keyword)
-        if name not in names:
+        if name not in (*names, *RUNNING, "deterministic"):
             raise TypeError(f"unexpected keyword argument {name!r}; choose from {', '.join(names)}")
         if name in given:
             raise TypeError(f"multiple values for argument {name!r}")
@@ -105,7 +106,8 @@ def name_arguments(
 
 
 def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
-    return replace(settings, **{name: _CHECKS[name](name, new) for name, new in changes.items()})
+    known = declared(settings)
+    return replace(settings, **{x: known[x].check(x, new) for x, new in changes.items()})
 
 
 def for_training(given: Mapping[str, Any]) -> Settings:

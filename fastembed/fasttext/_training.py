@@ -1,26 +1,32 @@
-"""Turning examples and fastText's settings into a plan for the trainer."""
+"""Training under fastText's API: from examples and settings to a task, and back to a network."""
 
 import math
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from fastembed import _settings
 from fastembed._arrays import Ragged, aligned_zeros, random_rows, trainable
 from fastembed._files import File, name_of
-from fastembed.fasttext._examples import Examples, Lists, check_exists
+from fastembed.fasttext._examples import Examples, check_exists
 from fastembed.fasttext._network import Network
 from fastembed.fasttext._settings import Settings
 from fastembed.formats import word2vec
 from fastembed.formats.fasttext import END_OF_LINE, Lexicon, flip_nodes
+from fastembed.formats.fields import Array, Field
+from fastembed.tasks.inputs import Bags, Rows, Subwords, subword_bags
+from fastembed.tasks.lines import LineTask, LineWeights
+from fastembed.tasks.losses import EveryOutput, HierarchicalSoftmax, Loss, NegativeSampling
+from fastembed.tasks.sentences import EncodedSentences, selection_table
+from fastembed.tasks.windows import Window, WindowTask, WindowWeights
 from fastembed.text.corpus import Corpus
-from fastembed.text.subwords import ngram_overlap, to_bytes, word_ngrams
-from fastembed.training import trainer
-from fastembed.training.feed import EncodedFeed, Feed, LineFeed, selection_table
-from fastembed.training.plan import EveryOutput, HierarchicalSoftmax, NegativeSampling, Plan
-from fastembed.training.tables import Tree, keep_chances, noise_table
+from fastembed.text.subwords import to_bytes, word_ngrams
+from fastembed.training.callbacks import checked_callbacks
+from fastembed.training.model import Model, SavedSettings
+from fastembed.training.run import Schedule
+from fastembed.training.tables import Noise, Tree, keep_chances
 from fastembed.vectors.buckets import Buckets
 from fastembed.vectors.quantization import decoded
 
@@ -49,78 +55,123 @@ def untrained(examples: Examples, settings: Settings) -> Network:
     return Network(settings, lexicon, inputs, buckets, aligned_zeros((targets, settings.dim)))
 
 
-def trained(network: Network, examples: Examples, deadline: float = math.inf) -> Network:
-    """Train, taking over the network's arrays. Raises TimeoutError after a monotonic `deadline`."""
-    settings, lexicon = network.settings, network.lexicon
-    if network.is_supervised:
-        buckets, parts, feed = _feed_lines(network, examples)
-        composer, counts = "line", lexicon.label_counts
-    else:
-        buckets, parts, feed = _feed_windows(network, examples.words)
-        composer, counts = "each" if settings.model == "skipgram" else "mean", lexicon.word_counts
-    is_tree, outputs = settings.loss == "hs", decoded(network.outputs)
-    outputs = trainable(flip_nodes(outputs) if is_tree else outputs)
-    parts |= {"composer": composer, **_loss(settings, outputs, counts)}
-    inputs = trainable(decoded(network.words))
-    plan = Plan(inputs, window=settings.ws, batch_words=settings.lrUpdateRate, **parts)
-    schedule = trainer.Schedule(settings.seed, 0, settings.epoch, (settings.lr, 0), "lr")
-    timed = _TimedFeed(feed, deadline)
-    trainer.train(lambda: plan, timed, schedule, settings.thread, lambda report: None, (), None)
-    outputs = flip_nodes(outputs) if is_tree else outputs
-    return replace(network, words=inputs, buckets=buckets, outputs=outputs)
+def trained(
+    network: Network,
+    examples: Examples,
+    deadline: float = math.inf,
+    *,
+    shown_as: Callable[[Network, list[float]], object] = lambda network, losses: network,
+    callbacks: Sequence[Any] = (),
+    **checkpointing: Any,
+) -> Network:
+    """Train, taking over the network's arrays. Raises TimeoutError after a monotonic `deadline`.
+
+    `shown_as` makes the model that callbacks see, from the network and its epochs' losses.
+    """
+    model = _NetworkModel(network, examples, shown_as, checkpointing)
+    return model.train(checked_callbacks(callbacks), deadline)
 
 
-class _TimedFeed:
-    def __init__(self, feed: Feed, deadline: float) -> None:
-        self._feed, self._deadline, self.words = feed, deadline, feed.words
+class _NetworkModel(Model):
+    """A network in training. A checkpoint holds its matrices, and the examples give the rest."""
 
-    def chunks(self, seed: int) -> Iterator[Any]:
-        for chunk in self._feed.chunks(seed):
-            if time.monotonic() > self._deadline:
-                raise TimeoutError("the time for training is up")
-            yield chunk
-
-
-def _feed_lines(network: Network, examples: Examples) -> tuple[Buckets, dict[str, Any], Feed]:
-    """Each distinct token is a bag. So are each line's word n-grams, with its </s>."""
-    words, lines, lexicon = examples.words, len(examples), network.lexicon
-    of_lines = word_ngrams(
-        words.numbers, words.tokens, network.settings.wordNgrams, network.buckets.count
+    file_kind = "fastText checkpoint"
+    saved_fields = (
+        *Model.saved_fields,
+        SavedSettings(""),
+        *map(Field, ("train_count", "epoch_losses", "_fixed")),
+        *(Array(name, name[1:], ndim=2) for name in ("_words", "_ngrams", "_outputs")),
     )
-    ngrams = Ragged.joined([network.ngrams(words.tokens), of_lines])
-    buckets, parts = network.buckets.for_training(ngrams, np.append(words.counts, np.ones(lines)))
-    rows = np.pad(words.rows_among(lexicon.words), (0, lines - 1), "edge")
-    labels = examples.labels.rows_among(lexicon.labels)[examples.labels.numbers.values]
-    feed = LineFeed(
-        words.numbers.prefixed(len(words.tokens) + np.arange(lines)),
-        Ragged(labels, examples.labels.numbers.offsets).filtered(labels >= 0),
-    )
-    bags = parts.prefixed(2 * rows, where=rows >= 0)
-    return buckets, {"bags": bags, "ngrams": buckets.rows}, feed
 
+    def __init__(
+        self, network: Network, examples: Examples, shown_as: Any, checkpointing: dict[str, Any]
+    ) -> None:
+        settings = network.settings
+        self._configure(vars(settings) | checkpointing | {"workers": settings.thread})
+        self._network, self._shown_as, self._fixed = network, shown_as, _settings.fixed(settings)
+        is_tree, outputs = settings.loss == "hs", decoded(network.outputs)
+        self._outputs = trainable(flip_nodes(outputs) if is_tree else outputs)
+        self._words = trainable(decoded(network.words))
+        self._task = (self._line_task if network.is_supervised else self._window_task)(examples)
+        self._ngrams = np.asarray(self._buckets.rows)
 
-def _feed_windows(network: Network, words: Lists) -> tuple[Buckets, dict[str, Any], Feed]:
-    lexicon, (ids, offsets) = network.lexicon, words.numbers
-    ended = np.insert(ids, offsets[1:], len(words.tokens)), offsets + np.arange(len(offsets))
-    selection = selection_table(keep_chances(lexicon.word_counts, network.settings.t))
-    corpus = Corpus([*words.tokens, END_OF_LINE], np.append(words.counts, len(offsets) - 1), *ended)
-    feed = EncodedFeed(corpus, selection[words.rows_among(lexicon.words)])
-    ngrams = network.ngrams(lexicon.words)
-    if not len(ngrams.values):
-        return network.buckets, {}, feed
-    buckets, parts = network.buckets.for_training(ngrams, lexicon.word_counts)
-    bags = parts.prefixed(2 * np.arange(len(lexicon.words)))
-    overlap = ngram_overlap(ngrams, lexicon.word_counts)
-    return buckets, {"bags": bags, "ngrams": buckets.rows, "overlap": overlap}, feed
+    def train(self, callbacks: Sequence[Any], deadline: float) -> Network:
+        settings, self._wants_loss = self._network.settings, bool(callbacks)
+        schedule = Schedule(settings.seed, 0, settings.epoch, (settings.lr, 0), "lr")
+        self._train(lambda: self._task, schedule, callbacks, self._wants_loss, deadline)
+        return self._current()
 
+    def _current(self) -> Network:
+        outputs = (
+            flip_nodes(self._outputs) if self._network.settings.loss == "hs" else self._outputs
+        )
+        buckets = replace(self._buckets, rows=self._ngrams)
+        return replace(self._network, words=self._words, buckets=buckets, outputs=outputs)
 
-def _loss(settings: Settings, outputs: np.ndarray, counts: np.ndarray) -> dict[str, Any]:
-    if settings.loss == "hs":
-        return {"hierarchical": HierarchicalSoftmax(outputs, Tree.fasttext(counts).paths())}
-    if settings.loss == "ns":
-        noise = noise_table(counts, _NOISE_EXPONENT)
-        return {"negative": NegativeSampling(outputs, noise, settings.neg, len(counts) > 1)}
-    return {"every": EveryOutput(outputs, settings.loss == "softmax")}
+    def _shown(self) -> object:
+        return self._shown_as(self._current(), self.epoch_losses)
+
+    def _fixed_settings(self) -> dict[str, Any]:
+        return self._fixed
+
+    def _line_task(self, examples: Examples) -> LineTask:
+        """Each distinct token is a bag. So are each line's word n-grams, with its </s>."""
+        network, words, lines = self._network, examples.words, len(examples)
+        settings, lexicon = network.settings, network.lexicon
+        of_lines = word_ngrams(
+            words.numbers, words.tokens, settings.wordNgrams, network.buckets.count
+        )
+        ngrams = Ragged.joined([network.ngrams(words.tokens), of_lines])
+        uses = np.append(words.counts, np.ones(lines))
+        self._buckets, parts = network.buckets.for_training(ngrams, uses)
+        rows = np.pad(words.rows_among(lexicon.words), (0, lines - 1), "edge")
+        labels = examples.labels.rows_among(lexicon.labels)[examples.labels.numbers.values]
+        bags, loss = (
+            Bags(parts.prefixed(2 * rows, where=rows >= 0)),
+            self._loss(lexicon.label_counts),
+        )
+
+        def weights() -> LineWeights:
+            options = replace(loss, outputs=self._outputs), self._wants_loss, settings.lrUpdateRate
+            return LineWeights(self._words, self._ngrams, bags, *options)
+
+        return LineTask(
+            words.numbers.prefixed(len(words.tokens) + np.arange(lines)),
+            Ragged(labels, examples.labels.numbers.offsets).filtered(labels >= 0),
+            bags,
+            weights,
+        )
+
+    def _window_task(self, examples: Examples) -> WindowTask:
+        network, words, (ids, offsets) = self._network, examples.words, examples.words.numbers
+        settings, lexicon = network.settings, network.lexicon
+        ended = np.insert(ids, offsets[1:], len(words.tokens)), offsets + np.arange(len(offsets))
+        corpus = Corpus(
+            [*words.tokens, END_OF_LINE], np.append(words.counts, len(examples)), *ended
+        )
+        selection = selection_table(keep_chances(lexicon.word_counts, settings.t))
+        ngrams, loss = network.ngrams(lexicon.words), self._loss(lexicon.word_counts)
+        self._buckets, bags = subword_bags(network.buckets, ngrams, lexicon.word_counts)
+        window = Window("skip-gram" if settings.model == "skipgram" else "mean", settings.ws)
+
+        def weights() -> WindowWeights:
+            subwords = Subwords(Rows(self._ngrams), bags) if len(ngrams.values) else None
+            losses = (replace(loss, outputs=self._outputs),)
+            options = window, self._wants_loss, settings.lrUpdateRate
+            return WindowWeights(Rows(self._words), subwords, losses, *options)
+
+        return WindowTask(
+            EncodedSentences(corpus, selection[words.rows_among(lexicon.words)]), weights
+        )
+
+    def _loss(self, counts: np.ndarray) -> Loss:
+        settings = self._network.settings
+        if settings.loss == "hs":
+            return HierarchicalSoftmax(self._outputs, Tree.fasttext(counts).paths())
+        if settings.loss == "ns":
+            noise = Noise.of(counts, _NOISE_EXPONENT)
+            return NegativeSampling(self._outputs, noise, settings.neg, redraws=len(counts) > 1)
+        return EveryOutput(self._outputs, settings.loss == "softmax")
 
 
 def _by_falling_count(

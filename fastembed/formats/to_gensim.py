@@ -52,7 +52,7 @@ def _model(models: Any, model: Any) -> Any:
     names = [*MODEL_SETTINGS, *HISTORY, "effective_min_count", "running_training_loss"]
     names += DOCUMENT_SETTINGS if model.file_kind == "Doc2Vec" else ()
     vars(copy).update((name, getattr(model, name)) for name in [*names, "layer1_size"])
-    copy.workers, copy.seed = thread_count(model.workers), model._seed() % 2**32
+    copy.workers, copy.seed = thread_count(model.workers), model._seed % 2**32
     copy.random, copy.raw_vocab = (
         np.random.RandomState(copy.seed),
         defaultdict(int, model.raw_vocab),

@@ -2,33 +2,33 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from functools import partial
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from fastembed import _checks
+from fastembed import _checks, _settings
 from fastembed._arrays import aligned_empty, random_rows, trainable
 from fastembed._files import File, open_to_write
+from fastembed._settings import Switch, whole
 from fastembed._threads import thread_count
-from fastembed.formats.native import Contents
-from fastembed.models._base import lock_factors
-from fastembed.models.word2vec import FAST_VERSION, Word2Vec
+from fastembed.formats.fields import Part
+from fastembed.models._tags import TagRows, add_tags
+from fastembed.models.word2vec import FAST_VERSION, Inputs, Word2Vec
+from fastembed.tasks.inference import Inference
+from fastembed.tasks.inputs import Documents, Rows, lock_factors
+from fastembed.tasks.sentences import Lookup
+from fastembed.tasks.windows import Window
 from fastembed.text.documents import (
     TaggedDocument,
     TaggedFolder,
     TaggedJsonLines,
     TaggedLineDocument,
-    Tags,
 )
 from fastembed.text.source import DocumentSource, Source
-from fastembed.text.vocabulary import Census, EmptyCorpusError, TrimRule
-from fastembed.training.feed import Feed, TagRows, batch_chunks, open_feed
-from fastembed.training.inference import Inference
-from fastembed.training.plan import Documents
-from fastembed.training.tables import keep_chances
+from fastembed.text.vocabulary import EmptyCorpusError, TrimRule, WordCounts
 from fastembed.vectors import search
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.queries import Neighbours
@@ -39,7 +39,6 @@ __all__ += ["FAST_VERSION"]
 _PADDING = "\0"
 _UNTRAINED = "plain DBOW does not train word vectors, so they are random; train with dbow_words=1"
 _MAX_HIDDEN = 2**20
-_SPARE_INT_ROWS = 100_000  # beyond ten for each tag
 
 
 class Doc2Vec(Word2Vec):
@@ -77,19 +76,15 @@ class Doc2Vec(Word2Vec):
     ((8,), (2, 8))
     """
 
+    window: Annotated[int, whole(0)]
+    dbow_words: Switch
+    dm_concat: Switch
+    dm_tag_count: Annotated[int, whole(1, _MAX_HIDDEN)]
+
     file_kind = "Doc2Vec"
-    _setting_checks: ClassVar[dict[str, Callable[[str, Any], Any]]] = Word2Vec._setting_checks | {
-        "window": partial(_checks.integer, low=0, high=_checks.MAX_INT32),
-        "dbow_words": partial(_checks.integer, low=0, high=1),
-        "dm_concat": partial(_checks.integer, low=0, high=1),
-        "dm_tag_count": partial(_checks.integer, low=1, high=_MAX_HIDDEN),
-    }
-    _own_attributes = Word2Vec._own_attributes | {*_setting_checks, "dv"}
+    saved_fields = (*Word2Vec.saved_fields, Part("dv", kind=KeyedVectors))
     _source_class: ClassVar[type[Source]] = DocumentSource
-    dbow_words: int
-    dm_concat: int
-    dm_tag_count: int
-    _inference: tuple[Any, Inference] | None = None
+    _inference: tuple[Any, Any, Inference] | None = None
 
     def __init__(
         self,
@@ -122,8 +117,7 @@ class Doc2Vec(Word2Vec):
             settings["cbow_mean"] = _checks.flag("dm_mean", dm_mean)
         settings["null_word"] = settings["null_word"] or (dm and dm_concat)
         self._configure(settings)
-        self._check_settings()
-        self.hashfxn, self.wv = settings["hashfxn"], KeyedVectors(self.vector_size)
+        self.wv = KeyedVectors(self.vector_size)
         self.dv = KeyedVectors(self.vector_size, mapfile_path=dv_mapfile) if dv is None else dv
         if not isinstance(self.dv, KeyedVectors) or self.dv.vector_size != self.vector_size:
             raise ValueError(f"dv must be KeyedVectors of vector_size {self.vector_size}")
@@ -159,7 +153,7 @@ class Doc2Vec(Word2Vec):
         return (self.dv if self.wv.find_row(tag) is None else self.wv)[tag]
 
     def __str__(self) -> str:
-        mode = "dbow" + "+words" * self.dbow_words if self.sg else f"dm {self._composer()}"
+        mode = "dbow" + "+words" * self.dbow_words if self.sg else f"dm {self._window().composer}"
         sizes = f"documents={len(self.dv)}, vocab={len(self.wv)}, vector_size={self.vector_size}"
         return f"Doc2Vec<{mode}, {sizes}>"
 
@@ -191,7 +185,7 @@ class Doc2Vec(Word2Vec):
         end = _checks.number("min_alpha", self.min_alpha if min_alpha is None else min_alpha, 0)
         epochs = _checks.integer("epochs", epochs or self.epochs, 1, _checks.MAX_INT32)
         threads = thread_count(_checks.workers("workers", self.workers))
-        return self._frozen().run(documents, self.wv.key_to_index, (start, end), epochs, threads)
+        return self._frozen().run(documents, (start, end), epochs, threads)
 
     def similarity_unseen_docs(
         self,
@@ -269,7 +263,7 @@ class Doc2Vec(Word2Vec):
         """Take another model's words and tags, with new, untrained weights."""
         tags, attributes = list(other_model.dv.index_to_key), other_model.dv.expandos
         super().reset_from(other_model)
-        rows = random_rows(len(tags), self.vector_size, [self._seed(), 0, 1])
+        rows = random_rows(len(tags), self.vector_size, [self._seed, 0, 1])
         self.dv.replace_all(tags, rows, **{k: np.array(v) for k, v in attributes.items()})
         self._inference = None
 
@@ -278,10 +272,6 @@ class Doc2Vec(Word2Vec):
     ) -> dict[str, int]:
         documents = {"doctag_syn0": 4 * len(self.dv) * self.vector_size}
         return super().estimate_memory(vocab_size, (report or {}) | documents)
-
-    def _batch_chunks(self, sentences: Iterable[Any], selection: np.ndarray) -> Iterator[Any]:
-        self._inference = None
-        return batch_chunks(sentences, self.wv.key_to_index, selection, self._tag_rows())
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_inference": None}
@@ -299,114 +289,67 @@ class Doc2Vec(Word2Vec):
                 f"dm_concat would join over {_MAX_HIDDEN:,} values; lower window or vector_size"
             )
 
-    def _composer(self) -> str:
-        return "concatenate" if self.dm and self.dm_concat else super()._composer()
+    def _window(self) -> Window:
+        if self.dm and self.dm_concat:
+            return Window("concatenate", self.window, self.shrink_windows)
+        return super()._window() if self.dm or self.dbow_words else Window("skip-gram", 0)
 
     def _tag_rows(self) -> TagRows:
-        return TagRows(self.dv, self.dm_tag_count if self._composer() == "concatenate" else None)
+        return TagRows(self.dv, self.dm_tag_count if self.dm and self.dm_concat else None)
 
-    def _adopt(self, census: Census, update: bool, *options: Any, **named: Any) -> None:
-        if census.tags is not None:
-            self._tag_rows().check_counts(census.tags)
+    def _adopt(self, counted: WordCounts, update: bool, *options: Any, **named: Any) -> None:
+        if counted.tags is not None:
+            self._tag_rows().check_counts(counted.tags)
         is_rebuilt = len(self.wv) > 0 and not update
         try:
-            super()._adopt(census, update, *options, **named)
+            super()._adopt(counted, update, *options, **named)
         except EmptyCorpusError as error:
-            if len(self.wv) or census.tags is None or (self._source and self._source.is_pinned):
+            if len(self.wv) or counted.tags is None or (self._source and self._source.is_pinned):
                 raise
             warnings.warn(str(error), stacklevel=3)  # gensim's programs may want only the tags
             is_rebuilt = True
         if is_rebuilt:
             self.dv.replace_all([], np.zeros((0, self.vector_size), np.float32))
-        if census.tags is not None:
-            self._add_tags(census.tags)
+        if counted.tags is not None:
+            add_tags(self.dv, counted.tags, self._seed)
         self._inference = None
 
-    def _add_tags(self, tags: Tags) -> None:
-        dv = self.dv
-        new = [key for key in tags.keys if dv.find_row(key) is None] if len(dv) else list(tags.keys)
-        numbers = [key for key in new if isinstance(key, int) and key >= 0]
-        # As in gensim, the integer tag i has row i: unless the tags are far apart, like ids.
-        top = max(numbers, default=-1)
-        is_numbered = all(key == row for row, key in enumerate(dv.index_to_key))
-        if is_numbered and top < 10 * (len(dv) + len(numbers)) + _SPARE_INT_ROWS:
-            new = [
-                *range(len(dv), top + 1),
-                *(k for k in new if not (isinstance(k, int) and k >= 0)),
-            ]
-        rows = random_rows(len(new), self.vector_size, [self._seed(), len(dv), 1])
-        if len(dv):
-            dv.add_vectors(new, rows)
-        else:
-            dv.replace_all(new, rows)
-        dv.key_to_index = {key: row for key, row in dv.key_to_index.items() if key != row}
-        used = np.array([dv.get_index(key) for key in tags.keys], np.intp)[tags.lists.values]
-        for name, weights in (
-            ("doc_count", None),
-            ("word_count", np.repeat(tags.lengths, tags.lists.lengths)),
-        ):
-            counts = np.bincount(used, weights, len(dv)).astype(np.int64)
-            dv.expandos[name] = dv.expandos.get(name, 0) + counts
-
-    def _open_feed(
-        self, source: Source, keep: np.ndarray, words: int | None, sentences: int | None
-    ) -> Feed:
+    def _lookup(self) -> Lookup:
         self._inference = None
         if not len(self.dv):
             raise RuntimeError("the model has no tags; call build_vocab on tagged documents")
-        is_first = self.train_count == 0
-        if self.dm or self.dbow_words or is_first:
+        if self.dm or self.dbow_words or self.train_count == 0:
             self.wv.caveat = "" if self.dm or self.dbow_words else _UNTRAINED
-        return open_feed(source, self.wv.key_to_index, keep, words, sentences, self._tag_rows())
+        return replace(super()._lookup(), tag_rows=self._tag_rows())
 
-    def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
-        plan_words = super()._input_planner(counts)
-
-        def plan_inputs() -> dict[str, Any]:
+    def _inputs(self) -> Inputs:
+        def current() -> tuple[Rows, Documents]:
             self.dv.check_consistent()
             self.dv.vectors = trainable(self.dv.vectors)
             locks = lock_factors("dv.vectors_lockf", self.dv.vectors_lockf, len(self.dv))
-            return plan_words() | self._document_fields(self.dv.vectors, locks)
+            return self._word_rows(), self._documents(Rows(self.dv.vectors, locks))
 
-        return plan_inputs
+        return current
 
-    def _document_fields(self, vectors: np.ndarray, locks: np.ndarray | None) -> dict[str, Any]:
-        padding = self.wv.key_to_index.get(_PADDING, -1) if self._composer() == "concatenate" else 0
-        window = 0 if self.sg and not self.dbow_words else self.window
-        return {
-            "documents": Documents(vectors, locks, self.dm_tag_count, padding),
-            "window": window,
-        }
+    def _documents(self, rows: Rows) -> Documents:
+        padding = self.wv.key_to_index.get(_PADDING, -1) if self.dm and self.dm_concat else 0
+        return Documents(rows, self.dm_tag_count, padding)
 
     def _frozen(self) -> Inference:
         """Return what inference needs. Its tables are kept while nothing that made them changes."""
-        arrays = (
-            self.wv.vectors,
-            self.wv.expandos.get("count"),
-            *map(vars(self).get, ("syn1neg", "syn1")),
-        )
-        basis = [*map(id, arrays), *map(vars(self).get, self._setting_checks)]
+        wv = self.wv
+        held: list[Any] = [wv.vectors, wv.key_to_index, wv.expandos.get("count")]
+        held += map(vars(self).get, ("syn1neg", "syn1"))
+        basis = [*map(id, held), _settings.fixed(self), self.alpha]
         if self._inference is None or self._inference[0] != basis:
             self._check_settings()
-            if not len(self.wv):
+            if not len(wv):
                 raise RuntimeError("the model has no vocabulary; train it before inferring")
-            counts, width = self._counts(), self.wv.vectors.shape[1]
-            readable = partial(np.ascontiguousarray, dtype=np.float32)
-            fields = self._document_fields(aligned_empty((0, width)), None)
-            fields |= {"inputs": readable(self.wv.vectors), "is_frozen": True}
-            fields["window"] *= self.dm
-            plan = self._planner(counts, False, lambda: fields, readable)()
-            self._inference = (
-                basis,
-                Inference(plan, keep_chances(counts, self.sample), self._seed(), arrays),
-            )
-        return self._inference[1]
-
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = super()._contents(ignore)
-        contents.include("dv", self.dv.to_contents())
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        super()._restore(contents)
-        self.dv = KeyedVectors.from_contents(contents.part("dv"))
+            words = Rows(np.ascontiguousarray(wv.vectors, np.float32))
+            documents = self._documents(Rows(aligned_empty((0, wv.vectors.shape[1]))))
+            weights = self._weights(lambda: (words, documents), False, True)()
+            if self.dbow:  # whose words teach a document nothing
+                weights = replace(weights, window=Window("skip-gram", 0))
+            # Holding the arrays keeps their ids from being used again.
+            self._inference = basis, held, Inference(weights, super()._lookup(), self._seed)
+        return self._inference[2]

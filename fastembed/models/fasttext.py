@@ -12,9 +12,9 @@ from fastembed._arrays import trainable
 from fastembed._files import File, name_of
 from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.formats import fasttext as files
-from fastembed.models._base import lock_factors
-from fastembed.models.word2vec import Word2Vec
-from fastembed.text.subwords import character_ngrams, ngram_overlap, to_bytes
+from fastembed.models.word2vec import Inputs, Word2Vec
+from fastembed.tasks.inputs import Rows, Subwords, lock_factors, subword_bags
+from fastembed.text.subwords import character_ngrams, to_bytes
 from fastembed.text.vocabulary import TrimRule, Vocabulary
 from fastembed.training.tables import Tree
 from fastembed.vectors.buckets import Buckets
@@ -52,7 +52,6 @@ class FastText(Word2Vec):
     """
 
     file_kind = "FastText"
-    _vectors_class = FastTextKeyedVectors
     wv: FastTextKeyedVectors
     word_ngrams = 1
 
@@ -106,8 +105,6 @@ class FastText(Word2Vec):
                 f"word_ngrams must be 1, not {word_ngrams}: word n-grams are for classifiers, "
                 "which fastembed.fasttext.train_supervised trains"
             )
-        self.hashfxn = hashfxn
-        self._check_settings()
         self.wv = FastTextKeyedVectors(self.vector_size, min_n, max_n, bucket)
         if max_n < min_n:
             self.wv = FastTextKeyedVectors(self.vector_size, min_n, max_n, 0)
@@ -133,34 +130,35 @@ class FastText(Word2Vec):
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
         self.wv.check_hashing()
         super()._replace_vocabulary(chosen)
-        self.wv.reset_buckets(self._seed())
+        self.wv.reset_buckets(self._seed)
 
     def _new_tree(self, counts: np.ndarray) -> Tree:
         # A .bin file's reader rebuilds the tree, so its outputs must suit that one.
         return Tree.fasttext(counts) if (np.diff(counts) <= 0).all() else Tree.huffman(counts)
 
-    def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
-        wv = self.wv
+    def _inputs(self) -> Inputs:
+        wv, counts = self.wv, self._counts()
         features = wv.ngram_features(wv.index_to_key)
-        overlap = ngram_overlap(features, counts)
+        held: dict[str, Any] = {}
 
-        def plan_inputs() -> dict[str, Any]:
+        def current() -> tuple[Rows, Subwords | None]:
             wv.ngram_features([])  # for its checks
+            wv.forget_vectors()
             wv.vectors_vocab = trainable(wv.vectors_vocab)
             locks = lock_factors("wv.vectors_vocab_lockf", wv.vectors_vocab_lockf, len(wv))
-            inputs: dict[str, Any] = {"inputs": wv.vectors_vocab, "locks": locks}
+            words = Rows(wv.vectors_vocab, locks)
             if not len(features.values):
-                return inputs
+                return words, None
             wv.buckets.beside(wv.vectors_vocab)  # likewise
-            wv.buckets, parts = wv.buckets.for_training(features, counts)
+            if wv.buckets is not held.get("buckets"):
+                wv.buckets, bags = subword_bags(wv.buckets, features, counts)
+                held.update(buckets=wv.buckets, bags=bags)
             locks = lock_factors("wv.vectors_ngrams_lockf", wv.vectors_ngrams_lockf, wv.bucket)
             if locks is not None and len(locks) > 1 and wv.buckets.stored is not None:
                 locks = locks[wv.buckets.stored]
-            bags = parts.prefixed(2 * np.arange(len(counts)))
-            inputs |= {"bags": bags, "ngrams": wv.buckets.rows, "ngram_locks": locks}
-            return inputs | {"overlap": overlap}
+            return words, Subwords(Rows(np.asarray(wv.buckets.rows), locks), held["bags"])
 
-        return plan_inputs
+        return current
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:

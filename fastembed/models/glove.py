@@ -1,34 +1,35 @@
 """GloVe."""
 
 import inspect
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 from itertools import repeat
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
-from fastembed import _checks
 from fastembed._arrays import first_non_finite_row, random_rows, trainable
 from fastembed._files import File
+from fastembed._settings import Flag, Setting, real
 from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.counts.cooccurrences import Cooccurrences
 from fastembed.counts.sparse import is_sparse
 from fastembed.counts.tiling import Resources
 from fastembed.counts.windows import Window, count_windows
 from fastembed.formats import glove as files
-from fastembed.formats.native import Contents
-from fastembed.models import _settings
-from fastembed.models._base import Model, lock_factors
+from fastembed.formats.fields import Array, Field
+from fastembed.models._words import TEXT_OPTIONS, Call, WordModel
+from fastembed.tasks.cooccurrences import BIAS, LOCK, CellTask, CellWeights, Factor, new_states
+from fastembed.tasks.inputs import lock_factors
+from fastembed.text.source import Source
 from fastembed.text.vocabulary import TrimRule, Vocabulary
-from fastembed.training.cells import BIAS, LOCK, CellFeed, CellPlan, Factor, new_states
+from fastembed.training.run import Schedule
+from fastembed.training.task import Fingerprint, checksum
 from fastembed.vectors.keyed import KeyedVectors
 
 OUTPUTS = ("sum", "word", "context")
 _COUNTING = (
     *("window", "symmetric", "distance_weighting", "min_count", "max_vocab_size"),
-    *("max_final_vocab", "trim_rule", *_settings.TEXT_OPTIONS),
+    *("max_final_vocab", "trim_rule", *TEXT_OPTIONS),
 )
 
 
@@ -38,7 +39,7 @@ def _check_output(name: str, value: Any) -> str:
     return str(value)
 
 
-class GloVe(Model):
+class GloVe(WordModel):
     """Word vectors that fit the logarithms of co-occurrence counts (Pennington et al. 2014).
 
     Arguments that are not listed here are as for `Word2Vec` and `Cooccurrences`.
@@ -72,21 +73,22 @@ class GloVe(Model):
     ((100,), True)
     """
 
+    x_max: Annotated[float, real(1e-30, 1e30)]
+    exponent: Annotated[float, real(0, 10)]
+    symmetric: Flag
+    distance_weighting: Flag
+    output: Annotated[str, Setting(_check_output)]
+
     file_kind = "GloVe"
-    _setting_checks: ClassVar[_settings.Checks] = _settings.SHARED | {
-        "x_max": partial(_checks.number, low=1e-30, high=1e30),
-        "exponent": partial(_checks.number, low=0, high=10),
-        "symmetric": _checks.flag,
-        "distance_weighting": _checks.flag,
-        "output": _check_output,
-    }
-    _own_attributes = Model._own_attributes | {*_setting_checks, "cooccurrences"}
-    x_max: float
-    exponent: float
-    symmetric: bool
-    distance_weighting: bool
-    output: str
-    _pretrained: KeyedVectors | None
+    saved_fields = (
+        *WordModel.saved_fields,
+        Field("_held", "held"),
+        Array("_other", "other", ndim=2),
+        Array("_states", "states", loaded_as=list),
+    )
+    _own_attributes = WordModel._own_attributes | {"cooccurrences"}
+    cooccurrences: Cooccurrences | None = None
+    _pretrained: KeyedVectors | None = None
 
     def __init__(
         self,
@@ -123,8 +125,8 @@ class GloVe(Model):
         unicode_errors: str = "strict",
     ) -> None:
         given = dict(locals())
-        self._configure(given | {"sorted_vocab": 1})
-        self._check_settings()
+        self._configure(given)
+        self._forget_contexts()
         self.wv, self._pretrained = KeyedVectors(self.vector_size), pretrained
         if pretrained is not None and getattr(pretrained, "vector_size", None) != self.vector_size:
             raise ValueError(f"pretrained must be KeyedVectors of vector_size {self.vector_size}")
@@ -135,20 +137,9 @@ class GloVe(Model):
             return
         _refuse_counting_options(given, counts)
         vars(self).update(_window_settings(counts))
-        if self._take_checkpoint():
-            self.resume(counts, callbacks=callbacks)
-            return
         self._replace_vocabulary(Vocabulary([*counts.index_to_key], counts.word_counts.copy(), 0))
         self._fit_outputs()
         self.train(counts, callbacks=callbacks)
-
-    def _configure(self, settings: Mapping[str, Any]) -> None:
-        super()._configure(settings)
-        self.cooccurrences: Cooccurrences | None = None
-        self._pretrained = None
-        # wv.vectors holds what `_held` names, and `_other` the half that is needed beside it.
-        self._held, self._other = "sum", np.zeros((0, 0), np.float32)
-        self._states = [new_states(self._other)] * 2
 
     def train(
         self,
@@ -168,26 +159,40 @@ class GloVe(Model):
         number read. The totals are not needed, since the rate has no schedule.
         """
         self._check_can_train()
-        schedule = self._schedule(self.epochs if epochs is None else epochs, start_alpha, None)
-        callbacks = _settings.check_callbacks(callbacks) or self._callbacks
+        epochs = self.epochs if epochs is None else epochs
+        wants_loss = bool(compute_loss or self.compute_loss)
+        call = Call(corpus_iterable, corpus_file, None, None, wants_loss, callbacks)
+        return self._train_on(call, self._schedule(epochs, start_alpha, None, "cells"))
+
+    def _train_on(self, call: Call, schedule: Schedule) -> tuple[int, int]:
+        try:
+            return super()._train_on(call, schedule)
+        finally:
+            self._hold(self.output)
+
+    def _task(self, call: Call) -> CellTask:
         self._fit_outputs()
-        counts = self._given_counts(corpus_iterable, corpus_file)
-        if corpus_iterable is None and corpus_file is None:
+        counts, unordered = self._given_counts(call.corpus_iterable, call.corpus_file), None
+        if call.corpus_iterable is None and call.corpus_file is None:
             if not isinstance(counts := self.cooccurrences, Cooccurrences):
                 raise TypeError("the model holds no counts; give a corpus or Cooccurrences")
         elif counts is None:
-            counts = self._count(self._sentences(corpus_iterable, corpus_file))
-        feed = CellFeed(counts._tiles, self._rows_for(counts))
-        self.cooccurrences = counts
+            source = self._take_source(self._sentences(call.corpus_iterable, call.corpus_file))
+            # Summed in another order, the same counts would round differently.
+            unordered = None if source.has_fixed_order else source.fingerprint()
+            counts = self._count(source)
+        tiles, rows, self.cooccurrences = counts._tiles, self._rows_for(counts), counts
 
-        def publish() -> None:
-            self._hold(self.output)
+        def fingerprint() -> Fingerprint:
+            ordered = checksum(tiles.cells) if unordered is None else None
+            return Fingerprint(len(tiles.cells), ordered, unordered)
 
-        try:
-            schedule = replace(schedule, unit="cells")
-            return self._run(self._plan, feed, schedule, callbacks, compute_loss, publish)
-        finally:
-            publish()
+        def commit() -> None:
+            # Adding the halves rounds them, so a checkpoint within an epoch keeps them apart.
+            if not (self._run and self._run.batch):
+                self._hold(self.output)
+
+        return CellTask(tiles, rows, fingerprint, self._weights, commit)
 
     @property
     def word_vectors(self) -> KeyedVectors:
@@ -229,18 +234,18 @@ class GloVe(Model):
         options = {name: getattr(self, name) for name in ("workers", "memory_limit", "temp_dir")}
         return Cooccurrences.from_matrix(given, keys, **options)
 
-    def _count(self, sentences: Iterable[Any]) -> Cooccurrences:
+    def _count(self, source: Source) -> Cooccurrences:
         resources = Resources.of(self.workers, self.memory_limit, self.temp_dir)
         window = Window(self.window, self.symmetric, self.distance_weighting)
         counts = self._counts().astype(np.int64)
-        tiles = count_windows(self._take_source(sentences), self.wv.key_to_index, window, resources)
+        tiles = count_windows(source, self.wv.key_to_index, window, resources)
         return Cooccurrences._of_tiles(tiles, list(self.wv.index_to_key), counts, window)
 
     def _rows_for(self, counts: Cooccurrences) -> np.ndarray | None:
         if counts.index_to_key == self.wv.index_to_key:
             return None
         rows = np.fromiter(map(self.wv.key_to_index.get, counts.index_to_key, repeat(-1)), np.int32)
-        if not 0 <= rows.max() < len(self.wv):
+        if rows.max() < 0:
             raise ValueError(
                 "no key of the counts is in the vocabulary; name a matrix's rows with "
                 "Cooccurrences.from_matrix, or add words with build_vocab(update=True)"
@@ -249,6 +254,10 @@ class GloVe(Model):
 
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
         super()._replace_vocabulary(chosen)
+        self._forget_contexts()
+
+    def _forget_contexts(self) -> None:
+        # wv.vectors holds what `_held` names, and `_other` the half that is needed beside it.
         self._held, self._other = self.output, np.zeros((0, self.vector_size), np.float32)
         self._states = [new_states(self._other)] * 2
 
@@ -259,7 +268,7 @@ class GloVe(Model):
             raise ValueError("wv.vectors has lost rows or changed width; train a new model instead")
         if known == len(wv):
             return
-        rows = random_rows(len(wv) - known, wv.vectors.shape[1], [self._seed(), known, 1])
+        rows = random_rows(len(wv) - known, wv.vectors.shape[1], [self._seed, known, 1])
         rows /= 2
         if (start := self._pretrained) is not None:
             new = [at for at, key in enumerate(wv.index_to_key[known:]) if start.has_vector(key)]
@@ -290,7 +299,7 @@ class GloVe(Model):
                 vectors += other
         self._held = wanted
 
-    def _plan(self) -> CellPlan:
+    def _weights(self) -> CellWeights:
         self._check_settings()
         self._fit_outputs()
         locks = lock_factors("wv.vectors_lockf", self.wv.vectors_lockf, len(self.wv))
@@ -299,7 +308,7 @@ class GloVe(Model):
         for states in self._states:
             states[:, LOCK] = 1 if locks is None else locks
         words, contexts = map(Factor, (self.wv.vectors, self._other), self._states)
-        return CellPlan(words, contexts, self.x_max, self.exponent)
+        return CellWeights(words, contexts, self.x_max, self.exponent)
 
     def _side(self, side: int) -> KeyedVectors:
         self._check_can_train()
@@ -311,19 +320,11 @@ class GloVe(Model):
         vectors.replace_all(list(self.wv.index_to_key), rows, count=counts, bias=biases)
         return vectors
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = super()._contents(ignore)
-        contents.settings["held"] = self._held
-        contents.arrays |= {"other": self._other, "states": np.array(self._states)}
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        super()._restore(contents)
-        self._held = _check_output("held", contents.settings["held"])
-        self._other, states = contents.arrays["other"], contents.arrays["states"]
-        if self._other.ndim != 2 or states.shape != (2, len(self._other), LOCK + 1):
+    def _finish_loading(self) -> None:
+        super()._finish_loading()
+        _check_output("held", self._held)
+        if [each.shape for each in self._states] != [(len(self._other), LOCK + 1)] * 2:
             raise ValueError("its biases do not fit its vectors")
-        self._states = list(states)
 
 
 def _window_settings(counts: Cooccurrences) -> dict[str, Any]:

@@ -2,30 +2,32 @@
 
 import logging
 import os
-import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fastembed import _checks
 from fastembed._files import File
-from fastembed._threads import thread_count
+from fastembed._settings import Setting, Width, real, whole
 from fastembed.analysis.hierarchy import (
     LexicalEntailmentEvaluation,
     LinkPredictionEvaluation,
     ReconstructionEvaluation,
     transitive_closure,
 )
+from fastembed.formats.fields import Array, Field, Part
 from fastembed.formats.links import as_links, read_links
-from fastembed.formats.native import Contents
-from fastembed.formats.saveable import Saveable
-from fastembed.training import trainer
-from fastembed.training.edges import EdgeFeed, EdgePlan, links_of
+from fastembed.tasks.edges import EdgeTask, EdgeWeights, links_of
+from fastembed.text.fingerprint import key_hash
+from fastembed.training.callbacks import checked_callbacks
+from fastembed.training.model import Model, SavedSettings
+from fastembed.training.run import Schedule
 from fastembed.training.tables import noise_table
+from fastembed.training.task import Fingerprint, checksum
 from fastembed.vectors.hyperbolic import PoincareKeyedVectors, room_of
 
 __all__ = [
@@ -40,22 +42,16 @@ __all__ = [
 
 logger = logging.getLogger(__name__)
 
-_CHECKS: dict[str, Any] = {
-    "size": partial(_checks.integer, low=1, high=_checks.MAX_VECTOR_SIZE),
-    "alpha": _checks.learning_rate,
-    "negative": partial(_checks.integer, low=1, high=_checks.MAX_NEGATIVE),
-    "workers": _checks.workers,
-    "epsilon": partial(_checks.number, low=1e-12, high=0.5),
-    "regularization_coeff": partial(_checks.number, low=0),
-    "burn_in": partial(_checks.integer, low=0, high=_checks.MAX_INT32),
-    "burn_in_alpha": _checks.learning_rate,
-    "init_range": lambda name, ends: tuple(_checks.number(name, end, -1, 1) for end in ends),
-    "seed": partial(_checks.optional_integer, low=0),
-    "min_alpha": lambda name, rate: rate if rate is None else _checks.number(name, rate, 0),
-    "ns_exponent": _checks.number,
-}
 _HISTORY = ("train_count", "epoch_losses", "_is_burnt_in", "_entropy")
 _BURN_IN_EXPONENT = 1.0
+
+
+def _ends(name: str, ends: Any) -> tuple[float, ...]:
+    return tuple(_checks.number(name, end, -1, 1) for end in ends)
+
+
+def _last_rate(name: str, rate: Any) -> float | None:
+    return None if rate is None else _checks.number(name, rate, 0)
 
 
 class PoincareRelations:
@@ -71,7 +67,7 @@ class PoincareRelations:
         return (link[: 2 + is_weighted] for link in links)
 
 
-class PoincareModel(Saveable):
+class PoincareModel(Model):
     """Poincaré embeddings (Nickel and Kiela 2017), with gensim's arguments. Call `train`.
 
     Parameters
@@ -93,6 +89,8 @@ class PoincareModel(Saveable):
         Epochs at a low rate before the first, which find the layout's angles.
     seed, workers
         One worker repeats exactly for a seed.
+    checkpoint, checkpoint_minutes, deterministic, callbacks
+        As for `Word2Vec`. A deterministic run uses one worker.
 
     Attributes
     ----------
@@ -109,10 +107,31 @@ class PoincareModel(Saveable):
     'mammal'
     """
 
+    size: Width
+    alpha: Annotated[float, Setting(_checks.learning_rate)]
+    min_alpha: Annotated[float | None, Setting(_last_rate)]
+    negative: Annotated[int, whole(1, _checks.MAX_NEGATIVE)]
+    ns_exponent: Annotated[float, Setting(_checks.number)]
+    epsilon: Annotated[float, real(1e-12, 0.5)]
+    regularization_coeff: Annotated[float, real(0)]
+    burn_in: Annotated[int, whole(0)]
+    burn_in_alpha: Annotated[float, Setting(_checks.learning_rate)]
+    init_range: Annotated[tuple[float, float], Setting(_ends)]
+    dtype: Annotated[Any, Setting(_checks.float_type, is_saved=False)]
+
     file_kind = "PoincareModel"
-    _own_attributes = frozenset(
-        {*_CHECKS, *_HISTORY, "kv", "dtype", "all_relations", "node_relations"}
+    saved_fields = (
+        *Model.saved_fields,
+        SavedSettings(""),
+        *map(Field, _HISTORY),
+        Part("kv", "wv", kind=PoincareKeyedVectors),
+        Array("_edges", "edges"),
+        Array("_weights", "weights"),
+        Array("_points", "points", ndim=2, dtype=np.float64, default=None),
     )
+    _own_attributes = frozenset({"all_relations", "node_relations"})
+    _describes_data = ("_edges", "_weights")
+    _points: np.ndarray | None = None  # while a run is unfinished: `kv`, before it is rounded
 
     def __init__(
         self,
@@ -131,13 +150,13 @@ class PoincareModel(Saveable):
         *,
         min_alpha: float | None = None,
         ns_exponent: float = 1.0,
+        checkpoint: File | None = None,
+        checkpoint_minutes: float | None = None,
+        deterministic: bool = False,
+        callbacks: Sequence[Any] = (),
     ) -> None:
-        self.size, self.negative, self.workers, self.seed = size, negative, workers, seed
-        self.alpha, self.min_alpha, self.ns_exponent = alpha, min_alpha, ns_exponent
-        self.burn_in, self.burn_in_alpha, self.init_range = burn_in, burn_in_alpha, init_range
-        self.epsilon, self.regularization_coeff = epsilon, regularization_coeff
-        self.dtype, self._entropy, self.train_count = dtype, secrets.randbits(53), 0
-        self.epoch_losses: list[float] = []
+        self._configure(locals())
+        self._callbacks = checked_callbacks(callbacks)
         self.build_vocab(train_data)
 
     def build_vocab(self, relations: Any, update: bool = False) -> None:
@@ -150,7 +169,7 @@ class PoincareModel(Saveable):
         new = [
             k for k in dict.fromkeys(k for x in links for k in x[:2]) if k not in kv.key_to_index
         ]
-        generator = np.random.default_rng([self._seed(), len(kv)])
+        generator = np.random.default_rng([self._seed, len(kv)])
         rows = generator.uniform(*self.init_range, (len(new), self.size))
         if not (np.einsum("ij,ij->i", rows, rows) < 1).all():
             raise ValueError(f"init_range {self.init_range} reaches outside the ball; narrow it")
@@ -163,6 +182,7 @@ class PoincareModel(Saveable):
             edges, weights = np.vstack([self._edges, edges]), np.append(self._weights, weights)
         else:
             self._is_burnt_in = False
+        self._run = None
         self.kv: PoincareKeyedVectors = kv
         self._edges: np.ndarray = edges
         self._weights: np.ndarray = weights
@@ -189,87 +209,87 @@ class PoincareModel(Saveable):
         batch_size: int = 10,
         print_every: int = 1000,
         check_gradients_every: int | None = None,
+        *,
+        callbacks: Sequence[Any] = (),
     ) -> None:
-        """Train, after the burn-in if that is still to do.
+        """Train, after the burn-in if that is still to do. Callbacks follow only the later epochs.
 
         Each edge steps at once and each epoch is logged, so `batch_size` and `print_every` have no
-        effect. `check_gradients_every` is the epochs between checks against finite differences.
+        effect. Nor has `check_gradients_every`, which debugs gensim's own gradient.
         """
         self._check_settings()
         epochs = _checks.integer("epochs", epochs, 0, _checks.MAX_INT32)
-        every = _checks.optional_integer("check_gradients_every", check_gradients_every, 0)
-        self.epoch_losses = []
+        callbacks = checked_callbacks(callbacks) or self._callbacks
         if self.burn_in and not self._is_burnt_in:
-            self._run(self.burn_in, (self.burn_in_alpha,) * 2, _BURN_IN_EXPONENT, every)
+            rates = self.burn_in_alpha, self.burn_in_alpha
+            begun = self._run and self._run.schedule
+            self._train_phase(begun or self._schedule(self.burn_in, rates), _BURN_IN_EXPONENT, ())
         self._is_burnt_in, self.epoch_losses = True, []
         if epochs:
             rates = self.alpha, self.alpha if self.min_alpha is None else self.min_alpha
-            self._run(epochs, rates, self.ns_exponent, every)
+            self._train_phase(self._schedule(epochs, rates), self.ns_exponent, callbacks)
 
-    def _run(self, epochs: int, rates: Any, exponent: float, check_every: int | None) -> None:
-        plan, weights = self._plan(exponent)
+    def _schedule(self, epochs: int, rates: tuple[float, float]) -> Schedule:
+        return Schedule(self._seed, self.train_count, epochs, rates, unit="edges")
 
-        def record(report: trainer.Report) -> None:
-            self.epoch_losses.append(report.loss)
-            if check_every and (len(self.epoch_losses) - 1) % check_every == 0:
-                edge = plan.edges[len(self.epoch_losses) % len(plan.edges)]
-                plan.check_gradient(np.append(edge, (edge.max() + 1) % len(self.kv)))
+    def _train_phase(self, schedule: Schedule, exponent: float, callbacks: Sequence[Any]) -> None:
+        self._check_nodes()
+        keys = np.fromiter(map(key_hash, self.kv.index_to_key), np.uint32)
+        fingerprint = Fingerprint(len(self._edges), checksum(keys[self._edges], self._weights))
+        self._train(partial(self._task, exponent, fingerprint), schedule, callbacks, True)
+        self._points = None
 
-        schedule = trainer.Schedule(self._seed(), self.train_count, epochs, rates, unit="edges")
-        self.train_count += 1
-        feed, threads = EdgeFeed(weights), thread_count(self.workers)
-        trainer.train(lambda: plan, feed, schedule, threads, record, (), self)
-        # Threads that write one row at once can leave it outside, as can rounding to float32.
-        most = 1 - max(self.epsilon, 4 * float(np.finfo(self.dtype).eps))
-        scales = most / np.maximum(np.linalg.norm(plan.inputs, axis=1, keepdims=True), most)
-        self.kv.vectors = (plan.inputs * scales).astype(self.dtype)
-
-    def _plan(self, exponent: float) -> tuple[EdgePlan, np.ndarray]:
-        self.kv.check_consistent()
-        nodes, is_used = (
-            len(self.kv),
-            (self._edges[:, 0] != self._edges[:, 1]) & (self._weights > 0),
-        )
+    def _task(self, exponent: float, fingerprint: Fingerprint) -> EdgeTask:
+        self._check_nodes()
+        is_used = (self._edges[:, 0] != self._edges[:, 1]) & (self._weights > 0)
         if not is_used.any():
             raise ValueError("there is no edge between two nodes to train on; call build_vocab")
-        if self._edges.max() >= nodes:
-            raise ValueError("kv has lost some of the edges' nodes; call build_vocab again")
         if not is_used.all():
             logger.warning("skipping %d self-loops and edges of weight 0", (~is_used).sum())
-        edges = np.ascontiguousarray(self._edges[is_used], np.int32)
+        edges, nodes = np.ascontiguousarray(self._edges[is_used], np.int32), len(self.kv)
         linked = links_of(edges, nodes)
         if (free := nodes - linked.lengths.max()) < self.negative:
             raise ValueError(
                 f"{self.kv.index_to_key[linked.lengths.argmax()]!r} is unrelated to only {free} "
                 f"nodes, fewer than negative={self.negative}; lower it"
             )
-        room_of(points := np.array(self.kv.vectors, np.float64, order="C"))
         noise = noise_table(np.bincount(edges.reshape(-1), minlength=nodes), exponent)
         numbers = self.negative, self.epsilon, self.regularization_coeff
-        return EdgePlan(points, edges, linked, noise, *numbers), self._weights[is_used]
 
-    def _seed(self) -> int:
-        return self._entropy if self.seed is None else self.seed
+        def weights() -> EdgeWeights:
+            return EdgeWeights(self._current_points(), linked, noise, *numbers)
+
+        weights()  # for its checks
+        return EdgeTask(edges, self._weights[is_used], lambda: fingerprint, weights, self._commit)
+
+    def _current_points(self) -> np.ndarray:
+        """Go on from the unrounded points, unless a program has changed `kv` since."""
+        if self._points is None or not np.array_equal(self.kv.vectors, self._inside(self._points)):
+            room_of(points := np.array(self.kv.vectors, np.float64, order="C"))
+            self._points = points
+        return self._points
+
+    def _commit(self) -> None:
+        if self._points is not None:
+            self.kv.vectors = self._inside(self._points)
+
+    def _inside(self, points: np.ndarray) -> np.ndarray:
+        """Threads that write one row at once can leave it outside, as can rounding to float32."""
+        most = 1 - max(self.epsilon, 4 * float(np.finfo(self.dtype).eps))
+        scales = most / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), most)
+        return np.asarray(points * scales, self.dtype)
+
+    def _check_nodes(self) -> None:
+        self.kv.check_consistent()
+        if self._edges.max(initial=-1) >= len(self.kv):
+            raise ValueError("kv has lost some of the edges' nodes; call build_vocab again")
 
     def _check_settings(self) -> None:
-        vars(self).update(
-            (name, check(name, getattr(self, name))) for name, check in _CHECKS.items()
-        )
-        if _checks.float_type("dtype", self.dtype) == np.float16:
+        super()._check_settings()
+        if self.dtype == np.float16:
             raise ValueError("float16 is too coarse for the edge of the ball; use float32")
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        settings = {name: getattr(self, name) for name in (*_CHECKS, *_HISTORY)}
-        contents = Contents(
-            self.file_kind, settings, {"edges": self._edges, "weights": self._weights}
-        )
-        contents.include("wv", self.kv.to_contents())
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        vars(self).update((name, contents.settings[name]) for name in (*_CHECKS, *_HISTORY))
-        self.kv = PoincareKeyedVectors.from_contents(contents.part("wv"))
-        self._edges, self._weights = contents.arrays["edges"], contents.arrays["weights"]
+    def _finish_loading(self) -> None:
         self.dtype = self.kv.vectors.dtype
         if not (
             self._edges.dtype == np.int32

@@ -1,15 +1,30 @@
 """Skip-gram and CBOW."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from fastembed import _checks
+from fastembed._arrays import aligned_zeros, extended, trainable
 from fastembed._files import File
+from fastembed._settings import Flag, Setting, Switch, real, whole
 from fastembed._spool import DEFAULT_MEMORY, Folder
-from fastembed.models._gensim import GensimModel
+from fastembed.formats.fields import Array, Field
+from fastembed.formats.native import Contents
+from fastembed.formats.saveable import Convertible
+from fastembed.models import _gensim
+from fastembed.models._words import Call, WordModel
+from fastembed.tasks.inputs import Extra, Rows, lock_factors
+from fastembed.tasks.losses import HierarchicalSoftmax, Loss, NegativeSampling
+from fastembed.tasks.remote import RemoteSource
+from fastembed.tasks.sentences import Lookup, open_sentences
+from fastembed.tasks.windows import Window, WindowTask, WindowWeights
 from fastembed.text.readers import LineSentence, PathLineSentences, Text8Corpus
-from fastembed.text.vocabulary import TrimRule
+from fastembed.text.vocabulary import TrimRule, Vocabulary
+from fastembed.training.run import Run
+from fastembed.training.tables import Noise, Tree, keep_chances
+from fastembed.training.task import Task
 from fastembed.vectors.keyed import KeyedVectors
 
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
@@ -19,8 +34,19 @@ __all__ += ["FAST_VERSION", "MAX_WORDS_IN_BATCH", "KeyedVectors"]
 FAST_VERSION = 1
 MAX_WORDS_IN_BATCH = 10_000
 
+Inputs = Callable[[], tuple[Rows, Extra]]  # gives the input rows as they are at the time
+_OUTPUTS = ("syn1neg", "syn1")
 
-class Word2Vec(GensimModel):
+
+class _SavedTree(Field):
+    def write(self, contents: Contents, key: str, tree: Tree) -> None:
+        contents.arrays |= {"tree.leaves": tree.leaf_links, "tree.nodes": tree.node_links}
+
+    def read(self, contents: Contents, key: str) -> Tree:
+        return Tree(*(np.array(contents.arrays[name]) for name in ("tree.leaves", "tree.nodes")))
+
+
+class Word2Vec(WordModel):
     """Word vectors by skip-gram or CBOW (Mikolov et al. 2013), with gensim's arguments.
 
     Given a corpus, it builds the vocabulary and trains. Otherwise call `build_vocab` and `train`.
@@ -95,7 +121,26 @@ class Word2Vec(GensimModel):
     (100,)
     """
 
+    min_alpha: Annotated[float, real(0, is_fixed=False)]
+    shrink_windows: Flag
+    sg: Switch
+    cbow_mean: Switch
+    hs: Switch
+    negative: Annotated[int, whole(0, _checks.MAX_NEGATIVE)]
+    ns_exponent: Annotated[float, Setting(_checks.number)]
+    sample: Annotated[float, real(0)]
+    null_word: Switch
+    batch_words: Annotated[int, whole(1)]
+
     file_kind = "Word2Vec"
+    saved_fields = (
+        *WordModel.saved_fields,
+        *(Array(name, ndim=2, default=None) for name in _OUTPUTS),
+        _SavedTree("_tree", "tree", default=None),
+    )
+    syn1neg: np.ndarray
+    syn1: np.ndarray
+    _tree: Tree | None = None
 
     def __init__(
         self,
@@ -138,10 +183,140 @@ class Word2Vec(GensimModel):
         unicode_errors: str = "strict",
     ) -> None:
         self._configure(locals())
-        self.hashfxn = hashfxn
-        self._check_settings()
         self.wv = KeyedVectors(self.vector_size)
         self._start(sentences, corpus_file, trim_rule, callbacks)
+
+    def train(
+        self,
+        corpus_iterable: Iterable[Any] | None = None,
+        corpus_file: File | None = None,
+        total_examples: int | None = None,
+        total_words: int | None = None,
+        epochs: int | None = None,
+        start_alpha: float | None = None,
+        end_alpha: float | None = None,
+        word_count: int = 0,
+        queue_factor: int = 2,
+        report_delay: float = 1.0,
+        compute_loss: bool = False,
+        callbacks: Sequence[Any] = (),
+    ) -> tuple[int, int]:
+        """Train on a corpus; return the number of words trained on, and the number read.
+
+        As in gensim, give `epochs` and one of the totals, and note that `epochs`, `start_alpha`
+        and `end_alpha` replace the model's own. The totals pace the rate only where the corpus
+        has not been measured. `word_count`, `queue_factor` and `report_delay` have no effect.
+        """
+        self._check_can_train()
+        self._sentences(corpus_iterable, corpus_file)  # whose mistakes are reported first
+        if total_examples is None and total_words is None:
+            raise ValueError("give the corpus's size, usually total_examples=model.corpus_count")
+        words = _checks.optional_integer("total_words", total_words, 0)
+        sentences = _checks.optional_integer("total_examples", total_examples, 0)
+        wants_loss = bool(compute_loss or self.compute_loss)
+        call = Call(corpus_iterable, corpus_file, words, sentences, wants_loss, callbacks)
+        end_alpha = self.min_alpha if end_alpha is None else end_alpha
+        return self._train_on(call, self._schedule(epochs, start_alpha, end_alpha, "words"))
+
+    def _task(self, call: Call) -> Task[Any]:
+        corpus = self._sentences(call.corpus_iterable, call.corpus_file)
+        weights, lookup = self._weights(self._inputs(), call.compute_loss), self._lookup()
+        weights()  # its checks should come before a generator is spent
+        if _gensim.overrides_jobs(self):
+            return _gensim.job_task(self, corpus, call, lookup, weights)
+        if isinstance(source := self._take_source(corpus), RemoteSource):
+            return source.window_task(lookup, weights)
+        return WindowTask(open_sentences(source, lookup, call.words, call.sentences), weights)
+
+    def _weights(
+        self, inputs: Inputs, compute_loss: bool, is_frozen: bool = False
+    ) -> Callable[[], WindowWeights]:
+        """Build the tables once, and return a function that joins them to the current arrays."""
+        self._fit_outputs()
+        noise = Noise.of(self._counts(), self.ns_exponent) if self.negative else None
+        paths = self._tree.paths() if self.hs and self._tree else None
+        usable = _readable if is_frozen else trainable
+
+        def current() -> WindowWeights:
+            self._check_settings()
+            losses: list[Loss] = []
+            if noise is not None:
+                self.syn1neg = usable(self.syn1neg)
+                losses.append(NegativeSampling(self.syn1neg, noise, self.negative))
+            if paths is not None:
+                self.syn1 = usable(self.syn1)
+                losses.append(HierarchicalSoftmax(self.syn1, paths))
+            words, extra = inputs()
+            options = self._window(), compute_loss, self.batch_words, is_frozen
+            return WindowWeights(words, extra, tuple(losses), *options)
+
+        return current
+
+    def _inputs(self) -> Inputs:
+        return lambda: (self._word_rows(), None)
+
+    def _word_rows(self) -> Rows:
+        self.wv.vectors = trainable(self.wv.vectors)
+        return Rows(
+            self.wv.vectors, lock_factors("wv.vectors_lockf", self.wv.vectors_lockf, len(self.wv))
+        )
+
+    def _window(self) -> Window:
+        if self.sg:
+            return Window("skip-gram", self.window, self.shrink_windows)
+        return Window("mean" if self.cbow_mean else "sum", self.window, self.shrink_windows)
+
+    def _lookup(self) -> Lookup:
+        return Lookup.of(self.wv.key_to_index, self._keep_chances())
+
+    def _keep_chances(self) -> np.ndarray:
+        return keep_chances(self._counts(), self.sample)
+
+    def _begin(self, run: Run) -> None:
+        super()._begin(run)
+        self.min_alpha = run.schedule.rates[1]
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if not (self.hs or self.negative):
+            raise ValueError("hs=0 with negative=0 leaves nothing to train; raise one of them")
+
+    def _replace_vocabulary(self, chosen: Vocabulary) -> None:
+        if self.null_word and "\0" not in chosen.keys:
+            chosen = Vocabulary([*chosen.keys, "\0"], np.append(chosen.counts, 1), chosen.min_count)
+        super()._replace_vocabulary(chosen)
+        for name in (*_OUTPUTS, "_tree"):
+            vars(self).pop(name, None)
+
+    def _fit_outputs(self) -> None:
+        """Give each loss that is on an output row for every word, and the tree a leaf."""
+        words, width = len(self.wv.input_rows), self.layer1_size
+        for name, is_on in zip(_OUTPUTS, (self.negative, self.hs), strict=True):
+            if getattr(self, name, None) is not None:
+                setattr(self, name, extended(getattr(self, name), words))
+            elif is_on:
+                setattr(self, name, aligned_zeros((words, width)))
+        leaves = len(self._tree.leaf_links) if self._tree else 0
+        if self._tree and leaves < words <= 2 * leaves:
+            self._tree = self._tree.grafted(self._counts())
+        elif leaves < words and (self.hs or self._tree):
+            if self._tree:  # the old nodes mean nothing in a new tree
+                self.syn1 = aligned_zeros((words, width))
+            self._tree = self._new_tree(self._counts())
+        self.wv.tree = self._tree
+
+    def _new_tree(self, counts: np.ndarray) -> Tree:
+        return Tree.huffman(counts)
+
+    def _finish_loading(self) -> None:
+        super()._finish_loading()
+        self.wv.tree = self._tree
+        for name in (name for name in _OUTPUTS if getattr(self, name) is None):
+            delattr(self, name)
+
+    @property
+    def layer1_size(self) -> int:
+        return int(self.wv.input_rows.shape[1])
 
     @property
     def context_vectors(self) -> KeyedVectors:
@@ -160,3 +335,22 @@ class Word2Vec(GensimModel):
         if getattr(self, "syn1neg", None) is None:
             raise RuntimeError("the model has no context vectors; train it with negative above 0")
         return self.syn1neg
+
+    # The rest of gensim's interface.
+    scan_vocab = _gensim.scan_vocab
+    prepare_vocab = _gensim.prepare_vocab
+    prepare_weights = _gensim.prepare_weights
+    init_weights = _gensim.init_weights
+    reset_from = _gensim.reset_from
+    init_sims = _gensim.init_sims
+    estimate_memory = _gensim.estimate_memory
+    cum_table = property(_gensim.cum_table)
+    predict_output_word = _gensim.predict_output_word
+    score = _gensim.score
+    to_gensim = vars(Convertible)["to_gensim"]
+    from_gensim = vars(Convertible)["from_gensim"]
+    _do_train_job = _gensim.do_train_job
+
+
+def _readable(matrix: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(matrix, np.float32)

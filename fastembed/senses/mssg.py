@@ -1,16 +1,13 @@
 """Senses that are learned with the vectors (Neelakantan et al. 2014)."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import partial
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
-from fastembed import _checks
 from fastembed._arrays import Ragged, extended, trainable
-from fastembed.formats.native import Contents
-from fastembed.models._settings import Checks
-from fastembed.models.word2vec import Word2Vec
+from fastembed._settings import Setting, real, whole
+from fastembed.formats.fields import Array
+from fastembed.models.word2vec import Inputs, Word2Vec
 from fastembed.senses.inventory import (
     MAX_SENSES,
     Inventory,
@@ -18,8 +15,8 @@ from fastembed.senses.inventory import (
     check_sense_words,
     rows_of_sense_words,
 )
+from fastembed.tasks.inputs import Bags, Rows, Senses, context_weights, typical_context
 from fastembed.text.vocabulary import Vocabulary
-from fastembed.training.senses import Senses, context_weights, typical_context
 from fastembed.vectors import search
 
 _WARM_UP = 0.2  # of the first training call: contexts mean nothing until the words have vectors
@@ -47,28 +44,24 @@ class MSSG(Word2Vec, SenseModel):
     True
     """
 
+    senses: Annotated[int, whole(1, MAX_SENSES)]
+    sense_words: Annotated[Any, Setting(check_sense_words)]
+
     file_kind = "MSSG"
-    _setting_checks: ClassVar[Checks] = Word2Vec._setting_checks | {
-        "senses": partial(_checks.integer, low=1, high=MAX_SENSES),
-        "sense_words": check_sense_words,
-    }
-    _own_attributes = Word2Vec._own_attributes | {*_setting_checks}
+    saved_fields = (*Word2Vec.saved_fields, *(Array(x, f"senses.{x[1:]}") for x in _STATE))
     _cached: tuple[Inventory, np.ndarray, np.ndarray, np.ndarray] | None = None
 
     def __init__(
         self, *arguments: Any, senses: int = 3, sense_words: Any = 4000, **options: Any
     ) -> None:
         self.senses, self.sense_words = senses, sense_words
+        self._forget_senses()
         if len(arguments) <= _SG_POSITION:
             options.setdefault("sg", 1)
         super().__init__(*arguments, **options)
 
     def _threshold(self) -> float:
         return 2.0  # above any cosine, so every sense opens
-
-    def _configure(self, settings: Mapping[str, Any]) -> None:
-        super()._configure({**vars(self), **settings})
-        self._forget_senses()
 
     def _forget_senses(self) -> None:
         """Sense j of the word in row ``_owners[i]`` has row ``i * senses + j`` of the others."""
@@ -95,34 +88,29 @@ class MSSG(Word2Vec, SenseModel):
             self._uses = np.append(self._uses, np.zeros(size - held, np.int64))
             self._owners = np.append(self._owners, new)
 
-    def _input_planner(self, counts: np.ndarray) -> Callable[[], dict[str, Any]]:
-        self._add_senses(counts)
-        plan_words = super()._input_planner(counts)
+    def _inputs(self) -> Inputs:
+        self._add_senses(counts := self._counts())
         if not len(self._owners):
-            return plan_words
+            return super()._inputs()
         firsts = np.full(len(counts), -1, np.int32)
         firsts[self._owners] = np.arange(len(self._owners)) * self.senses
         word_of_sense, bags = np.repeat(self._owners, self.senses), _bags(firsts, self.senses)
-        weights, sample = context_weights(counts, self._keep_chances())
+        contexts = context_weights(counts, self._keep_chances())
         warm_up = 0 if self._uses.any() else _WARM_UP
 
-        def plan_inputs() -> dict[str, Any]:
-            self._cached, fields = None, plan_words()
+        def current() -> tuple[Rows, Senses]:
+            self._cached, words = None, self._word_rows()
             self._rows, self._centres = trainable(self._rows), trainable(self._centres)
             self._uses = np.require(self._uses, np.int64, ["C", "W"])
-            start = warm_up * self.epochs - (
-                self._run_state.position.epoch if self._run_state else 0
+            start = warm_up * self.epochs - (self._run.epoch if self._run else 0)
+            locks = words.locks
+            rows = Rows(
+                self._rows, locks if locks is None or len(locks) == 1 else locks[word_of_sense]
             )
-            state = firsts, self.senses, self._centres, self._uses
-            locks = fields["locks"]
-            return fields | {
-                "bags": bags,
-                "ngrams": self._rows,
-                "ngram_locks": locks if locks is None or len(locks) == 1 else locks[word_of_sense],
-                "senses": Senses(*state, self._threshold(), weights, sample, start),
-            }
+            clusters = firsts, self.senses, self._centres, self._uses, self._threshold()
+            return words, Senses(rows, bags, *clusters, *contexts, start)
 
-        return plan_inputs
+        return current
 
     def _fit_outputs(self) -> None:
         super()._fit_outputs()
@@ -160,14 +148,8 @@ class MSSG(Word2Vec, SenseModel):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_cached": None}
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        contents = super()._contents(ignore)
-        contents.arrays |= {f"senses.{name[1:]}": getattr(self, name) for name in _STATE}
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        super()._restore(contents)
-        vars(self).update((name, contents.arrays[f"senses.{name[1:]}"]) for name in _STATE)
+    def _finish_loading(self) -> None:
+        super()._finish_loading()
         owners, shape = self._owners, (len(self._uses), self.wv.vector_size)
         if not (
             owners.dtype == self._uses.dtype == np.int64
@@ -195,11 +177,9 @@ class NPMSSG(MSSG):
         are centred first, so 0 means unrelated. A higher value gives more senses.
     """
 
+    threshold: Annotated[float, real(-1, 1)]
+
     file_kind = "NPMSSG"
-    _setting_checks: ClassVar[Checks] = MSSG._setting_checks | {
-        "threshold": partial(_checks.number, low=-1, high=1)
-    }
-    _own_attributes = MSSG._own_attributes | {"threshold"}
 
     def __init__(
         self, *arguments: Any, senses: int = 10, threshold: float = -0.1, **options: Any
@@ -211,7 +191,7 @@ class NPMSSG(MSSG):
         return self.threshold
 
 
-def _bags(firsts: np.ndarray, senses: int) -> Ragged:
+def _bags(firsts: np.ndarray, senses: int) -> Bags:
     """First each word with all its senses, which warm up as one; then each sense with its word."""
     owners = np.flatnonzero(firsts >= 0)
     own_rows = (firsts[owners, None] + np.arange(senses)).reshape(-1)
@@ -221,4 +201,4 @@ def _bags(firsts: np.ndarray, senses: int) -> Ragged:
     bags = Ragged.joined([words, singles]).prefixed(
         2 * np.append(np.arange(len(firsts)), word_of_sense)
     )
-    return Ragged(bags.values.astype(np.uint32), bags.offsets)
+    return Bags(Ragged(bags.values.astype(np.uint32), bags.offsets))

@@ -1,5 +1,6 @@
-"""Counting under `max_vocab_size`, in memory that does not grow with the distinct words."""
+"""Counting a corpus without keeping it. `max_vocab_size` bounds the memory for its words too."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,15 @@ from fastembed._spool import Budget
 from fastembed.text._encode import WordTable
 from fastembed.text._sentences import BoundedCounter, SentenceEncoder
 from fastembed.text.corpus import Corpus, file_pieces, joined, split_blocks, stream_blocks
+from fastembed.text.documents import TagCollector
+from fastembed.text.fingerprint import Fingerprinter
 from fastembed.text.readers import LineSentence
-from fastembed.text.vocabulary import Census
+from fastembed.text.vocabulary import WordCounts
 
 _SPARE_KEYS = 2**19  # beyond twice the bound, before forgotten words are really removed
 
 
-def count_files(reader: LineSentence, bound: int, workers: int) -> Census:
+def count_files(reader: LineSentence, bound: int, workers: int) -> WordCounts:
     words, counter, total, sentences, unended = WordTable(), BoundedCounter(bound), 0, 0, 0
     with split_blocks(reader, workers) as blocks:
         for table, ids, line_ends in filter(None, blocks):
@@ -27,20 +30,27 @@ def count_files(reader: LineSentence, bound: int, workers: int) -> Census:
             unended = len(ids) - line_ends[-1] if len(line_ends) else unended + len(ids)
             if len(words) > 2 * bound + _SPARE_KEYS:
                 words = words.chosen(counter.compact())
-    return Census(words, words.counts(), sentences, counter.counts[: len(words)], None, total)
+    return WordCounts(words, words.counts(), sentences, counter.counts[: len(words)], None, total)
 
 
-def count_sentences(encoder: SentenceEncoder, bound: int | None) -> Census:
+def count_sentences(
+    sentences: Iterable[Any], collector: TagCollector | None, bound: int | None
+) -> WordCounts:
+    encoder, sums = SentenceEncoder(sentences), Fingerprinter(collector is not None)
     counter, total = None if bound is None else BoundedCounter(bound), 0
     with word_progress("Counting") as advance:
         for ids, offsets in stream_blocks(encoder, advance):
             total += len(ids)
+            sums.add(ids, offsets, encoder.keys[len(sums.key_hashes) :])
             if counter and bound:
                 counter.add(ids, offsets, len(encoder.keys))
                 if len(encoder.keys) > 2 * bound + _SPARE_KEYS:
-                    encoder.keep_only(counter.compact().tolist())
+                    encoder.keep_only(kept := counter.compact().tolist())
+                    sums.keep_only(kept)
     bounded = counter.counts[: len(encoder.keys)] if counter else None
-    return Census(encoder.keys, encoder.counts(), encoder.sentence_count, bounded, None, total)
+    tags = collector.take() if collector else None
+    counted = encoder.keys, encoder.counts(), encoder.sentence_count
+    return WordCounts(*counted, bounded, tags, total, sums.total(tags))
 
 
 def encode_known(reader: LineSentence, keys: list[Any], workers: int, budget: Budget) -> Corpus:

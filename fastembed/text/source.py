@@ -11,7 +11,7 @@ import numpy as np
 from fastembed._arrays import Ragged
 from fastembed._files import is_device, is_local, is_path, local_path, name_of
 from fastembed._spool import Budget
-from fastembed.text._sentences import BoundedCounter, SentenceEncoder
+from fastembed.text._sentences import BoundedCounter
 from fastembed.text.bounded import count_files, count_sentences, encode_known
 from fastembed.text.corpus import (
     Corpus,
@@ -23,14 +23,17 @@ from fastembed.text.corpus import (
 )
 from fastembed.text.documents import TagCollector, TaggedDocument, TaggedLineDocument, numbered_tags
 from fastembed.text.encoded import EncodedCorpus, open_if_encoded
+from fastembed.text.fingerprint import fingerprint_of
 from fastembed.text.readers import LineSentence
-from fastembed.text.vocabulary import Census, EmptyCorpusError
+from fastembed.text.vocabulary import EmptyCorpusError, WordCounts
+
+_FEW_WORDS = 1000
 
 
 class Source:
     """A user's corpus. `encoded` is None if it is an iterable to read again for each pass."""
 
-    is_remote = False  # then it has `route` and `count_pairs`, which work where the text is
+    _counted: int | None = None  # the fingerprint that counting took
 
     def __init__(
         self, sentences: Iterable[Any], workers: int, cache: bool, budget: Budget, bound: int | None
@@ -38,7 +41,7 @@ class Source:
         self.sentences = sentences
         self.is_pinned = False  # while set, nothing can have changed the sentences
         self._cache, self._workers, self._budget = cache, workers, budget
-        self._fingerprint = _fingerprint(sentences)
+        self._marks = _file_marks(sentences)
         # Under a bound, files are read twice: to count without ids, and then to encode.
         self._twice: Any = sentences if bound and _can_read_twice(sentences) else None
         self.encoded = None if self._twice else self._encode()
@@ -64,17 +67,13 @@ class Source:
 
     def still_holds(self, sentences: Iterable[Any]) -> bool:
         """Whether this can stand for `sentences`, which then need not be encoded again."""
-        if self._fingerprint is not None:
-            return self._fingerprint == _fingerprint(sentences)
+        if self._marks is not None:
+            return self._marks == _file_marks(sentences)
         return sentences is self.sentences and self.is_reusable
 
     @property
     def is_reusable(self) -> bool:
-        if (
-            self.is_pinned
-            or self._fingerprint is not None
-            or isinstance(self.sentences, EncodedCorpus)
-        ):
+        if self.is_pinned or self._marks is not None or isinstance(self.sentences, EncodedCorpus):
             return True
         if _is_container(origin := origin_of(self.sentences)):
             return False  # a list may be edited or shuffled between calls
@@ -82,7 +81,7 @@ class Source:
             return self._cache or self.encoded is None  # and phrases may be edited
         return isinstance(origin, Iterator) or self._cache or self.encoded is None
 
-    def census(self, max_vocab_size: int | None) -> Census:
+    def count(self, max_vocab_size: int | None) -> WordCounts:
         """Count the keys, which takes a pass unless the corpus is encoded."""
         if (corpus := self.encoded) is not None:
             bounded = None
@@ -90,15 +89,30 @@ class Source:
                 counter = BoundedCounter(max_vocab_size)
                 counter.add(corpus.ids, corpus.offsets, len(corpus.keys))
                 bounded = counter.counts[: len(corpus.keys)]
-            return Census(corpus.keys, corpus.counts, len(corpus.offsets) - 1, bounded, corpus.tags)
+            return WordCounts(
+                corpus.keys, corpus.counts, len(corpus.offsets) - 1, bounded, corpus.tags
+            )
         if self._twice and max_vocab_size is not None:
-            census = count_files(self._twice, max_vocab_size, self._workers)
+            counted = count_files(self._twice, max_vocab_size, self._workers)
         else:
-            words, collector = self.open_pass()
-            census = count_sentences(SentenceEncoder(words), max_vocab_size)
-            census = replace(census, tags=collector.take() if collector else None)
-        self.word_count = census.words
-        return census
+            counted = count_sentences(*self.open_pass(), max_vocab_size)
+        self.word_count, self._counted = counted.words, counted.fingerprint
+        return counted
+
+    @property
+    def has_fixed_order(self) -> bool:
+        """Lists and files have. A generator or another iterable may shuffle its sentences."""
+        origin = origin_of(self.sentences)
+        return _is_container(origin) or isinstance(origin, LineSentence | EncodedCorpus)
+
+    def fingerprint(self) -> int | None:
+        """This takes a pass over an iterable, unless that has been counted."""
+        if self.encoded is not None:
+            return fingerprint_of(self.encoded)
+        # Training reports an iterable that fails, and the model must still be saved after that.
+        with suppress(Exception):
+            return self._counted or count_sentences(*self.open_pass(), _FEW_WORDS).fingerprint
+        return None
 
     def encoded_for(self, keys: Iterable[Any]) -> Corpus | None:
         """Return the ids to train a vocabulary on, unless each pass must read the corpus."""
@@ -202,7 +216,7 @@ def _is_container(sentences: Any) -> bool:
     return any(iterates_as(sentences, kind) for kind in (list, tuple, np.ndarray))
 
 
-def _fingerprint(sentences: Any) -> list[Any] | None:
+def _file_marks(sentences: Any) -> list[Any] | None:
     """Return something that changes when a reader's settings or local files do."""
     if not (iterates_as(sentences, LineSentence) or iterates_as(sentences, TaggedLineDocument)):
         return None

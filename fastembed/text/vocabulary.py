@@ -18,7 +18,7 @@ class EmptyCorpusError(RuntimeError, ValueError):
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class WordCounts:
     """All the distinct keys of a corpus, with their counts."""
 
     keys: Keys
@@ -27,6 +27,7 @@ class Census:
     bounded_counts: np.ndarray | None = None  # what max_vocab_size left of the counts
     tags: Tags | None = None
     total: int | None = None  # of words, if some keys were forgotten
+    fingerprint: int | None = None  # of a corpus that is not kept
 
     @property
     def words(self) -> int:
@@ -53,26 +54,26 @@ class Vocabulary:
 
 
 def select(
-    census: Census, min_count: float, max_final_vocab: int | None, trim_rule: TrimRule | None
+    counted: WordCounts, min_count: float, max_final_vocab: int | None, trim_rule: TrimRule | None
 ) -> Vocabulary:
     """Apply min_count, raised until at most max_final_vocab keys pass, and then the rule."""
-    counts = census.kept_counts
+    counts = counted.kept_counts
     if max_final_vocab is not None and max_final_vocab < len(counts):
         first_dropped = np.partition(counts, -max_final_vocab - 1)[-max_final_vocab - 1]
         min_count = max(min_count, int(first_dropped) + 1)
-    kept = counts >= (min_count if census.bounded_counts is None else max(min_count, 1))
+    kept = counts >= (min_count if counted.bounded_counts is None else max(min_count, 1))
     if trim_rule is not None:
-        pairs = zip(census.keys, census.counts.tolist(), strict=True)
+        pairs = zip(counted.keys, counted.counts.tolist(), strict=True)
         verdicts = np.array([trim_rule(key, count, min_count) for key, count in pairs], object)
         kept = (kept | (verdicts == RULE_KEEP)) & (verdicts != RULE_DISCARD)
-        counts = np.where(verdicts == RULE_KEEP, census.counts, counts)
+        counts = np.where(verdicts == RULE_KEEP, counted.counts, counts)
     ids = np.flatnonzero(kept)
-    return Vocabulary([census.keys[id] for id in ids.tolist()], counts[ids], min_count)
+    return Vocabulary([counted.keys[id] for id in ids.tolist()], counts[ids], min_count)
 
 
-def nothing_selected(census: Census, min_count: float, chosen: Vocabulary) -> EmptyCorpusError:
+def nothing_selected(counted: WordCounts, min_count: float, chosen: Vocabulary) -> EmptyCorpusError:
     """Return the error that names the setting which emptied the vocabulary."""
-    most = int(census.counts.max(initial=0))
+    most = int(counted.counts.max(initial=0))
     if most < min_count:
         cause = f"no word occurs {min_count} times or more (the most is {most}); lower min_count"
     elif most < chosen.min_count:

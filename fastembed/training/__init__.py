@@ -1,1 +1,1 @@
-"""Ids to vectors: the plan, its tables, and the trainer that runs it."""
+"""How any task is trained: the session, its threads, its checkpoints and the tuning rules."""

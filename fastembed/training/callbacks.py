@@ -1,6 +1,9 @@
 """Hooks into a training run."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
+
+_EVENTS = "on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end"
 
 
 class CallbackAny2Vec:
@@ -21,3 +24,18 @@ class CallbackAny2Vec:
 
     def on_train_end(self, model: Any) -> None:
         """Run after the last epoch."""
+
+
+def checked_callbacks(callbacks: Any) -> tuple[Any, ...]:
+    if callbacks is not None and not hasattr(callbacks, "__iter__"):
+        raise TypeError("callbacks must be a list; put a single one in brackets")
+    for callback in (callbacks := tuple(callbacks or ())):
+        if isinstance(callback, type) or not any(hasattr(callback, event) for event in _EVENTS):
+            raise TypeError(f"{callback!r} is not a callback; pass a CallbackAny2Vec instance")
+    return callbacks
+
+
+def notify(callbacks: Sequence[Any], event: str, model: Callable[[], object]) -> None:
+    for callback in callbacks:
+        if hasattr(callback, event):
+            getattr(callback, event)(model())

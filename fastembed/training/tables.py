@@ -10,12 +10,6 @@ from fastembed.training._tables import alias_table, huffman_links, leaf_depths, 
 MAX_TREE_DEPTH = 256
 
 
-def evenness(counts: np.ndarray) -> float:
-    """Return the counts' perplexity as a share of their number: 1 if all are equal."""
-    chances = counts[counts > 0] / (counts.sum() or 1)
-    return float(np.exp(-(chances * np.log(chances)).sum()) / max(len(counts), 1))
-
-
 def keep_chances(counts: np.ndarray, sample: float) -> np.ndarray:
     """Return the chance that each word survives subsampling: sqrt(t/f) + t/f, at most 1.
 
@@ -33,6 +27,20 @@ def noise_table(counts: np.ndarray, exponent: float) -> np.ndarray:
     logs = np.log(np.maximum(counts, 1).astype(np.float64))
     # Relative to the likeliest word, so that no exponent overflows.
     return alias_table(np.exp(exponent * (logs - (logs.max() if exponent > 0 else logs.min()))))
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """The distribution of negatives, with what the tuning rules need to know about its counts."""
+
+    table: np.ndarray
+    relative_perplexity: float  # as a share of the number of counts, so 1 if all are equal
+
+    @classmethod
+    def of(cls, counts: np.ndarray, exponent: float) -> "Noise":
+        chances = counts[counts > 0] / (counts.sum() or 1)
+        perplexity = np.exp(-(chances * np.log(chances)).sum())
+        return cls(noise_table(counts, exponent), float(perplexity / max(len(counts), 1)))
 
 
 @dataclass(frozen=True, eq=False)

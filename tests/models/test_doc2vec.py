@@ -18,7 +18,7 @@ from fastembed.models.doc2vec import (
     TaggedJsonLines,
     TaggedLineDocument,
 )
-from fastembed.training.trainer import DivergenceError
+from fastembed.training.session import DivergenceError
 
 MODES = {
     "dbow": {"dm": 0},

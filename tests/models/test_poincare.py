@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from steps import take_batch
 
 from fastembed.cli import main
 from fastembed.models.poincare import (
@@ -16,7 +17,7 @@ from fastembed.models.poincare import (
     ReconstructionEvaluation,
     transitive_closure,
 )
-from fastembed.training import edges
+from fastembed.tasks import edges
 from fastembed.training.tables import noise_table
 
 TREE = [(f"n{i}", f"n{(i - 1) // 3}") for i in range(1, 121)]
@@ -30,11 +31,11 @@ def model():
     return trained
 
 
-def plan_of(points, decay):
-    edge = np.array([[0, 1]], np.int32)
-    return edges.EdgePlan(
-        points, edge, edges.links_of(edge, 3), noise_table(np.ones(3), 1), 1, 1e-5, decay
-    )
+def loss_of(points, decay):
+    """Of a node, the end of its edge, and one negative."""
+    room, squares = 1 - (points**2).sum(axis=1), ((points[1:] - points[0]) ** 2).sum(axis=1)
+    distances = 2 * np.arcsinh(np.sqrt(squares / (room[0] * room[1:])))
+    return distances[0] + np.logaddexp(*-distances) + decay * (1 - room[1])
 
 
 @given(
@@ -47,16 +48,18 @@ def test_the_step_matches_finite_differences(width, seed, radius, decay):
     generator = np.random.default_rng(seed)
     points = generator.normal(size=(3, width))
     points *= radius * generator.uniform(0.5, 1, (3, 1)) / np.linalg.norm(points, axis=1)[:, None]
-    assert plan_of(points, decay).check_gradient(np.arange(3)) is None
-
-
-def test_the_check_notices_a_wrong_step(monkeypatch):
-    worker = edges.EdgeWorker
-    monkeypatch.setattr(
-        edges, "EdgeWorker", lambda plan, stop: worker(plan_of(plan.inputs, 1), stop)
-    )
-    with pytest.raises(AssertionError, match="finite differences"):
-        plan_of(np.array([[0.1, 0.2], [0.5, 0], [0, -0.4]]), 0).check_gradient(np.arange(3))
+    room, rate = 1 - (points**2).sum(axis=1, keepdims=True), 1e-4
+    nudge = 1e-4 * min(np.linalg.norm(points[1:] - points[0], axis=1).min(), room.min())
+    expected = np.zeros_like(points)
+    for place in np.ndindex(points.shape):
+        (change := np.zeros_like(points))[place] = nudge
+        above, below = loss_of(points + change, decay), loss_of(points - change, decay)
+        expected[place] = (above - below) / (2 * nudge)
+    edge, noise = np.array([[0, 1]], np.int32), noise_table(np.ones(3), 1)
+    weights = edges.EdgeWeights(points.copy(), edges.links_of(edge, 3), noise, 1, 1e-5, decay, 0)
+    take_batch(weights, edge, rate)
+    found = (points - weights.points) / rate * 4 / room**2  # without the inverse metric
+    assert np.abs((found - expected) * room).max() < 1e-4
 
 
 def test_a_tree_is_reconstructed(model):
@@ -66,7 +69,7 @@ def test_a_tree_is_reconstructed(model):
 
 
 def test_threads_learn_too(monkeypatch):
-    monkeypatch.setattr(edges, "_CHUNK_EDGES", 100)
+    monkeypatch.setattr(edges, "_BATCH_EDGES", 100)
     (model := PoincareModel(CLOSURE, **BEST, workers=3, dtype=np.float32)).train(300)
     assert ReconstructionEvaluation(CLOSURE, model.kv).evaluate()["MAP"] > 0.9
 
@@ -110,8 +113,8 @@ def test_a_loaded_model_trains_on_identically(tmp_path):
 
 
 def test_edges_are_drawn_by_weight():
-    feed = edges.EdgeFeed(np.array([5, 3, 1, 1.0]))
-    drawn = np.concatenate([chunk.order for seed in range(500) for chunk in feed.chunks(seed)])
+    task = edges.EdgeTask(np.arange(4), np.array([5, 3, 1, 1.0]), None, None, None)
+    drawn = np.concatenate([batch.data for seed in range(500) for batch in task.batches(seed)])
     assert np.bincount(drawn) / len(drawn) == pytest.approx([0.5, 0.3, 0.1, 0.1], abs=0.02)
     assert list(PoincareRelations(io.StringIO("a,b,2\nc,b\n"))) == [("a", "b", 2), ("c", "b", 1)]
 

@@ -22,7 +22,7 @@ from fastembed.senses import (
     evaluate_scws,
     evaluate_semeval,
 )
-from fastembed.training.senses import context_weights, typical_context
+from fastembed.tasks.inputs import context_weights, typical_context
 
 OPTIONS = {"sample": 0, "min_count": 1, "vector_size": 24, "workers": 1}
 # Each pseudo-word stands for a word of one topic and a word of another.

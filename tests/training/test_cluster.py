@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
-from fastembed.distributed import ClusterCorpus, shards
+from fastembed._spool import Budget
+from fastembed.counts import windows
+from fastembed.distributed import ClusterCorpus, shards, tasks
 from fastembed.models.word2vec import LineSentence
 
 # Dask's own threads and sockets warn as they close.
@@ -83,3 +85,28 @@ def test_a_run_outlives_a_killed_worker(client, file, monkeypatch):
     model = Word2Vec(ClusterCorpus(file, client), sg=1, **TOY)
     assert len(rounds) == 20
     assert purity(model.wv) > 0.95
+
+
+def test_a_readers_own_iter_is_not_ignored(client, file):
+    class Reversed(LineSentence):
+        def __iter__(self):
+            return (words[::-1] for words in super().__iter__())
+
+    with pytest.raises(TypeError, match="Reversed has its own __iter__"):
+        ClusterCorpus(Reversed(file), client)
+
+
+def test_only_a_shard_without_pairs_counts_nothing(tmp_path, monkeypatch):
+    def count(text):
+        (path := tmp_path / "shard").write_text(text)
+        spans = [shards.Span(str(path))]
+        shard = tasks.Shard(f"run {text}", 0, LineSentence(path), spans, Budget(), 1)
+        return len(tasks.count_pairs(shard, {"a": 0, "b": 1}, windows.Window(2, True, True)))
+
+    def fail(*arguments):
+        raise RuntimeError("can't start new thread")
+
+    assert [count(text) for text in ("a b\n", "a\nb\n", "\n", "x y\n")] == [2, 0, 0, 0]
+    monkeypatch.setattr(windows, "index_words", fail)
+    with pytest.raises(RuntimeError, match="new thread"):
+        count("b a\n")

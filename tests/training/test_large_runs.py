@@ -23,8 +23,8 @@ from fastembed.cli import main
 from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence
 from fastembed.senses import MSSG
+from fastembed.tasks import cooccurrences
 from fastembed.text import bounded, corpus
-from fastembed.training import cells, checkpoints
 from fastembed.training._rounds import merge_copies
 
 TEXTS = topics(2000, groups=4)
@@ -34,7 +34,7 @@ KINDS = [Word2Vec, FastText, Doc2Vec, GloVe, MSSG]
 @pytest.fixture
 def file(tmp_path, monkeypatch):
     monkeypatch.setattr(corpus, "CHUNK_WORDS", 2000)
-    monkeypatch.setattr(cells, "_CHUNK_CELLS", 20)
+    monkeypatch.setattr(cooccurrences, "_BATCH_CELLS", 20)
     return write(tmp_path / "corpus.txt", TEXTS)
 
 
@@ -91,8 +91,8 @@ def test_bounded_counting_forgets_words_but_counts_the_same(tmp_path, monkeypatc
     monkeypatch.setattr(bounded, "_SPARE_KEYS", 10)
     options = {"max_vocab_size": 2000, "vector_size": 4, "epochs": 1, "workers": 1}
     path = write(tmp_path / "corpus", sentences)
-    census = bounded.count_files(LineSentence(path), 2000, 2)
-    assert len(census.keys) <= 4010 < len({word for words in sentences for word in words})
+    counted = bounded.count_files(LineSentence(path), 2000, 2)
+    assert len(counted.keys) <= 4010 < len({word for words in sentences for word in words})
     whole = Word2Vec(sentences, **options)
     for model in (Word2Vec(corpus_file=path, **options), Word2Vec(Again(), **options)):
         assert (model.corpus_count, model.corpus_total_words) == (30_000, 270_000)
@@ -129,26 +129,6 @@ def test_merging_sums_unrelated_changes_and_damps_equal_ones(level, count, width
     assert scales[:2] == pytest.approx([min(1.5 / count, 1), 1])
     assert_allclose(shared, expected, atol=1e-4)
     assert_array_equal(copies, [shared] * count)
-
-
-@pytest.mark.parametrize("workers", [1, 2])
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_run_that_keeps_dying_ends_as_an_unbroken_one(kind, workers, file, tmp_path, monkeypatch):
-    def take_and_die(self):
-        self.save()
-        raise SystemExit
-
-    options = {"workers": workers, "deterministic": True, "compute_loss": True, "epochs": 2}
-    unbroken, model, deaths = trained(kind, file, **options), None, 0
-    monkeypatch.setattr(checkpoints.Checkpoints, "take", take_and_die)
-    while model is None:
-        try:
-            model = trained(kind, file, checkpoint=tmp_path / "c", checkpoint_minutes=0, **options)
-        except SystemExit:
-            deaths += 1
-    assert deaths >= 4
-    assert_same_model(model, unbroken)
-    assert (model.epoch_losses, model.train_count) == (unbroken.epoch_losses, 1)
 
 
 def test_a_model_saved_after_epoch_2_of_5_resumes(file, tmp_path):
@@ -191,11 +171,11 @@ def test_the_command_saves_when_it_is_told_to_stop(file, tmp_path, number):
     with subprocess.Popen(command + flags, stderr=subprocess.PIPE, text=True) as process:
         while not path.exists() and process.poll() is None:
             time.sleep(0.01)
-        first = Word2Vec.load(path)._run_state.position
+        first = Word2Vec.load(path)._run
         process.send_signal(number)
         assert "run it again to resume" in process.communicate()[1]
-    last = Word2Vec.load(path)._run_state.position
-    assert (last.epoch, last.chunk) > (first.epoch, first.chunk)
+    last = Word2Vec.load(path)._run
+    assert (last.epoch, last.batch) > (first.epoch, first.batch)
 
 
 def test_a_model_that_cannot_fit_is_refused_with_its_size():

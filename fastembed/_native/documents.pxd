@@ -1,4 +1,4 @@
-# PV-DBOW on several stretches of a chunk at once. A document's vector would learn noise that it met
+# PV-DBOW on several stretches of a batch at once. A document's vector would learn noise that it met
 # again and again, but those of different documents can share it, as the words of a window do.
 
 from libc.stdint cimport int32_t
@@ -27,7 +27,7 @@ cdef inline int put_distinct_first(float** rows, int32_t* targets, int m) noexce
     return distinct
 
 
-cdef inline void step_strands(
+cdef inline void step_interleaved(
     Thread* thread, float** rows, int32_t* targets, int m, int turn
 ) noexcept nogil:
     """Distinct rows meet a set of negatives that was drawn for them. The rest step alone."""
@@ -39,15 +39,16 @@ cdef inline void step_strands(
     if block.m > 1:
         if share_noise(loss, block, targets, loss.pool + turn * (1 + loss.negatives) + 1):
             done = block.m
+            block.tally.interleaved_steps += done
         draw_set(loss, turn, &thread.random)
     for i in range(done, m):
         block.m, block.hidden, block.steps, block.start = 1, rows + i, rows + i, rows[i]
         negative_sampling(loss, block, targets[i], &thread.random)
-        if (m - 1 - i) % thread.batch == 0:
+        if (m - 1 - i) % thread.queue_size == 0:
             step_queue(block)
 
 
-cdef inline void train_strands(
+cdef inline void train_interleaved(
     Thread* thread, Text* text, double rate, double rate_step, Py_ssize_t step_length
 ) noexcept nogil:
     """Each document has at most one tag, whose row takes the place of its words' inputs."""
@@ -57,14 +58,14 @@ cdef inline void train_strands(
         for at in range(begin, text.sentences[sentence].end):
             text.inputs[at] = text.tags.inputs[0] if text.tags.count else NULL
         begin = text.sentences[sentence].end
-    cdef Py_ssize_t length = (text.last + thread.strands - 1) // thread.strands
+    cdef Py_ssize_t length = (text.last + thread.interleaved - 1) // thread.interleaved
     cdef const NegativeSampling* loss = &thread.negative
     cdef float* rows[FE_MAX_HIDDEN]
     cdef int32_t targets[FE_MAX_HIDDEN]
     cdef int m
     for i in range(length):
-        if i * thread.strands >= next_step:
-            thread.block.rate = <float>(rate + rate_step * i * thread.strands)
+        if i * thread.interleaved >= next_step:
+            thread.block.rate = <float>(rate + rate_step * i * thread.interleaved)
             next_step += step_length
         if i % 8 == 0:
             check_scores(thread)
@@ -78,5 +79,5 @@ cdef inline void train_strands(
             rows[m], targets[m] = text.inputs[at], text.words[at]
             m += rows[m] != NULL
             at += length
-        step_strands(thread, rows, targets, m, i & (loss.sets > 1))
+        step_interleaved(thread, rows, targets, m, i & (loss.sets > 1))
     check_scores(thread)

@@ -1,9 +1,8 @@
-"""Riemannian SGD in the Poincaré ball (Nickel and Kiela 2017), as Hogwild.
-
-With a = 1 - |u|^2, b = 1 - |v|^2, D = |u - v|^2 and g = 1 + 2D / ab, the distance is arcosh g, so
-exp(-distance) = 1 / (g + r), where r = sqrt(g^2 - 1). Its gradient at u, times the inverse metric
-a^2 / 4, is (a (u - v) + D u) / (b r).
-"""
+# Riemannian SGD in the Poincaré ball (Nickel and Kiela 2017), as Hogwild.
+#
+# With a = 1 - |u|^2, b = 1 - |v|^2, D = |u - v|^2 and g = 1 + 2D / ab, the distance is arcosh g, so
+# exp(-distance) = 1 / (g + r), where r = sqrt(g^2 - 1). Its gradient at u, times the inverse metric
+# a^2 / 4, is (a (u - v) + D u) / (b r).
 
 from libc.math cimport log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
@@ -126,10 +125,7 @@ cdef inline bint holds(const int32_t* values, Py_ssize_t count, int32_t wanted) 
 
 
 cdef class EdgeWorker:
-    """One thread's state for a plan, which has checked its own arrays."""
-
     cdef Ball ball
-    cdef const int32_t[:, ::1] edges
     cdef const int32_t[::1] linked
     cdef const int64_t[::1] offsets
     cdef const uint32_t[:, ::1] noise
@@ -137,24 +133,25 @@ cdef class EdgeWorker:
     cdef int32_t[::1] others
     cdef tuple held
 
-    def __init__(self, plan, stop):
-        cdef double[:, ::1] points = plan.inputs
+    def __init__(self, weights, stop):
+        cdef double[:, ::1] points = weights.points
         cdef double[::1] step = np.zeros(2 * points.shape[1])  # and then the origin
-        cdef unsigned char[::1] pairs = np.zeros((1 + plan.negatives) * sizeof(Pair), np.uint8)
+        cdef unsigned char[::1] pairs = np.zeros((1 + weights.negatives) * sizeof(Pair), np.uint8)
         self.held = points, step, pairs
-        self.edges, self.noise, self.stop = plan.edges, plan.noise, stop
-        self.linked, self.offsets = plan.linked
-        self.others = np.zeros(1 + plan.negatives, np.int32)
-        self.ball = Ball(&points[0, 0], points.shape[1], (1 - plan.epsilon) ** 2, plan.decay,
-                         plan.least_share, 0, <Pair*>&pairs[0], &step[0], &step[points.shape[1]])
+        self.noise, self.stop = weights.noise, stop
+        self.linked, self.offsets = weights.linked
+        self.others = np.zeros(1 + weights.negatives, np.int32)
+        self.ball = Ball(&points[0, 0], points.shape[1], (1 - weights.epsilon) ** 2, weights.decay,
+                         weights.least_share, 0, <Pair*>&pairs[0], &step[0],
+                         &step[points.shape[1]])
 
-    cdef Py_ssize_t draw_others(self, int32_t edge, uint64_t* random) noexcept nogil:
+    cdef Py_ssize_t draw_others(self, const int32_t* edge, uint64_t* random) noexcept nogil:
         """List an edge's end and then nodes that its start is not linked to; return how many."""
-        cdef int32_t other, node = self.edges[edge, 0]
+        cdef int32_t other, node = edge[0]
         cdef const int32_t* linked = &self.linked[self.offsets[node]]
         cdef Py_ssize_t degree = self.offsets[node + 1] - self.offsets[node]
         cdef Py_ssize_t count = 1, draws = MOST_DRAWS * self.others.shape[0]
-        self.others[0] = self.edges[edge, 1]
+        self.others[0] = edge[1]
         while count < self.others.shape[0] and draws:
             other = pick_noise(draw(random), <const Alias*>&self.noise[0, 0], self.noise.shape[0])
             fe_prefetch(self.ball.points + other * self.ball.width)
@@ -164,10 +161,10 @@ cdef class EdgeWorker:
             draws -= 1
         return count
 
-    def train(self, chunk, uint64_t seed, uint64_t number, double first_rate, double last_rate):
-        """Train on chunk `number` of an epoch; return (edges trained, loss, has diverged)."""
-        cdef const int32_t[::1] order = chunk.order
-        cdef Py_ssize_t at, count, size = order.shape[0]
+    def train(self, batch, uint64_t seed, uint64_t number, double first_rate, double last_rate):
+        cdef const int32_t[:, ::1] edges = batch.data
+        cdef Py_ssize_t at, count, size = edges.shape[0]
+        check_rows(&edges[0, 0], 2 * size, self.noise.shape[0])
         cdef uint64_t random = scramble(seed + scramble(number))
         cdef double loss = 0
         self.ball.owed = 0
@@ -175,8 +172,7 @@ cdef class EdgeWorker:
             for at in range(size):
                 if self.stop[0]:
                     break
-                fe_prefetch(&self.edges[order[min(at + 2, size - 1)], 0])
-                count = self.draw_others(order[at], &random)
-                loss -= log(step_edge(&self.ball, self.edges[order[at], 0], &self.others[0], count,
+                count = self.draw_others(&edges[at, 0], &random)
+                loss -= log(step_edge(&self.ball, edges[at, 0], &self.others[0], count,
                                       first_rate + (last_rate - first_rate) * at / size))
         return size, loss, not loss < 1e300

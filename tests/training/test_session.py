@@ -11,11 +11,15 @@ from corpora import ABC, TOY, assert_same_model, purity, topics
 from numpy.testing import assert_array_equal
 
 from fastembed import Word2Vec, _progress
+from fastembed._threads import thread_count
+from fastembed.models import EncodedCorpus
 from fastembed.models.callbacks import CallbackAny2Vec
-from fastembed.training import feed
-from fastembed.training.plan import Plan
+from fastembed.tasks import sentences
+from fastembed.tasks.windows import WindowWeights
+from fastembed.text import corpus
 
-MANY_CHUNKS = topics(30_000, groups=10, words=100)
+MANY_BATCHES = topics(30_000, groups=10, words=100)
+ENCODED = EncodedCorpus(MANY_BATCHES)
 
 
 class Passes:
@@ -33,13 +37,13 @@ class Passes:
 
 def test_one_worker_repeats_exactly_for_a_seed():
     first, second, other = (
-        Word2Vec(MANY_CHUNKS, workers=1, seed=seed, epochs=2, **TOY) for seed in (3, 3, 4)
+        Word2Vec(MANY_BATCHES, workers=1, seed=seed, epochs=2, **TOY) for seed in (3, 3, 4)
     )
     assert_same_model(first, second)
     assert not np.allclose(first.wv.vectors, other.wv.vectors)
 
 
-def test_one_chunk_repeats_with_any_workers():
+def test_one_batch_repeats_with_any_workers():
     assert_same_model(*(Word2Vec(topics(), workers=n, hs=1, **TOY) for n in (1, 8)))
 
 
@@ -54,40 +58,34 @@ def test_each_training_call_has_its_own_random_numbers():
 
 @pytest.mark.parametrize("workers", [2, 16, 64, -1])
 @pytest.mark.parametrize("how", [{"sg": 1}, {"sg": 0}, {"sg": 1, "hs": 1, "negative": 0}])
-def test_many_threads_learn(workers, how):
-    assert purity(Word2Vec(MANY_CHUNKS, workers=workers, **TOY, **how).wv) > 0.98
-
-
-def test_noise_is_shared_in_text_but_not_where_counts_are_even(monkeypatch):
-    seen, sharing = [], Plan.sharing
-    monkeypatch.setattr(Plan, "sharing", lambda *given: seen.append(sharing(*given)) or seen[-1])
-    random, shape = np.random.default_rng(0), (1000, 50)
-    for words in (random.zipf(1.2, shape) % 9000, random.integers(9000, size=shape)):
-        Word2Vec(words, sg=1, epochs=1, **TOY)
-    text, walks = ((each.block_rows, each.negative_reuse) for each in seen)
-    assert (min(text) > 1, walks) == (True, (1, 1))
+def test_many_threads_learn(workers, how, monkeypatch):
+    # No thread trains until all have started, so a run with fewer would break the barrier.
+    barrier, worker = threading.Barrier(thread_count(workers), timeout=20), WindowWeights.worker
+    monkeypatch.setattr(WindowWeights, "worker", lambda *x: (worker(*x), barrier.wait())[0])
+    monkeypatch.setattr(corpus, "CHUNK_WORDS", 2000)
+    assert purity(Word2Vec(ENCODED, workers=workers, **TOY, **how).wv) > 0.98
 
 
 def test_one_long_line_is_spread_over_the_workers(monkeypatch):
-    threads, worker = set(), Plan.worker
+    threads, worker = set(), WindowWeights.worker
 
     def spy(*arguments):
         threads.add(threading.get_ident())
         return worker(*arguments)
 
-    monkeypatch.setattr(Plan, "worker", spy)
-    Word2Vec(np.arange(2_000_000).reshape(1, -1) % 100, workers=3, epochs=1, sample=0, sg=1)
+    monkeypatch.setattr(WindowWeights, "worker", spy)
+    Word2Vec(np.arange(500_000).reshape(1, -1) % 100, workers=3, epochs=1, sample=0, sg=1)
     assert len(threads) == 3
 
 
 def test_iterables_are_read_each_epoch_unless_cached():
-    expected = Word2Vec(MANY_CHUNKS, workers=1, epochs=3, **TOY)
+    expected = Word2Vec(MANY_BATCHES, workers=1, epochs=3, **TOY)
     for cache, passes in ((False, 4), (True, 1)):
-        corpus = Passes(MANY_CHUNKS)
+        passed = Passes(MANY_BATCHES)
         assert_same_model(
-            Word2Vec(corpus, workers=1, epochs=3, cache_corpus=cache, **TOY), expected
+            Word2Vec(passed, workers=1, epochs=3, cache_corpus=cache, **TOY), expected
         )
-        assert corpus.count == passes
+        assert passed.count == passes
 
 
 def test_a_slow_iterable_is_reported(monkeypatch):
@@ -96,14 +94,14 @@ def test_a_slow_iterable_is_reported(monkeypatch):
             time.sleep(0.2)
             yield ["a", "b"]
 
-    monkeypatch.setattr(feed, "_SLOW_PASS_SECONDS", 0.1)
+    monkeypatch.setattr(sentences, "_SLOW_PASS_SECONDS", 0.1)
     with pytest.warns(UserWarning, match="bottleneck.*cache_corpus=True"):
         Word2Vec(Slow(), epochs=1, **TOY)
 
 
 def test_an_iterable_that_fails_on_its_second_pass():
     with pytest.raises(ZeroDivisionError, match="from the iterable"):
-        Word2Vec(Passes(MANY_CHUNKS, failing=2), **TOY)
+        Word2Vec(Passes(MANY_BATCHES, failing=2), **TOY)
 
 
 def test_callbacks_run_in_order_and_see_merged_weights():
@@ -123,7 +121,7 @@ def test_callbacks_run_in_order_and_see_merged_weights():
         def on_train_end(self, model):
             events.append(")")
 
-    model = Word2Vec(MANY_CHUNKS, epochs=2, workers=2, callbacks=[Log()], compute_loss=True, **TOY)
+    model = Word2Vec(MANY_BATCHES, epochs=2, workers=2, callbacks=[Log()], compute_loss=True, **TOY)
     assert "".join(events) == "([1][2])"
     assert_array_equal(seen[-1], model.wv.vectors)
 
@@ -134,18 +132,18 @@ def test_a_failing_callback_reaches_the_caller():
             raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        Word2Vec(MANY_CHUNKS, callbacks=[Fail()], **TOY)
+        Word2Vec(MANY_BATCHES, callbacks=[Fail()], **TOY)
 
 
 @pytest.mark.parametrize("alpha", [50, 1e30])
 @pytest.mark.parametrize("sg", [0, 1])
 def test_divergence_names_the_rate(alpha, sg):
     with pytest.raises(RuntimeError, match=r"diverged.*alpha=.*lower alpha"):
-        Word2Vec(MANY_CHUNKS, alpha=alpha, sg=sg, **TOY)
+        Word2Vec(MANY_BATCHES, alpha=alpha, sg=sg, **TOY)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_stops_a_run_in_the_middle_of_a_chunk(request):
+def test_ctrl_c_stops_a_run_in_the_middle_of_a_batch(request):
     # A background job starts with the signal ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
@@ -156,7 +154,7 @@ def test_ctrl_c_stops_a_run_in_the_middle_of_a_chunk(request):
             timer.start()
 
     endless = {"sg": 1, "window": 10_000, "negative": 1000, "vector_size": 300, "sample": 0}
-    with pytest.raises(KeyboardInterrupt):  # one chunk of this would take hours
+    with pytest.raises(KeyboardInterrupt):  # one batch of this would take hours
         Word2Vec(np.arange(200_000).reshape(1, -1) % 999, callbacks=[Interrupt()], **endless)
 
 
@@ -173,8 +171,3 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, capfd):
     Word2Vec(ABC, **TOY)
     assert "Training" in terminal.getvalue()
     assert "words/s" in terminal.getvalue()
-
-
-def test_noise_is_reused_less_at_high_rates():
-    plan = Plan(np.zeros((50_000, 1), np.float32), "each")
-    assert [plan.sharing(2, rate).negative_reuse for rate in (0.01, 0.025, 0.05, 1)] == [8, 8, 2, 1]

@@ -1,0 +1,326 @@
+"""What the models of words share: reading a corpus, and choosing a vocabulary from it."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed._arrays import random_rows
+from fastembed._files import File
+from fastembed._settings import Flag, Limit, Setting, Switch, Width, whole
+from fastembed._spool import DEFAULT_MEMORY, Budget, Folder, check_folder, check_memory
+from fastembed._threads import thread_count
+from fastembed.formats.fields import Field, Group, Part, Table
+from fastembed.tasks.remote import RemoteCorpus
+from fastembed.text.encoded import open_if_encoded
+from fastembed.text.readers import check_text_options, check_unused_text_options
+from fastembed.text.source import Source, choose_sentences
+from fastembed.text.vocabulary import TrimRule, Vocabulary, WordCounts, nothing_selected, select
+from fastembed.training.callbacks import checked_callbacks
+from fastembed.training.model import Model, SavedSettings
+from fastembed.training.run import Run, Schedule
+from fastembed.training.session import Report
+from fastembed.training.task import Task
+from fastembed.vectors.keyed import KeyedVectors
+
+logger = logging.getLogger(__name__)
+
+TEXT_OPTIONS = ("separators", "encoding", "unicode_errors")
+_HISTORY = (
+    *("corpus_count", "corpus_total_words", "effective_min_count", "train_count"),
+    *("total_train_time", "running_training_loss", "epoch_losses"),
+)
+_natural = partial(_checks.integer, "the generator's state", low=0)
+
+
+class Call(NamedTuple):
+    """The arguments of `train` or `resume`, besides the schedule."""
+
+    corpus_iterable: Any
+    corpus_file: Any
+    words: int | None
+    sentences: int | None
+    compute_loss: bool
+    callbacks: Any
+
+
+class WordModel(Model):
+    """A subclass adds its weights in `_fit_outputs`, and builds its task in `_task`."""
+
+    vector_size: Width
+    alpha: Annotated[float, Setting(_checks.learning_rate, is_fixed=False)]
+    epochs: Annotated[int, whole(0, is_fixed=False)]
+    window: Annotated[int, whole(1)]
+    min_count: Annotated[float, Setting(_checks.count)]
+    max_vocab_size: Limit
+    max_final_vocab: Limit
+    sorted_vocab: Switch = 1
+    compute_loss: Flag
+    cache_corpus: Annotated[bool, Setting(_checks.flag, is_fixed=False)]
+    memory_limit: Annotated[int, Setting(check_memory, is_fixed=False)] = DEFAULT_MEMORY
+    temp_dir: Annotated[Folder, Setting(check_folder, is_fixed=False, is_saved=False)] = None
+    separators: Annotated[str | None, Setting()]
+    encoding: Annotated[str, Setting()]
+    unicode_errors: Annotated[str, Setting()]
+    comment: Annotated[Any, Setting(is_fixed=False)]
+
+    saved_fields = (
+        *Model.saved_fields,
+        Group("arguments", SavedSettings("")),
+        Group("history", *map(Field, _HISTORY)),
+        # Every random number follows from this seed and the count of training calls.
+        Group(
+            "generator",
+            Field("_seed", "seed", loaded_as=_natural),
+            Field("train_count", "calls", loaded_as=_natural),
+        ),
+        Part("wv", kind=KeyedVectors),
+        Table("raw_vocab", values_key="raw_vocab.counts", dtype=np.int64, default={}),
+    )
+    _own_attributes = frozenset({"hashfxn", "load"})
+    _describes_data = ("corpus_count", "corpus_total_words", "hashfxn")
+    _source_class: ClassVar[type[Source]] = Source
+    _source: Source | None = None
+    _trim_rule: TrimRule | None = None
+    _scanned: WordCounts | None = None  # between gensim's `scan_vocab` and `prepare_vocab`
+    wv: KeyedVectors
+    train: Callable[..., tuple[int, int]]
+
+    def _configure(self, arguments: Mapping[str, Any]) -> None:
+        super()._configure(arguments)
+        self.raw_vocab: dict[Any, int] = {}
+        self.corpus_count = self.corpus_total_words = 0
+        self.effective_min_count = self.min_count
+        self.total_train_time = self.running_training_loss = 0.0
+        vars(self).update(load=_load_on_instance, hashfxn=arguments.get("hashfxn", hash))
+
+    def _finish_loading(self) -> None:
+        vars(self).update(load=_load_on_instance, hashfxn=hash, raw_vocab=dict(self.raw_vocab))
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_text_options(self.separators, self.encoding, self.unicode_errors)
+
+    def _start(
+        self, sentences: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: Any
+    ) -> None:
+        """Train if the constructor got a corpus, or else keep its hooks for the calls to come."""
+        callbacks = checked_callbacks(callbacks)
+        if sentences is None and corpus_file is None:
+            self._trim_rule, self._callbacks = trim_rule, callbacks
+            return
+        if corpus_file is not None and (encoded := open_if_encoded(corpus_file)) is not None:
+            if sentences is None:
+                sentences, corpus_file = encoded, None
+        if corpus_file is None:
+            check_unused_text_options(self.separators, self.encoding, self.unicode_errors)
+        _checks.integer("epochs", self.epochs, 1)
+        self._source = self._open(sentences, corpus_file)
+        self._source.is_pinned = True
+        self.build_vocab(corpus_iterable=sentences, corpus_file=corpus_file, trim_rule=trim_rule)
+        self.train(
+            corpus_iterable=sentences,
+            corpus_file=corpus_file,
+            total_examples=self.corpus_count,
+            total_words=self.corpus_total_words,
+            epochs=self.epochs,
+            compute_loss=self.compute_loss,
+            callbacks=callbacks,
+        )
+
+    def build_vocab(
+        self,
+        corpus_iterable: Iterable[Any] | None = None,
+        corpus_file: File | None = None,
+        update: bool = False,
+        progress_per: int = 10_000,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule | None = None,
+    ) -> None:
+        """Count a corpus and give its frequent words new, random vectors.
+
+        With `update`, trained vectors stay and new words join them. `keep_raw_vocab` keeps every
+        word's count in `raw_vocab`. `progress_per` tunes gensim's log and has no effect.
+        """
+        self._check_can_build(update)
+        counted = self._count_corpus(corpus_iterable, corpus_file, update)
+        self._adopt(counted, update, keep_raw_vocab, trim_rule)
+
+    def build_vocab_from_freq(
+        self,
+        word_freq: Mapping[Any, int],
+        keep_raw_vocab: bool = False,
+        corpus_count: int | None = None,
+        trim_rule: TrimRule | None = None,
+        update: bool = False,
+    ) -> None:
+        """Like `build_vocab`, from counts that you have already."""
+        self._check_can_build(update)
+        counts = [_checks.integer(f"the count of {k!r}", n, 0, 2**53) for k, n in word_freq.items()]
+        sentences = _checks.optional_integer("corpus_count", corpus_count, 0) or 0
+        counted = WordCounts(list(word_freq), np.array(counts, np.int64), sentences)
+        self._adopt(counted, update, keep_raw_vocab, trim_rule)
+
+    def get_latest_training_loss(self) -> float:
+        """Return the loss of the latest training call so far, summed over its epochs."""
+        return self.running_training_loss
+
+    def __str__(self) -> str:
+        sizes = f"vocab={len(self.wv)}, vector_size={self.wv.vector_size}"
+        return f"{type(self).__name__}<{sizes}, alpha={self.alpha}>"
+
+    def resume(
+        self, corpus_iterable: Any = None, corpus_file: Any = None, callbacks: Any = ()
+    ) -> tuple[int, int]:
+        """Finish the training call that was under way when this model was saved or interrupted.
+
+        Give the same corpus. Returns what `train` does, which is (0, 0) if nothing was left.
+        """
+        if (run := self._run) is None:
+            raise RuntimeError("the model has not begun training, so there is nothing to resume")
+        self._check_can_train()
+        size = run.fingerprint().size or self.corpus_total_words
+        call = Call(corpus_iterable, corpus_file, size, None, run.compute_loss, callbacks)
+        return self._train_on(call, run.schedule)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | dict.fromkeys(("_source", "_trim_rule", "_scanned"))
+
+    def _sentences(self, corpus_iterable: Any, corpus_file: Any) -> Iterable[Any]:
+        options = {name: getattr(self, name) for name in TEXT_OPTIONS}
+        return choose_sentences(
+            corpus_iterable, corpus_file, partial(self._source_class.reader, **options)
+        )
+
+    def _source_for(self, sentences: Iterable[Any]) -> Source:
+        if self._source is not None and self._source.still_holds(sentences):
+            return self._source
+        self._source = None  # one corpus in memory at a time
+        threads, budget = thread_count(self.workers), Budget(self.memory_limit, self.temp_dir)
+        if isinstance(sentences, RemoteCorpus):
+            return sentences.open_source(self, budget)
+        return self._source_class(
+            sentences, threads, self.cache_corpus, budget, self.max_vocab_size
+        )
+
+    def _count_corpus(
+        self, corpus_iterable: Any, corpus_file: Any, may_be_empty: bool
+    ) -> WordCounts:
+        source = self._open(corpus_iterable, corpus_file)
+        self._source = source if source.is_reusable else None
+        counted = source.count(self.max_vocab_size)
+        if source.word_count == 0 and not may_be_empty:
+            raise source.emptiness()
+        return counted
+
+    def _take_source(self, sentences: Iterable[Any]) -> Source:
+        """Open a corpus to train on, and keep it afterwards only if asked to."""
+        source = self._source_for(sentences)
+        source.is_pinned = False
+        self._source = source if self.cache_corpus and source.is_reusable else None
+        return source
+
+    def _open(self, corpus_iterable: Any, corpus_file: Any) -> Source:
+        return self._source_for(self._sentences(corpus_iterable, corpus_file))
+
+    def _check_can_build(self, update: bool) -> None:
+        self._check_settings()
+        if update and not len(self.wv):
+            raise RuntimeError("there is no vocabulary to update; call build_vocab without update")
+        if update:
+            self._counts()
+
+    def _counts(self) -> np.ndarray:
+        self.wv.check_consistent()
+        counts = np.asarray(self.wv.expandos.get("count", [-1]), np.float64)
+        if not ((counts >= 0) & (counts < np.inf)).all():
+            raise ValueError("every word needs a count of 0 or more; use wv.set_vecattr")
+        return counts
+
+    def _adopt(
+        self, counted: WordCounts, update: bool, keep_raw_vocab: bool, trim_rule: TrimRule | None
+    ) -> None:
+        """Choose the vocabulary, and only then change the model."""
+        rule = trim_rule or self._trim_rule
+        chosen = select(counted, self.min_count, self.max_final_vocab, rule)
+        words = len(chosen.keys) + update * len(self.wv)
+        _checks.check_fits(
+            8 * words * self.vector_size,
+            f"the weights of {words:,} words",
+            "raise min_count, set max_final_vocab, or lower vector_size",
+        )
+        if update:
+            self._extend_vocabulary(chosen, counted)
+        elif chosen.keys:
+            self._replace_vocabulary(chosen.by_count() if self.sorted_vocab else chosen)
+        else:
+            raise nothing_selected(counted, self.min_count, chosen)
+        self._fit_outputs()
+        self._run = None
+        self.corpus_count, self.corpus_total_words = counted.sentences, counted.words
+        self.effective_min_count = chosen.min_count
+        raw_counts = (
+            zip(counted.keys, counted.counts.tolist(), strict=True) if keep_raw_vocab else ()
+        )
+        self.raw_vocab = dict(raw_counts)
+        logger.info("%d words of %d distinct ones have vectors", len(self.wv), len(counted.counts))
+
+    def _replace_vocabulary(self, chosen: Vocabulary) -> None:
+        vectors = random_rows(len(chosen.keys), self.vector_size, [self._seed])
+        self.wv.replace_all(chosen.keys, vectors, count=chosen.counts)
+
+    def _extend_vocabulary(self, chosen: Vocabulary, counted: WordCounts) -> None:
+        wv = self.wv
+        new_keys = [key for key in chosen.keys if key not in wv.key_to_index]
+        width = wv.input_rows.shape[1]
+        wv.add_input_rows(new_keys, random_rows(len(new_keys), width, [self._seed, len(wv)]))
+        counts = np.array(wv.expandos["count"])
+        # A known word's count grows even if it is rare in the new corpus.
+        rows = np.array([wv.key_to_index.get(key, -1) for key in counted.keys], np.intp)
+        counts[rows[rows >= 0]] += counted.kept_counts[rows >= 0]
+        wv.expandos["count"] = counts
+
+    def _fit_outputs(self) -> None:
+        """Give the model's other weights a row for every word."""
+        raise NotImplementedError
+
+    def _check_can_train(self) -> None:
+        self._check_settings()
+        if not len(self.wv):
+            raise RuntimeError("the model has no vocabulary; call build_vocab before train")
+
+    def _task(self, call: Call) -> Task[Any]:
+        raise NotImplementedError
+
+    def _train_on(self, call: Call, schedule: Schedule) -> tuple[int, int]:
+        callbacks = checked_callbacks(call.callbacks) or self._callbacks
+        report = self._train(partial(self._task, call), schedule, callbacks, call.compute_loss)
+        self.wv.vectors  # noqa: B018  (those made from subwords are ready before the first query)
+        return report.trained, report.read
+
+    def _schedule(self, epochs: Any, start_alpha: Any, end_alpha: Any, unit: str) -> Schedule:
+        if epochs is None:
+            raise ValueError("give the number of epochs, usually epochs=model.epochs")
+        start = self.alpha if start_alpha is None else start_alpha
+        end = start if end_alpha is None else end_alpha
+        rates = _checks.learning_rate("start_alpha", start), _checks.number("end_alpha", end, 0)
+        epochs = _checks.integer("epochs", epochs, 1, _checks.MAX_INT32)
+        if rates[1] > rates[0]:
+            logger.warning("the learning rate will rise from %g to %g; lower min_alpha", *rates)
+        return Schedule(self._seed, self.train_count, epochs, rates, unit=unit)
+
+    def _begin(self, run: Run) -> None:
+        self.epochs, self.alpha = run.schedule.epochs, run.schedule.rates[0]
+        self.running_training_loss = float(sum(self.epoch_losses))
+
+    def _record(self, report: Report) -> None:
+        super()._record(report)
+        self.total_train_time += report.seconds
+        self.running_training_loss = float(sum(self.epoch_losses))
+
+
+def _load_on_instance(*arguments: Any, **options: Any) -> None:
+    raise AttributeError("load returns a new model, so call it on the class: Word2Vec.load(path)")

@@ -1,0 +1,1 @@
+"""What is trained: windows, labelled lines, co-occurrences and edges."""

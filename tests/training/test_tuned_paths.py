@@ -1,0 +1,133 @@
+"""Whole models on text that is large enough for every shortcut, each beside its plain path."""
+
+import logging
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+from corpora import ZipfTopics, write
+
+from fastembed import Doc2Vec, FastText, Word2Vec
+from fastembed.fasttext import train_supervised, train_unsupervised
+from fastembed.models import EncodedCorpus
+from fastembed.senses import MSSG
+from fastembed.tasks.lines import LineWeights
+from fastembed.tasks.windows import WindowWeights
+from fastembed.training.tuning import Tuning, Workload, for_windows
+
+TEXT = ZipfTopics()
+SMALL = {"min_count": 1, "vector_size": 24, "compute_loss": True, "workers": 2}
+PLAIN = Tuning(block_rows=1)
+SUBWORDS = {"min_n": 3, "max_n": 3, "epochs": 3}
+# A class, its arguments, and the shortcuts that it must take.
+MODELS = {
+    "skip-gram": (Word2Vec, {"sg": 1, "epochs": 3}, "block_steps merges reuse"),
+    "hierarchical": (
+        Word2Vec,
+        {"sg": 1, "hs": 1, "negative": 0, "epochs": 2},
+        "block_steps merges",
+    ),
+    "cbow": (Word2Vec, {"epochs": 8}, "shared_steps merges reuse"),
+    "cbow sum": (Word2Vec, {"cbow_mean": 0}, "queued_steps merges reuse"),
+    "subwords": (FastText, {"sg": 1, **SUBWORDS}, "block_steps merges reuse"),
+    "wide subwords": (FastText, {"window": 15, **SUBWORDS}, "subword_refreshes merges reuse"),
+    "senses": (MSSG, {"epochs": 3, "sense_words": 500}, "block_steps merges reuse"),
+    "dbow": (Doc2Vec, {"dm": 0}, "interleaved_steps merges reuse"),
+    "dm": (Doc2Vec, {}, "shared_steps merges reuse"),
+    "concatenation": (
+        Doc2Vec,
+        {"dm_concat": 1, "window": 2, "epochs": 4},
+        "shared_steps merges reuse",
+    ),
+}
+
+
+@cache
+def encoded():
+    return EncodedCorpus(TEXT.sentences)
+
+
+@pytest.fixture
+def workers(monkeypatch):
+    """Collects every kernel that a run makes, with its tuning."""
+    made = []
+
+    def spy_on(kind, make):
+        def worker(weights, chosen, stop):
+            made.append((chosen, make(weights, chosen, stop)))
+            return made[-1][1]
+
+        monkeypatch.setattr(kind, "worker", worker)
+
+    for kind in (WindowWeights, LineWeights):
+        spy_on(kind, kind.worker)
+    return made
+
+
+def shortcuts_of(workers):
+    tally = sum((Counter(worker.tally()) for _, worker in workers), Counter())
+    assert len({chosen for chosen, _ in workers}) == 1
+    workers.clear()
+    return tally
+
+
+def score_of(model):
+    if isinstance(model, Doc2Vec) and not model.dm_concat:
+        return TEXT.document_score(model.dv.vectors)
+    return TEXT.word_score(model.wv)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_tuned_path_runs_and_learns_as_much_as_the_plain_one(name, workers, monkeypatch):
+    kind, arguments, expected = MODELS[name]
+    tuned = kind(encoded(), **SMALL, **arguments)
+    taken = shortcuts_of(workers)
+    monkeypatch.setattr(WindowWeights, "tuning", lambda *_: PLAIN)
+    plain = kind(encoded(), **SMALL, **arguments)
+    untaken = shortcuts_of(workers)
+    for shortcut in expected.split():
+        if shortcut == "reuse":
+            assert taken["negative_draws"] < untaken["negative_draws"] / 6
+        else:
+            assert (taken[shortcut] > 10_000, untaken[shortcut]) == (True, 0), shortcut
+    assert score_of(plain) > 0.15  # three times chance
+    assert score_of(tuned) > score_of(plain) - 0.06
+    slack = 0.06 if name == "concatenation" else 0.03  # whose negatives serve 64 positions
+    assert tuned.epoch_losses[-1] == pytest.approx(plain.epoch_losses[-1], rel=slack)
+
+
+def test_the_classifiers_private_rows_run_and_learn_as_much(workers, tmp_path, monkeypatch):
+    lines = [[f"__label__{x}", *y[:6]] for x, y in zip(TEXT.topics, TEXT.sentences, strict=True)]
+    train, test = write(tmp_path / "train", lines[2000:]), write(tmp_path / "test", lines[:2000])
+    settings = {"dim": 24, "lr": 0.5, "thread": 2, "verbose": 0}
+    tuned, taken = train_supervised(train, **settings), shortcuts_of(workers)
+    monkeypatch.setattr(LineWeights, "tuning", lambda *_: PLAIN)
+    plain, untaken = train_supervised(train, **settings), shortcuts_of(workers)
+    assert (taken["merges"] > 1000, untaken["merges"]) == (True, 0)
+    assert tuned.test(test)[1] > plain.test(test)[1] - 0.02 > 0.8
+
+
+@pytest.mark.parametrize("door", ["gensim's", "fastText's"])
+def test_negatives_are_shared_in_text_but_not_where_counts_are_even(door, workers, tmp_path):
+    random, shape = np.random.default_rng(0), (1000, 50)
+    for words in (random.zipf(1.2, shape) % 9000, random.integers(9000, size=shape)):
+        file = write(tmp_path / "corpus", words.astype(str))
+        if door == "gensim's":
+            FastText(corpus_file=file, sg=1, epochs=1, min_count=1, vector_size=4)
+        else:
+            train_unsupervised(file, epoch=1, minCount=1, dim=4, lr=0.025, verbose=0)
+    text, walks = ((x.block_rows, x.negative_reuse) for x, _ in (workers[0], workers[-1]))
+    assert (min(text) > 1, walks) == (True, (1, 1))
+
+
+def test_negatives_are_reused_less_at_high_rates():
+    work = Workload(50_000, 100, "skip-gram", 5, 5, False, "words", False, True, 0.05, 0)
+    found = [for_windows(work, 2, rate).negative_reuse for rate in (0.01, 0.025, 0.05, 1)]
+    assert found == [8, 8, 2, 1]
+
+
+def test_a_run_logs_its_choices_once(caplog):
+    with caplog.at_level(logging.INFO, "fastembed"):
+        Word2Vec(TEXT.sentences[:5000], vector_size=4, workers=2, epochs=2)
+    assert caplog.text.count("training with Tuning(private_rows=2048, merge_interval=32") == 1
