@@ -13,7 +13,7 @@ from _runs import skipgram_vectors
 from sklearn.metrics import average_precision_score
 
 from fastembed import KeyedVectors
-from fastembed.formats.links import read_fields
+from fastembed.formats.delimited import Table
 from fastembed.hypernyms import HearstModel, Projection, count_hearst_pairs
 from fastembed.senses import WordNet
 
@@ -22,7 +22,7 @@ VOCABULARY = 30_000
 
 
 def score_hearst(counts: str, bless: str) -> None:
-    model, rows = HearstModel(counts), [row for _, row in read_fields(bless)][1:]
+    model, rows = HearstModel(counts), [row for _, row in Table(bless, "word word label fold").rows]
 
     def precision(method: str, fold: str, rank: int = 1) -> float:
         model.rank, kept = rank, [row for row in rows if row[3] == fold]

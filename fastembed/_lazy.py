@@ -7,7 +7,7 @@ from typing import Any
 
 
 def export_estimators(package: str, **module_of: str) -> None:
-    """Give a package these names. They must stay out of `__all__`, which a star import loads."""
+    """Give a package these names. They are listed only where asking for them cannot fail."""
     names = vars(sys.modules[package])
 
     def lookup(name: str) -> Any:
@@ -15,8 +15,6 @@ def export_estimators(package: str, **module_of: str) -> None:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         return getattr(import_module(module_of[name]), name)
 
-    def listing() -> list[str]:
-        # `help` gets every name that is listed, so none may be listed that would fail.
-        return [*names, *(module_of if find_spec("sklearn") else ())]
-
-    names.update(__getattr__=lookup, __dir__=listing)
+    listed = list(module_of) if find_spec("sklearn") else []
+    names.update(__getattr__=lookup, __dir__=lambda: [*names, *listed])
+    names["__all__"] += listed

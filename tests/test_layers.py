@@ -13,13 +13,13 @@ from fastembed.training.model import Model
 
 # Those on one line are independent of each other.
 LAYERS = [
-    "_version _checks _arrays _progress _threads presets",
-    "_estimator _files _native _settings",
+    "_version _checks _arrays _lazy _left_out _progress _threads presets",
+    "_files _native _settings",
     "_spool",
     "_kernels formats",
     "text training",
-    "vectors utils",
-    "tasks parsing similarities",
+    "vectors utils _sklearn",
+    "tasks parsing similarities matutils scripts test",
     "fasttext counts",
     "analysis",
     "models",

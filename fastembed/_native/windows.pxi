@@ -78,8 +78,6 @@ cdef inline void train_concatenated_position(
 ) noexcept nogil:
     cdef Tags* tags = &text.tags
     cdef Py_ssize_t other, count = tags.count
-    if count != thread.joined_tags:  # one of the document's tags has no vector
-        return
     for other in range(at - thread.window, at + thread.window + 1):
         if other != at:
             tags.ids[count] = text.words[other] if begin <= other < end else thread.padding
@@ -192,7 +190,9 @@ cdef class WindowWorker(BlockWorker):
         cdef Py_ssize_t most_tags = 0
         if thread.mode == DOCUMENTS:
             tag_offsets = span.tags.offsets[first : np.searchsorted(span.offsets, stop) + 1]
-            most_tags = np.diff(tag_offsets).max()
+            most_tags = (tag_counts := np.diff(tag_offsets)).max()
+            if thread.composer == CONCATENATE and (tag_counts != thread.joined_tags).any():
+                raise ValueError("dm_tag_count no longer fits the documents; keep it as it was")
             self.add_tags(span.tags.values, tag_offsets, most_tags)
             check_rows(text.tags.rows + text.tags.offsets[0], np.ptp(tag_offsets),
                        thread.inputs[1].count)

@@ -3,7 +3,7 @@
 import argparse
 import inspect
 
-from fastembed.cli import _outputs, _vectors
+from fastembed.cli import _outputs, _runs, _vectors
 from fastembed.formats.keys import readable
 from fastembed.formats.links import as_links
 from fastembed.formats.wordnet import WordNet
@@ -13,6 +13,7 @@ from fastembed.models.poincare import (
     ReconstructionEvaluation,
     transitive_closure,
 )
+from fastembed.training.checkpoints import saving_on_signals
 
 # The paper's objective and a falling rate, which reconstruct far better than gensim's defaults.
 _DEFAULTS = {"size": 10, "alpha": 0.3, "min_alpha": 0.0, "regularization_coeff": 0.0, "workers": -1}
@@ -31,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default = _DEFAULTS.get(name, inspect.signature(PoincareModel).parameters[name].default)
         flag = "--" + name.replace("_", "-")
         train.add_argument(flag, type=type(default), default=default, help=f"default: {default}")
+    _runs.add_flags(train)
     show = actions.add_parser("show", help="list the nearest nodes with their distances and norms")
     show.add_argument("model")
     show.add_argument("node")
@@ -44,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
         for key, distance in [(node, 0), *kv.most_similar(node, options.topn)]:
             print(f"{readable(key)}\t{distance:.3f}\t{kv.norm(key):.5f}")
         return
-    _outputs.check([options.output], [options.edges])
+    running = _runs.checked_settings(options, [options.output], [options.edges])
     is_wordnet = options.edges == "wordnet"
     links = as_links(WordNet().hypernyms() if is_wordnet else options.edges, "child ancestor")
     if options.closure and any(weight != 1 for _, _, weight in links):
@@ -52,7 +54,8 @@ def run(options: argparse.Namespace) -> None:
     edges = transitive_closure(links) if options.closure or is_wordnet else links
     layout = _outputs.format_of(options.output)
     _outputs.check_keys({node for link in links for node in link[:2]}, layout)
-    model = PoincareModel(edges, **{name: getattr(options, name) for name in _NUMBERS})
-    model.train(options.epochs)
+    model = PoincareModel(edges, **{name: getattr(options, name) for name in _NUMBERS}, **running)
+    with saving_on_signals():
+        model.train(options.epochs)
     _outputs.keep(model, model.kv, options.output, layout)
     _vectors.print_neighbours([*ReconstructionEvaluation(edges, model.kv).evaluate().items()])

@@ -58,7 +58,7 @@ def _search_documents(model: Doc2Vec, texts: list[list[str]], options: argparse.
                 return _vectors.find_key(vectors, typed)
         raise KeyError(f"{typed!r} is neither a tag nor a word; for a new text, use --text")
 
-    searched = model._trained_words() if options.among == "words" else model.dv
+    searched = model.wv if options.among == "words" else model.dv
     tags = [_vectors.find_key(model.dv, tag, "a tag of the model") for tag in options.tag]
     added = tags if searched is model.dv else [model.dv.get_vector(tag, norm=True) for tag in tags]
     added += list(unit(model.infer_vectors(texts))) if texts else []

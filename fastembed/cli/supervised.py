@@ -7,11 +7,12 @@ import time
 import numpy as np
 
 from fastembed._files import open_to_write
-from fastembed.cli import _classifier, _outputs, _texts
+from fastembed.cli import _classifier, _outputs, _runs, _texts
 from fastembed.cli._classifier import add_flag
 from fastembed.fasttext import train_supervised
 from fastembed.fasttext._settings import AUTOTUNING, SUPERVISED, TRAINING, Settings
 from fastembed.formats import word2vec
+from fastembed.training.checkpoints import saving_on_signals
 from fastembed.vectors.quantization import decoded
 
 _SETTINGS = {
@@ -64,6 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add_flag(parser, name, text, type=type(default), metavar="X")
     for (flag, (kind, text)), name in zip(_TUNING.items(), AUTOTUNING, strict=True):
         add_flag(parser, flag, text, dest=name, type=kind, metavar="X")
+    _runs.add_flags(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -78,9 +80,10 @@ def run(options: argparse.Namespace) -> None:
     if validation := given.get("autotuneValidationFile"):
         inputs += _texts.inputs(validation)
         given["autotuneValidationFile"] = _classifier.lines(validation, options)
-    _outputs.check(paths.values(), inputs)
+    given |= _runs.checked_settings(options, paths.values(), inputs)
     began = time.perf_counter()
-    model = train_supervised(_classifier.lines(source, options), **given)
+    with saving_on_signals():
+        model = train_supervised(_classifier.lines(source, options), **given)
     seconds, network = time.perf_counter() - began, model._network
     with _outputs.rescuing(model.save_model, paths["model"], suffix):
         model.save_model(paths["model"])

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from fastembed._sklearn import ClassifierMixin, TextEstimator
 from fastembed.fasttext._examples import examples_of, read_lines
 from fastembed.fasttext._model import as_text
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._settings import SUPERVISED, for_training
+from fastembed.fasttext._settings import RUNNING, SUPERVISED, for_training
 from fastembed.fasttext._training import trained, untrained
 from fastembed.formats import native
 from fastembed.formats.fields import Field, Group, Keys, Part
@@ -62,10 +63,13 @@ class TextClassifier(ClassifierMixin, TextEstimator):
     saved_fields = (
         Group("arguments", *map(Field, (*_SAVED_ARGUMENTS.split(), "verbose", "seed"))),
         Group("arguments", Field("pretrainedVectors", saved_as=lambda path: os.fspath(path or ""))),
+        Group("arguments", Field("deterministic", default=False)),
         _Classes("classes_", "classes"),
         _NetworkPart("_network", "network", kind=Network),
     )
+    _own_attributes = frozenset(RUNNING)
     thread: int
+    deterministic: bool
 
     def __init__(
         self,
@@ -85,19 +89,30 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         verbose: int = 0,
         pretrainedVectors: str | os.PathLike[str] = "",
         seed: int = 0,
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_minutes: float | None = None,
+        deterministic: bool = False,
+        callbacks: Sequence[Any] = (),
     ) -> None:
         self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
     def fit(self, X: Texts, y: ArrayLike) -> "TextClassifier":
         """Train on texts and their labels, which may be of any one sortable type."""
-        settings, texts = for_training(SUPERVISED | self.get_params()), _texts(X)
+        given, texts = self.get_params(deep=False), _texts(X)
+        running = {name: given.pop(name) for name in RUNNING}
+        settings = for_training(SUPERVISED | given)
         classes, targets = _classes(y, len(texts))
         # No token can hold a space, so no word of a text is ever taken for a label.
         names = [b" %d" % number for number in range(len(classes))]
+
+        def shown_as(network: Network, losses: list[float]) -> "TextClassifier":
+            self._hold(network, classes)
+            return self
+
         with progress_shown(settings.verbose > 0):
             examples = examples_of(texts, names, targets, settings.thread)
-            self._hold(trained(untrained(examples, settings), examples), classes)
-        return self
+            network = trained(untrained(examples, settings), examples, shown_as=shown_as, **running)
+        return shown_as(network, [])
 
     def predict(self, X: Texts) -> np.ndarray:
         found, _, _ = self._fitted().predict(_texts(X), 1, -1)
@@ -123,7 +138,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.non_deterministic = self.thread != 1
+        tags.non_deterministic = self.thread != 1 and not self.deterministic
         return tags
 
     def _hold(self, network: Network, classes: np.ndarray) -> None:

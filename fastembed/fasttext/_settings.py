@@ -54,7 +54,18 @@ def _prefix(name: str, value: Any) -> str:
 
 
 def _threads(name: str, value: Any) -> int:
-    return thread_count(_checks.workers(name, value))
+    """0 is fastText's default on a machine with one core."""
+    return thread_count(_checks.workers(name, 1 if value == 0 else value))
+
+
+def _off_below(least: int, most: int = _checks.MAX_INT32) -> Setting:
+    """fastText takes any smaller value as it takes the least."""
+    return Setting(lambda name, value: max(_checks.integer(name, value, high=most), least))
+
+
+def _seed(name: str, value: Any) -> int:
+    seed = _checks.integer(name, value, -(2**31))
+    return seed % 2**32 if seed < 0 else seed
 
 
 @dataclass(frozen=True)
@@ -62,27 +73,27 @@ class Settings(Header):
     """A file's header, with its defaults, and the settings that files leave out."""
 
     dim: Width = Header.dim
-    ws: Annotated[int, whole(1)] = Header.ws
-    epoch: Annotated[int, whole(1)] = Header.epoch
-    minCount: Annotated[int, whole(0)] = Header.minCount
+    ws: Annotated[int, whole(0)] = Header.ws
+    epoch: Annotated[int, whole(0)] = Header.epoch
+    minCount: Annotated[int, _off_below(0)] = Header.minCount
     neg: Annotated[int, whole(0, _checks.MAX_NEGATIVE)] = Header.neg
-    wordNgrams: Annotated[int, whole(0, MAX_NGRAM)] = Header.wordNgrams
+    wordNgrams: Annotated[int, _off_below(0, MAX_NGRAM)] = Header.wordNgrams
     loss: Annotated[str, Setting(partial(_choice, LOSSES))] = Header.loss
     model: Annotated[str, Setting(partial(_choice, MODELS))] = Header.model
     bucket: Annotated[int, whole(0)] = Header.bucket
-    minn: Annotated[int, whole(0, MAX_NGRAM)] = Header.minn
-    maxn: Annotated[int, whole(0, MAX_NGRAM)] = Header.maxn
-    lrUpdateRate: Annotated[int, whole(1)] = Header.lrUpdateRate
-    t: Annotated[float, real(0, 1)] = Header.t
-    lr: Annotated[float, Setting(_checks.learning_rate)] = 0.05
-    minCountLabel: Annotated[int, whole(0)] = 0
+    minn: Annotated[int, _off_below(0, MAX_NGRAM)] = Header.minn
+    maxn: Annotated[int, _off_below(0, MAX_NGRAM)] = Header.maxn
+    lrUpdateRate: Annotated[int, _off_below(1)] = Header.lrUpdateRate
+    t: Annotated[float, real(0)] = Header.t
+    lr: Annotated[float, real(0)] = 0.05
+    minCountLabel: Annotated[int, _off_below(0)] = 0
     thread: Annotated[int, Setting(_threads, False)] = field(
         default_factory=lambda: thread_count(-1)
     )
     label: Annotated[str, Setting(_prefix)] = "__label__"
     verbose: Annotated[int, Setting(_checks.integer, False)] = 2
     pretrainedVectors: Annotated[Any, Setting(lambda name, value: value or "", False)] = ""
-    seed: Annotated[int, Setting(partial(_checks.integer, low=0))] = 0
+    seed: Annotated[int, Setting(_seed)] = 0
     deterministic: Flag = False
 
 
@@ -113,11 +124,10 @@ def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
 def for_training(given: Mapping[str, Any]) -> Settings:
     settings = changed(Settings(), given)
     has_ngrams = settings.wordNgrams > 1 or settings.maxn > 0
-    if settings.minn > settings.maxn > 0:
-        raise ValueError(
-            f"minn={settings.minn} is above maxn={settings.maxn}; lower it, "
-            "or turn character n-grams off with maxn=0"
-        )
+    if not (settings.ws or settings.model == "supervised"):
+        raise ValueError("ws=0 leaves each word without a context; raise it")
+    if not ((settings.epoch and settings.lr) or settings.pretrainedVectors):
+        raise ValueError("epoch and lr must be above 0, except to convert pretrainedVectors")
     if has_ngrams and not settings.bucket:
         raise ValueError("n-grams need buckets; raise bucket, or set maxn=0 and wordNgrams=1")
     if settings.loss == "ns" and not settings.neg:

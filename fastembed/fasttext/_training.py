@@ -149,7 +149,9 @@ class _NetworkModel(Model):
         corpus = Corpus(
             [*words.tokens, END_OF_LINE], np.append(words.counts, len(examples)), *ended
         )
-        selection = selection_table(keep_chances(lexicon.word_counts, settings.t))
+        selection = selection_table(
+            keep_chances(lexicon.word_counts, settings.t * (settings.t < 1))
+        )
         ngrams, loss = network.ngrams(lexicon.words), self._loss(lexicon.word_counts)
         self._buckets, bags = subword_bags(network.buckets, ngrams, lexicon.word_counts)
         window = Window("skip-gram" if settings.model == "skipgram" else "mean", settings.ws)

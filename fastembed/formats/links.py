@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fastembed._files import File, is_path
-from fastembed.formats.delimited import IF_TITLE, Row, Table, as_number
+from fastembed.formats.delimited import IF_TITLE, Table, as_number
 
 Link = tuple[Any, Any, float]
 
@@ -68,11 +68,6 @@ def read_word_sets(file: File) -> list[list[str]]:
 
 def read_words(file: File) -> list[str]:
     return [word for words in read_word_sets(file) for word in words]
-
-
-def read_fields(file: File) -> list[Row]:
-    """Return each row's line number and fields, a title row's too."""
-    return Table(file, "fields").rows
 
 
 def refuse_possible_title(table: Table) -> None:

@@ -58,9 +58,7 @@ class Saved:
         return {name: value for part in parts for name, value in (part or {}).items()}
 
 
-def read(
-    stream: IO[bytes], opening: bytes, file: File, mmap: str | None, is_known: object = None
-) -> Any:
+def read(stream: IO[bytes], opening: bytes, file: File, mmap: str | None) -> Any:
     """Read a pickle whose `opening` is read already, with the arrays that gensim put beside it."""
     if mmap and is_compressed(file):
         raise OSError(

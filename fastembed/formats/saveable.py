@@ -1,6 +1,6 @@
 """`save` and `load`, for every class that lives in a native file."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from importlib import import_module
 from typing import Any, ClassVar, TypeVar
 
@@ -41,19 +41,6 @@ class Saveable:
     saved_fields: ClassVar[tuple[Field | Group, ...]] = ()
     _own_attributes: ClassVar[frozenset[str]] = frozenset()  # other public ones; not saved
 
-    def _contents(self, ignore: Collection[str]) -> Contents:
-        self._check_before_saving()
-        contents = Contents(self.file_kind, {}, {}, ignore)
-        for field in self.saved_fields:
-            if not (isinstance(field, Field) and field.is_optional and field.name in ignore):
-                field.save(self, contents)
-        return contents
-
-    def _restore(self, contents: Contents) -> None:
-        for field in self.saved_fields:
-            field.load(self, contents)
-        self._finish_loading()
-
     def _check_before_saving(self) -> None:
         """Refuse a state that could not be loaded again."""
 
@@ -91,7 +78,11 @@ class Saveable:
         """Return what `save` would write. The arrays are not copied."""
         ignore = {ignore} if isinstance(ignore, str) else ignore
         users = self._users_contents(ignore)
-        contents = self._contents(ignore)
+        self._check_before_saving()
+        contents = Contents(self.file_kind, {}, {}, ignore)
+        for field in self.saved_fields:
+            if not (isinstance(field, Field) and field.is_optional and field.name in ignore):
+                field.save(self, contents)
         contents.settings |= users.settings
         contents.arrays |= users.arrays
         return contents
@@ -137,7 +128,7 @@ class Saveable:
 
         `mmap` maps the arrays instead: "r" read-only, "c" copy-on-write or "r+" writable.
         """
-        return cls._from_file(read_contents(fname, mmap, cls._knows_function), fname)
+        return cls._from_file(read_contents(fname, mmap), fname)
 
     @classmethod
     def _from_file(cls: type[Loaded], contents: Contents, fname: File) -> Loaded:
@@ -152,11 +143,6 @@ class Saveable:
         )
 
     @classmethod
-    def _knows_function(cls, name: str) -> bool:
-        """Whether a pickle may name this function of the user's."""
-        return False
-
-    @classmethod
     def from_contents(cls: type[Loaded], contents: Contents) -> Loaded:
         """Restore a nested object of this class or a subclass."""
         if (loader := cls._class_for(contents.kind)) is None:
@@ -166,7 +152,9 @@ class Saveable:
     @classmethod
     def _restored(cls: type[Loaded], contents: Contents) -> Loaded:
         loaded = cls.__new__(cls)
-        loaded._restore(contents)
+        for field in cls.saved_fields:
+            field.load(loaded, contents)
+        loaded._finish_loading()
         users = dict(contents.settings["added"])
         for name, tagged in contents.settings.get("added_tagged", {}).items():
             users[name] = added.decode(tagged, contents, _load_any)
@@ -198,16 +186,14 @@ class Convertible(Saveable):
         return loader._restored(own)
 
 
-def read_contents(
-    file: File, mmap: str | None, knows_function: Callable[[str], bool] = lambda name: False
-) -> Contents:
+def read_contents(file: File, mmap: str | None) -> Contents:
     """Read a native file, or one that gensim saved."""
     try:
         return native.load(file, mmap)
     except native.PickleFoundError as found:
         opening = b"" if is_path(file) else bytes(found.args[1])  # a path is opened anew
     with open_to_read_bytes(file) as stream:
-        saved = pickles.read(stream, opening, file, mmap, knows_function)
+        saved = pickles.read(stream, opening, file, mmap)
     try:
         return gensim.contents_of(saved)
     except native.DAMAGE_ERRORS as error:

@@ -79,6 +79,31 @@ def prepare_weights(self: "Word2Vec", update: bool = False) -> None:
     self._fit_outputs()
 
 
+def create_binary_tree(self: "Word2Vec") -> None:
+    """Build the Huffman tree anew from the counts, keeping what it can of `syn1`."""
+    self._check_can_train()
+    self._fit_outputs()
+    if old := self._tree:
+        self.wv.tree = self._tree = new = self._new_tree(counts := self._counts())
+        self.syn1 = new.outputs_like(old, self.syn1, counts)
+
+
+def make_cum_table(self: "Word2Vec", domain: int = 2**31 - 1) -> None:
+    """Do nothing, since training always draws negatives by the current counts."""
+
+
+def min_alpha_yet_reached(self: "Word2Vec") -> float:
+    """The learning rate that the latest training call has come to."""
+    if (run := self._run) is None:
+        return self.alpha
+    return run.schedule.rate(run.epoch, 0)
+
+
+def random(self: "Word2Vec") -> np.random.RandomState:
+    """A generator for your own use, which follows from `seed`. Training does not draw from it."""
+    return np.random.RandomState(self._seed % 2**32)
+
+
 def init_weights(self: "Word2Vec") -> None:
     """Start the weights anew, with the same vocabulary."""
     self.reset_from(self)

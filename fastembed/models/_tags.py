@@ -1,6 +1,5 @@
 """Giving documents' tags their vectors, and finding their rows again."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +28,7 @@ def add_tags(dv: KeyedVectors, tags: Tags, seed: int) -> None:
     else:
         dv.replace_all(new, rows)
     dv.key_to_index = {key: row for key, row in dv.key_to_index.items() if key != row}
-    used = np.array([dv.get_index(key) for key in tags.keys], np.intp)[tags.lists.values]
+    used = np.array([dv.find_row(key) for key in tags.keys], np.intp)[tags.lists.values]
     for name, weights in (
         ("doc_count", None),
         ("word_count", np.repeat(tags.lengths, tags.lists.lengths)),
@@ -44,7 +43,6 @@ class TagRows:
 
     dv: KeyedVectors
     required: int | None
-    _has_warned: bool = False
 
     def check_counts(self, tags: Tags, before: int = 0) -> None:
         lengths = tags.lists.lengths
@@ -63,12 +61,9 @@ class TagRows:
                 f"dv.key_to_index gives the tag {tags.keys[int(rows.argmax())]!r} a row outside "
                 "dv.vectors; when you cut the vectors, cut key_to_index to match"
             )
-        if rows.min(initial=0) < 0 and not self._has_warned:
-            self._has_warned = True
-            warnings.warn(
-                f"the tag {tags.keys[int(rows.argmin())]!r} has no vector, so it is not trained; "
-                "call build_vocab with update=True first",
-                stacklevel=2,
+        if rows.min(initial=0) < 0:
+            raise ValueError(
+                f"the tag {tags.keys[int(rows.argmin())]!r} has no vector to train; call "
+                "build_vocab with update=True first, or use infer_vector for a new document"
             )
-        rows = rows[tags.lists.values]
-        return Ragged(rows, tags.lists.offsets).filtered(rows >= 0)
+        return Ragged(rows[tags.lists.values], tags.lists.offsets)

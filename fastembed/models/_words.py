@@ -10,7 +10,7 @@ import numpy as np
 from fastembed import _checks
 from fastembed._arrays import random_rows
 from fastembed._files import File
-from fastembed._settings import Flag, Limit, Setting, Switch, Width, whole
+from fastembed._settings import Flag, Limit, Setting, Switch, Width, declared, whole
 from fastembed._spool import DEFAULT_MEMORY, Budget, Folder, check_folder, check_memory
 from fastembed._threads import thread_count
 from fastembed.formats.fields import Field, Group, Part, Table
@@ -110,7 +110,7 @@ class WordModel(Model):
         """Train if the constructor got a corpus, or else keep its hooks for the calls to come."""
         callbacks = checked_callbacks(callbacks)
         if sentences is None and corpus_file is None:
-            self._trim_rule, self._callbacks = trim_rule, callbacks
+            self._trim_rule, self.callbacks = trim_rule, callbacks
             return
         if corpus_file is not None and (encoded := open_if_encoded(corpus_file)) is not None:
             if sentences is None:
@@ -139,15 +139,27 @@ class WordModel(Model):
         progress_per: int = 10_000,
         keep_raw_vocab: bool = False,
         trim_rule: TrimRule | None = None,
+        *,
+        min_count: float | None = None,
+        sample: float | None = None,
+        dry_run: bool = False,
     ) -> None:
         """Count a corpus and give its frequent words new, random vectors.
 
         With `update`, trained vectors stay and new words join them. `keep_raw_vocab` keeps every
         word's count in `raw_vocab`. `progress_per` tunes gensim's log and has no effect.
+        `min_count` and `sample` replace the model's own, and `dry_run` only counts.
         """
+        given = {"min_count": min_count, "sample": sample}
+        given = {name: value for name, value in given.items() if value is not None}
+        if given.keys() - declared(self):
+            raise TypeError(f"{self.file_kind} does not subsample; leave out sample")
+        given = {name: declared(self)[name].check(name, value) for name, value in given.items()}
         self._check_can_build(update)
         counted = self._count_corpus(corpus_iterable, corpus_file, update)
-        self._adopt(counted, update, keep_raw_vocab, trim_rule)
+        if not dry_run:
+            vars(self).update(given)
+            self._adopt(counted, update, keep_raw_vocab, trim_rule)
 
     def build_vocab_from_freq(
         self,
@@ -296,7 +308,7 @@ class WordModel(Model):
         raise NotImplementedError
 
     def _train_on(self, call: Call, schedule: Schedule) -> tuple[int, int]:
-        callbacks = checked_callbacks(call.callbacks) or self._callbacks
+        callbacks = checked_callbacks(call.callbacks or self.callbacks)
         report = self._train(partial(self._task, call), schedule, callbacks, call.compute_loss)
         self.wv.vectors  # noqa: B018  (those made from subwords are ready before the first query)
         return report.trained, report.read

@@ -150,12 +150,43 @@ class Doc2Vec(Word2Vec):
         """Return a word's vector, or else a tag's; for a list of them, a matrix."""
         if not self.dv.is_one_key(tag):
             return np.vstack([self[each] for each in tag])
-        return (self.dv if self.wv.find_row(tag) is None else self.wv)[tag]
+        is_tag = self.wv.caveat and self.dv.has_vector(tag)
+        return (self.dv if is_tag or self.wv.find_row(tag) is None else self.wv)[tag]
 
     def __str__(self) -> str:
         mode = "dbow" + "+words" * self.dbow_words if self.sg else f"dm {self._window().composer}"
         sizes = f"documents={len(self.dv)}, vocab={len(self.wv)}, vector_size={self.vector_size}"
         return f"Doc2Vec<{mode}, {sizes}>"
+
+    def train(  # type: ignore[override]
+        self,
+        corpus_iterable: Iterable[Any] | None = None,
+        corpus_file: File | None = None,
+        total_examples: int | None = None,
+        total_words: int | None = None,
+        epochs: int | None = None,
+        start_alpha: float | None = None,
+        end_alpha: float | None = None,
+        word_count: int = 0,
+        queue_factor: int = 2,
+        report_delay: float = 1.0,
+        callbacks: Sequence[Any] = (),
+        compute_loss: bool = False,
+    ) -> tuple[int, int]:
+        """As for `Word2Vec`, with the last two arguments in gensim's order for this class."""
+        given = corpus_iterable, corpus_file, total_examples, total_words, epochs, start_alpha
+        return super().train(*given, end_alpha, compute_loss=compute_loss, callbacks=callbacks)
+
+    def scan_vocab(  # type: ignore[override]
+        self,
+        corpus_iterable: Iterable[Any] | None = None,
+        corpus_file: File | None = None,
+        progress_per: int = 100_000,
+        trim_rule: TrimRule | None = None,
+        workers: int | None = None,
+    ) -> tuple[int, int]:
+        """As for `Word2Vec`, with the last two arguments in gensim's order for this class."""
+        return super().scan_vocab(corpus_iterable, corpus_file, trim_rule=trim_rule)
 
     def infer_vector(
         self,
@@ -211,9 +242,9 @@ class Doc2Vec(Word2Vec):
         """
         if among not in ("documents", "words"):
             raise ValueError(f"among must be 'documents' or 'words', not {among!r}")
-        searched = self.dv if among == "documents" else self._trained_words()
+        searched = self.dv if among == "documents" else self.wv
         added, taken = (
-            [self._term(item, searched) for item in self.dv._as_list(side)]
+            [self._term(item, searched) for item in self.dv.as_list(side)]
             for side in (positive, negative)
         )
         return list(searched.most_similar(added, taken, topn=_checks.integer("topn", topn)))
@@ -229,13 +260,8 @@ class Doc2Vec(Word2Vec):
             raise ValueError(f"{item!r} is a tag and a word; give model.dv[...] or model.wv[...]")
         if not (is_tag or is_word):
             raise KeyError(f"{item!r} is neither a tag nor a word of the model")
-        owner = self.dv if is_tag else self._trained_words()
+        owner = self.dv if is_tag else self.wv
         return item if owner is searched else owner.get_vector(item, norm=True)
-
-    def _trained_words(self) -> KeyedVectors:
-        if self.wv.caveat:
-            raise ValueError(self.wv.caveat)
-        return self.wv
 
     def save_word2vec_format(
         self,
@@ -250,7 +276,9 @@ class Doc2Vec(Word2Vec):
         parts = [(self.wv, "", "count")] * word_vec + [(self.dv, prefix, "doc_count")] * doctag_vec
         if not parts:
             raise ValueError("there is nothing to write; set doctag_vec or word_vec")
-        total = sum(len(vectors) for vectors, _, _ in parts)
+        if word_vec and self.wv.caveat:
+            raise ValueError(f"{self.wv.caveat}, or give doctag_vec=True and word_vec=False")
+        total = sum(len(vectors) - len(vectors.gap_rows()) for vectors, _, _ in parts)
         with ExitStack() as files:
             counts = None if fvocab is None else files.enter_context(open_to_write(fvocab))
             stream = files.enter_context(open_to_write(fname))
@@ -275,6 +303,13 @@ class Doc2Vec(Word2Vec):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_inference": None}
+
+    def _finish_loading(self) -> None:
+        super()._finish_loading()
+        # gensim's files do not say that the words are untrained, but these are still at the start.
+        if self.dbow and not self.dbow_words and self.train_count and not self.wv.caveat:
+            if np.abs(self.wv.vectors[:100]).max(initial=0) <= 1 / self.wv.vector_size:
+                self.wv.caveat = _UNTRAINED
 
     def _check_settings(self) -> None:
         super()._check_settings()

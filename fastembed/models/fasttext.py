@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._arrays import trainable
+from fastembed._arrays import row_slices, trainable
 from fastembed._files import File, name_of
 from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.formats import fasttext as files
 from fastembed.models.word2vec import Inputs, Word2Vec
 from fastembed.tasks.inputs import Rows, Subwords, lock_factors, subword_bags
 from fastembed.text.subwords import character_ngrams, to_bytes
-from fastembed.text.vocabulary import TrimRule, Vocabulary
+from fastembed.text.vocabulary import TrimRule, Vocabulary, WordCounts
 from fastembed.training.tables import Tree
 from fastembed.vectors.buckets import Buckets
 from fastembed.vectors.subword import FastTextKeyedVectors
@@ -132,9 +132,16 @@ class FastText(Word2Vec):
         super()._replace_vocabulary(chosen)
         self.wv.reset_buckets(self._seed)
 
+    def _adopt(self, counted: WordCounts, update: bool, *options: Any, **named: Any) -> None:
+        super()._adopt(counted, update, *options, **named)
+        if update:
+            self.create_binary_tree()
+
     def _new_tree(self, counts: np.ndarray) -> Tree:
-        # A .bin file's reader rebuilds the tree, so its outputs must suit that one.
-        return Tree.fasttext(counts) if (np.diff(counts) <= 0).all() else Tree.huffman(counts)
+        """A .bin file holds no tree, so this is the one that its reader builds from the counts."""
+        order = np.argsort(-counts, kind="stable")
+        tree = Tree.fasttext(counts[order])
+        return Tree(tree.leaf_links[np.argsort(order)], tree.node_links)
 
     def _inputs(self) -> Inputs:
         wv, counts = self.wv, self._counts()
@@ -189,7 +196,7 @@ def load_facebook_model(path: File, encoding: str = "utf-8") -> FastText:
     model.negative = header.neg
     model.wv, model.corpus_total_words = _vectors_of(file, encoding), file.lexicon.tokens
     if model.hs:
-        model.syn1, model._tree = files.flip_nodes(outputs), model._new_tree(model._counts())
+        model.syn1, model._tree = files.flip_nodes(outputs), Tree.fasttext(model._counts())
     else:
         model.syn1neg = outputs
     return model
@@ -235,9 +242,19 @@ def save_facebook_model(
     counts = model._counts().astype(np.int64)
     model._fit_outputs()
     wv.buckets.beside(wv.vectors_vocab)  # for its checks
-    lexicon = files.Lexicon(words, counts, [], counts[:0], model.corpus_total_words)
+    if model.hs and not model._new_tree(counts).equals(model._tree):
+        raise ValueError(
+            "a .bin file's reader builds the tree for hierarchical softmax from the counts, and "
+            "this model has another; call model.create_binary_tree() first, or use model.save"
+        )
+    order = np.argsort(-counts, kind="stable") if model.hs else np.arange(len(counts))
+    words = [words[row] for row in order.tolist()]
+    lexicon = files.Lexicon(words, counts[order], [], counts[:0], model.corpus_total_words)
     outputs = files.flip_nodes(model.syn1) if model.hs else model.syn1neg
-    inputs = chain([wv.vectors_vocab], wv.buckets.blocks())
+    inputs = chain(
+        (wv.vectors_vocab[order[rows]] for rows in row_slices(wv.vectors_vocab)),
+        wv.buckets.blocks(),
+    )
     files.write(path, header, lexicon, inputs, None, outputs)
 
 

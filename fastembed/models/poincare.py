@@ -156,7 +156,7 @@ class PoincareModel(Model):
         callbacks: Sequence[Any] = (),
     ) -> None:
         self._configure(locals())
-        self._callbacks = checked_callbacks(callbacks)
+        self.callbacks = checked_callbacks(callbacks)
         self.build_vocab(train_data)
 
     def build_vocab(self, relations: Any, update: bool = False) -> None:
@@ -190,6 +190,11 @@ class PoincareModel(Model):
         for name in ("all_relations", "node_relations"):
             vars(self).pop(name, None)
 
+    @property
+    def train_data(self) -> list[tuple[Any, ...]]:
+        """The edges, as keys."""
+        return [tuple(map(self.kv.key_at, edge)) for edge in self.all_relations]
+
     @cached_property
     def all_relations(self) -> list[tuple[int, ...]]:
         """The edges, as rows of `kv`."""
@@ -219,7 +224,7 @@ class PoincareModel(Model):
         """
         self._check_settings()
         epochs = _checks.integer("epochs", epochs, 0, _checks.MAX_INT32)
-        callbacks = checked_callbacks(callbacks) or self._callbacks
+        callbacks = checked_callbacks(callbacks or self.callbacks)
         if self.burn_in and not self._is_burnt_in:
             rates = self.burn_in_alpha, self.burn_in_alpha
             begun = self._run and self._run.schedule

@@ -1,6 +1,7 @@
 """Skip-gram and CBOW."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from fastembed.tasks.windows import Window, WindowTask, WindowWeights
 from fastembed.text.readers import LineSentence, PathLineSentences, Text8Corpus
 from fastembed.text.vocabulary import TrimRule, Vocabulary
 from fastembed.training.run import Run
+from fastembed.training.session import Report
 from fastembed.training.tables import Noise, Tree, keep_chances
 from fastembed.training.task import Task
 from fastembed.vectors.keyed import KeyedVectors
@@ -138,6 +140,7 @@ class Word2Vec(WordModel):
         *(Array(name, ndim=2, default=None) for name in _OUTPUTS),
         _SavedTree("_tree", "tree", default=None),
     )
+    _own_attributes = WordModel._own_attributes | {"min_alpha_yet_reached", "random"}
     syn1neg: np.ndarray
     syn1: np.ndarray
     _tree: Tree | None = None
@@ -275,6 +278,11 @@ class Word2Vec(WordModel):
     def _begin(self, run: Run) -> None:
         super()._begin(run)
         self.min_alpha = run.schedule.rates[1]
+        vars(self).pop("min_alpha_yet_reached", None)
+
+    def _record(self, report: Report) -> None:
+        super()._record(report)
+        vars(self).pop("min_alpha_yet_reached", None)
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -340,6 +348,11 @@ class Word2Vec(WordModel):
     scan_vocab = _gensim.scan_vocab
     prepare_vocab = _gensim.prepare_vocab
     prepare_weights = _gensim.prepare_weights
+    update_weights = _gensim.prepare_weights
+    create_binary_tree = _gensim.create_binary_tree
+    make_cum_table = _gensim.make_cum_table
+    min_alpha_yet_reached = cached_property(_gensim.min_alpha_yet_reached)
+    random = cached_property(_gensim.random)
     init_weights = _gensim.init_weights
     reset_from = _gensim.reset_from
     init_sims = _gensim.init_sims

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastembed._arrays import Ragged, release_pages
 from fastembed.text._sentences import SentenceEncoder
-from fastembed.text.corpus import Corpus, chunk_bounds, stream_blocks
+from fastembed.text.corpus import Corpus, batch_bounds, stream_blocks
 from fastembed.text.documents import TagCollector, Tags
 from fastembed.text.fingerprint import fingerprint_of
 from fastembed.text.source import Source
@@ -76,7 +76,7 @@ class Lookup:
             collector.words_of(sentences) if self.tag_rows else sentences
         ):
             tags = self.tag_rows(collector.take(), done) if self.tag_rows else None
-            for start, stop in chunk_bounds(offsets):
+            for start, stop in batch_bounds(offsets):
                 yield Span(ids, offsets, self.selection, start, stop, tags), done
             done += len(offsets) - 1
 
@@ -113,7 +113,7 @@ class EncodedSentences:
 
     def batches(self) -> Iterator[Batch[Span]]:
         ids, offsets = self.corpus.ids, self.corpus.offsets
-        for number, (start, stop) in enumerate(chunk_bounds(offsets)):
+        for number, (start, stop) in enumerate(batch_bounds(offsets)):
             if number % _RESIDENT_BATCHES == 0:
                 release_pages(ids)
                 release_pages(offsets)
@@ -129,6 +129,7 @@ class StreamedSentences:
     lookup: Lookup
     words: int | None
     sentences: int | None  # which pace the rate if the number of words is unknown
+    _measured: int | None = None  # the words of an earlier pass, if the stated size was wrong
     _has_warned: bool = False
 
     def fingerprint(self) -> Fingerprint:
@@ -149,7 +150,8 @@ class StreamedSentences:
         self._check_speed(time.perf_counter() - began, waited)
 
     def _progress(self, words: int, sentences: float) -> float:
-        return min(words / self.words if self.words else sentences / (self.sentences or 1), 1)
+        total = self._measured or self.words
+        return min(words / total if total else sentences / (self.sentences or 1), 1)
 
     def _check_size(self, words: int, sentences: int) -> None:
         unit, found, stated = "words", words, self.words
@@ -157,9 +159,10 @@ class StreamedSentences:
             unit, found, stated = "sentences", sentences, self.sentences or 0
         if abs(found - stated) > 0.1 * stated:
             logger.warning(
-                "the corpus gave %d %s, but the learning rate was scheduled for %d",
+                "the corpus gave %d %s, not the %d that were stated; later epochs will use its own",
                 *(found, unit, stated),
             )
+            self._measured = words
 
     def _check_speed(self, seconds: float, waited: float) -> None:
         share = 1 - waited / max(seconds, _SLOW_PASS_SECONDS)

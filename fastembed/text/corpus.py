@@ -22,7 +22,7 @@ Keys = list[Any] | WordTable
 Pieces = Generator[Ragged, None, None]
 Split = tuple[WordTable, np.ndarray, np.ndarray]  # a block's words, ids and line ends
 
-CHUNK_WORDS = 2**16
+BATCH_WORDS = 2**16
 _PIECE_WORDS = 2**20
 _USUAL = Budget()
 
@@ -183,10 +183,10 @@ def _encode_integers(sentences: np.ndarray, budget: Budget) -> Corpus:
 def stream_blocks(
     encoder: SentenceEncoder,
     advance: Callable[[int], object] = lambda words: None,
-    words: int = CHUNK_WORDS,
+    words: int = BATCH_WORDS,
     needs_context: bool = True,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield ids and offsets for runs of sentences that `chunk_bounds` would put together.
+    """Yield ids and offsets for runs of sentences that `batch_bounds` would put together.
 
     If the words are to be learnt from their context, unsplit sentences are refused at the end.
     """
@@ -202,17 +202,17 @@ def stream_blocks(
         yield _view(ids), _view(offsets)
 
 
-def chunk_bounds(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
+def batch_bounds(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
     """Cut a corpus into ranges of words, by its sentence lengths alone.
 
-    A chunk ends with the first sentence that brings it to CHUNK_WORDS. One that this makes
+    A batch ends with the first sentence that brings it to BATCH_WORDS. One that this makes
     twice that size or more is divided evenly, inside the long sentence.
     """
     start, total = 0, int(offsets[-1])
     while start < total:
-        stop = int(offsets[np.searchsorted(offsets, min(start + CHUNK_WORDS, total))])
+        stop = int(offsets[np.searchsorted(offsets, min(start + BATCH_WORDS, total))])
         size = stop - start
-        pieces = max(1, size // CHUNK_WORDS)
+        pieces = max(1, size // BATCH_WORDS)
         for piece in range(pieces):
             yield start + size * piece // pieces, start + size * (piece + 1) // pieces
         start = stop

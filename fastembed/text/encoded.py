@@ -13,7 +13,7 @@ from fastembed._threads import thread_count
 from fastembed.formats import native
 from fastembed.formats.fields import Array, Keys, Record
 from fastembed.formats.saveable import Saveable
-from fastembed.text.corpus import CHUNK_WORDS, Corpus, encode_any
+from fastembed.text.corpus import BATCH_WORDS, Corpus, encode_any
 
 
 class EncodedCorpus(Saveable):
@@ -50,7 +50,7 @@ class EncodedCorpus(Saveable):
 
     def __iter__(self) -> Iterator[list[Any]]:
         corpus, keys = self._corpus, list(self._corpus.keys)
-        for first, last in spans_of(corpus.offsets, CHUNK_WORDS):
+        for first, last in spans_of(corpus.offsets, BATCH_WORDS):
             offsets = corpus.offsets[first : last + 1]
             for ids in Ragged(corpus.ids[offsets[0] : offsets[-1]], offsets - offsets[0]).split():
                 yield [keys[id] for id in ids]

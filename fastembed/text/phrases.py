@@ -113,10 +113,6 @@ class _Phrasing(Convertible):
         return copy
 
     @classmethod
-    def _knows_function(cls, name: str) -> bool:
-        return scorers.find(name) is not None
-
-    @classmethod
     def _class_for(cls, kind: str) -> Any:
         """As in gensim, either class loads the other's files."""
         both = {"Phrases": Phrases, "FrozenPhrases": FrozenPhrases}

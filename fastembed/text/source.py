@@ -195,6 +195,11 @@ def choose_sentences(
             "the sentences must be an iterable of token lists, not a string or path; "
             "give a file as corpus_file"
         )
+    if hasattr(sentences, "columns") or hasattr(sentences, "column_names"):
+        raise TypeError(
+            f"the sentences must be token lists, not a whole {type(sentences).__name__}; split one "
+            "column, as in table['text'].str.split(), or give table.to_numpy() for rows of items"
+        )
     if not (isinstance(sentences, Iterable) or hasattr(sentences, "__getitem__")):
         raise TypeError(
             f"the sentences must be an iterable of token lists, not {type(sentences).__name__}"

@@ -66,7 +66,7 @@ class Model(Saveable):
     _run: Run | None = None  # the latest training call
     _digests: dict[str, int] | None = None  # of the calls that had a checkpoint, by number
     _own_checkpoint: File | None = None
-    _callbacks: Sequence[Any] = ()
+    callbacks: Sequence[Any] = ()  # for the training calls that are given none
 
     def _configure(self, arguments: Mapping[str, Any]) -> None:
         """Take the settings among a constructor's arguments, and start with no history."""
@@ -86,7 +86,7 @@ class Model(Saveable):
         return _settings.fixed(self)
 
     def _is_users(self, name: str) -> bool:
-        return name not in _settings.declared(self) and super()._is_users(name)
+        return name not in (*_settings.declared(self), "callbacks") and super()._is_users(name)
 
     @property
     def _seed(self) -> int:
@@ -97,7 +97,7 @@ class Model(Saveable):
         self._entropy = seed
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_callbacks": ()}
+        return vars(self) | {"callbacks": ()}
 
     def _train(
         self,
@@ -157,7 +157,11 @@ class Model(Saveable):
                 raise ValueError("checkpoint_minutes needs a file to save to; give checkpoint too")
             return None
         check_writable(path)
-        return Checkpoints(partial(self.save, path), None if minutes is None else 60 * minutes)
+
+        def save() -> None:
+            self.save(path, ignore=self.unsavable_attributes())  # such as a user's logger
+
+        return Checkpoints(save, None if minutes is None else 60 * minutes)
 
     def _take_checkpoint(self, schedule: Schedule) -> bool:
         """Become the model in `checkpoint`, if that has come further than this one."""

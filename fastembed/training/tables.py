@@ -1,10 +1,12 @@
 """What training derives from word counts: subsampling, noise and the Huffman tree."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 
+from fastembed._arrays import aligned_zeros
 from fastembed.training._tables import alias_table, huffman_links, leaf_depths, write_paths
 
 MAX_TREE_DEPTH = 256
@@ -94,6 +96,9 @@ class Tree:
         leaves = len(falling_counts)
         return cls(links[:leaves][::-1].copy(), links[leaves:])
 
+    def equals(self, other: "Tree | None") -> bool:
+        return other is not None and all(map(np.array_equal, astuple(self), astuple(other)))
+
     def grafted(self, counts: np.ndarray) -> "Tree":
         """Add leaves, at most doubling their number, so that trained nodes keep their meaning.
 
@@ -106,6 +111,27 @@ class Tree:
         leaf_links = np.concatenate([self.leaf_links, branches + 1])
         leaf_links[hosts] = branches
         return Tree(leaf_links, np.concatenate([self.node_links, self.leaf_links[hosts]]))
+
+    def outputs_like(self, other: "Tree", outputs: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Return rows for this tree's nodes that predict about what another tree's do.
+
+        To first order, a word's score is half the signed sum of the nodes on its path. A node's
+        is then the difference between its two branches' mean words.
+        """
+        words = other._branches() @ outputs / 2
+        found = aligned_zeros(outputs.shape)
+        for sign in (1, -1):
+            members = (self._branches() == sign).T.multiply(np.maximum(counts, 1)).tocsr()
+            found += sign * (members @ words) / np.maximum(members.sum(axis=1), 1)[:, None]
+        return found
+
+    def _branches(self) -> Any:
+        """A sparse matrix of words by nodes: 1 where a path takes branch 0, and -1 for branch 1."""
+        from scipy.sparse import csr_array
+
+        paths, shape = self.paths(), (len(self.leaf_links),) * 2
+        signs = (1 - 2 * (paths.links & 1)).astype(np.float32)
+        return csr_array((signs, paths.links >> 1, paths.offsets), shape)
 
     def path_of(self, leaf: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the branches from the root to a leaf, and the nodes where they are taken."""

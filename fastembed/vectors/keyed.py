@@ -305,7 +305,7 @@ class KeyedVectors(VectorQueries):
         """
         self.check_consistent()
         self.check_trained()
-        order = np.arange(self.filled_rows())
+        order = np.delete(np.arange(self.filled_rows()), self.gap_rows())
         if sort_attr in self.expandos:
             values = self.expandos[sort_attr][order]
             order = order[::-1][np.argsort(values[::-1], kind="stable")][::-1]

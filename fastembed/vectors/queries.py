@@ -245,8 +245,6 @@ class VectorQueries(VectorStore):
                 )
         return [items] if self.is_one_key(items) else list(items)
 
-    _as_list = as_list
-
     def _best(self, scores: np.ndarray, topn: int, given: set[int], start: int = 0) -> Neighbours:
         barred = given.union(self.gap_rows().tolist())
         return self.name_hits(search.best(scores, topn, {row - start for row in barred}), start)

@@ -169,7 +169,7 @@ class VectorStore(Convertible):
     def get_index(self, key: Any, default: int | None = None) -> int:
         """Return a key's row. Unless some key is a number, an int stands for its own row."""
         row = self.find_row(key)
-        if row is not None:
+        if row is not None and not (row == key and self._is_gap(row)):
             return row
         if (
             isinstance(key, int | np.integer)
@@ -193,11 +193,19 @@ class VectorStore(Convertible):
         self._scanned = keys, size, _ends(keys, size), found
         return found
 
-    def gap_rows(self) -> np.ndarray:
-        """Return the untrained rows that older `Doc2Vec` models have between integer tags."""
+    def _is_gap(self, row: int) -> bool:
+        uses = self._document_counts()
+        return uses is not None and not uses[row] and row in self.gap_rows()
+
+    def _document_counts(self) -> np.ndarray | None:
         is_loaded = "expandos" not in vars(self)
         uses = (self._packed_attributes if is_loaded else self.expandos).get("doc_count")
-        if isinstance(uses, np.ndarray) and 0 < np.count_nonzero(uses) < len(uses) == len(self):
+        return uses if isinstance(uses, np.ndarray) and len(uses) == len(self) else None
+
+    def gap_rows(self) -> np.ndarray:
+        """Return the untrained rows that `Doc2Vec` leaves between integer tags."""
+        uses = self._document_counts()
+        if uses is not None and 0 < np.count_nonzero(uses) < len(uses):
             rows = np.flatnonzero(uses[: np.flatnonzero(uses)[-1]] == 0)
             if len(rows) and self.key_at(rows[-1] + 1) == int(rows[-1]) + 1:
                 # A row that has left the range of the random start was set by the user.

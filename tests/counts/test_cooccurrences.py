@@ -56,7 +56,7 @@ def test_counts_equal_brute_force(sentences, window, min_count, symmetric, weigh
     expected = brute_force(sentences, window, min_count, symmetric, weighted)
     options = {"symmetric": symmetric, "distance_weighting": weighted}
     with (
-        mock.patch.object(corpus, "CHUNK_WORDS", piece),
+        mock.patch.object(corpus, "BATCH_WORDS", piece),
         mock.patch.object(windows, "_LONGEST_SEGMENT", piece),
         mock.patch.multiple(tiling, _GROUP_WORDS=2, _LEAST_TILE=1),
     ):

@@ -131,7 +131,7 @@ def test_cycles_and_self_loops():
 
 def test_the_command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "tree").write_text("child,parent\n" + "\n".join(map(",".join, TREE)))
+    (tmp_path / "tree").write_text("# child,parent\n" + "\n".join(map(",".join, TREE)))
     assert main(["poincare", "train", "tree", "model", "--closure", "--size", "2"]) == 0
     assert float(capsys.readouterr().out.split()[-1]) > 0.6
     assert main(["poincare", "show", "model", "n5"]) == main(["plot", "model", "disk.svg"]) == 0

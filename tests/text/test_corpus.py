@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from fastembed import Word2Vec, _files
 from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
-from fastembed.text.corpus import CHUNK_WORDS, chunk_bounds, encode_files, encode_sentences
+from fastembed.text.corpus import BATCH_WORDS, batch_bounds, encode_files, encode_sentences
 
 TEXT = st.text(st.sampled_from("ab \n\r\t\xa0é\u2028😀x,"), max_size=80) | st.text(max_size=40)
 
@@ -115,13 +115,13 @@ def test_bad_files_are_named(tmp_path, content, error, message):
         Word2Vec(corpus_file=path)
 
 
-@given(st.lists(st.integers(0, 5 * CHUNK_WORDS), max_size=12))
+@given(st.lists(st.integers(0, 5 * BATCH_WORDS), max_size=12))
 def test_chunks_cover_the_corpus_in_workable_sizes(lengths):
-    bounds = list(chunk_bounds(np.cumsum([0, *lengths])))
+    bounds = list(batch_bounds(np.cumsum([0, *lengths])))
     edges = [0, *(stop for _, stop in bounds)]
     assert list(pairwise(edges)) == bounds
     assert edges[-1] == sum(lengths)
-    assert all(0 < stop - start <= 2 * CHUNK_WORDS for start, stop in bounds)
+    assert all(0 < stop - start <= 2 * BATCH_WORDS for start, stop in bounds)
 
 
 @given(st.lists(st.text("a\0é日", max_size=13) | st.integers(0, 2), min_size=1, max_size=60))

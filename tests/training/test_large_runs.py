@@ -33,7 +33,7 @@ KINDS = [Word2Vec, FastText, Doc2Vec, GloVe, MSSG]
 
 @pytest.fixture
 def file(tmp_path, monkeypatch):
-    monkeypatch.setattr(corpus, "CHUNK_WORDS", 2000)
+    monkeypatch.setattr(corpus, "BATCH_WORDS", 2000)
     monkeypatch.setattr(cooccurrences, "_BATCH_CELLS", 20)
     return write(tmp_path / "corpus.txt", TEXTS)
 

@@ -27,7 +27,7 @@ TREE = transitive_closure([(f"n{i}", f"n{(i - 1) // 3}") for i in range(1, 121)]
 
 @pytest.fixture(autouse=True)
 def small_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(corpus, "CHUNK_WORDS", 2000)
+    monkeypatch.setattr(corpus, "BATCH_WORDS", 2000)
     monkeypatch.setattr(cooccurrences, "_BATCH_CELLS", 20)
     monkeypatch.setattr(edges, "_BATCH_EDGES", 100)
     monkeypatch.setattr(lines, "_BATCH_WORDS", (1000, 1000))

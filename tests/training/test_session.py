@@ -62,7 +62,7 @@ def test_many_threads_learn(workers, how, monkeypatch):
     # No thread trains until all have started, so a run with fewer would break the barrier.
     barrier, worker = threading.Barrier(thread_count(workers), timeout=20), WindowWeights.worker
     monkeypatch.setattr(WindowWeights, "worker", lambda *x: (worker(*x), barrier.wait())[0])
-    monkeypatch.setattr(corpus, "CHUNK_WORDS", 2000)
+    monkeypatch.setattr(corpus, "BATCH_WORDS", 2000)
     assert purity(Word2Vec(ENCODED, workers=workers, **TOY, **how).wv) > 0.98
 
 
