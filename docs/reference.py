@@ -41,7 +41,8 @@ def members_of(kind: type, described: set[type]) -> Iterator[str]:
         if any(issubclass(x, owner) for x in described if issubclass(kind, x) and x is not kind):
             continue
         is_attribute = isinstance(member, property | cached_property)
-        if owner.__module__.startswith("fastembed") and (is_attribute or inspect.isroutine(member)):
+        is_method = inspect.isroutine(member) and callable(member)
+        if owner.__module__.startswith("fastembed") and (is_attribute or is_method):
             summary = " ".join((inspect.getdoc(member) or "").split("\n\n")[0].split())
             yield f"- `{name if is_attribute else signature_of(name, member)}` {summary}".strip()
 

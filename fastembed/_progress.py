@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
+_DELAY_SECONDS = 0.5
 _is_wanted = ContextVar("progress", default=True)
 
 
@@ -26,9 +27,8 @@ def word_progress(
 ) -> Iterator[Callable[[int], object]]:
     """Give a function to call with each number of words done."""
     disable = None if _is_wanted.get() and sys.stderr else True
-    with _bar_class()(
-        desc=task, total=total, unit=unit, unit_scale=True, delay=0.5, leave=False, disable=disable
-    ) as bar:
+    look = {"desc": task, "total": total, "unit": unit, "unit_scale": True, "leave": False}
+    with _bar_class()(**look, delay=_DELAY_SECONDS, disable=disable) as bar:
         yield bar.update
 
 

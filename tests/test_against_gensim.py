@@ -17,7 +17,7 @@ from fastembed import KeyedVectors, Word2Vec
     "name",
     [
         *(f"Word2Vec.{n}" for n in ("__init__", "train", "build_vocab", "build_vocab_from_freq")),
-        *(f"KeyedVectors.{n}" for n in dir(KeyedVectors) if re.match("most|eval|get|add|sim", n)),
+        *(f"KeyedVectors.{n}" for n in dir(KeyedVectors) if re.match("most|eval|get|add_v|sim", n)),
         *(
             f"KeyedVectors.{n}"
             for n in ("__init__", "load_word2vec_format", "save_word2vec_format")

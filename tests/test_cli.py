@@ -19,9 +19,9 @@ from fastembed import (
     presets,
     simd_level,
 )
+from fastembed._settings import declared
 from fastembed.cli import main, train
 from fastembed.counts import Cooccurrences, ppmi, svd
-from fastembed.models import _settings
 from fastembed.models.poincare import PoincareModel
 
 
@@ -68,8 +68,13 @@ def test_flags_reach_the_model(run):
     run("train corpus.txt m --model skipgram --hs --negative 0 --vector-size 7 --shrink-windows 0")
     options = {"sg": 1, "hs": 1, "negative": 0, "vector_size": 7, "shrink_windows": False}
     assert_same_model(Word2Vec.load("m"), Word2Vec(topics(), **options))
-    flags = {*train._FLAGS_OF["cbow"], "cache_corpus"} - {"text_field", *_settings.LOCAL}
-    assert flags == set(Word2Vec._setting_checks)
+    flags = {*train._FLAGS_OF["cbow"], "cache_corpus"} - {"text_field"}
+    assert flags == set(declared(Word2Vec())) - {
+        "comment",
+        "encoding",
+        "unicode_errors",
+        "separators",
+    }
 
 
 def test_glove_and_svd(run):

@@ -148,7 +148,6 @@ def test_the_estimators_are_listed():
 
 WITHOUT_SCIKIT_LEARN = """
 import inspect, sys
-sys.modules["sklearn"] = None
 for package in ("", ".models", ".fasttext", ".counts", ".analysis"):
     exec(f"from fastembed{package} import *")
     assert inspect.getmembers(sys.modules[f"fastembed{package}"])
@@ -169,7 +168,8 @@ for statement in ("from fastembed import Pooler", "counts.LSA", "import fastembe
 def test_without_scikit_learn_commands_work_and_estimators_give_the_install_line(wv, tmp_path):
     wv.save(tmp_path / "vectors.kv")
     (tmp_path / "texts.txt").write_text("\n".join(TEXTS))
-    code = f"import fastembed, os; os.chdir({str(tmp_path)!r}){WITHOUT_SCIKIT_LEARN}"
+    code = "import os, sys; sys.modules['sklearn'] = None; import fastembed; "
+    code += f"os.chdir({str(tmp_path)!r}){WITHOUT_SCIKIT_LEARN}"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.count('pip install ".[sklearn]"') == 3
     for name in ("first.npy", "second.npy"):

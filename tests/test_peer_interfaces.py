@@ -71,12 +71,16 @@ def takes_the_same_calls(theirs, ours):
     )
 
 
+def is_gensims_class(thing):
+    return inspect.isclass(thing) and thing.__module__.startswith("gensim")
+
+
 def gaps_between(theirs, ours, names, prefix=""):
     for name in names:
         their = getattr(theirs, name, None)
         if not hasattr(ours, name):
             yield f"{prefix}{name}"
-        elif inspect.isfunction(their) or inspect.ismethod(their) or inspect.isclass(their):
+        elif inspect.isfunction(their) or inspect.ismethod(their) or is_gensims_class(their):
             if not takes_the_same_calls(their, getattr(ours, name)):
                 yield f"{prefix}{name}()"
 

@@ -1,4 +1,3 @@
-import copy
 import json
 import os
 import pickle
@@ -153,8 +152,8 @@ def test_new_documents_join_by_update(mode):
     for seed in range(5):  # on a corpus this small, an odd seed falls short
         model = Doc2Vec(documents[:200], **mode, epochs=20, seed=seed)
         old = model.dv.vectors.copy()
-        with pytest.warns(UserWarning, match="has no vector.*update=True"):
-            copy.deepcopy(model).train(new, total_examples=101, epochs=1)
+        with pytest.raises(ValueError, match=r"has no vector.*update=True"):
+            model.train(new, total_examples=101, epochs=1)
         model.build_vocab(new, update=True)
         model.train(new, total_examples=101, epochs=20)
         assert_array_equal(model.dv.vectors[:200], old)

@@ -85,9 +85,10 @@ def test_the_end_of_a_long_sentence_is_trained(tmp_path):
         assert (model.wv[["x", "y"]] != untrained.wv[["x", "y"]]).any(axis=1).all()
 
 
-def test_strings_train_as_characters_with_a_warning():
-    with pytest.warns(UserWarning, match="tokenize"):
-        assert "t" in Word2Vec(["a cat", "a dog"], **TOY).wv
+def test_only_strings_without_spaces_train_as_characters():
+    assert set(Word2Vec(["ACGT", "GATTACA"], **TOY).wv.index_to_key) == set("ACGT")
+    with pytest.raises(TypeError, match=r"text\.split\(\)"):
+        Word2Vec(["a cat", "a dog"], **TOY)
 
 
 def test_losses_are_per_epoch_and_the_getter_sums_them():
