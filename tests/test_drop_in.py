@@ -13,7 +13,7 @@ from corpora import TOY, assert_same_model, purity, topics
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastembed import Doc2Vec, FastText, Word2Vec, utils
+from fastembed import Doc2Vec, FastText, GloVe, Word2Vec, utils
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.parsing import preprocessing
 
@@ -59,6 +59,57 @@ def test_a_vocabulary_built_in_steps_is_the_same():
     stepped.prepare_vocab()
     stepped.prepare_weights()
     assert_same_model(stepped, whole)
+
+
+def test_build_vocab_takes_the_keywords_of_prepare_vocab():
+    model, texts = Word2Vec(min_count=1), [["a", "a", "a", "b", "b", "c"]]
+    model.build_vocab(texts, min_count=3, dry_run=True)
+    assert (model.raw_vocab, len(model.wv), model.min_count) == ({"a": 3, "b": 2, "c": 1}, 0, 1)
+    model.build_vocab(texts, min_count=2, sample=0.5)
+    assert (model.wv.index_to_key, model.min_count, model.sample) == (["a", "b"], 2, 0.5)
+    with pytest.raises(ValueError, match="sample"):
+        model.build_vocab(texts, min_count=1, sample=-1)
+    assert model.min_count == 2
+    with pytest.raises(TypeError, match="does not subsample"):
+        GloVe().build_vocab(texts, sample=0.5)
+
+
+def test_the_rate_reached_follows_training_and_may_be_reset():
+    class Watch:
+        def on_epoch_end(self, model):
+            seen.append(model.min_alpha_yet_reached)
+
+    model, seen = Word2Vec(alpha=0.05, min_alpha=0.01, **TOY), []
+    model.build_vocab(TEXTS)
+    assert model.min_alpha_yet_reached == 0.05
+    model.train(TEXTS, total_examples=400, epochs=2, callbacks=[Watch()])
+    assert seen == pytest.approx([0.03, 0.01])
+    model.min_alpha_yet_reached = model.alpha
+    assert model.min_alpha_yet_reached == 0.05
+
+
+def test_the_models_generator_and_table_leave_training_alone(tmp_path):
+    used, plain = (Word2Vec(TEXTS, seed=7, workers=1, **TOY) for _ in range(2))
+    assert [used.random.rand(), used.random.rand()] == np.random.RandomState(7).rand(2).tolist()
+    used.wv.expandos["count"] = plain.wv.expandos["count"] = np.ones(40, int)
+    used.make_cum_table()
+    assert np.ptp(np.diff(used.cum_table)) <= 1
+    used.save(tmp_path / "model")
+    for model in (used := Word2Vec.load(tmp_path / "model"), plain):
+        model.train(TEXTS, total_examples=400, epochs=1)
+    assert_same_model(used, plain)
+
+
+def test_doc2vec_takes_its_last_arguments_in_gensims_order():
+    class Watch:
+        def on_train_end(self, model):
+            seen.append(model)
+
+    model, seen = Doc2Vec(**TOY), []
+    model.scan_vocab(DOCUMENTS, None, 1, lambda word, *_: 1 if word == "t0w1" else 0)
+    model.prepare_vocab()
+    model.train(DOCUMENTS, None, 400, None, 1, None, None, 0, 2, 1.0, [Watch()])
+    assert (seen, model.epoch_losses, len(model.wv), len(model.dv)) == ([model], [], 39, 400)
 
 
 def test_likely_sentences_score_higher_and_nothing_changes():

@@ -60,8 +60,11 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
     running = _take(given, _settings.RUNNING)
     settings, search = _settings.for_training(_settings.SUPERVISED | given), None
     if tuning.get("autotuneValidationFile"):
-        if any(running.values()):
-            raise ValueError("autotuning trains many models; leave out checkpoint and callbacks")
+        if any(running.values()) or settings.deterministic:
+            raise ValueError(
+                "autotuning trains as many models as its time allows; leave out checkpoint, "
+                "callbacks and deterministic"
+            )
         search = Search.from_arguments(**tuning)
         check_exists(search.validation)
     elif tuning.get("autotuneModelSize"):

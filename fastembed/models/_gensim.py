@@ -83,9 +83,9 @@ def create_binary_tree(self: "Word2Vec") -> None:
     """Build the Huffman tree anew from the counts, keeping what it can of `syn1`."""
     self._check_can_train()
     self._fit_outputs()
-    if old := self._tree:
-        self.wv.tree = self._tree = new = self._new_tree(counts := self._counts())
+    if (old := self._tree) and not old.equals(new := self._new_tree(counts := self._counts())):
         self.syn1 = new.outputs_like(old, self.syn1, counts)
+        self.wv.tree = self._tree = new
 
 
 def make_cum_table(self: "Word2Vec", domain: int = 2**31 - 1) -> None:
@@ -172,6 +172,7 @@ def score(
     self._check_can_train()
     if not self.hs or self._window().composer == "concatenate":
         raise RuntimeError("score needs hierarchical softmax; train with hs=1, negative=0")
+    self.wv.check_trained()
     # The outputs are frozen, and a copy of the inputs is trained at a rate of 0.
     weights = self._weights(lambda: (Rows(np.array(self.wv.vectors, "f4")), None), True, True)()
     window = weights.window._replace(size=self.window, shrinks=False)

@@ -148,7 +148,7 @@ class WordModel(Model):
 
         With `update`, trained vectors stay and new words join them. `keep_raw_vocab` keeps every
         word's count in `raw_vocab`. `progress_per` tunes gensim's log and has no effect.
-        `min_count` and `sample` replace the model's own, and `dry_run` only counts.
+        `min_count` and `sample` replace the model's own, and `dry_run` only fills `raw_vocab`.
         """
         given = {"min_count": min_count, "sample": sample}
         given = {name: value for name, value in given.items() if value is not None}
@@ -157,7 +157,9 @@ class WordModel(Model):
         given = {name: declared(self)[name].check(name, value) for name, value in given.items()}
         self._check_can_build(update)
         counted = self._count_corpus(corpus_iterable, corpus_file, update)
-        if not dry_run:
+        if dry_run:
+            self.raw_vocab = dict(zip(counted.keys, counted.counts.tolist(), strict=True))
+        else:
             vars(self).update(given)
             self._adopt(counted, update, keep_raw_vocab, trim_rule)
 

@@ -306,10 +306,13 @@ class Doc2Vec(Word2Vec):
 
     def _finish_loading(self) -> None:
         super()._finish_loading()
-        # gensim's files do not say that the words are untrained, but these are still at the start.
-        if self.dbow and not self.dbow_words and self.train_count and not self.wv.caveat:
-            if np.abs(self.wv.vectors[:100]).max(initial=0) <= 1 / self.wv.vector_size:
-                self.wv.caveat = _UNTRAINED
+        if self.train_count:  # gensim's files do not say that the words are untrained
+            self._mark_untrained_words()
+
+    def _mark_untrained_words(self) -> None:
+        """Plain DBOW leaves words at their random start, unless the user has put in others."""
+        if self.dbow and not self.dbow_words and self.wv.are_at_start(slice(100)).all():
+            self.wv.caveat = _UNTRAINED
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -353,8 +356,10 @@ class Doc2Vec(Word2Vec):
         self._inference = None
         if not len(self.dv):
             raise RuntimeError("the model has no tags; call build_vocab on tagged documents")
-        if self.dm or self.dbow_words or self.train_count == 0:
-            self.wv.caveat = "" if self.dm or self.dbow_words else _UNTRAINED
+        if self.dm or self.dbow_words:
+            self.wv.caveat = ""
+        elif not self.wv.caveat:
+            self._mark_untrained_words()
         return replace(super()._lookup(), tag_rows=self._tag_rows())
 
     def _inputs(self) -> Inputs:

@@ -14,6 +14,7 @@ from fastembed.formats import native
 from fastembed.formats.fields import Array, Keys, Record
 from fastembed.formats.saveable import Saveable
 from fastembed.text.corpus import BATCH_WORDS, Corpus, encode_any
+from fastembed.text.unsplit import refuse_table
 
 
 class EncodedCorpus(Saveable):
@@ -40,6 +41,7 @@ class EncodedCorpus(Saveable):
         memory_limit: int = DEFAULT_MEMORY,
         temp_dir: Folder = None,
     ) -> None:
+        refuse_table(sentences)
         if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
             raise TypeError("the sentences must be token lists; give a file as LineSentence(path)")
         threads = thread_count(_checks.workers("workers", workers))

@@ -17,6 +17,7 @@ from fastembed.text import scorers
 from fastembed.text.corpus import pieces_of, reads_in_bulk
 from fastembed.text.joining import PhrasedCorpus, Rules
 from fastembed.text.pair_counts import PairCounts, check_delimiter
+from fastembed.text.unsplit import refuse_table
 
 ENGLISH_CONNECTOR_WORDS = frozenset(
     {"a", "an", "the", "and", "or", "at", "by", "for", "from", "in", "of", "on", "to"}
@@ -223,6 +224,7 @@ class Phrases(_Phrasing):
     def add_vocab(self, sentences: Iterable[Iterable[str]]) -> None:
         """Count more sentences. If that fails, nothing is counted."""
         _check_not_text(sentences)
+        refuse_table(sentences)
         limit = _checks.integer("max_vocab_size", self.max_vocab_size, 1)
         workers = thread_count(_checks.workers("workers", self.workers))
         with closing(pieces_of(sentences, self._counts._words, workers)) as pieces:

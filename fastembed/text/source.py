@@ -25,6 +25,7 @@ from fastembed.text.documents import TagCollector, TaggedDocument, TaggedLineDoc
 from fastembed.text.encoded import EncodedCorpus, open_if_encoded
 from fastembed.text.fingerprint import fingerprint_of
 from fastembed.text.readers import LineSentence
+from fastembed.text.unsplit import refuse_table
 from fastembed.text.vocabulary import EmptyCorpusError, WordCounts
 
 _FEW_WORDS = 1000
@@ -195,11 +196,7 @@ def choose_sentences(
             "the sentences must be an iterable of token lists, not a string or path; "
             "give a file as corpus_file"
         )
-    if hasattr(sentences, "columns") or hasattr(sentences, "column_names"):
-        raise TypeError(
-            f"the sentences must be token lists, not a whole {type(sentences).__name__}; split one "
-            "column, as in table['text'].str.split(), or give table.to_numpy() for rows of items"
-        )
+    refuse_table(sentences)
     if not (isinstance(sentences, Iterable) or hasattr(sentences, "__getitem__")):
         raise TypeError(
             f"the sentences must be an iterable of token lists, not {type(sentences).__name__}"

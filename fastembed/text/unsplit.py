@@ -11,6 +11,18 @@ _SENTENCE_ENDS = (".", "!", "?")
 _FEWEST_SINGLES = 10  # in a shorter corpus, real tokens need not come again
 
 
+def refuse_table(corpus: Any) -> None:
+    """Iterating over a data frame, or a dict of columns, would give only the columns' names."""
+    has_columns = hasattr(corpus, "columns") or hasattr(corpus, "column_names")
+    if (has_columns and hasattr(corpus, "shape")) or (
+        isinstance(corpus, dict) and isinstance(next(iter(corpus), None), str)
+    ):
+        raise TypeError(
+            f"the sentences must be token lists, not a whole {type(corpus).__name__}; split one "
+            "column, as in [text.split() for text in table['text']], or give its rows of items"
+        )
+
+
 def check_split(keys: Sequence[Any], counts: np.ndarray, longest: int) -> None:
     """Refuse a corpus whose tokens are whole sentences. `longest` is the most tokens in a list.
 

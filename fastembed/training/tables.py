@@ -119,9 +119,9 @@ class Tree:
         is then the difference between its two branches' mean words.
         """
         words = other._branches() @ outputs / 2
-        found = aligned_zeros(outputs.shape)
+        found, branches = aligned_zeros(outputs.shape), self._branches()
         for sign in (1, -1):
-            members = (self._branches() == sign).T.multiply(np.maximum(counts, 1)).tocsr()
+            members = (branches == sign).T.multiply(np.maximum(counts, 1)).tocsr()
             found += sign * (members @ words) / np.maximum(members.sum(axis=1), 1)[:, None]
         return found
 

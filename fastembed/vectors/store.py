@@ -69,7 +69,7 @@ class VectorStore(Convertible):
     INTERNAL: ClassVar[tuple[str, ...]] = (
         *("replace_all", "input_rows", "add_input_rows", "forget_vectors", "filled_rows"),
         *("find_row", "key_at", "has_vector", "is_one_key", "check_consistent", "caveat", "tree"),
-        *("check_trained", "gap_rows"),
+        *("check_trained", "gap_rows", "are_at_start"),
     )
 
     file_kind = "KeyedVectors"
@@ -194,8 +194,16 @@ class VectorStore(Convertible):
         return found
 
     def _is_gap(self, row: int) -> bool:
+        """Whether a row that is its own key is among `gap_rows`, without reading them all."""
         uses = self._document_counts()
-        return uses is not None and not uses[row] and row in self.gap_rows()
+        if uses is None or uses[row] or not self.are_at_start(row):
+            return False
+        following = row + int((uses[row:] != 0).argmax())
+        return following > row and bool(self.key_at(following) == following)
+
+    def are_at_start(self, rows: Any) -> np.ndarray:
+        """Tell which rows are within the range of a random start, so that nobody has set them."""
+        return np.asarray(np.abs(self.vectors[rows]).max(axis=-1) <= 1 / self.vector_size)
 
     def _document_counts(self) -> np.ndarray | None:
         is_loaded = "expandos" not in vars(self)
@@ -207,9 +215,9 @@ class VectorStore(Convertible):
         uses = self._document_counts()
         if uses is not None and 0 < np.count_nonzero(uses) < len(uses):
             rows = np.flatnonzero(uses[: np.flatnonzero(uses)[-1]] == 0)
+            # gensim counts only the documents of string tags, which come after the integers.
             if len(rows) and self.key_at(rows[-1] + 1) == int(rows[-1]) + 1:
-                # A row that has left the range of the random start was set by the user.
-                return rows[np.abs(self.vectors[rows]).max(axis=1) <= 1 / self.vector_size]
+                return rows[self.are_at_start(rows)]
         return np.zeros(0, np.intp)
 
     def get_vector(self, key: Any, norm: bool = False) -> np.ndarray:
@@ -273,7 +281,7 @@ class VectorStore(Convertible):
         new = {key: None for key in keys if key not in index and self.find_row(key) is None}
         source_of: dict[Any, int] = {}
         for source, key in enumerate(keys):
-            if replace or (key in new and key not in source_of):
+            if replace or (key not in source_of and (key in new or not self.has_index_for(key))):
                 source_of[key] = source
         if source_of and not self.vectors.flags.writeable:
             self.vectors = np.array(self.vectors)

@@ -144,6 +144,36 @@ def test_set_args_and_zeros_for_the_models_own_settings(fit):
     assert model.is_quantized()
 
 
+@pytest.mark.parametrize(
+    ("odd", "plain"),
+    [
+        ({"minn": 5, "maxn": 3}, {}),
+        ({"minn": -1, "maxn": -1, "wordNgrams": 0}, {}),
+        ({"minCount": -1, "minCountLabel": -1, "ws": 0, "t": 7}, {}),
+        ({"thread": 0, "lrUpdateRate": 0}, {"lrUpdateRate": 1}),
+        ({"seed": -1}, {"seed": 2**32 - 1}),
+    ],
+    ids=str,
+)
+def test_the_originals_edge_values_mean_what_they_do_there(fit, tmp_path, odd, plain):
+    fit(**odd, epoch=2).save_model(tmp_path / "odd.bin")
+    models = fasttext.load_model(tmp_path / "odd.bin"), fit(**plain, epoch=2)
+    assert_allclose(*(model.predict(TEXTS, -1)[1] for model in models), atol=1e-5)
+
+
+def test_no_epochs_convert_pretrained_vectors(fit, tmp_path):
+    (tmp_path / "start.vec").write_text("1 2\né0w1 3 4\n", "utf-8")
+    for still in ({"epoch": 0}, {"lr": 0}):
+        model = fit(dim=2, pretrainedVectors=tmp_path / "start.vec", **still)
+        assert model["é0w1"].tolist() == [3, 4]
+
+
+def test_a_threshold_of_one_or_more_keeps_every_word(train_file):
+    options = {"dim": 4, "epoch": 1, "maxn": 0, "thread": 1}
+    models = (fasttext.train_unsupervised(train_file, t=t, **options) for t in (0, 1, 50))
+    assert len({model.get_input_matrix().tobytes() for model in models}) == 1
+
+
 def test_words_that_are_not_utf8_are_kept(fit, tmp_path):
     (path := tmp_path / "latin.txt").write_bytes(b"__label__a caf\xe9\n__label__b tea\n" * 50)
     model = fit(path)
@@ -256,6 +286,7 @@ def test_autotuning_stops_a_trial_when_its_time_is_up(fit, valid_file, monkeypat
             for bad in ({"dim": 0}, {"lr": 0}, {"loss": "x"}, {"label": ""})
         ),
         (b"", {"bucket": 0, "wordNgrams": 2}, "bucket"),
+        (b"", {"autotuneValidationFile": "x", "deterministic": True}, "leave out"),
         (b"", {"autotuneValidationFile": "missing.txt"}, "missing.txt"),
         (b"", {"autotuneValidationFile": "x", "autotuneMetric": "f2"}, "autotuneMetric"),
     ],

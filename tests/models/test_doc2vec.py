@@ -146,6 +146,26 @@ def test_far_apart_integer_tags_take_a_row_each():
     assert model.dv.index_to_key == [10**12, -4]
 
 
+def test_integers_between_the_tags_are_no_documents(tmp_path):
+    tags = list(range(3, 63, 2))
+    model = Doc2Vec([TaggedDocument(TEXTS[tag], [tag]) for tag in tags], **TOY)
+    model.save(tmp_path / "model")
+    for dv in (model.dv, Doc2Vec.load(tmp_path / "model", mmap="r").dv):
+        assert [tag for tag in range(70) if tag in dv] == tags
+        assert sorted(tag for tag, _ in dv.most_similar(3, topn=99)) == tags[1:]
+        assert_array_equal(dv.vectors[tags], dv[tags])
+    for ask in (model.__getitem__, model.most_similar, model.dv.most_similar):
+        with pytest.raises(KeyError):
+            ask(4)
+    model.save_word2vec_format(tmp_path / "tags", doctag_vec=True, word_vec=False, prefix="")
+    assert (
+        sorted(map(int, KeyedVectors.load_word2vec_format(tmp_path / "tags").key_to_index)) == tags
+    )
+    model.build_vocab([TaggedDocument(TEXTS[4], [4])], update=True)
+    model.dv.add_vector(6, np.ones(8))
+    assert (4 in model.dv, model.dv[6].tolist(), 8 in model.dv) == (True, [1] * 8, False)
+
+
 def test_new_documents_join_by_update(mode):
     documents, purities = tagged(spaced(TEXTS)), []
     new = [*documents[200:], TaggedDocument(["fresh"], ["other"])]
@@ -199,6 +219,31 @@ def test_plain_dbow_says_that_its_words_are_untrained(tmp_path):
         model.most_similar(["t0w-0", "t1w3"])
     with pytest.raises(ValueError, match="dbow_words"):
         model.wv.most_similar("t1w3")
+
+
+def test_plain_dbows_words_are_not_exported_and_do_not_hide_a_tag(tmp_path):
+    model = Doc2Vec([TaggedDocument(TEXTS[0], [word := TEXTS[0][0]])], dm=0, hs=1, **TOY)
+    assert_array_equal(model[word], model.dv[word])
+    for write_words in (model.save_word2vec_format, model.wv.save_word2vec_format):
+        with pytest.raises(ValueError, match="dbow_words=1"):
+            write_words(tmp_path / "words")
+    with pytest.raises(ValueError, match="dbow_words=1"):
+        model.score(TEXTS)
+    assert not os.listdir(tmp_path)
+
+
+def test_plain_dbow_answers_from_word_vectors_that_the_user_put_in():
+    model = Doc2Vec(dm=0, **TOY)
+    model.build_vocab(DOCUMENTS)
+    model.wv["t0w1"] = np.ones(8)
+    model.train(DOCUMENTS, total_examples=300, epochs=1)
+    assert model.wv["t0w1"].tolist() == [1] * 8
+
+
+def test_gensims_plain_dbow_is_known_by_its_words(gensim, tmp_path):
+    gensim.models.Doc2Vec(DOCUMENTS[:20], dm=0, epochs=1, **TOY).save(str(tmp_path / "model"))
+    with pytest.raises(ValueError, match="dbow_words=1"):
+        Doc2Vec.load(tmp_path / "model").wv.most_similar("t0w1")
 
 
 def test_words_and_tags_in_one_word2vec_file(tmp_path):

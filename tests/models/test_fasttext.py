@@ -175,6 +175,47 @@ def test_nonsense_is_named(bad):
         FastText(**bad)
 
 
+def updated_with_a_tree(**options):
+    """The update reorders the counts, so a tree that is built from them is another one."""
+    model = FastText(topics(600), hs=1, negative=0, sg=1, **SMALL, **options)
+    model.build_vocab([["t1w19", "t1w18", "fresh"]] * 60 + [["t0w7", "newer"]] * 90, update=True)
+    return model
+
+
+@pytest.mark.parametrize("sorted_vocab", [0, 1])
+def test_a_bin_file_predicts_the_same_after_a_vocabulary_update(tmp_path, sorted_vocab):
+    model, texts = updated_with_a_tree(sorted_vocab=sorted_vocab), [*topics(9), ["fresh", "t1w18"]]
+    train(model, texts)
+    save_facebook_model(model, tmp_path / "model.bin")
+    loaded = load_facebook_model(tmp_path / "model.bin")
+    assert loaded.wv.index_to_key != model.wv.index_to_key
+    assert_allclose(loaded.wv[model.wv.index_to_key], model.wv.vectors, atol=1e-6)
+    assert_allclose(loaded.score(texts), model.score(texts), rtol=1e-4)
+
+
+def test_a_rebuilt_tree_keeps_what_the_old_one_learned():
+    texts = topics(200)
+    before = FastText(topics(600), hs=1, negative=0, sg=1, **SMALL).score(texts).sum()
+    after = (model := updated_with_a_tree()).score(texts).sum()
+    model.syn1[:] = 0
+    blank = model.score(texts).sum()
+    assert after - blank > 0.5 * (before - blank) > 0
+
+
+def test_a_tree_that_a_bin_file_cannot_imply_is_refused_until_it_is_rebuilt(tmp_path):
+    model = updated_with_a_tree()
+    outputs = model.syn1.copy()
+    model.create_binary_tree()
+    assert_array_equal(model.syn1, outputs)
+    model.wv.set_vecattr("t0w3", "count", 10**6)
+    with pytest.raises(ValueError, match="create_binary_tree"):
+        save_facebook_model(model, tmp_path / "model.bin")
+    model.create_binary_tree()
+    save_facebook_model(model, tmp_path / "model.bin")
+    scores = load_facebook_model(tmp_path / "model.bin").score(topics(9))
+    assert_allclose(scores, model.score(topics(9)), rtol=1e-4)
+
+
 def test_misuse(model, tmp_path):
     with pytest.raises(NotImplementedError, match="word_ngrams"):
         FastText(word_ngrams=2)

@@ -11,7 +11,8 @@ import pytest
 from corpora import topics
 from smart_open import transport
 
-from fastembed import Doc2Vec, Word2Vec, _files
+from fastembed import Doc2Vec, GloVe, Word2Vec, _files
+from fastembed.counts import Cooccurrences
 from fastembed.hypernyms import count_hearst_pairs, find_hearst_pairs
 from fastembed.models import EncodedCorpus, Phrases
 from fastembed.models.doc2vec import TaggedDocument, TaggedFolder, TaggedJsonLines
@@ -103,6 +104,22 @@ def test_marks_and_joiners_stay_in_their_words():
 def test_unsplit_sentences_are_refused(use, corpus):
     with pytest.raises((TypeError, ValueError), match=r"text\.split\(\)"):
         use(corpus)
+
+
+@pytest.mark.parametrize("use", [Word2Vec, Doc2Vec, GloVe, Phrases, EncodedCorpus, Cooccurrences])
+def test_a_whole_table_is_refused(use):
+    columns = {"text": TEXTS, "label": TEXTS}
+    pandas, arrow = pytest.importorskip("pandas"), pytest.importorskip("pyarrow")
+    for table in (pandas.DataFrame(columns), arrow.table(columns), columns):
+        with pytest.raises(TypeError, match=r"not a whole.*split one column"):
+            use(table)
+
+
+def test_a_reader_of_ones_own_may_have_columns():
+    class Rows(list):
+        columns = ("text",)
+
+    assert "cat" in Word2Vec(Rows([["a", "cat"]]), **TINY).wv
 
 
 def test_characters_and_tokens_of_several_words_still_train():

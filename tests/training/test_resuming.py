@@ -12,7 +12,8 @@ from corpora import TOY, assert_same_model, labelled, topics, write
 from numpy.testing import assert_array_equal
 
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
-from fastembed.fasttext import train_supervised, train_unsupervised
+from fastembed.cli import main
+from fastembed.fasttext import TextClassifier, train_supervised, train_unsupervised
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.models.poincare import PoincareModel, transitive_closure
 from fastembed.senses import MSSG, NPMSSG
@@ -256,3 +257,45 @@ def test_an_earlier_save_does_not_overwrite_a_later_checkpoint():
     (model := Word2Vec.load("first")).checkpoint = "c"
     assert model.resume(corpus_file="texts") == (0, 0)
     assert_same_model(model, finished)
+
+
+def test_the_estimator_resumes_and_shows_itself_to_callbacks(monkeypatch):
+    class Watch:
+        def on_epoch_end(self, model):
+            scores.append(model.score(texts, labels))
+
+    texts, labels = [" ".join(x[1:]) for x in labelled()], [x[0] for x in labelled()]
+    options, scores = {"dim": 8, "lr": 1, "epoch": 4, "thread": 2, "deterministic": True}, []
+    unbroken = TextClassifier(**options, callbacks=[Watch()]).fit(texts, labels)
+    assert (len(scores), scores[-1]) == (4, 1)
+    unbroken.save("saved")
+    assert TextClassifier.load("saved").deterministic
+    kill_after_each_save(monkeypatch)
+    for _ in range(4):
+        with pytest.raises(SystemExit):
+            TextClassifier(**options, checkpoint="c").fit(texts, labels)
+    resumed = TextClassifier(**options, checkpoint="c").fit(texts, labels)
+    assert_array_equal(resumed.predict_proba(texts), unbroken.predict_proba(texts))
+    with pytest.raises(ValueError, match="differs from the one"):
+        resumed.fit(texts, [labels[-1], *labels[1:-1], labels[0]])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "supervised texts.labelled {}.bin -dim 8 -thread 2",
+        "poincare train edges {}.bin --closure --epochs 2 --burn-in 1 --size 3 --workers 2",
+    ],
+)
+def test_a_command_resumes_after_ctrl_c(command, ctrl_c, capsys):
+    write(Path("edges"), [(f"n{i}", f"n{(i - 1) // 3}") for i in range(1, 121)])
+    assert main([*command.format("unbroken").split(), "--deterministic"]) == 0
+    ctrl_c()
+    arguments = [*command.format("resumed").split(), "--deterministic", "--checkpoint", "c"]
+    assert main(arguments) == 130
+    assert "run it again to resume" in capsys.readouterr().err
+    assert main(arguments) == 0
+    assert Path("resumed.bin").read_bytes() == Path("unbroken.bin").read_bytes()
+    assert main([*arguments[:-1], "resumed.bin"]) == 1
+    assert "written twice" in capsys.readouterr().err
