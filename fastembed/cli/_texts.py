@@ -14,13 +14,13 @@ from fastembed.text.readers import LineSentence
 from fastembed.text.records import files_of, holds_records
 from fastembed.text.splitting import WHITESPACE
 
-CORPUS_HELP = "text with a sentence on each line: a file, a folder, a quoted pattern, or -"
+CORPUS_HELP = "a sentence on each line, or a table: a file, a folder, a quoted pattern, or -"
 
 
 def add_text_field(parser: Any) -> None:
     parser.add_argument(
         "--text-field",
-        help="read JSON Lines or Parquet, with the text in this field (default: text)",
+        help="the column or field of CSV, TSV, JSON Lines or Parquet with the text (default: text)",
     )
 
 
@@ -80,8 +80,12 @@ def report_unknown(unknown: int, total: int) -> None:
 def word_list(path: str, options: argparse.Namespace) -> list[str]:
     reading = _reading(options)
     reading["separators"] = WHITESPACE + ",;"
-    lines = LineSentence(path, **reading)
-    return [word for line in lines for word in line]
+    return [word for line in _WordList(path, **reading) for word in line]
+
+
+class _WordList(LineSentence):
+    def _takes_rows(self) -> bool:
+        return True
 
 
 def _reading(options: argparse.Namespace) -> dict[str, Any]:

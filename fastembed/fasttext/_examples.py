@@ -80,6 +80,9 @@ class _Lines(LineSentence):
     def _tokenizer(self) -> Tokenizer:
         return tokenizer_for(FASTTEXT_SEPARATORS)
 
+    def _takes_rows(self) -> bool:
+        return True  # labelled lines are often saved as .csv or .tsv
+
 
 class _Texts(_Lines):
     """A list of texts in place of a file, each of them one line."""

@@ -149,7 +149,7 @@ class TaggedFolder(TaggedLineDocument):
 
 
 class TaggedJsonLines(TaggedLineDocument):
-    """A document for each record of JSON Lines or Parquet: a file, a folder or a pattern.
+    """A document for each record of JSON Lines, Parquet, CSV or TSV: a file, folder or pattern.
 
     Parameters
     ----------

@@ -17,6 +17,7 @@ from fastembed._files import File, is_path, local_path, name_of
 from fastembed.text._encode import Tokenizer
 from fastembed.text.records import files_in, files_of, read_texts
 from fastembed.text.splitting import WHITESPACE
+from fastembed.text.tables import DELIMITERS
 
 _JOINER = re.compile("(.)\u200d")
 
@@ -42,8 +43,9 @@ class LineSentence:
     keep_empty
         Give an empty sentence for a blank line, so that sentence i is line i.
     text_field
-        Read JSON Lines, or Parquet by its suffix, and take this field of each record as a line.
-        For .jsonl, .ndjson, .json and .parquet files it is "text" unless you name another.
+        Read CSV, TSV, JSON Lines or Parquet, and take this field of each record as a line. For
+        .csv, .tsv, .jsonl, .ndjson, .json and .parquet files it is "text" unless you name another.
+        In a table without titles, give the column's number, from "0".
 
     Examples
     --------
@@ -68,6 +70,8 @@ class LineSentence:
         text_field: str | None = None,
     ) -> None:
         check_text_options(separators, encoding, unicode_errors)
+        if not isinstance(text_field, str | None):
+            raise TypeError(f"text_field must be a string, as in '{text_field}'")
         self.source = source
         self.max_sentence_length = _checks.optional_integer(
             "max_sentence_length", max_sentence_length, 1
@@ -169,7 +173,12 @@ class LineSentence:
     def _text(self, file: File) -> Iterator[str]:
         self._rewind(file)
         splits_at_nul = "\0" in (self.separators or "")
-        return read_texts(file, self.text_field, self.encoding, self.unicode_errors, splits_at_nul)
+        decoding = self.encoding, self.unicode_errors
+        return read_texts(file, self.text_field, *decoding, splits_at_nul, self._takes_rows())
+
+    def _takes_rows(self) -> bool:
+        """Whether a table's cells are meant as words, as the items in a row of a .csv file are."""
+        return bool(self.separators) and not (self.separators or "").strip(DELIMITERS + ' "')
 
     def _rewind(self, file: Any) -> None:
         if not is_path(file) and hasattr(file, "seekable") and file.seekable():

@@ -1,10 +1,11 @@
-"""The one way to texts: finding a corpus's files, and reading lines, JSON Lines or Parquet."""
+"""The one way to texts: finding a corpus's files, and reading their lines or records."""
 
 import glob
 import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from fastembed import _checks
@@ -19,9 +20,11 @@ from fastembed._files import (
     suffix_of,
     whole_lines,
 )
+from fastembed.text.tables import table_records, titles_of, warn_if_table
 
 LONGEST_RECORD = 2**28
-_RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet")
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_TABLE_SUFFIXES = (".csv", ".tsv")
 _PARQUET_ROWS = 1024
 _BINARY_PROBE = 4096
 _STRAY_NULS = 8  # in that many characters; scraped text has a few
@@ -30,7 +33,7 @@ Records = Iterator[tuple[dict[str, Any], str]]  # each with its place, for messa
 
 
 def holds_records(file: File) -> bool:
-    return suffix_of(file) in _RECORD_SUFFIXES
+    return suffix_of(file) in (*_JSON_SUFFIXES, *_TABLE_SUFFIXES, ".parquet")
 
 
 def files_of(source: Any) -> list[File]:
@@ -79,14 +82,28 @@ def _raise(error: OSError) -> None:
 
 
 def read_texts(
-    file: File, field: str | None, encoding: str, errors: str, may_hold_nul: bool = False
+    file: File,
+    field: str | None,
+    encoding: str,
+    errors: str,
+    may_hold_nul: bool = False,
+    rows_may_be_lines: bool = False,
 ) -> Iterator[str]:
-    """Yield a file in blocks of bounded size, where LF alone ends each line or record."""
-    if not (field or holds_records(file)):
-        yield from _plain_text(file, encoding, errors, may_hold_nul)
-        return
+    """Yield a file in blocks of bounded size, where LF alone ends each line or record.
+
+    With `rows_may_be_lines`, a .csv or .tsv file that has no column "text" is plain text.
+    """
+    blocks: Iterator[str] = _plain_text(file, encoding, errors, may_hold_nul)
+    if not field:
+        is_open_question = rows_may_be_lines and suffix_of(file) in _TABLE_SUFFIXES
+        if is_open_question or not holds_records(file):
+            blocks = chain([opening := next(blocks, "")], blocks)
+            if not (is_open_question and "text" in titles_of(opening)):
+                warn_if_table(opening, name_of(file))
+                yield from blocks
+                return
     field = field or "text"
-    for records in read_records(file, encoding, errors, text=field):
+    for records in _records(file, blocks, {"text": field}):
         yield from blocks_of(as_line(record[field], place) for record, place in records)
 
 
@@ -106,14 +123,25 @@ def _plain_text(file: File, encoding: str, errors: str, may_hold_nul: bool) -> I
 def read_records(file: File, encoding: str, errors: str, **fields: str | None) -> Iterator[Records]:
     """Yield runs of records, as soon as each is read. All have the fields that play these roles."""
     wanted = {role: field for role, field in fields.items() if field is not None}
-    if suffix_of(file) == ".parquet":
-        yield from _parquet_records(file, wanted)
+    return _records(file, _plain_text(file, encoding, errors, False), wanted)
+
+
+def _records(file: File, text: Iterator[str], fields: dict[str, str]) -> Iterator[Records]:
+    name, suffix, first = name_of(file), suffix_of(file), 1
+    if suffix == ".parquet":
+        yield from _parquet_records(file, fields)
         return
-    name, first = name_of(file), 1
-    for block in whole_lines(_plain_text(file, encoding, errors, False), name, LONGEST_RECORD):
+    blocks = whole_lines(text, name, LONGEST_RECORD)
+    blocks = chain([opening := next(blocks, "")], blocks)
+    is_json = suffix in _JSON_SUFFIXES or opening.lstrip()[:1] in "{["
+    if suffix in _TABLE_SUFFIXES or not is_json:
+        rows = (x + "\n" for block in blocks for x in block.replace("\0", " ").split("\n")[:-1])
+        yield table_records(rows, name, fields, suffix == ".tsv", LONGEST_RECORD)
+        return
+    for block in blocks:
         lines = block.split("\n")[:-1]
         numbered = ((n, line) for n, line in enumerate(lines, first) if line.strip())
-        yield (_json_record(line, f"{name}, line {n}", wanted) for n, line in numbered)
+        yield (_json_record(line, f"{name}, line {n}", fields) for n, line in numbered)
         first += len(lines)
 
 
@@ -137,7 +165,7 @@ def _json_record(line: str, place: str, fields: dict[str, str]) -> tuple[dict[st
 
 def _parquet_records(file: File, fields: dict[str, str]) -> Iterator[Records]:
     arrow, parquet = (_checks.optional_module(x, "parquet") for x in ("pyarrow", "pyarrow.parquet"))
-    name, first, text = name_of(file), 1, fields["text"]
+    name, first, text = name_of(file), 1, fields.get("text")
     with open_to_read_bytes(file) as stream:
         try:
             table = parquet.ParquetFile(stream)
@@ -148,7 +176,7 @@ def _parquet_records(file: File, fields: dict[str, str]) -> Iterator[Records]:
                     )
             columns = list({*fields.values()})
             for batch in table.iter_batches(_PARQUET_ROWS, columns=columns, use_threads=False):
-                rows = (x if x[text] is not None else x | {text: ""} for x in batch.to_pylist())
+                rows = (x | {text: ""} if x.get(text, "") is None else x for x in batch.to_pylist())
                 yield ((row, f"{name}, row {n}") for n, row in enumerate(rows, first))
                 first += len(batch)
         except arrow.ArrowException as error:
