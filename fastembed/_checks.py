@@ -99,6 +99,13 @@ def check_fits(size: int, what: str, remedy: str) -> None:
         )
 
 
+def tokens(given: Any) -> list[Any]:
+    """List a text's tokens. A string without spaces stands for its characters, as in a corpus."""
+    if isinstance(given, str) and len(given.split(maxsplit=1)) > 1:
+        raise TypeError(f"expected a list of keys, not the string {given!r:.60}; use text.split()")
+    return list(given)
+
+
 def optional_module(name: str, extra: str) -> Any:
     try:
         return importlib.import_module(name)

@@ -48,9 +48,11 @@ class Table:
         self.titles: list[str] = []
         # Excel may name the separator on a line of its own.
         self._is_comment = re.compile(f"{comment}|sep=.$").match
-        lines = [line.strip(" ") for line in split_lines(read_text(file, encoding, "strict"))]
+        lines = [line.strip(" \0") for line in split_lines(read_text(file, encoding, "strict"))]
         sample = [line for line in lines[:_SAMPLE_LINES] if line and not self._is_comment(line)]
         self.separator = _find_separator(sample, least, delimiter)
+        if self.separator == " " and least > 1:  # a row that was pasted from a web page
+            lines = [line if " " in line else line.replace("\xa0", " ") for line in lines]
         self.rows = list(self._split(lines, holds_prose))
         if not self.rows:
             raise ValueError(f"{self.name} has no row of the form '{shape}': it is empty")
@@ -210,7 +212,7 @@ def _fields(line: str, later: Iterator[tuple[int, str]], separator: str) -> list
         fields = next(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     elif '"' in line and len(separator) == 1:
         fields = _unquoted(line, separator) or fields
-    return [field.strip(" \t") for field in fields if field or separator != " "]
+    return [field.strip(" \t\0") for field in fields if field or separator != " "]
 
 
 def _unquoted(line: str, separator: str) -> list[str] | None:

@@ -56,7 +56,8 @@ def read_links(
             raise table.misfit(row, "" if table.width <= 3 else "remove the further columns")
         value = as_number(fields[third]) if len(fields) > 2 else weight
         if value is None or value < 0 or not (fields[first] and fields[second]):
-            raise table.misfit(row)
+            has_notes = value is None and table.separator != " " and not table.number_columns()
+            raise table.misfit(row, "remove the third column, which is no weight" * has_notes)
         links.append((fields[first], fields[second], value))
     return links
 

@@ -19,6 +19,7 @@ from fastembed.formats.links import as_links
 from fastembed.formats.saveable import Saveable
 from fastembed.hypernyms.patterns import find_hearst_pairs
 from fastembed.text.records import LONGEST_RECORD, files_of, read_texts
+from fastembed.text.texts import column_of
 from fastembed.vectors import search
 from fastembed.vectors.queries import Neighbours
 
@@ -44,10 +45,11 @@ def count_hearst_pairs(
     processes = thread_count(_checks.workers("workers", workers))
     if text_field and not (is_path(corpus) or hasattr(corpus, "read")):
         raise ValueError("text_field is for a file of records; give the texts themselves")
-    texts = corpus
     if is_path(corpus) or hasattr(corpus, "read"):
         _checks.codec(encoding, unicode_errors)
         texts = _texts(corpus, text_field, encoding, unicode_errors)
+    else:
+        texts = column_of(corpus)
     pool = ProcessPoolExecutor(processes) if processes > 1 else None
     counts: Counter[tuple[str, str]] = Counter()
     work = partial(_count, heads=_checks.flag("heads", heads))

@@ -15,6 +15,7 @@ from fastembed.models._words import Call
 from fastembed.tasks.inputs import Rows
 from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import WindowWeights
+from fastembed.text.unsplit import refuse_table
 from fastembed.text.vocabulary import TrimRule, Vocabulary, WordCounts, select
 from fastembed.training.tables import keep_chances
 from fastembed.training.task import Fingerprint
@@ -148,7 +149,7 @@ def predict_output_word(
     """Return the likeliest centre words of a context, or None if none of it is known."""
     if not self.negative or getattr(self, "syn1neg", None) is None:
         raise RuntimeError("predicting words needs output weights; train with negative above 0")
-    if not (known := [word for word in context_words_list if word in self.wv]):
+    if not (known := [word for word in _checks.tokens(context_words_list) if word in self.wv]):
         return None
     hidden = self.wv[known].sum(axis=0) / (len(known) if self.cbow_mean else 1)
     scores = (self.syn1neg @ hidden).astype(float)
@@ -173,6 +174,7 @@ def score(
     if not self.hs or self._window().composer == "concatenate":
         raise RuntimeError("score needs hierarchical softmax; train with hs=1, negative=0")
     self.wv.check_trained()
+    refuse_table(sentences)
     # The outputs are frozen, and a copy of the inputs is trained at a rate of 0.
     weights = self._weights(lambda: (Rows(np.array(self.wv.vectors, "f4")), None), True, True)()
     window = weights.window._replace(size=self.window, shrinks=False)

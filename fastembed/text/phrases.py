@@ -224,7 +224,6 @@ class Phrases(_Phrasing):
     def add_vocab(self, sentences: Iterable[Iterable[str]]) -> None:
         """Count more sentences. If that fails, nothing is counted."""
         _check_not_text(sentences)
-        refuse_table(sentences)
         limit = _checks.integer("max_vocab_size", self.max_vocab_size, 1)
         workers = thread_count(_checks.workers("workers", self.workers))
         with closing(pieces_of(sentences, self._counts._words, workers)) as pieces:
@@ -415,6 +414,7 @@ def _connectors(words: Iterable[str]) -> frozenset[str]:
 
 
 def _check_not_text(sentences: Any) -> None:
+    refuse_table(sentences)
     if is_path(sentences) or isinstance(sentences, bytes):
         raise TypeError(
             "expected tokens, not a string or path; split a text into a list, "

@@ -117,7 +117,7 @@ def _plain_text(file: File, encoding: str, errors: str, may_hold_nul: bool) -> I
                 "if it is UTF-16, save it as UTF-8 or give its encoding, "
                 "and if it is compressed, give it its usual suffix"
             )
-        yield text
+        yield text if may_hold_nul else text.replace("\0", "\r")
 
 
 def read_records(file: File, encoding: str, errors: str, **fields: str | None) -> Iterator[Records]:

@@ -40,7 +40,7 @@ def column_of(texts: Any) -> Any:
     if getattr(texts, "ndim", 1) != 2:
         return texts
     if texts.shape[1] != 1:
-        raise ValueError(f"X must be one column of texts, not of shape {texts.shape}")
+        raise ValueError(f"expected one column of texts, not a table of shape {texts.shape}")
     return np.asarray(texts)[:, 0]
 
 

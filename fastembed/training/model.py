@@ -168,12 +168,16 @@ class Model(Saveable):
         path = self.checkpoint or ""
         if path == self._own_checkpoint or not os.path.exists(local_path(path)):
             return False
-        saved = type(self).load(path)
+        refusal = ValueError(
+            f"{name_of(path)} is damaged, or no checkpoint of this kind of model; name another file"
+        )
+        try:
+            saved = type(self).load(path)
+        except ValueError as error:
+            raise refusal from error
         saved._check_settings()
         if saved.file_kind != self.file_kind or (run := saved._run) is None:
-            raise ValueError(
-                f"{name_of(path)} is no checkpoint of a {self.file_kind}; name another file"
-            )
+            raise refusal
         ours, theirs = self._fixed_settings(), saved._fixed_settings()
         if run.schedule.call == schedule.call:
             ours, theirs = ours | schedule.arguments(), theirs | run.schedule.arguments()

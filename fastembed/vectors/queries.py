@@ -30,7 +30,7 @@ class VectorQueries(VectorStore):
         ignore_missing: bool = True,
     ) -> np.ndarray:
         """Return the weighted mean of keys and vectors. `pre_normalize` applies to keys only."""
-        items = list(keys)
+        items = _checks.tokens(keys)
         if not items:
             raise ValueError("cannot compute a mean with no input; give at least one key")
         shares = np.ones(len(items)) if weights is None else np.asarray(weights, float)
@@ -199,7 +199,7 @@ class VectorQueries(VectorStore):
 
     def rank_by_centrality(self, words: Iterable[Any], use_norm: bool = True) -> list[Any]:
         """Return (score, key) for each known key, from the nearest to their mean."""
-        words = list(words)
+        words = _checks.tokens(words)
         known = [word for word in words if word in self]
         if not known:
             raise ValueError(f"none of {words} is in the vocabulary; give at least one known key")
@@ -223,7 +223,8 @@ class VectorQueries(VectorStore):
         transport = _checks.optional_module("ot", "wmd")
         from scipy.spatial.distance import cdist
 
-        bags = [Counter(key for key in keys if key in self) for keys in (document1, document2)]
+        documents = map(_checks.tokens, (document1, document2))
+        bags = [Counter(key for key in keys if key in self) for keys in documents]
         if not all(bags):
             logger.warning("a document has no word in the vocabulary, so its distance is infinite")
             return float("inf")

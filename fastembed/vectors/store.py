@@ -178,7 +178,8 @@ class VectorStore(Convertible):
         ):
             return int(key)
         if default is None:
-            raise KeyError(f"Key {key!r} not present")
+            why = "" if row is None else ": no document has this tag, so its row is untrained"
+            raise KeyError(f"Key {key!r} not present{why}")
         return default
 
     def _has_number_keys(self) -> bool:

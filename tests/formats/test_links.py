@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastembed.formats.links import as_links, read_word_sets, read_words
+from fastembed.formats.links import as_links, read_links, read_word_sets, read_words
 from fastembed.formats.tables import read_counts
 
 words = st.text("abéЖ<$'", min_size=1, max_size=4)
@@ -114,3 +114,15 @@ def test_names_above_numbered_nodes_are_a_title():
 def test_a_missing_weight_or_an_unknown_column_is_refused(text):
     with pytest.raises(ValueError, match="line 3"):
         as_links(io.StringIO(text), "a b")
+
+
+@pytest.mark.parametrize("text", ["cat\xa0gato\ndog perro\n", "cat\0\tgato\0\ndog\tperro\n"])
+def test_no_break_spaces_and_padding_are_no_part_of_a_word(tmp_path, text):
+    (tmp_path / "words").write_text(text, "utf-8")
+    assert read_links(tmp_path / "words", "a b") == [("cat", "gato", 1), ("dog", "perro", 1)]
+
+
+def test_a_column_of_notes_is_named(tmp_path):
+    (tmp_path / "words").write_text("cat\tgato\tsure\ndog\tperro\twrong\n")
+    with pytest.raises(ValueError, match="remove the third column"):
+        read_links(tmp_path / "words", "a b")

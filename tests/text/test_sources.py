@@ -78,6 +78,12 @@ def test_utf16_is_refused_or_read_by_its_name(tmp_path, name):
     assert count_hearst_pairs(path, encoding="utf-16-le") == {("cat", "pet"): 1}
 
 
+def test_a_stray_nul_is_no_part_of_a_word(tmp_path):
+    (tmp_path / "padded.txt").write_text("a cat\0\n" + "a dog\n" * 9)
+    assert next(iter(LineSentence(tmp_path / "padded.txt"))) == ["a", "cat"]
+    assert "cat" in Word2Vec(corpus_file=tmp_path / "padded.txt", **TINY).wv
+
+
 def test_marks_and_joiners_stay_in_their_words():
     words = ["\u0645\u06cc\u200c\u0631\u0648\u0645", "\u0dc1\u0dca\u200d\u0dbb\u0dd3", "हिन्दी"]
     text = "\U0001f469\u200d\U0001f4bb\u2764\ufe0f".join(words)
@@ -113,6 +119,22 @@ def test_a_whole_table_is_refused(use):
     for table in (pandas.DataFrame(columns), arrow.table(columns), columns):
         with pytest.raises(TypeError, match=r"not a whole.*split one column"):
             use(table)
+
+
+def test_a_trained_model_takes_no_table_or_unsplit_text_either():
+    table = pytest.importorskip("pandas").DataFrame({"text": ["A cat is a pet."], "id": [1]})
+    model = Word2Vec([["a", "cat"]], hs=1, **TINY)
+    for use in (model.score, Phrases([["a"]]).__getitem__, count_hearst_pairs):
+        with pytest.raises((TypeError, ValueError), match="one column"):
+            use(table)
+    assert count_hearst_pairs(table[["text"]]) == {("cat", "pet"): 1}
+    wv = model.wv
+    for use in (model.predict_output_word, wv.get_mean_vector, wv.doesnt_match):
+        with pytest.raises(TypeError, match=r"text\.split\(\)"):
+            use("a cat")
+    for compare in (wv.n_similarity, wv.wmdistance):
+        with pytest.raises(TypeError, match=r"text\.split\(\)"):
+            compare(["a"], "a cat")
 
 
 def test_a_reader_of_ones_own_may_have_columns():

@@ -238,6 +238,14 @@ def test_resume_checks_a_stream_that_was_never_counted():
     assert Word2Vec.load("m").resume(Shuffling(TEXTS))[1] == 20_000
 
 
+@pytest.mark.parametrize("name", ["Word2Vec", "classifier", "Poincaré"])
+def test_another_file_is_neither_resumed_nor_overwritten(name):
+    before = Path("other").read_bytes()
+    with pytest.raises(ValueError, match=r"other is .*no checkpoint"):
+        MODELS[name]("texts", workers=1, checkpoint="other")
+    assert Path("other").read_bytes() == before
+
+
 def test_a_refused_checkpoint_leaves_the_model_as_it_was():
     in_steps("texts", workers=1, checkpoint="c")
     (model := Word2Vec(**TOY, workers=1, checkpoint="c")).build_vocab(TEXTS)
