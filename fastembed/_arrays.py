@@ -3,6 +3,7 @@
 import math
 import mmap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -79,11 +80,26 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.n
     return array
 
 
+def returnable_zeros(size: int) -> np.ndarray:
+    """Return zero bytes that go back to the system when they are freed, if they are many.
+
+    Once malloc has freed a large block, it keeps twice as much spare for each thread.
+    """
+    if size < _HUGE_PAGE // 16:
+        return np.zeros(size, np.uint8)
+    memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # only Linux has them, and not every Linux
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(memory, np.uint8)
+
+
 def random_rows(count: int, width: int, seed: list[int]) -> np.ndarray:
     """Return rows uniform on +-1/width."""
     generator, vectors = np.random.default_rng(seed), aligned_empty((count, width))
     for rows in row_slices(vectors):
-        vectors[rows] = (generator.random(vectors[rows].shape, np.float32) * 2 - 1) / width
+        values = generator.random(dtype=np.float32, out=vectors[rows])
+        values -= 0.5
+        values /= width / 2
     return vectors
 
 
@@ -111,7 +127,7 @@ def aligned_copy(matrix: np.ndarray) -> np.ndarray:
     return copy
 
 
-def is_mapped(array: np.ndarray) -> bool:
+def is_mapped(array: Any) -> bool:
     return isinstance(array, np.memmap) and array.mode in ("r", "r+")
 
 

@@ -69,6 +69,10 @@ class Spool:
     def __len__(self) -> int:
         return self.shape[0]
 
+    @property
+    def is_on_disk(self) -> bool:
+        return self._file is not None
+
     def append(self, rows: np.ndarray) -> None:
         data = rows.reshape(-1).view(np.uint8).data
         self.shape, self.nbytes = (len(self) + len(rows), self.shape[1]), self.nbytes + len(data)

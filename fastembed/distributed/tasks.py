@@ -103,7 +103,7 @@ def train(shard: Shard, turn: Turn, model: Any = None) -> tuple[Rows, int, float
 
 def _new_replica(shard: Shard, weights: WindowWeights, lookup: Lookup, version: int) -> _Replica:
     corpus = _corpus_of(shard)
-    batches = list(EncodedSentences(corpus, lookup.selection_for(corpus.keys)).batches())
+    batches = list(EncodedSentences(corpus, lookup.selection_for(corpus)).batches())
     base = [np.array(matrix) for matrix in weights.matrices()]
     return _Replica(weights.with_matrices([aligned_copy(x) for x in base]), base, batches, version)
 

@@ -164,4 +164,4 @@ def no_labelled_line(name: str, prefix: str) -> ValueError:
 
 def _encode(reader: _Lines, threads: int) -> tuple[list[bytes], Ragged]:
     corpus = encode_files(reader, threads)
-    return [to_bytes(key) for key in corpus.keys], Ragged(corpus.ids, corpus.offsets)
+    return [to_bytes(key) for key in corpus.keys], Ragged(corpus.ids[:], corpus.offsets)

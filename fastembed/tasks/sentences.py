@@ -15,12 +15,14 @@ from fastembed.text._sentences import SentenceEncoder
 from fastembed.text.corpus import Corpus, batch_bounds, stream_blocks
 from fastembed.text.documents import TagCollector, Tags
 from fastembed.text.fingerprint import fingerprint_of
+from fastembed.text.packed import PackedIds
 from fastembed.text.source import Source
 from fastembed.training.task import Batch, Fingerprint, checksum
 
 logger = logging.getLogger(__name__)
 
 _RESIDENT_BATCHES = 32  # of a mapped corpus
+_CONTEXT_WORDS = 2**16  # that are unpacked on each side of a batch which cuts a sentence
 _SLOW_PASS_SECONDS = 1.0
 _SLOW_READING_SHARE = 0.8
 
@@ -58,9 +60,16 @@ class Lookup:
     def unknown(self) -> int:
         return len(self.selection) - 1
 
-    def selection_for(self, keys: Any) -> np.ndarray:
-        found = np.fromiter(map(self.rows.get, keys, repeat(self.unknown)), np.int64, len(keys))
-        return np.asarray(self.selection[self._checked(found)])
+    def selection_for(self, corpus: Corpus) -> np.ndarray:
+        """Look up the commonest keys first: once they have taken every row, the rest have none."""
+        counts, found = corpus.counts, np.full(len(corpus.counts), self.unknown)
+        rare = len(counts) - len(self.rows)
+        is_common = counts >= (np.partition(counts, rare)[rare] if 0 < rare < len(counts) else 0)
+        for ids in map(np.flatnonzero, (is_common, ~is_common)):
+            if np.count_nonzero(found != self.unknown) < len(self.rows):
+                keys = map(corpus.keys.__getitem__, ids.tolist())
+                found[ids] = np.fromiter(map(self.rows.get, keys, repeat(self.unknown)), np.int64)
+        return self.selection.take(self._checked(found), axis=0)
 
     def blocks(self, sentences: Iterable[Any], **size: Any) -> Iterator[Ragged]:
         """Encode sentences as rows, about a batch at a time."""
@@ -117,8 +126,19 @@ class EncodedSentences:
             if number % _RESIDENT_BATCHES == 0:
                 release_pages(ids)
                 release_pages(offsets)
-            span = Span(ids, offsets, self.selection, start, stop, self.tags)
-            yield Batch(span, stop - start, (start / len(ids), stop / len(ids)))
+            yield Batch(self._span(start, stop), stop - start, (start / len(ids), stop / len(ids)))
+
+    def _span(self, start: int, stop: int) -> Span:
+        ids, offsets, tags = self.corpus.ids, self.corpus.offsets, self.tags
+        if not isinstance(ids, PackedIds):
+            return Span(ids, offsets, self.selection, start, stop, tags)
+        sentences = slice(offsets.searchsorted(start, "right") - 1, offsets.searchsorted(stop) + 1)
+        first = max(int(offsets[sentences.start]), start - _CONTEXT_WORDS)
+        last = min(int(offsets[sentences.stop - 1]), stop + _CONTEXT_WORDS)
+        offsets = offsets[sentences] - first
+        offsets[0], offsets[-1] = 0, last - first
+        tags = None if tags is None else Ragged(tags.values, tags.offsets[sentences])
+        return Span(ids[first:last], offsets, self.selection, start - first, stop - first, tags)
 
 
 @dataclass(eq=False)
@@ -186,7 +206,7 @@ def open_sentences(
         raise source.emptiness()
     if (corpus := source.encoded_for(lookup.rows)) is None:
         return StreamedSentences(source, lookup, source.word_count or words, sentences)
-    selection = lookup.selection_for(corpus.keys)
+    selection = lookup.selection_for(corpus)
     if not selection[:, 1].any():
         warnings.warn(
             "no word of the corpus is in the vocabulary, so nothing is trained; "

@@ -45,7 +45,7 @@ cdef class PairEncoder:
 
     cdef Py_ssize_t write(self, Py_ssize_t at, int32_t id, bint delimited) except -1 nogil:
         """Put a word in `text`, after a delimiter if asked; return where it ends."""
-        cdef Py_ssize_t length = self.words.entries[id].length
+        cdef Py_ssize_t length = self.words.entries[id].key.length
         if at + self.gap + length > self.text_room:
             self.text = <uint8_t*>resized(self.text, 2 * (at + self.gap + length))
             self.text_room = 2 * (at + self.gap + length)
@@ -121,7 +121,7 @@ def holds_byte(WordTable words, const int64_t[::1] ids, uint8_t byte):
     cdef Py_ssize_t i
     for i in range(ids.shape[0]):
         view[i] = memchr(words.letters + words.entries[ids[i]].start, byte,
-                         words.entries[ids[i]].length) != NULL
+                         words.entries[ids[i]].key.length) != NULL
     return found
 
 

@@ -6,18 +6,17 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.list cimport PyList_GET_ITEM
 from cpython.long cimport PyLong_AsSsize_t
 from cpython.ref cimport PyObject
-from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_1BYTE_KIND, PyUnicode_KIND
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastembed._native.simd cimport fe_prefetch
+from fastembed.text._encode cimport Key, Slot, WordTable, fetch_slot, key_within, slot_of
 
 import array
 import logging
 
 import numpy as np
-
-from fastembed._arrays import aligned_zeros
 
 logger = logging.getLogger(__name__)
 
@@ -25,42 +24,18 @@ cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT(object)
 
 cdef enum:
-    MEMO_BITS = 18
-    MEMO_LETTERS = 11
-    BATCH = 64  # tokens whose cache misses overlap
-    AHEAD = 16
-    SENTENCES_AHEAD = 4
-
-cdef bytes MASKS = bytes(12) + b"\xff" * MEMO_LETTERS
-cdef const uint8_t* LAST_BYTES = MASKS  # the twelve bytes from n keep the last n of twelve
+    BATCH = 128  # tokens whose cache misses overlap
+    AHEAD = 24
+    SENTENCES_AHEAD = 3
+    LONGEST_PLAIN = 1024
+    LONG_PASS = 65_536  # tokens, after which a table of a vocabulary's words repays its making
+    MOST_REMEMBERED = 262_143  # of those words
 
 
-# A short string and its id. Finding it here reads one cache line, where a dict reads several.
-cdef struct Memo:
-    uint64_t last  # eight letters
-    uint32_t first  # the length plus one, and any earlier letters; 0 in an empty place
-    int32_t id
-
-
-cdef inline Memo* place_of(Memo* memos, token, Memo* key) noexcept:
-    """Fill `key`, and return where it belongs; NULL if the token can have no memo."""
-    if not (type(token) is str and PyUnicode_IS_COMPACT(token)):
-        return NULL
-    cdef Py_ssize_t length = len(<str>token)
-    if length > MEMO_LETTERS or PyUnicode_KIND(token) != PyUnicode_1BYTE_KIND:
-        return NULL
-    # A loop over the letters would mispredict its end. They follow the object's own header, so
-    # twelve bytes can always be read back from the last, and the header masked out.
-    cdef const uint8_t* end = PyUnicode_1BYTE_DATA(token) + length
-    cdef Memo mask
-    memcpy(&key.first, end - 12, 4)
-    memcpy(&key.last, end - 8, 8)
-    memcpy(&mask.first, LAST_BYTES + length, 4)
-    memcpy(&mask.last, LAST_BYTES + length + 4, 8)
-    key.first = key.first & mask.first | <uint32_t>(length + 1) * 0x01010101u & ~mask.first
-    key.last &= mask.last
-    cdef uint64_t code = (key.last ^ key.last >> 32) + key.first
-    return memos + (code * 0x9E3779B97F4A7C15ULL >> 64 - MEMO_BITS)
+cdef inline bint is_plain(token) noexcept:
+    """Whether it equals another such token only if their letters have the same bytes."""
+    return (type(token) is str and PyUnicode_IS_COMPACT(token)
+            and PyUnicode_GET_LENGTH(token) <= LONGEST_PLAIN)
 
 
 cdef inline void fetch_token(list tokens, Py_ssize_t at) noexcept:
@@ -73,6 +48,17 @@ cdef inline void fetch_start(sentence) noexcept:
     cdef Py_ssize_t at
     for at in range(min(len(<list>sentence), AHEAD) if type(sentence) is list else 0):
         fetch_token(<list>sentence, at)
+
+
+cdef inline void fetch_sentences(list sentences, Py_ssize_t at) noexcept:
+    """Each fetch needs the one that was begun some turns before: a list, its items, the tokens."""
+    cdef PyObject* later = PyList_GET_ITEM(sentences, at + 2 * SENTENCES_AHEAD)
+    fe_prefetch(PyList_GET_ITEM(sentences, at + 3 * SENTENCES_AHEAD))
+    cdef int line
+    if type(<object>later) is list:
+        for line in range(4):
+            fe_prefetch(<char*>PySequence_Fast_ITEMS(<object>later) + 64 * line)
+    fetch_start(<object>PyList_GET_ITEM(sentences, at + SENTENCES_AHEAD))
 
 
 def has_spaces(token):
@@ -88,14 +74,14 @@ cdef class SentenceEncoder:
 
     cdef object sentences
     cdef list listed  # the same sentences if they are a list, in which we can look ahead
-    cdef dict index
+    cdef dict index  # None while the table has every key
+    cdef WordTable table  # plain tokens, found in one cache line where a dict reads several
+    cdef array.array numbers  # the ids of the table's words
     cdef Py_ssize_t unknown
     cdef bint has_warned
     cdef bint has_words  # unless every sentence so far was one token with spaces
     cdef object lone_text
     cdef array.array tally
-    cdef object memo_memory
-    cdef Memo* memos  # made once the pass proves long
     cdef Py_ssize_t word_count
     cdef list batch
     cdef Py_ssize_t batch_sentences[BATCH]
@@ -105,9 +91,9 @@ cdef class SentenceEncoder:
     def __init__(self, sentences, vocabulary=None, Py_ssize_t unknown=-1):
         self.sentences = iter(sentences)
         self.listed = sentences if type(sentences) is list else []
-        self.index = {} if vocabulary is None else vocabulary
-        self.unknown = unknown
-        self.tally = array.array("q")
+        self.index, self.unknown = vocabulary, unknown
+        self.table = WordTable() if vocabulary is None else None
+        self.tally, self.numbers = array.array("q"), array.array("i")
         self.keys, self.batch = [], [None] * BATCH
 
     def counts(self):
@@ -118,7 +104,7 @@ cdef class SentenceEncoder:
         self.keys = [self.keys[id] for id in ids]
         self.tally = array.array("q", [self.tally[id] for id in ids])
         self.index = dict(zip(self.keys, range(len(ids))))
-        self.memos = NULL
+        self.table, self.numbers = WordTable(), array.array("i")
 
     def read(self, array.array ids, array.array ends, Py_ssize_t words):
         """Append whole sentences until `words` words have come; return whether more may follow.
@@ -133,8 +119,10 @@ cdef class SentenceEncoder:
             tokens = sentence if type(sentence) is list else self.as_list(sentence)
             if not self.has_words and tokens:
                 self.note_lone_text(tokens)
-            at = self.sentence_count + SENTENCES_AHEAD
-            fetch_start(self.listed[at] if at < len(self.listed) else tokens)
+            if self.sentence_count + 3 * SENTENCES_AHEAD < len(self.listed):
+                fetch_sentences(self.listed, self.sentence_count)
+            else:
+                fetch_start(tokens)
             for at, token in enumerate(tokens):
                 fetch_token(tokens, at + AHEAD)
                 self.batch[waiting], self.batch_sentences[waiting] = token, self.sentence_count
@@ -159,31 +147,49 @@ cdef class SentenceEncoder:
 
     cdef encode_batch(self, Py_ssize_t count, array.array ids):
         cdef Py_ssize_t i, start = len(ids)
-        cdef Memo keys[BATCH]
-        cdef Memo* places[BATCH]
-        cdef Memo* memo
+        cdef Key keys[BATCH]
+        cdef size_t homes[BATCH]
+        cdef const uint8_t* letters[BATCH]
+        cdef int32_t places[BATCH]  # in the table, or -1 if the id is found already
+        cdef Slot* slot
+        cdef PyObject* token
+        cdef int kind
         self.word_count += count
-        if not self.memos and self.word_count >> MEMO_BITS:
-            self.memo_memory = aligned_zeros((sizeof(Memo) << MEMO_BITS,), np.uint8)
-            self.memos = <Memo*><size_t>self.memo_memory.ctypes.data
-        for i in range(count):
-            places[i] = place_of(self.memos, self.batch[i], keys + i) if self.memos else NULL
-            fe_prefetch(places[i])
-        for i in range(count):
-            memo = places[i]
-            if memo and memo.last == keys[i].last and memo.first == keys[i].first:
-                keys[i].id = memo.id
-                continue
-            keys[i].id = <int32_t>self.id_of(self.batch[i], self.batch_sentences[i])
-            if memo:
-                memo[0] = keys[i]
+        if self.table is None and self.word_count >= LONG_PASS:
+            self.table = WordTable()
+        cdef WordTable table = self.table
         array.resize_smart(ids, start + count)
+        cdef int* found = ids.data.as_ints + start
         for i in range(count):
-            ids.data.as_ints[start + i] = keys[i].id
+            token, letters[i] = PyList_GET_ITEM(self.batch, i), NULL
+            if table is not None and is_plain(<object>token):
+                letters[i] = <const uint8_t*>PyUnicode_DATA(<object>token)
+                kind = PyUnicode_KIND(<object>token)  # the bytes in each letter
+                keys[i] = key_within(letters[i], kind * PyUnicode_GET_LENGTH(<object>token), kind)
+                homes[i] = fetch_slot(table, keys[i])
+        for i in range(count):
+            slot = slot_of(table, keys[i], homes[i], letters[i]) if letters[i] else NULL
+            if slot and slot.tag:
+                found[i] = places[i] = slot.id
+                continue
+            places[i] = -1
+            if slot and self.index is None:
+                found[i] = <int>self.add_key(self.batch[i])
+            else:
+                found[i] = <int>self.id_of(self.batch[i], self.batch_sentences[i])
+            if slot and (self.unknown < 0 or table.size < MOST_REMEMBERED):
+                array.resize_smart(self.numbers, table.size + 1)
+                self.numbers.data.as_ints[table.size] = found[i]
+                table.insert(slot, keys[i], letters[i], 0)
+        for i in range(0 if self.index is None else count):  # with no index, places are ids
+            if places[i] >= 0:
+                found[i] = self.numbers.data.as_ints[places[i]]
         PyErr_CheckSignals()
 
     cdef Py_ssize_t id_of(self, token, Py_ssize_t sentence) except? -1:
         cdef PyObject* found
+        if self.index is None:
+            self.index = dict(zip(self.keys, range(len(self.keys))))
         try:
             found = PyDict_GetItemWithError(self.index, token)
         except TypeError as error:
@@ -196,9 +202,10 @@ cdef class SentenceEncoder:
         return self.unknown if self.unknown >= 0 else self.add_key(token)
 
     cdef Py_ssize_t add_key(self, key) except -1:
-        if isinstance(key, (np.integer, np.character)):
+        if type(key) is not str and isinstance(key, (np.integer, np.character)):
             key = key.item()
-        self.index[key] = len(self.keys)
+        if self.index is not None:
+            self.index[key] = len(self.keys)
         self.keys.append(key)
         self.tally.append(0)
         return len(self.keys) - 1

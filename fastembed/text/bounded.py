@@ -9,7 +9,7 @@ from fastembed._progress import word_progress
 from fastembed._spool import Budget
 from fastembed.text._encode import WordTable
 from fastembed.text._sentences import BoundedCounter, SentenceEncoder
-from fastembed.text.corpus import Corpus, file_pieces, joined, split_blocks, stream_blocks
+from fastembed.text.corpus import Corpus, encode_files, split_blocks, stream_blocks
 from fastembed.text.documents import TagCollector
 from fastembed.text.fingerprint import Fingerprinter
 from fastembed.text.readers import LineSentence
@@ -58,5 +58,4 @@ def encode_known(reader: LineSentence, keys: list[Any], workers: int, budget: Bu
     words = WordTable()
     words.encode([key for key in keys if isinstance(key, str)])
     words.close(words.add("\n"))
-    sentences = joined(file_pieces(reader, words, workers), budget)
-    return Corpus(words, words.counts(), *sentences)
+    return encode_files(reader, workers, budget, True, words)

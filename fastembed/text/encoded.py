@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._arrays import Ragged, release_pages, row_slices, spans_of
+from fastembed._arrays import release_pages, row_slices
 from fastembed._files import File, is_plain_file, local_path
 from fastembed._spool import DEFAULT_MEMORY, Budget, Folder
 from fastembed._threads import thread_count
 from fastembed.formats import native
 from fastembed.formats.fields import Array, Keys, Record
 from fastembed.formats.saveable import Saveable
-from fastembed.text.corpus import BATCH_WORDS, Corpus, encode_any
+from fastembed.text.corpus import Corpus, encode_any
 from fastembed.text.unsplit import refuse_table
 
 
@@ -51,17 +51,14 @@ class EncodedCorpus(Saveable):
         return len(self._corpus.offsets) - 1
 
     def __iter__(self) -> Iterator[list[Any]]:
-        corpus, keys = self._corpus, list(self._corpus.keys)
-        for first, last in spans_of(corpus.offsets, BATCH_WORDS):
-            offsets = corpus.offsets[first : last + 1]
-            for ids in Ragged(corpus.ids[offsets[0] : offsets[-1]], offsets - offsets[0]).split():
-                yield [keys[id] for id in ids]
+        return self._corpus.decoded()
 
     def _finish_loading(self) -> None:
         corpus = self._corpus
         keys, ids, offsets, counts = corpus.keys, corpus.ids, corpus.offsets, corpus.counts
         if not (
-            (ids.dtype, offsets.dtype, counts.dtype) == (np.int32, np.int64, np.int64)
+            isinstance(ids, np.ndarray)
+            and (ids.dtype, offsets.dtype, counts.dtype) == (np.int32, np.int64, np.int64)
             and ids.ndim == offsets.ndim == 1
             and counts.shape == (len(set(keys)),) == (len(keys),)
             and offsets[:1].tolist() + offsets[-1:].tolist() == [0, len(ids)]

@@ -8,12 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import release_pages, spans_of
 from fastembed.text._fingerprint import sentence_hashes
 from fastembed.text.corpus import Corpus
 from fastembed.text.documents import Tags
-
-_SPAN_WORDS = 2**22
 
 
 class Fingerprinter:
@@ -40,9 +37,8 @@ class Fingerprinter:
 
 def fingerprint_of(corpus: Corpus) -> int:
     sums = Fingerprinter(corpus.tags is not None)
-    for first, last in spans_of(corpus.offsets, _SPAN_WORDS):
-        sums.add(corpus.ids, corpus.offsets[first : last + 1], () if first else corpus.keys)
-        release_pages(corpus.ids)
+    for number, run in enumerate(corpus.runs()):
+        sums.add(*run, () if number else corpus.keys)
     return sums.total(corpus.tags)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import Ragged
 from fastembed._files import is_device, is_local, is_path, local_path, name_of
 from fastembed._spool import Budget
 from fastembed.text._sentences import BoundedCounter
@@ -59,7 +58,7 @@ class Source:
             return self.sentences._corpus
         origin = origin_of(self.sentences)
         if self._cache or _is_read_once(origin) or iterates_as(origin, LineSentence):
-            return encode_any(self.sentences, self._workers, self._budget)
+            return encode_any(self.sentences, self._workers, self._budget, packs=True)
         return None
 
     def open_pass(self) -> tuple[Iterable[Any], TagCollector | None]:
@@ -88,7 +87,8 @@ class Source:
             bounded = None
             if max_vocab_size is not None:
                 counter = BoundedCounter(max_vocab_size)
-                counter.add(corpus.ids, corpus.offsets, len(corpus.keys))
+                for run in corpus.runs():
+                    counter.add(*run, len(corpus.keys))
                 bounded = counter.counts[: len(corpus.keys)]
             return WordCounts(
                 corpus.keys, corpus.counts, len(corpus.offsets) - 1, bounded, corpus.tags
@@ -125,8 +125,7 @@ class Source:
         """Return the sentences of a corpus that is encoded."""
         corpus = self.encoded
         assert corpus is not None
-        keys = list(corpus.keys)
-        texts = [[keys[id] for id in ids] for ids in Ragged(corpus.ids, corpus.offsets).split()]
+        texts = list(corpus.decoded())
         if (tags := corpus.tags) is None:
             return texts
         tag_lists = ([tags.keys[at] for at in places] for places in tags.lists.split())
@@ -165,12 +164,12 @@ class DocumentSource(Source):
                 documents._corpus, tags=numbered_tags(np.diff(documents._corpus.offsets))
             )
         if iterates_as(documents, TaggedLineDocument):
-            corpus = encode_files(documents, self._workers, self._budget)
+            corpus = encode_files(documents, self._workers, self._budget, packs=True)
             return replace(corpus, tags=documents._all_tags(np.diff(corpus.offsets)))
         if not (self._cache or _is_read_once(documents)):
             return None
         words, collector = self.open_pass()
-        return replace(encode_sentences(words, self._budget), tags=collector.take())
+        return replace(encode_sentences(words, self._budget, packs=True), tags=collector.take())
 
     def open_pass(self) -> tuple[Iterable[Any], TagCollector]:
         return (collector := TagCollector()).words_of(self.sentences), collector

@@ -4,16 +4,20 @@ import io
 import lzma
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastembed import Word2Vec, _files
+from fastembed import Doc2Vec, Word2Vec, _files
+from fastembed._spool import Spool
 from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
+from fastembed.tasks.sentences import Lookup
+from fastembed.text import packed
+from fastembed.text._encode import Tokenizer, WordTable
 from fastembed.text.corpus import BATCH_WORDS, batch_bounds, encode_files, encode_sentences
 
 TEXT = st.text(st.sampled_from("ab \n\r\t\xa0é\u2028😀x,"), max_size=80) | st.text(max_size=40)
@@ -127,5 +131,59 @@ def test_chunks_cover_the_corpus_in_workable_sizes(lengths):
 @given(st.lists(st.text("a\0é日", max_size=13) | st.integers(0, 2), min_size=1, max_size=60))
 def test_a_long_pass_keeps_similar_keys_apart(keys):
     stems = ["x" * 8 + "abc", "y" + "x" * 7 + "abc", "", "\0", "a", "\0a", "a\0"]
-    sentences = [["the"] * 2**18, keys + stems, (keys + stems)[::-1]]
-    assert list(EncodedCorpus(sentences)) == sentences
+    stems += ["ab", "\u6261", "ab\1\0", "\U00016261", "ab" * 8, "\u6261" * 8]  # the same bytes
+    sentences = [stems + keys, (keys + stems)[::-1], ["y" * 2000, np.str_("ab"), "y" * 2000]]
+    encoded = EncodedCorpus(sentences)
+    assert list(encoded) == sentences
+    assert encoded._corpus.keys == list(dict.fromkeys(chain(*sentences)))
+    rows = {key: row for row, key in enumerate(dict.fromkeys(keys + stems[::2]))}
+    lookup = Lookup.of(rows, np.ones(len(rows)))
+    *_, found = lookup.blocks([["the"] * 2**16, *sentences])
+    assert found.split() == [[rows.get(key, len(rows)) for key in each] for each in sentences]
+
+
+@given(st.lists(st.lists(st.sampled_from([0, 7, 2**16 - 1, 2**16, 2**31 - 1]))), st.data())
+def test_packed_ids_give_any_slice(monkeypatch, pieces, data):
+    monkeypatch.setattr(packed, "_RUN_IDS", 7)
+    ids = packed.PackedIds(Spool(1, data.draw(st.sampled_from([40, 2**20])), None))
+    for piece in pieces:
+        ids.append(np.array(piece, np.int32))
+    whole, bound = list(chain(*pieces)), st.none() | st.integers(0, len(ids) + 1)
+    words = slice(data.draw(bound), data.draw(bound))
+    assert (len(ids), ids[words].tolist()) == (len(whole), whole[words])
+    assert ids.nbytes <= 4 * len(whole)
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, Doc2Vec])
+def test_packed_ids_take_half_the_memory_and_train_the_same(kind, tmp_path):
+    """The long line is cut into batches, and its last words have ids of over two bytes."""
+    common = np.random.default_rng(0).zipf(1.5, 300_000) % 1000
+    words = list(map(str, [*common[:9000], *range(70_000), *common[9000:], *[69_999] * 50]))
+    lines = [words[:10], [], words[10:-60], words[-60:]]
+    (path := tmp_path / "corpus.txt").write_text("\n".join(map(" ".join, lines)))
+    options = {"vector_size": 4, "epochs": 1, "workers": 1, "negative": 1, "cache_corpus": True}
+    plain = EncodedCorpus(LineSentence(path, None, keep_empty=kind is Doc2Vec))
+    ours, expected = kind(corpus_file=path, **options), kind(plain, **options)
+    assert ours._source.encoded.ids.nbytes < 0.53 * plain._corpus.ids.nbytes
+    assert ours.wv.index_to_key == expected.wv.index_to_key
+    assert "69999" in ours.wv
+    np.testing.assert_array_equal(ours.wv.vectors, expected.wv.vectors)
+    assert ours._source.fingerprint() == expected._source.fingerprint()
+
+
+def test_threads_leave_only_new_words_to_merge():
+    tokenizer, words = Tokenizer(" "), WordTable()
+    words.absorb(*tokenizer.split(b"a incomprehensible cat")[:2])
+    known = words.chosen(np.arange(2, dtype=np.int32))
+    table, ids, _ = tokenizer.split(b"dog a cat incomprehensible a", known)
+    assert list(table) == ["dog", "cat"]
+    words.absorb(table, ids)
+    assert (ids.tolist(), words.counts().tolist()) == ([3, 0, 2, 1, 0], [3, 2, 2, 1])
+
+
+@given(TEXT, st.integers(490, 513))
+def test_words_are_whole_across_the_stretches_of_a_scan(text, padding):
+    text = "z" * padding + text.replace("\0", "").replace("\r", "") + "\n"
+    assert list(LineSentence(io.StringIO(text))) == [
+        *filter(None, map(str.split, text.split("\n")))
+    ]

@@ -51,7 +51,7 @@ def test_ids_on_disk_or_encoded_beforehand_train_the_same(kind, file, tmp_path, 
     monkeypatch.setattr(_spool, "_LEAST_MEMORY", 1)
     (folder := tmp_path / "temp").mkdir()
     spilled = trained(kind, file, memory_limit=60_000, temp_dir=folder, cache_corpus=True)
-    assert isinstance(spilled._source.encoded.ids, np.memmap)
+    assert spilled._source.encoded.ids._spool.is_on_disk
     assert_allclose(spilled.wv.vectors, usual.wv.vectors, atol=1e-4 * (kind is GloVe))
     assert not os.listdir(folder)
 

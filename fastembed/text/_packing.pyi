@@ -1,0 +1,6 @@
+from array import array
+
+import numpy as np
+
+def pack(ids: np.ndarray) -> np.ndarray: ...
+def unpack(packed: np.ndarray, firsts: array[int], places: array[int]) -> np.ndarray: ...
