@@ -60,7 +60,8 @@ def entry_of(name: str, thing: Any, described: set[type]) -> str:
 
 
 def page() -> str:
-    places: dict[Any, tuple[str, str]] = {}
+    root = import_module("fastembed")
+    places = {getattr(root, name): ("fastembed", name) for name in ("train", "report", "Report")}
     for path in (f"fastembed.{name}" for name in MODULES.split()):
         module = import_module(path)
         own = [k for k, v in vars(module).items() if getattr(v, "__module__", "") == path]

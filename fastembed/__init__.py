@@ -22,7 +22,9 @@ from fastembed import (
     utils,
 )
 from fastembed._native.simd import simd_level
+from fastembed._train import train
 from fastembed._version import __version__
+from fastembed.analysis.reports import Report, report
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
@@ -40,6 +42,7 @@ __all__ = [
     "GloVe",
     "KeyedVectors",
     "Phrases",
+    "Report",
     "Word2Vec",
     "__version__",
     "analysis",
@@ -51,11 +54,13 @@ __all__ = [
     "models",
     "parsing",
     "presets",
+    "report",
     "scripts",
     "senses",
     "simd_level",
     "similarities",
     "test",
+    "train",
     "utils",
 ]
 

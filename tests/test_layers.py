@@ -24,6 +24,7 @@ LAYERS = [
     "analysis",
     "models",
     "senses hypernyms distributed",
+    "_train",
     "cli alias",
     "__init__ __main__",
 ]

@@ -106,9 +106,10 @@ class WordMeans(Saveable):
         if self.lowercase is not None:
             rule["lowercase"] = self.lowercase
         if self.tokenize is not None:
-            rule |= {"tokenize": self.tokenize, "separators": None}
+            rule |= {"tokenize": self.tokenize, "separators": None, "tokenizer": None}
         lowercase, tokenize = bool(rule.get("lowercase")), bool(rule.get("tokenize"))
-        return encode_texts(texts, lowercase, tokenize, rule.get("separators"))
+        tokenizer = self.wv.own_tokenizer() if rule.get("tokenizer") else None
+        return encode_texts(texts, lowercase, tokenize, rule.get("separators"), tokenizer)
 
     def _fit(self, corpus: Corpus) -> None:
         texts, weights, unseen = len(corpus.offsets) - 1, {}, 1.0

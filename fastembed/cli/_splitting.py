@@ -1,13 +1,9 @@
 """How a text becomes words. Vectors remember the rule, and the commands apply it to new text."""
 
 import argparse
-import io
-from collections.abc import Mapping
 from typing import Any
 
-from fastembed.text.readers import LineSentence
-from fastembed.text.splitting import punctuation, punctuation_in
-from fastembed.vectors.keyed import KeyedVectors
+from fastembed.text.splitting import punctuation_in
 
 _FLAGS = ("lowercase", "tokenize", "separators")
 
@@ -21,11 +17,6 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def rule_of(options: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(options, name) for name in _FLAGS}
-
-
-def reader_arguments(rule: Mapping[str, Any]) -> dict[str, Any]:
-    separators = punctuation() if rule.get("tokenize") else rule.get("separators")
-    return {"separators": separators, "lowercase": bool(rule.get("lowercase"))}
 
 
 def follow(options: argparse.Namespace, model: Any) -> None:
@@ -50,16 +41,3 @@ def _shown_by(keys: list[Any]) -> dict[str, Any]:
     if not any(map(str.isalpha, letters)):  # these are ids, and a part of one is another id
         return {}
     return {"lowercase": letters == letters.lower(), "tokenize": not punctuation_in(letters)}
-
-
-def words_of(text: str, rule: Mapping[str, Any]) -> list[str]:
-    lines = LineSentence(io.StringIO(text), None, **reader_arguments(rule))
-    return [word for line in lines for word in line]
-
-
-def as_trained(wv: KeyedVectors, word: str) -> str:
-    """Return a typed word as training would have read it, unless it is a key as it stands."""
-    if not wv.text_splitting or wv.find_row(word) is not None:
-        return word
-    words = words_of(word, wv.text_splitting)
-    return words[0] if len(words) == 1 else word

@@ -1,18 +1,17 @@
 """Reading sentences and documents, for the commands."""
 
 import argparse
-import os
 import re
 import sys
 from typing import Any
 
-from fastembed._files import File, local_path
-from fastembed.cli import _splitting
+from fastembed._files import File
 from fastembed.formats.links import read_words
-from fastembed.text.documents import TaggedFolder, TaggedJsonLines, TaggedLineDocument
+from fastembed.text.documents import TaggedLineDocument
+from fastembed.text.intake import open_documents
 from fastembed.text.readers import LineSentence
-from fastembed.text.records import files_of, holds_records
-from fastembed.text.splitting import WHITESPACE
+from fastembed.text.records import files_of
+from fastembed.text.splitting import WHITESPACE, reader_arguments
 
 CORPUS_HELP = "a sentence on each line, or a table: a file, a folder, a quoted pattern, or -"
 
@@ -63,13 +62,7 @@ def sentences(path: str, options: argparse.Namespace, keep_empty: bool = False) 
 
 
 def documents(path: str, options: argparse.Namespace) -> TaggedLineDocument:
-    """A document is a line or a record. In a folder of plain texts, it is a whole file."""
-    field, how = options.text_field, _reading(options)
-    if tag_field := getattr(options, "tag_field", None):
-        return TaggedJsonLines(input_file(path), field or "text", tag_field, **how)
-    if os.path.isdir(local_path(path)) and not (field or any(map(holds_records, inputs(path)))):
-        return TaggedFolder(path, **how)
-    return TaggedLineDocument(input_file(path), text_field=field, **how)
+    return open_documents(input_file(path), options.text_field, None, **_reading(options))
 
 
 def report_unknown(unknown: int, total: int) -> None:
@@ -90,4 +83,4 @@ class _WordList(LineSentence):
 
 def _reading(options: argparse.Namespace) -> dict[str, Any]:
     decoding = {"encoding": options.encoding, "unicode_errors": options.unicode_errors}
-    return _splitting.reader_arguments(vars(options)) | decoding
+    return reader_arguments(vars(options)) | decoding

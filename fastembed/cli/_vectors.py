@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from fastembed import _files
-from fastembed.cli import _splitting
 from fastembed.cli._outputs import FORMATS
 from fastembed.formats import fasttext, native, word2vec
 from fastembed.formats.archives import open_member
@@ -96,7 +95,7 @@ def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
 
 def find_key(wv: KeyedVectors, word: str, expected: str = "in the vocabulary") -> Any:
     """Return the key that a typed word stands for, which may be an int or bytes."""
-    word = _splitting.as_trained(wv, word)
+    word = wv.as_trained(word)
     forms: list[Any] = [word, os.fsencode(word)]
     with suppress(ValueError):
         forms.append(int(word))

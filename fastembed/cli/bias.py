@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fastembed.analysis.bias_report import write_bias_report
-from fastembed.cli import _outputs, _splitting, _vectors
+from fastembed.cli import _outputs, _vectors
 from fastembed.formats.links import read_word_sets, read_words
 
 
@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> None:
         _outputs.check_keys(wv.index_to_key, _outputs.format_of(options.debiased))
 
     def spelt(words: Iterable[str]) -> list[str]:
-        return [_splitting.as_trained(wv, word) for word in words]
+        return [wv.as_trained(word) for word in words]
 
     def sets_in(path: str) -> list[list[str]]:
         return list(map(spelt, read_word_sets(path)))

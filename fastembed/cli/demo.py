@@ -12,9 +12,7 @@ from pathlib import Path
 from fastembed._native.simd import simd_level
 from fastembed._threads import thread_count
 from fastembed.cli import _vectors
-from fastembed.cli.train import train_and_report
-from fastembed.text.readers import LineSentence
-from fastembed.text.splitting import punctuation
+from fastembed.cli.train import train_and_time
 
 _SHOWN = 6
 _DOCSTRING_WORDS = ("matrix", "integer", "error", "directory", "gaussian", "socket")
@@ -29,16 +27,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     subject = options.corpus or "the docstrings of Python, NumPy and SciPy"
-    reader = LineSentence(
-        options.corpus or io.StringIO("\n".join(_docstrings())),
-        None,
-        separators=punctuation(),
-        encoding=options.encoding,
-        unicode_errors=options.unicode_errors,
-        lowercase=True,
-    )
+    corpus = options.corpus or io.StringIO("\n".join(_docstrings()))
+    decoding = {"encoding": options.encoding, "unicode_errors": options.unicode_errors}
     print(f"Skip-gram on {subject} ({thread_count(-1)} threads, {simd_level()})", flush=True)
-    wv = train_and_report(reader, sys.stdout, sg=1, workers=-1).wv
+    wv = train_and_time(corpus, sys.stdout, sg=1, **decoding).wv
     words = [
         word for word in (_EVERYDAY_WORDS if options.corpus else _DOCSTRING_WORDS) if word in wv
     ]

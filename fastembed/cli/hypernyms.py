@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from fastembed._files import open_to_write, suffix_of
-from fastembed.cli import _outputs, _splitting, _texts, _vectors
+from fastembed.cli import _outputs, _texts, _vectors
 from fastembed.formats import native
 from fastembed.hypernyms import HearstModel, Projection, count_hearst_pairs
 from fastembed.hypernyms.hearst import METHODS
@@ -70,7 +70,7 @@ def _predict(options: argparse.Namespace) -> None:
         raise ValueError(f"--method is for patterns, and {path} is a projection; leave it out")
     else:
         projection = Projection.load(path)
-        hits = projection.predict(_splitting.as_trained(projection.wv, options.word), options.topn)
+        hits = projection.predict(projection.wv.as_trained(options.word), options.topn)
     _vectors.print_neighbours(hits)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from fastembed import _checks
 from fastembed._files import open_to_write
 from fastembed.analysis import plots
-from fastembed.cli import _outputs, _splitting, _vectors
+from fastembed.cli import _outputs, _vectors
 from fastembed.formats.links import read_links, read_words
 from fastembed.models import Doc2Vec, FastText, GloVe, Word2Vec
 from fastembed.models.poincare import PoincareModel
@@ -61,7 +61,7 @@ def _draw(model: Any, kind: str, options: argparse.Namespace, ax: Any) -> Any:
         return plots.plot_analogies(wv, options.pairs, ax)
 
     def key_of(typed: str) -> Any:
-        typed = _splitting.as_trained(wv, typed)
+        typed = wv.as_trained(typed)
         return int(typed) if typed.isdecimal() and wv.find_row(typed) is None else typed
 
     typed = [

@@ -7,6 +7,7 @@ from typing import Any
 from fastembed.analysis.means import WordMeans
 from fastembed.cli import _splitting, _vectors
 from fastembed.models.doc2vec import Doc2Vec
+from fastembed.text.splitting import words_of
 from fastembed.vectors.search import unit
 
 
@@ -37,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(f"{options.vectors} holds a hierarchy; use `fastembed poincare show`")
     if options.text:
         _splitting.follow(options, loaded)
-    texts = [_splitting.words_of(text, vars(options)) for text in options.text]
+    texts = [words_of(text, vars(options)) for text in options.text]
     if not all(any(word in wv for word in words) for words in texts):
         raise ValueError("no word of the text is in the vocabulary; try --lowercase or --tokenize")
     if model:

@@ -1,42 +1,38 @@
-"""Train word or document vectors on text."""
+"""Train word or document vectors on text, or item vectors on baskets."""
 
 import argparse
 import inspect
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from fastembed import _checks, presets
+from fastembed._train import model_name, train
+from fastembed.analysis.reports import report
 from fastembed.cli import _outputs, _runs, _splitting, _texts, _vectors
-from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
-from fastembed.distributed import ClusterCorpus
+from fastembed.counts import ppmi, svd
 from fastembed.models.callbacks import CallbackAny2Vec
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import OUTPUTS, GloVe
-from fastembed.models.word2vec import Word2Vec
-from fastembed.senses import MSSG, NPMSSG
-from fastembed.text.encoded import open_if_encoded
-from fastembed.text.readers import LineSentence
+from fastembed.senses import NPMSSG
 from fastembed.training.checkpoints import saving_on_signals
 from fastembed.vectors.keyed import KeyedVectors
 
-_MODELS: dict[str, Any] = {
-    "cbow": Word2Vec,
-    "skipgram": Word2Vec,
-    "fasttext": FastText,
-    "doc2vec": Doc2Vec,
-    "glove": GloVe,
-    "mssg": MSSG,
-    "npmssg": NPMSSG,
-}
+
+def _window(text: str) -> int | str:
+    if text != "basket" and not text.removeprefix("-").isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number or 'basket', not {text!r}")
+    return text if text == "basket" else int(text)
+
+
 _FIELDS = {"text_field", "tag_field"}
-_NUMBERS: dict[str, tuple[type, str]] = {
+_NUMBERS: dict[str, tuple[Callable[[str], Any], str]] = {
     "vector_size": (int, "values in a vector"),
-    "window": (int, "how far context reaches on each side"),
+    "window": (_window, "how far context reaches on each side, or 'basket'"),
     "epochs": (int, "passes over the corpus"),
     "alpha": (float, "learning rate at the start"),
     "min_alpha": (float, "learning rate at the end"),
@@ -108,9 +104,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     model.add_argument(
         "--model", choices=_FLAGS_OF, help="cbow and skipgram are the same as --sg 0 and 1"
     )
-    best = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in presets.BEST.items())
+    best = _as_flags(presets.BEST)
     text = f"slower and better: --model fasttext {best}; any flag that you give overrides it"
-    model.add_argument("--preset", choices=["best"], help=text)
+    model.add_argument("--preset", choices=presets.BY_NAME, help=text)
     defaults = _defaults(ppmi, svd, GloVe, Doc2Vec, FastText)
     defaults |= {"workers": -1, "epochs": "5, or 10 for doc2vec", "dm_mean": 1}
     for name, (kind, text) in _NUMBERS.items():
@@ -129,8 +125,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
     _texts.add_text_field(parser)
     documents.add_argument(
-        "--tag-field", help="the JSON field with a tag or tags (default: number them)"
+        "--tag-field", help="the column or field with a tag or tags (default: number them)"
     )
+    baskets = parser.add_argument_group(
+        "baskets",
+        "For a table with a row for each item in each basket. The window is then the whole basket; "
+        "a number for --window keeps the rows' order. Other defaults: "
+        + _as_flags(presets.BASKETS),
+    )
+    baskets.add_argument("--basket-field", help="the column with the basket, session or user")
+    baskets.add_argument("--item-field", help="the column with the item")
     senses = parser.add_argument_group(
         "senses", "For --model mssg and npmssg, which are skip-gram."
     )
@@ -155,6 +159,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _runs.add_flags(large)
 
 
+def _as_flags(settings: Mapping[str, Any]) -> str:
+    return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
+
+
 def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> None:
     how.setdefault("metavar", "0|1")
     flag = "--" + name.replace("_", "-")
@@ -162,57 +170,37 @@ def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> 
 
 
 def run(options: argparse.Namespace) -> None:
-    name = options.model or ("fasttext" if options.preset else "cbow")
+    name = model_name(options.model, options.preset)
     settings = _settings(name, options)
     # With the preset alone, .bin stays word2vec's format.
     is_fasttext = name == "fasttext" and bool(options.model or options.format)
     layout = _outputs.format_of(options.output, options.format, is_fasttext)
-    reader: Any = (_texts.documents if name == "doc2vec" else _texts.sentences)(
-        options.corpus, options
-    )
     settings |= _runs.checked_settings(options, [options.output], _texts.inputs(options.corpus))
-    rule: dict[str, Any] | None = _splitting.rule_of(options)
-    if (encoded := open_if_encoded(options.corpus)) is not None:
-        if any(_splitting.rule_of(options).values()) or options.text_field or options.tag_field:
-            raise ValueError(
-                f"{options.corpus} is split into words already; give that flag to encode"
-            )
-        reader, rule = encoded, getattr(encoded, "text_splitting", None)
-    if name == "svd":
-        if options.scheduler or options.processes:
-            raise ValueError("--model svd runs on one machine; leave out the cluster")
-        wv = _reduce_counts(reader, settings, layout)
-        wv.text_splitting = rule
-        return _outputs.keep(wv, wv, options.output, layout)
-    settings["callbacks"] = [_Preparation(rule, layout)]
-    with _on_cluster(reader, options) as corpus, saving_on_signals():
-        model = train_and_report(corpus, None, _MODELS[name], **settings)
+    settings |= _splitting.rule_of(options) | {"callbacks": [_KeyCheck(layout)]}
+    settings |= {x: vars(options)[x] for x in ("model", "preset", "encoding", "unicode_errors")}
+    with _cluster(options) as client, saving_on_signals():
+        model = train_and_time(options.corpus, sys.stderr, client=client, **settings)
     units = model.dv if isinstance(model, Doc2Vec) else getattr(model, "sv", model.wv)
-    model.wv.text_splitting = rule  # again, since a finished run that is resumed calls nothing
     _outputs.keep(model, units, options.output, layout)
+    if name != "svd" or options.max_vocab_size is None:  # else the corpus's size is unknown
+        print(report(model), file=sys.stderr)
 
 
-class _Preparation(CallbackAny2Vec):
-    """Once the keys are known, refuse any that the output cannot hold, before they are trained.
+class _KeyCheck(CallbackAny2Vec):
+    """Once the keys are known, refuse any that the output cannot hold, before they are trained."""
 
-    The rule is set this early so that checkpoints have it too.
-    """
-
-    def __init__(self, rule: dict[str, Any] | None, layout: str) -> None:
-        self._rule, self._layout = rule, layout
+    def __init__(self, layout: str) -> None:
+        self._layout = layout
 
     def on_train_begin(self, model: Any) -> None:
         _outputs.check_keys(getattr(model, "dv", model.wv).index_to_key, self._layout)
-        model.wv.text_splitting = self._rule
 
 
 @contextmanager
-def _on_cluster(reader: Any, options: argparse.Namespace) -> Iterator[Any]:
+def _cluster(options: argparse.Namespace) -> Iterator[Any]:
     if not (options.scheduler or options.processes):
-        yield reader
+        yield None
         return
-    if not isinstance(reader, LineSentence):
-        raise ValueError("a cluster's workers encode their own shards; give the text")
     dask = _checks.optional_module("distributed", "distributed")
     with ExitStack() as stack:
         cluster = options.scheduler or stack.enter_context(
@@ -226,7 +214,7 @@ def _on_cluster(reader: Any, options: argparse.Namespace) -> Iterator[Any]:
                 silence_logs=logging.ERROR,
             )
         )
-        yield ClusterCorpus(reader, stack.enter_context(dask.Client(cluster)))
+        yield stack.enter_context(dask.Client(cluster))
 
 
 def _settings(model: str, options: argparse.Namespace) -> dict[str, Any]:
@@ -238,56 +226,33 @@ def _settings(model: str, options: argparse.Namespace) -> dict[str, Any]:
     for name in sorted(given.keys() - _FLAGS_OF[model]):
         owners = " or ".join(other for other, flags in _FLAGS_OF.items() if name in flags)
         raise ValueError(f"--{name.replace('_', '-')} needs --model {owners}")
-    if options.model in ("cbow", "skipgram"):
-        if given.setdefault("sg", model == "skipgram") != (model == "skipgram"):
-            raise ValueError(f"--model {model} contradicts --sg {options.sg}; give only one")
-    if options.preset:
-        if model != "fasttext":
-            raise ValueError(f"--preset trains with subwords, unlike --model {model}; give one")
-        given = {**presets.BEST, **given}
     if "sense_words" in given:
         given["sense_words"] = _texts.sense_words(given["sense_words"], options.lowercase)
     if model == "glove":
         given.setdefault("compute_loss", False)
         given["output"] = given.pop("keep", "sum")
-    return {"workers": -1} | {name: given[name] for name in given.keys() - _FIELDS}
-
-
-def _reduce_counts(reader: LineSentence, settings: dict[str, Any], layout: str) -> KeyedVectors:
-    weighing, reducing = (
-        {name: settings.pop(name, _defaults(step)[name]) for name in names}
-        for step, names in ((ppmi, ("smoothing", "shift")), (svd, ("vector_size", "power", "seed")))
-    )
-    weighting.check_settings(**weighing)  # before the counting, which takes a while
-    reduction.check_settings(**reducing)
-    began = time.perf_counter()
-    weights = ppmi(Cooccurrences(reader, **settings), **weighing)
-    _outputs.check_keys(weights.index_to_key, layout)
-    wv = svd(weights, workers=settings["workers"], **reducing)
-    seconds = time.perf_counter() - began
-    cells = weights.matrix.nnz
-    print(f"Made {len(wv):,} vectors from {cells:,} cells in {seconds:.1f} s", file=sys.stderr)
-    return wv
+    return given | {"basket_field": options.basket_field, "item_field": options.item_field}
 
 
 def _defaults(*functions: Any) -> dict[str, Any]:
     return {k: v.default for f in functions for k, v in inspect.signature(f).parameters.items()}
 
 
-def train_and_report(
-    reader: LineSentence, to: Any = None, kind: Callable[..., Any] = Word2Vec, **settings: Any
-) -> Any:
-    """Train, and print the speed to `to`; by default that is the error stream."""
+def train_and_time(corpus: Any, to: Any, **arguments: Any) -> Any:
+    """Train, and print the speed to the stream `to`."""
     began = time.perf_counter()
-    model = kind(reader, **settings)
+    model = train(corpus, **arguments)
     seconds = time.perf_counter() - began
+    if isinstance(model, KeyedVectors):
+        print(f"Made {len(model):,} vectors in {seconds:.1f} s", file=to)
+        return model
     speed = model.corpus_total_words * model.epochs / seconds
     for epoch, loss in enumerate(model.epoch_losses, 1):
-        print(f"Epoch {epoch}: loss {loss:,.1f}", file=to or sys.stderr)
+        print(f"Epoch {epoch}: loss {loss:,.1f}", file=to)
     vectors = len(getattr(model, "dv", model.wv))
     print(
         f"Trained {vectors:,} vectors on {model.corpus_total_words:,} words "
         f"x {model.epochs} epochs in {seconds:.1f} s: {speed:,.0f} words/s",
-        file=to or sys.stderr,
+        file=to,
     )
     return model

@@ -67,10 +67,12 @@ class _Lines(LineSentence):
     def __init__(self, file: Any, keep_empty: bool) -> None:
         if not isinstance(file, LineSentence):
             file = LineSentence(file, unicode_errors="surrogateescape")
-        if not iterates_as(file, LineSentence) or file.separators or file.lowercase:
+        if not iterates_as(file, LineSentence) or any(
+            (file.separators, file.lowercase, file.tokenizer)
+        ):
             raise ValueError(
                 "a classifier splits texts by fastText's rule, and would not remember another; "
-                "give a path, or a LineSentence without separators and lowercase"
+                "give a path, or a LineSentence without separators, lowercase or tokenizer"
             )
         vars(self).update(vars(file), max_sentence_length=None, keep_empty=keep_empty)
 

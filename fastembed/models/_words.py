@@ -15,9 +15,13 @@ from fastembed._spool import DEFAULT_MEMORY, Budget, Folder, check_folder, check
 from fastembed._threads import thread_count
 from fastembed.formats.fields import Field, Group, Part, Table
 from fastembed.tasks.remote import RemoteCorpus
+from fastembed.text.corpus import Corpus
 from fastembed.text.encoded import open_if_encoded
 from fastembed.text.readers import check_text_options, check_unused_text_options
 from fastembed.text.source import Source, choose_sentences
+from fastembed.text.splitting import reader_arguments
+from fastembed.text.texts import strings_as_reader
+from fastembed.text.unsplit import FEWEST_SINGLES, check_pairs
 from fastembed.text.vocabulary import TrimRule, Vocabulary, WordCounts, nothing_selected, select
 from fastembed.training.callbacks import checked_callbacks
 from fastembed.training.model import Model, SavedSettings
@@ -105,9 +109,17 @@ class WordModel(Model):
         check_text_options(self.separators, self.encoding, self.unicode_errors)
 
     def _start(
-        self, sentences: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: Any
+        self,
+        sentences: Any,
+        corpus_file: Any,
+        trim_rule: TrimRule | None,
+        callbacks: Any,
+        examine: Callable[[Corpus], None] | None = None,
     ) -> None:
-        """Train if the constructor got a corpus, or else keep its hooks for the calls to come."""
+        """Train if the constructor got a corpus, or else keep its hooks for the calls to come.
+
+        `examine` sees the corpus first, if that is held as ids.
+        """
         callbacks = checked_callbacks(callbacks)
         if sentences is None and corpus_file is None:
             self._trim_rule, self.callbacks = trim_rule, callbacks
@@ -120,6 +132,12 @@ class WordModel(Model):
         _checks.integer("epochs", self.epochs, 1)
         self._source = self._open(sentences, corpus_file)
         self._source.is_pinned = True
+        if (encoded_corpus := self._source.encoded) is not None:
+            if examine is not None:
+                examine(encoded_corpus)
+            elif encoded_corpus.tags is None:  # a document's words pair with its tags
+                check_pairs(encoded_corpus, fewest=FEWEST_SINGLES)
+        del encoded_corpus  # training may let go of it
         self.build_vocab(corpus_iterable=sentences, corpus_file=corpus_file, trim_rule=trim_rule)
         self.train(
             corpus_iterable=sentences,
@@ -205,6 +223,11 @@ class WordModel(Model):
 
     def _sentences(self, corpus_iterable: Any, corpus_file: Any) -> Iterable[Any]:
         options = {name: getattr(self, name) for name in TEXT_OPTIONS}
+        if (rule := self.wv.text_splitting) is not None:  # new text is split as the old was
+            how = reader_arguments(rule) | {"tokenizer": self.wv.own_tokenizer()}
+            options |= how if self.separators is None else {}
+            if corpus_iterable is not None and self._source_class is Source:
+                corpus_iterable = strings_as_reader(corpus_iterable, how)
         return choose_sentences(
             corpus_iterable, corpus_file, partial(self._source_class.reader, **options)
         )

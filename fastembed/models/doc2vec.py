@@ -198,9 +198,9 @@ class Doc2Vec(Word2Vec):
         """Train a vector for a new list of words, with the model frozen.
 
         The same words give the same vector, in any process. If none is known, it is a small fixed
-        one. The other arguments default to the model's.
+        one. The other arguments default to the model's. A model from `train` takes a string too.
         """
-        if isinstance(doc_words, str | bytes):
+        if isinstance(doc_words := self.wv.as_words(doc_words), str | bytes):
             raise TypeError("doc_words must be a list of words, not one string; split it first")
         return self.infer_vectors([doc_words], alpha, min_alpha, epochs)[0]
 
@@ -216,6 +216,8 @@ class Doc2Vec(Word2Vec):
         end = _checks.number("min_alpha", self.min_alpha if min_alpha is None else min_alpha, 0)
         epochs = _checks.integer("epochs", epochs or self.epochs, 1, _checks.MAX_INT32)
         threads = thread_count(_checks.workers("workers", self.workers))
+        if not isinstance(documents, str):  # one string alone is refused below
+            documents = map(self.wv.as_words, documents)
         return self._frozen().run(documents, (start, end), epochs, threads)
 
     def similarity_unseen_docs(
@@ -255,6 +257,7 @@ class Doc2Vec(Word2Vec):
             return search.unit(item)
         if not self.dv.is_one_key(item) and len(item) == 2:
             return self._term(item[0], searched), item[1]
+        item = item if self.dv.has_vector(item) else self.wv.as_trained(item)
         is_tag, is_word = (each.find_row(item) is not None for each in (self.dv, self.wv))
         if is_tag and is_word and not self.wv.caveat:
             raise ValueError(f"{item!r} is a tag and a word; give model.dv[...] or model.wv[...]")

@@ -14,7 +14,7 @@ from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.formats.fields import Array, Field
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Convertible
-from fastembed.models import _gensim
+from fastembed.models import _gensim, _recommend
 from fastembed.models._words import Call, WordModel
 from fastembed.tasks.inputs import Extra, Rows, lock_factors
 from fastembed.tasks.losses import HierarchicalSoftmax, Loss, NegativeSampling
@@ -338,6 +338,8 @@ class Word2Vec(WordModel):
         """Return the model's probability that the pair comes from the corpus, not from noise."""
         score = float(self.wv.get_vector(word) @ self._context_rows()[self.wv.get_index(context)])
         return float(np.exp(-np.logaddexp(0, -score)))
+
+    recommend = _recommend.recommend
 
     def _context_rows(self) -> np.ndarray:
         if getattr(self, "syn1neg", None) is None:

@@ -5,21 +5,18 @@ workers instead, without a Python object per word.
 """
 
 import os
-import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
-from fastembed._files import File, is_path, local_path, name_of
+from fastembed._files import File, is_path, local_path, name_of, whole_lines
 from fastembed.text._encode import Tokenizer
-from fastembed.text.records import files_in, files_of, read_texts
-from fastembed.text.splitting import WHITESPACE
+from fastembed.text.records import LONGEST_RECORD, blocks_of, files_in, files_of, read_texts
+from fastembed.text.splitting import WHITESPACE, UsersTokenizer, tokenized, without_loose_joiners
 from fastembed.text.tables import DELIMITERS
-
-_JOINER = re.compile("(.)\u200d")
 
 
 class LineSentence:
@@ -46,6 +43,8 @@ class LineSentence:
         Read CSV, TSV, JSON Lines or Parquet, and take this field of each record as a line. For
         .csv, .tsv, .jsonl, .ndjson, .json and .parquet files it is "text" unless you name another.
         In a table without titles, give the column's number, from "0".
+    tokenizer
+        Split each line by this function from a text to its words, instead of at separators.
 
     Examples
     --------
@@ -55,6 +54,7 @@ class LineSentence:
     """
 
     _newline_ends_sentence = True
+    tokenizer: UsersTokenizer | None = None
 
     def __init__(
         self,
@@ -68,10 +68,13 @@ class LineSentence:
         lowercase: bool = False,
         keep_empty: bool = False,
         text_field: str | None = None,
+        tokenizer: UsersTokenizer | None = None,
     ) -> None:
         check_text_options(separators, encoding, unicode_errors)
         if not isinstance(text_field, str | None):
             raise TypeError(f"text_field must be a string, as in '{text_field}'")
+        if tokenizer is not None and (separators is not None or not callable(tokenizer)):
+            raise TypeError("tokenizer must be a function of a text, and goes without separators")
         self.source = source
         self.max_sentence_length = _checks.optional_integer(
             "max_sentence_length", max_sentence_length, 1
@@ -83,6 +86,7 @@ class LineSentence:
         self.lowercase = lowercase
         self.keep_empty = keep_empty
         self.text_field = text_field
+        self.tokenizer = tokenizer
 
     @property
     def name(self) -> str:
@@ -136,14 +140,16 @@ class LineSentence:
         return files_of(self.source)
 
     def _tokenizer(self) -> Tokenizer:
+        if self.tokenizer is not None:
+            return tokenizer_for("\r")
         return tokenizer_for(WHITESPACE if self.separators is None else self.separators + "\r")
 
     def _blocks(self, file: File, tokenizer: Tokenizer) -> Iterator[bytes]:
         """Yield a file as UTF-8, in blocks that end between words."""
         partial_word = b""
-        for text in self._lines(file):
+        for text in self._lines(file) if self.tokenizer is None else self._tokenized(file):
             if self.separators and "\u200d" in text:
-                text = _without_loose_joiners(text, tokenizer)
+                text = without_loose_joiners(text, partial(_is_separator, tokenizer))
             data = partial_word + (text.lower() if self.lowercase else text).encode(
                 "utf-8", "surrogatepass"
             )
@@ -155,6 +161,11 @@ class LineSentence:
                 )
             partial_word = data[cut:]
             yield data[:cut]
+
+    def _tokenized(self, file: File) -> Iterator[str]:
+        assert self.tokenizer is not None
+        for block in whole_lines(self._lines(file), name_of(file), LONGEST_RECORD):
+            yield from blocks_of(tokenized(x, self.tokenizer) for x in block.split("\n")[:-1])
 
     def _lines(self, file: File) -> Iterator[str]:
         """Yield blocks of a file's text, up to the limit. The last line gets its newline."""
@@ -233,14 +244,8 @@ def check_unused_text_options(separators: str | None, encoding: str, unicode_err
         )
 
 
-def _without_loose_joiners(text: str, tokenizer: Tokenizer) -> str:
-    """Drop each zero-width joiner that follows a separator, as inside an emoji: it is no word."""
-
-    def kept(match: re.Match[str]) -> str:
-        is_separator = tokenizer.edges(match[1].encode("utf-8", "surrogatepass"))[0] == 0
-        return match[1] if is_separator else match[0]
-
-    return _JOINER.sub(kept, text)
+def _is_separator(tokenizer: Tokenizer, character: str) -> bool:
+    return tokenizer.edges(character.encode("utf-8", "surrogatepass"))[0] == 0
 
 
 @lru_cache(4)

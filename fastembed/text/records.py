@@ -135,7 +135,7 @@ def _records(file: File, text: Iterator[str], fields: dict[str, str]) -> Iterato
     blocks = chain([opening := next(blocks, "")], blocks)
     is_json = suffix in _JSON_SUFFIXES or opening.lstrip()[:1] in "{["
     if suffix in _TABLE_SUFFIXES or not is_json:
-        rows = (x + "\n" for block in blocks for x in block.replace("\0", " ").split("\n")[:-1])
+        rows = (x + "\n" for block in blocks for x in block.replace("\r", " ").split("\n")[:-1])
         yield table_records(rows, name, fields, suffix == ".tsv", LONGEST_RECORD)
         return
     for block in blocks:

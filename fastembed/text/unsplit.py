@@ -1,14 +1,23 @@
 """Telling sentences that were never split from tokens that have several words, such as products."""
 
+import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from fastembed.text.corpus import Corpus
 
 _SAMPLE = 1000
 _SENTENCE_WORDS = 4
 _SENTENCE_ENDS = (".", "!", "?")
-_FEWEST_SINGLES = 10  # in a shorter corpus, real tokens need not come again
+FEWEST_SINGLES = 10  # in a shorter corpus, real tokens need not come again
+# Longer than nearly any word: Chinese characters and kana, or Thai, Lao, Burmese and Khmer letters.
+_CLAUSE = re.compile(
+    "[\u3040-\u30ff\u3400-\u9fff]{5}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{15}"
+)
+_USE_TOKENIZER = "for text without spaces, give fastembed.train a tokenizer, or put spaces in first"
 
 
 def refuse_table(corpus: Any) -> None:
@@ -35,11 +44,38 @@ def check_split(keys: Sequence[Any], counts: np.ndarray, longest: int) -> None:
         return
     singles = np.count_nonzero(counts[texts] == 1)
     ended = sum(words[id][-1].endswith(_SENTENCE_ENDS) for id in texts)
-    if longest == 1 or singles >= max(0.9 * len(texts), _FEWEST_SINGLES) or 2 * ended > len(texts):
+    if longest == 1 or singles >= max(0.9 * len(texts), FEWEST_SINGLES) or 2 * ended > len(texts):
         raise ValueError(
             f"the corpus's tokens look like whole sentences, such as {keys[texts[0]]!r:.60}; "
             "split each into words, as in [text.split() for text in texts], or if they are "
             "meant as tokens, join the words of each with '_'"
+        )
+
+
+def check_pairs(corpus: "Corpus", holds_baskets: bool = False, fewest: int = 1) -> None:
+    """Refuse a corpus in which no line has two tokens, unless it has under `fewest` in all."""
+    if fewest <= len(corpus.ids) < len(corpus.offsets) and np.diff(corpus.offsets).max() < 2:
+        if holds_baskets:
+            raise ValueError(
+                "no basket has two different items, so there is no pair to learn from; "
+                "check which column is the basket, or what separates the items"
+            )
+        raise ValueError(
+            f"every line of the corpus is a single token, such as {corpus.keys[0]!r:.40}, so there "
+            f"is no pair to learn from; put a sentence on each line, or {_USE_TOKENIZER}"
+        )
+
+
+def check_spaced(corpus: "Corpus") -> None:
+    """Refuse raw text whose tokens are whole clauses, in a script that has no spaces."""
+    starts = range(0, len(corpus.ids), len(corpus.ids) // 10 + _SAMPLE // 10)
+    tokens = [
+        corpus.keys[id] for at in starts for id in corpus.ids[at : at + _SAMPLE // 10].tolist()
+    ]
+    clauses = list(filter(_CLAUSE.search, tokens))
+    if 2 * len(clauses) > len(tokens) >= FEWEST_SINGLES:
+        raise ValueError(
+            f"the tokens are whole clauses, such as {clauses[0]!r:.40}; {_USE_TOKENIZER}"
         )
 
 

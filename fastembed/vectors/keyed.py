@@ -165,6 +165,7 @@ class KeyedVectors(VectorQueries):
         derived = KeyedVectors(rows.shape[1])
         derived.replace_all(list(keys), rows, **{k: np.array(v) for k, v in attributes.items()})
         derived.text_splitting = copy(self.text_splitting)
+        derived.text_tokenizer = self.text_tokenizer
         return derived
 
     def intersect_word2vec_format(

@@ -30,7 +30,7 @@ class VectorQueries(VectorStore):
         ignore_missing: bool = True,
     ) -> np.ndarray:
         """Return the weighted mean of keys and vectors. `pre_normalize` applies to keys only."""
-        items = _checks.tokens(keys)
+        items = _checks.tokens(self.as_words(keys))
         if not items:
             raise ValueError("cannot compute a mean with no input; give at least one key")
         shares = np.ones(len(items)) if weights is None else np.asarray(weights, float)
@@ -223,8 +223,8 @@ class VectorQueries(VectorStore):
         transport = _checks.optional_module("ot", "wmd")
         from scipy.spatial.distance import cdist
 
-        documents = map(_checks.tokens, (document1, document2))
-        bags = [Counter(key for key in keys if key in self) for keys in documents]
+        documents = (_checks.tokens(self.as_words(each)) for each in (document1, document2))
+        bags = [Counter(self.as_trained(key) for key in keys if key in self) for keys in documents]
         if not all(bags):
             logger.warning("a document has no word in the vocabulary, so its distance is infinite")
             return float("inf")

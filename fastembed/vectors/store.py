@@ -13,6 +13,7 @@ from fastembed.formats.fields import Array, Field, Group, LazyKeys
 from fastembed.formats.keys import PackedKeys, has_numbers, pack_keys
 from fastembed.formats.native import Contents, can_store
 from fastembed.formats.saveable import Convertible
+from fastembed.text.splitting import UsersTokenizer, tokenized, words_of
 from fastembed.vectors.search import unit
 
 # Searching saved keys as they lie takes a pass each time; after this many, an index is cheaper.
@@ -62,24 +63,29 @@ class VectorStore(Convertible):
     vectors_lockf
         Scales training's steps: one value, or one for each key. 0 freezes a row.
     text_splitting
-        How the command line lower-cased and split the training text, or None. It is a dict of
-        "lowercase", "tokenize" and "separators", and new texts are split in the same way.
+        How `train` lower-cased and split the raw text, or None. It is a dict of "lowercase",
+        "tokenize" and "separators". Queries and new texts are treated in the same way.
+    text_tokenizer
+        The function that split it instead, if any. Files hold no code, so set it after loading.
     """
 
     INTERNAL: ClassVar[tuple[str, ...]] = (
         *("replace_all", "input_rows", "add_input_rows", "forget_vectors", "filled_rows"),
         *("find_row", "key_at", "has_vector", "is_one_key", "check_consistent", "caveat", "tree"),
-        *("check_trained", "gap_rows", "are_at_start"),
+        *("check_trained", "gap_rows", "are_at_start", "as_trained", "as_words", "own_tokenizer"),
     )
 
     file_kind = "KeyedVectors"
     saved_fields: ClassVar[tuple[Field | Group, ...]] = (Array("vectors"), *KEY_FIELDS)
     _own_attributes = frozenset({"vector_size", "index_to_key", "key_to_index", "expandos", "tree"})
+    _own_attributes |= {"text_tokenizer"}
     _packed_keys: PackedKeys
     _packed_attributes: dict[str, Any]
 
     caveat = ""  # why the vectors mean nothing, if they do; queries then refuse
     text_splitting: dict[str, Any] | None = None
+    text_tokenizer: UsersTokenizer | None = None
+    _corpus_notes: Any = None  # from `train`, for `report`
     tree: Any = None  # the model's, for hierarchical softmax
     mapfile_path = None
     _scanned: tuple[Any, int, Any, bool] = None, 0, None, False  # see `_has_number_keys`
@@ -169,6 +175,8 @@ class VectorStore(Convertible):
     def get_index(self, key: Any, default: int | None = None) -> int:
         """Return a key's row. Unless some key is a number, an int stands for its own row."""
         row = self.find_row(key)
+        if row is None and self.text_splitting:
+            row = self.find_row(self.as_trained(key))
         if row is not None and not (row == key and self._is_gap(row)):
             return row
         if (
@@ -181,6 +189,34 @@ class VectorStore(Convertible):
             why = "" if row is None else ": no document has this tag, so its row is untrained"
             raise KeyError(f"Key {key!r} not present{why}")
         return default
+
+    def split_text(self, text: str) -> list[str]:
+        """Return a text's words, split as the training text was, or else at whitespace."""
+        if not isinstance(text, str):
+            raise TypeError(f"the text must be a string, not {type(text).__name__}")
+        rule = self.text_splitting or {}
+        if (tokenizer := self.own_tokenizer()) is None:
+            return words_of(text, rule)
+        return words_of(tokenized(text, tokenizer), rule | {"separators": ""})
+
+    def own_tokenizer(self) -> UsersTokenizer | None:
+        """Return the function that the rule names. Its absence matters only once a text comes."""
+        has_one = (self.text_splitting or {}).get("tokenizer")
+        return (self.text_tokenizer or _refuse_to_split) if has_one else None
+
+    def as_words(self, words: Any) -> Any:
+        """Split a string, if the rule is known. Leave anything else as it is."""
+        is_text = isinstance(words, str) and self.text_splitting is not None
+        return self.split_text(words) if is_text else words
+
+    def as_trained(self, key: Any) -> Any:
+        """Return a typed word as training would have read it, unless it is a key as it stands."""
+        rule = self.text_splitting
+        if not (rule and isinstance(key, str)) or self.find_row(key) is not None:
+            return key
+        if not (key.isalnum() or rule.get("tokenizer")) and len(words := words_of(key, rule)) == 1:
+            return words[0]
+        return key.lower() if rule.get("lowercase") else key
 
     def _has_number_keys(self) -> bool:
         """Only keys added since the last call are read, so that a loop over rows stays linear."""
@@ -340,9 +376,8 @@ class VectorStore(Convertible):
             raise ValueError(self.caveat)
 
     def has_vector(self, key: Any) -> bool:
-        """Like `in`, but an int is never taken for a row's number."""
-        is_int = isinstance(key, int | np.integer)
-        return self.find_row(key) is not None if is_int else key in self
+        """Like `in`, but for the key as it stands: not a row's number, nor a word to be split."""
+        return self.find_row(key) is not None
 
     def find_row(self, key: Any) -> int | None:
         """Return a key's row, or None. An int is never taken for a row's number."""
@@ -399,6 +434,13 @@ class VectorStore(Convertible):
         if rows.ndim != 2 or any(len(column) != len(self) for column in columns):
             raise ValueError("its keys, vectors and attributes differ in number")
         self.vector_size = rows.shape[1]
+
+
+def _refuse_to_split(text: str) -> list[str]:
+    raise ValueError(
+        "these vectors were trained with a tokenizer, which a file cannot hold; "
+        "set wv.text_tokenizer to it, or give lists of words"
+    )
 
 
 def listed_keys(keys: Any, weights: ArrayLike) -> tuple[list[Any], ArrayLike]:

@@ -119,6 +119,9 @@ class FastTextKeyedVectors(KeyedVectors):
     def __contains__(self, key: Any) -> bool:
         return (self.bucket > 0 and isinstance(key, str | bytes)) or self.has_index_for(key)
 
+    def has_vector(self, key: Any) -> bool:
+        return (self.bucket > 0 and isinstance(key, str | bytes)) or super().has_vector(key)
+
     def get_vector(self, word: Any, norm: bool = False) -> np.ndarray:
         """Return any word's vector, read-only. One too short for an n-gram gets zeros."""
         row = self.get_index(word, -1)
@@ -127,14 +130,14 @@ class FastTextKeyedVectors(KeyedVectors):
         if row >= 0:
             vector = self._compose([self.key_at(row)], self.vectors_vocab[row : row + 1])[0]
         else:
-            vector = self._compose([word], None)[0]
+            vector = self._compose([self.as_trained(word)], None)[0]
         vector = search.unit(vector) if norm else vector
         vector.flags.writeable = False
         return vector
 
     def get_sentence_vector(self, sentence: str | Iterable[Any]) -> np.ndarray:
-        """Return the mean of the words' unit vectors, or zeros. A string is split at whitespace."""
-        words = sentence.split() if isinstance(sentence, str) else list(sentence)
+        """Return the mean of the words' unit vectors, or zeros. `split_text` splits a string."""
+        words = self.split_text(sentence) if isinstance(sentence, str) else list(sentence)
         return self.get_mean_vector(words or [np.zeros(self.vector_size)])
 
     def add_vectors(

@@ -1,0 +1,194 @@
+"""`train`: from what a user has to a trained model, in one call."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from fastembed import presets
+from fastembed.analysis.reports import CorpusNotes
+from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
+from fastembed.distributed import ClusterCorpus
+from fastembed.models.doc2vec import Doc2Vec
+from fastembed.models.fasttext import FastText
+from fastembed.models.glove import GloVe
+from fastembed.models.word2vec import Word2Vec
+from fastembed.senses import MSSG, NPMSSG
+from fastembed.text import baskets, unsplit
+from fastembed.text.corpus import Corpus
+from fastembed.text.encoded import EncodedCorpus
+from fastembed.text.intake import Field, Reading, open_baskets, open_texts
+from fastembed.text.readers import LineSentence
+from fastembed.text.splitting import UsersTokenizer
+from fastembed.training.callbacks import checked_callbacks, notify
+from fastembed.vectors.keyed import KeyedVectors
+
+_MODELS: dict[str, Any] = {
+    "cbow": Word2Vec,
+    "skipgram": Word2Vec,
+    "fasttext": FastText,
+    "doc2vec": Doc2Vec,
+    "glove": GloVe,
+    "mssg": MSSG,
+    "npmssg": NPMSSG,
+    "svd": None,
+}
+
+
+def train(
+    corpus: Any,
+    *,
+    model: str | None = None,
+    preset: str | None = None,
+    text_field: Field = None,
+    tag_field: Field = None,
+    basket_field: Field = None,
+    item_field: Field = None,
+    lowercase: bool | None = None,
+    tokenize: bool | None = None,
+    separators: str | None = None,
+    tokenizer: UsersTokenizer | None = None,
+    encoding: str | None = None,
+    unicode_errors: str | None = None,
+    client: Any = None,
+    **settings: Any,
+) -> Any:
+    """Train on raw text, a table, baskets or token lists, on all cores, and return the model.
+
+    Raw text is lower-cased and split at punctuation. The model remembers that rule, and applies it
+    to queries and to new documents.
+
+    Parameters
+    ----------
+    corpus
+        Anything that `LineSentence` reads, such as a path; strings, as in a list or a pandas
+        column; a data frame; or any corpus that the model's class takes.
+    model
+        "cbow" (the default), "skipgram", "fasttext", "doc2vec", "glove", "mssg", "npmssg", or
+        "svd", which returns `KeyedVectors`.
+    preset
+        "best" chooses the model and its settings. Any that you give override it.
+    text_field, tag_field
+        The column that holds the text, and for "doc2vec" the one that holds the tags.
+    basket_field, item_field
+        The columns of a table that has a row for each item in each basket.
+    lowercase, tokenize
+        With False, keep capitals, or split at whitespace alone.
+    separators, tokenizer
+        Split at these characters instead, or by this function from a text to its words.
+    encoding, unicode_errors
+        How to decode files.
+    client
+        Train on this `dask.distributed.Client`; see `ClusterCorpus`.
+    **settings
+        Arguments of the model's class. ``window="basket"`` takes each list as a basket, whose order
+        means nothing. It is the default with `basket_field`, where a number keeps the rows' order.
+
+    Examples
+    --------
+    >>> model = train(["The cat sat.", "The dog sat!"], min_count=1)
+    >>> sorted(model.wv.index_to_key), "Cat" in model.wv
+    (['cat', 'dog', 'sat', 'the'], True)
+    """
+    has_rows = basket_field is not None or item_field is not None
+    if has_rows:
+        settings.setdefault("window", "basket")
+    holds_baskets = has_rows or settings.get("window") == "basket"
+    name, settings = _choose(model, preset, holds_baskets, settings)
+    if tag_field is not None and name != "doc2vec":
+        raise ValueError("only documents have tags; give model='doc2vec', or leave out tag_field")
+    if holds_baskets:  # an item's name is no text
+        lowercase, tokenize = bool(lowercase), bool(tokenize)
+    splitting = lowercase, tokenize, separators, tokenizer
+    reading = Reading(text_field, tag_field, *splitting, encoding, unicode_errors)
+    sentences: Any
+    if has_rows:
+        sentences, rule = open_baskets(corpus, basket_field, item_field, reading), None
+    else:
+        sentences, rule = open_texts(corpus, reading, as_documents=name == "doc2vec")
+    if settings.get("window") == "basket":
+        if settings.get("shrink_windows"):
+            raise ValueError("the window 'basket' never shrinks; leave out shrink_windows")
+        sentences = baskets.without_order(sentences, settings.get("seed", 1))
+        settings |= baskets.whole_basket_window(sentences)
+    if client is not None:
+        if name == "svd" or not isinstance(sentences, LineSentence):
+            raise ValueError("a cluster trains on files of text, and no svd; leave it out")
+        sentences = ClusterCorpus(sentences, client)
+    notes = None
+
+    def examine(encoded: Corpus) -> None:
+        nonlocal notes
+        if name != "doc2vec":
+            unsplit.check_pairs(encoded, holds_baskets)
+        if rule and not (rule.get("tokenizer") or rule.get("separators") or holds_baskets):
+            unsplit.check_spaced(encoded)
+        notes = CorpusNotes.of(encoded, holds_baskets)
+
+    if name == "svd":
+        trained: Any = _reduce_counts(sentences, settings, examine)
+    else:
+        trained = _MODELS[name](**settings)
+        trained.wv.text_splitting = rule  # this early, so that checkpoints have it
+        trained.wv.text_tokenizer = tokenizer
+        hooks = settings.get("trim_rule"), settings.get("callbacks", ())
+        trained._trim_rule, trained.callbacks = None, ()  # as when a constructor trains
+        trained._start(sentences, None, *hooks, examine)
+    wv = trained.wv  # a resumed run has the checkpoint's
+    wv.text_splitting, wv.text_tokenizer, wv._corpus_notes = rule, tokenizer, notes
+    return trained
+
+
+def model_name(model: str | None, preset: str | None) -> str:
+    """Return the model that these arguments of `train` stand for."""
+    if model not in (None, *_MODELS):
+        raise ValueError(f"model must be one of {[*_MODELS]}, not {model!r}")
+    if preset is None:
+        return model or "cbow"
+    if preset not in presets.BY_NAME:
+        raise ValueError(f"preset must be one of {[*presets.BY_NAME]}, not {preset!r}")
+    if model not in (None, own := presets.BY_NAME[preset].model):
+        raise ValueError(f"the preset {preset} trains {own}, unlike --model {model}; give only one")
+    return own
+
+
+def _choose(
+    model: str | None, preset: str | None, holds_baskets: bool, given: dict[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    """Return the model's name and all its settings, among which the user's come first."""
+    name, chosen = model_name(model, preset), {"workers": -1}
+    for other in {"sentences", "documents", "corpus_file"} & given.keys():
+        raise TypeError(f"train takes its corpus as the first argument; leave out {other}")
+    if preset is not None:
+        chosen |= presets.BY_NAME[preset].settings
+    if holds_baskets:
+        if preset is not None or _MODELS[name] is not Word2Vec:
+            raise ValueError(
+                "baskets train cbow or skipgram, with settings of their own; no preset"
+            )
+        chosen |= presets.BASKETS
+    if model in ("cbow", "skipgram"):
+        chosen["sg"] = int(model == "skipgram")
+        if given.get("sg", chosen["sg"]) != chosen["sg"]:
+            raise ValueError(f"the model {model} contradicts sg={given['sg']}; give only one")
+    return name, chosen | given
+
+
+def _reduce_counts(
+    sentences: Any, settings: dict[str, Any], examine: Callable[[Corpus], None]
+) -> KeyedVectors:
+    weighing, reducing = (
+        {x: settings.pop(x, inspect.signature(step).parameters[x].default) for x in names}
+        for step, names in ((ppmi, ("smoothing", "shift")), (svd, ("vector_size", "power", "seed")))
+    )
+    weighting.check_settings(**weighing)  # before the counting, which takes a while
+    reduction.check_settings(**reducing)
+    callbacks = checked_callbacks(settings.pop("callbacks", ()))
+    if settings.get("max_vocab_size") is None:  # which forbids holding every word
+        if not isinstance(sentences, EncodedCorpus):
+            budget = {x: settings[x] for x in ("memory_limit", "temp_dir") if x in settings}
+            sentences = EncodedCorpus(sentences, settings["workers"], **budget)
+        examine(sentences._corpus)
+    weights = ppmi(Cooccurrences(sentences, **settings), **weighing)
+    (keys := KeyedVectors(0, len(weights.index_to_key))).index_to_key = weights.index_to_key
+    notify(callbacks, "on_train_begin", lambda: keys)  # no epochs follow, but the keys are known
+    return svd(weights, workers=settings["workers"], **reducing)

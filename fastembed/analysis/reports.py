@@ -1,0 +1,172 @@
+"""The short report that shows whether training worked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastembed.analysis import held_out
+from fastembed.analysis.held_out import ContextPairs
+from fastembed.formats.keys import readable
+from fastembed.text.corpus import Corpus
+from fastembed.text.splitting import punctuation_in
+from fastembed.text.texts import encode_texts
+from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.search import unit
+
+_SHOWN_WORDS, _NEIGHBOURS, _SEARCHED_WORDS, _SAMPLED_WORDS = 5, 6, 50_000, 2000
+_ENOUGH_WORDS = 10**6
+_ENOUGH_USES = {"word": 500, "item": 20}  # of the mean key, in a corpus of fewer words than that
+_MOST_DROPPED = 0.2
+_HIGHEST_COSINE = 0.55
+_MOST_VARIANTS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class CorpusNotes:
+    """What a report needs from a corpus, which can then be let go."""
+
+    words: int
+    lines: int
+    pairs: ContextPairs | None
+    holds_baskets: bool = False
+
+    @classmethod
+    def of(cls, corpus: Corpus, holds_baskets: bool = False) -> "CorpusNotes":
+        pairs = None if holds_baskets else ContextPairs.of(corpus)
+        return cls(len(corpus.ids), len(corpus.offsets) - 1, pairs, holds_baskets)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `report` returns. Print it to see all of it.
+
+    Attributes
+    ----------
+    words, lines, vocabulary
+        The sizes of the corpus and of the vocabulary.
+    dropped
+        The share of the corpus's words that have no vector.
+    neighbours
+        The nearest words to a few words, from common to rather rare.
+    random_cosine
+        The mean cosine of two words. It starts near 1 and falls as training goes on.
+    score
+        How well the vectors match the contexts of rare words that training dropped: 5.2 by
+        chance, and at most 100. Compare it between settings on one corpus. It is None for baskets,
+        for a small or absent corpus, and if `min_count` is below 5.
+    warnings
+        What seems wrong, and what to do about it.
+    """
+
+    words: int
+    lines: int
+    vocabulary: int
+    dropped: float
+    neighbours: dict[Any, list[Any]]
+    random_cosine: float | None
+    score: float | None
+    warnings: list[str]
+
+    def __str__(self) -> str:
+        lines = [
+            f"Corpus: {self.words:,} tokens in {self.lines:,} lines",
+            f"Vocabulary: {self.vocabulary:,} keys; {self.dropped:.1%} of tokens dropped",
+        ]
+        if self.random_cosine is not None:
+            lines.append(f"Cosine of random pairs: {self.random_cosine:.2f}")
+        if self.score is not None:
+            lines.append(f"Held-out score: {self.score:.1f} ({held_out.CHANCE:.1f} by chance)")
+        lines += ["Neighbours:"] * bool(self.neighbours)
+        for key, others in self.neighbours.items():
+            lines.append(f"  {readable(key)}: " + ", ".join(map(readable, others)))
+        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
+
+
+def report(model: Any, corpus: Any = None) -> Report:
+    """Describe a trained model, and say what seems wrong with it. The model does not change.
+
+    A model that `train` has just returned needs no `corpus`. Any other has a held-out score only
+    if you give the corpus that it was trained on: a reader, a path, strings or token lists.
+    """
+    wv = model.wv
+    if corpus is not None:
+        rule = wv.text_splitting or {}
+        how = bool(rule.get("lowercase")), bool(rule.get("tokenize")), rule.get("separators")
+        path = Path(corpus) if isinstance(corpus, str) else corpus
+        notes = CorpusNotes.of(encode_texts(path, *how, wv.text_tokenizer))
+    elif (noted := wv._corpus_notes) and _is_current(noted, model):
+        notes = noted
+    elif getattr(model, "corpus_total_words", 0):
+        notes = CorpusNotes(model.corpus_total_words, model.corpus_count, None)
+    else:
+        raise ValueError("there is no corpus to report on; give a trained model, or its corpus too")
+    if "count" not in wv.expandos or not len(wv):
+        raise ValueError("the model has no vocabulary with counts; train it first")
+    dropped = max(1 - float(np.sum(wv.expandos["count"])) / max(notes.words, 1), 0)
+    has_words = len(wv) > 1 and not wv.caveat
+    cosine = _random_cosine(wv) if has_words else None
+    pairs = notes.pairs
+    score = pairs.score(wv) if has_words and pairs and pairs.are_unseen_by(wv) else None
+    neighbours = _neighbours(wv) if has_words else {}
+    warnings = _warnings(wv, notes, dropped, cosine)
+    return Report(notes.words, notes.lines, len(wv), dropped, neighbours, cosine, score, warnings)
+
+
+def _is_current(notes: CorpusNotes, model: Any) -> bool:
+    """The model may since have counted another corpus."""
+    return bool(getattr(model, "corpus_total_words", notes.words) == notes.words)
+
+
+def _random_cosine(wv: KeyedVectors) -> float:
+    rows = unit(wv.vectors[:: len(wv) // _SAMPLED_WORDS + 1]).astype(float)
+    all_pairs = np.square(rows.sum(axis=0)).sum() - np.square(rows).sum()
+    return float(all_pairs / (len(rows) * (len(rows) - 1)))
+
+
+def _neighbours(wv: KeyedVectors) -> dict[Any, list[Any]]:
+    # The commonest words are function words, whose neighbours say little.
+    ranks = np.geomspace(min(len(wv) / 40, 300), min(len(wv) / 4, 3000), _SHOWN_WORDS)
+    order = np.argsort(-np.asarray(wv.expandos["count"], float), kind="stable")
+    distinct = ranks.astype(int) + np.arange(_SHOWN_WORDS)
+    keys = map(wv.key_at, order[distinct[distinct < len(wv)]].tolist())
+    how = {"topn": _NEIGHBOURS, "restrict_vocab": _SEARCHED_WORDS}
+    return {key: [other for other, _ in wv.most_similar([key], **how)] for key in keys}
+
+
+def _warnings(
+    wv: KeyedVectors, notes: CorpusNotes, dropped: float, cosine: float | None
+) -> list[str]:
+    found, noun = [], "item" if notes.holds_baskets else "word"
+    if notes.words < min(_ENOUGH_WORDS, _ENOUGH_USES[noun] * len(wv)):
+        found.append(
+            f"the corpus is small, so only its commonest {noun}s can have good vectors; "
+            + ("add baskets" if notes.holds_baskets else "add text, up to a million words or more")
+        )
+    if cosine is not None and cosine > _HIGHEST_COSINE:
+        found.append(
+            f"the vectors are undertrained: random pairs have a cosine of {cosine:.2f}, so every "
+            f"{noun} looks like every other; raise epochs"
+        )
+    if dropped > _MOST_DROPPED:
+        found.append(
+            f"{dropped:.0%} of the tokens are too rare to have a vector; lower min_count"
+            + ("" if notes.holds_baskets else ", or check how the text is split into words")
+        )
+    if not notes.holds_baskets and (variant := _common_variant(wv)):
+        found.append(
+            f"many words are counted apart for their capitals or punctuation, such as {variant!r}; "
+            "for raw text, turn on lowercase and tokenize"
+        )
+    return found
+
+
+def _common_variant(wv: KeyedVectors) -> str | None:
+    """Return a key that is another with capitals or punctuation, if there are many such."""
+    keys = [x for x in wv.index_to_key[: 5 * _SAMPLED_WORDS] if isinstance(x, str)]
+    marks = punctuation_in(set("".join(keys)))
+    variants = [
+        x for x in keys if x != (bare := x.lower().strip(marks)) and bare in wv.key_to_index
+    ]
+    return variants[0] if len(variants) > _MOST_VARIANTS * len(keys) else None

@@ -1,0 +1,32 @@
+"""List the items likeliest to join a basket."""
+
+import argparse
+import sys
+from contextlib import suppress
+from typing import Any
+
+from fastembed.cli import _vectors
+from fastembed.models.word2vec import Word2Vec
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a whole model from `train`, in the native format")
+    parser.add_argument("items", nargs="+", metavar="item", help="what the basket holds")
+    parser.add_argument("-n", "--topn", type=_vectors.positive, default=10, help="how many")
+
+
+def run(options: argparse.Namespace) -> None:
+    how = {"input_format": None, "encoding": "utf-8", "unicode_errors": "replace", "limit": None}
+    model = _vectors.load(argparse.Namespace(vectors=options.model, **how), Word2Vec)
+    if not isinstance(model, Word2Vec):
+        raise ValueError(
+            f"{options.model} is no whole cbow or skipgram model, and recommending needs its "
+            "output weights; train to a file named NAME.model"
+        )
+    known: dict[str, Any] = {}
+    for item in options.items:
+        with suppress(KeyError):
+            known[item] = _vectors.find_key(model.wv, item)
+    if unknown := [item for item in options.items if item not in known]:
+        print("Skipping unknown items:", *unknown, file=sys.stderr)
+    _vectors.print_neighbours(model.recommend(list(known.values()), options.topn))
