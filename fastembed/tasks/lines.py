@@ -35,7 +35,9 @@ class LineWeights:
     loss: Loss
     compute_loss: bool = False
     batch_words: int = 100  # words between changes of the rate
-    batches_per_merge = 1
+    # With few labels, all copies change a row in one direction. Merging would damp that as an
+    # overshoot, which divides the rate by the number of threads.
+    batches_per_merge = 0
 
     def __post_init__(self) -> None:
         """The kernel trusts what is checked here."""

@@ -34,6 +34,11 @@ def test_every_loss_learns_from_a_file_sorted_by_label(fit, valid_file, tmp_path
     assert precision > 0.98
 
 
+def test_a_deterministic_run_learns_as_much_on_any_number_of_threads(fit, monkeypatch):
+    monkeypatch.setattr("fastembed.tasks.lines._BATCH_WORDS", (200, 200))
+    assert saved(fit(thread=8, deterministic=True, epoch=2)) == saved(fit(epoch=2))
+
+
 def test_softmax_probabilities_match_numpy(fit):
     model = fit(wordNgrams=2, minn=2, maxn=3)
     for text in TEXTS:
