@@ -75,7 +75,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.n
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
     array = aligned_empty(shape, dtype)
-    for rows in row_slices(array):
+    for rows in row_slices(array) if array.size > _SLICE_VALUES else [slice(None)]:
         array[rows] = 0
     return array
 

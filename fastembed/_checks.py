@@ -16,11 +16,12 @@ MAX_NEGATIVE = 10_000
 MAX_NGRAM = 256  # characters or words
 MAX_WORKERS = 4_096
 MAX_INT32 = 2**31 - 1
+_NUMBERS = (int, float, numbers.Real, np.bool_)  # the first two are far quicker to test
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a float, if it is finite and within the bounds."""
-    if not isinstance(value, numbers.Real | np.bool_):
+    if not isinstance(value, _NUMBERS):
         raise TypeError(f"{name} must be a number, not {value!r}")
     result = float(value)
     if not math.isfinite(result):

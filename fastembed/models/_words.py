@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from fastembed.vectors.keyed import KeyedVectors
 
 logger = logging.getLogger(__name__)
 
+Made = TypeVar("Made")
 TEXT_OPTIONS = ("separators", "encoding", "unicode_errors")
 _HISTORY = (
     *("corpus_count", "corpus_total_words", "effective_min_count", "train_count"),
@@ -90,6 +91,7 @@ class WordModel(Model):
     _source: Source | None = None
     _trim_rule: TrimRule | None = None
     _scanned: WordCounts | None = None  # between gensim's `scan_vocab` and `prepare_vocab`
+    _tables: dict[str, tuple[tuple[Any, ...], Any]] | None = None
     wv: KeyedVectors
     train: Callable[..., tuple[int, int]]
 
@@ -219,7 +221,19 @@ class WordModel(Model):
         return self._train_on(call, run.schedule)
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | dict.fromkeys(("_source", "_trim_rule", "_scanned"))
+        held = "_source", "_trim_rule", "_scanned", "_tables"
+        return super().__getstate__() | dict.fromkeys(held)
+
+    def _table(self, name: str, make: Callable[..., Made], *basis: Any) -> Made:
+        """Return ``make(*basis)``, made again only if a value or a snapshot in `basis` is new.
+
+        This keeps the cost of training on a few sentences from growing with the vocabulary.
+        """
+        tables = self._tables = self._tables or {}
+        if name not in tables or not all(map(_is_same, tables[name][0], basis)):
+            tables.pop(name, None)  # so that there are never two
+            tables[name] = basis, make(*basis)
+        return cast(Made, tables[name][1])
 
     def _sentences(self, corpus_iterable: Any, corpus_file: Any) -> Iterable[Any]:
         options = {name: getattr(self, name) for name in TEXT_OPTIONS}
@@ -272,10 +286,7 @@ class WordModel(Model):
 
     def _counts(self) -> np.ndarray:
         self.wv.check_consistent()
-        counts = np.asarray(self.wv.expandos.get("count", [-1]), np.float64)
-        if not ((counts >= 0) & (counts < np.inf)).all():
-            raise ValueError("every word needs a count of 0 or more; use wv.set_vecattr")
-        return counts
+        return self._table("counts", _checked_counts, self.wv._snapshot("expandos", "count"))
 
     def _adopt(
         self, counted: WordCounts, update: bool, keep_raw_vocab: bool, trim_rule: TrimRule | None
@@ -335,7 +346,8 @@ class WordModel(Model):
     def _train_on(self, call: Call, schedule: Schedule) -> tuple[int, int]:
         callbacks = checked_callbacks(call.callbacks or self.callbacks)
         report = self._train(partial(self._task, call), schedule, callbacks, call.compute_loss)
-        self.wv.vectors  # noqa: B018  (those made from subwords are ready before the first query)
+        if report.read >= len(self.wv):  # a small call leaves this to the first query that needs it
+            self.wv.vectors  # noqa: B018  (those made from subwords take time)
         return report.trained, report.read
 
     def _schedule(self, epochs: Any, start_alpha: Any, end_alpha: Any, unit: str) -> Schedule:
@@ -357,6 +369,17 @@ class WordModel(Model):
         super()._record(report)
         self.total_train_time += report.seconds
         self.running_training_loss = float(sum(self.epoch_losses))
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    return old is new or (isinstance(new, int | float | str) and old == new)
+
+
+def _checked_counts(given: Any) -> np.ndarray:
+    counts = np.asarray([-1] if given is None else given, np.float64)
+    if not ((counts >= 0) & (counts < np.inf)).all():
+        raise ValueError("every word needs a count of 0 or more; use wv.set_vecattr")
+    return counts
 
 
 def _load_on_instance(*arguments: Any, **options: Any) -> None:

@@ -18,7 +18,7 @@ from fastembed.formats.fields import Part
 from fastembed.models._tags import TagRows, add_tags
 from fastembed.models.word2vec import FAST_VERSION, Inputs, Word2Vec
 from fastembed.tasks.inference import Inference
-from fastembed.tasks.inputs import Documents, Rows, lock_factors
+from fastembed.tasks.inputs import Documents, Rows
 from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import Window
 from fastembed.text.documents import (
@@ -369,7 +369,7 @@ class Doc2Vec(Word2Vec):
         def current() -> tuple[Rows, Documents]:
             self.dv.check_consistent()
             self.dv.vectors = trainable(self.dv.vectors)
-            locks = lock_factors("dv.vectors_lockf", self.dv.vectors_lockf, len(self.dv))
+            locks = self._locks("dv", "vectors_lockf", len(self.dv))
             return self._word_rows(), self._documents(Rows(self.dv.vectors, locks))
 
         return current
@@ -381,7 +381,7 @@ class Doc2Vec(Word2Vec):
     def _frozen(self) -> Inference:
         """Return what inference needs. Its tables are kept while nothing that made them changes."""
         wv = self.wv
-        held: list[Any] = [wv.vectors, wv.key_to_index, wv.expandos.get("count")]
+        held: list[Any] = [wv.vectors, wv.key_to_index, wv._snapshot("expandos", "count")]
         held += map(vars(self).get, ("syn1neg", "syn1"))
         basis = [*map(id, held), _settings.fixed(self), self.alpha]
         if self._inference is None or self._inference[0] != basis:

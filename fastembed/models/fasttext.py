@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from fastembed._files import File, name_of
 from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.formats import fasttext as files
 from fastembed.models.word2vec import Inputs, Word2Vec
-from fastembed.tasks.inputs import Rows, Subwords, lock_factors, subword_bags
+from fastembed.tasks.inputs import Bags, Rows, Subwords, subword_bags
 from fastembed.text.subwords import character_ngrams, to_bytes
 from fastembed.text.vocabulary import TrimRule, Vocabulary, WordCounts
 from fastembed.training.tables import Tree
@@ -144,28 +145,33 @@ class FastText(Word2Vec):
         return Tree(tree.leaf_links[np.argsort(order)], tree.node_links)
 
     def _inputs(self) -> Inputs:
-        wv, counts = self.wv, self._counts()
-        features = wv.ngram_features(wv.index_to_key)
-        held: dict[str, Any] = {}
+        return self._subword_inputs
 
-        def current() -> tuple[Rows, Subwords | None]:
-            wv.ngram_features([])  # for its checks
-            wv.forget_vectors()
-            wv.vectors_vocab = trainable(wv.vectors_vocab)
-            locks = lock_factors("wv.vectors_vocab_lockf", wv.vectors_vocab_lockf, len(wv))
-            words = Rows(wv.vectors_vocab, locks)
-            if not len(features.values):
-                return words, None
-            wv.buckets.beside(wv.vectors_vocab)  # likewise
-            if wv.buckets is not held.get("buckets"):
+    def _subword_inputs(self) -> tuple[Rows, Subwords | None]:
+        wv = self.wv
+        wv.ngram_features([])  # for its checks
+        wv.forget_vectors()
+        wv.vectors_vocab = trainable(wv.vectors_vocab)
+        words = Rows(wv.vectors_vocab, self._locks("wv", "vectors_vocab_lockf", len(wv)))
+        if (bags := self._bags()) is None:
+            return words, None
+        locks = self._locks("wv", "vectors_ngrams_lockf", wv.bucket)
+        if locks is not None and len(locks) > 1 and wv.buckets.stored is not None:
+            locks = self._table("stored locks", np.take, locks, wv.buckets.stored)
+        return words, Subwords(Rows(np.asarray(wv.buckets.rows), locks), bags)
+
+    def _bags(self) -> Bags | None:
+        """Give the words' n-grams rows to train, unless they have them; None if there are none."""
+        wv, keys, counts = self.wv, self.wv._snapshot("index_to_key"), self._counts()
+        basis = keys, counts, wv.min_n, wv.max_n, wv.word_encoding
+        held = self._table("bags", lambda *_: WeakKeyDictionary[Buckets, Bags | None](), *basis)
+        wv.buckets.beside(wv.vectors_vocab)  # for its checks
+        if wv.buckets not in held:
+            bags = None
+            if len((features := wv.ngram_features(keys)).values):
                 wv.buckets, bags = subword_bags(wv.buckets, features, counts)
-                held.update(buckets=wv.buckets, bags=bags)
-            locks = lock_factors("wv.vectors_ngrams_lockf", wv.vectors_ngrams_lockf, wv.bucket)
-            if locks is not None and len(locks) > 1 and wv.buckets.stored is not None:
-                locks = locks[wv.buckets.stored]
-            return words, Subwords(Rows(np.asarray(wv.buckets.rows), locks), held["bags"])
-
-        return current
+            held[wv.buckets] = bags
+        return held[wv.buckets]
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:

@@ -19,13 +19,13 @@ from fastembed.models._words import Call, WordModel
 from fastembed.tasks.inputs import Extra, Rows, lock_factors
 from fastembed.tasks.losses import HierarchicalSoftmax, Loss, NegativeSampling
 from fastembed.tasks.remote import RemoteSource
-from fastembed.tasks.sentences import Lookup, open_sentences
+from fastembed.tasks.sentences import Lookup, open_sentences, selection_table
 from fastembed.tasks.windows import Window, WindowTask, WindowWeights
 from fastembed.text.readers import LineSentence, PathLineSentences, Text8Corpus
 from fastembed.text.vocabulary import TrimRule, Vocabulary
 from fastembed.training.run import Run
 from fastembed.training.session import Report
-from fastembed.training.tables import Noise, Tree, keep_chances
+from fastembed.training.tables import MAX_TREE_DEPTH, Noise, Tree, keep_chances
 from fastembed.training.task import Task
 from fastembed.vectors.keyed import KeyedVectors
 
@@ -38,6 +38,7 @@ MAX_WORDS_IN_BATCH = 10_000
 
 Inputs = Callable[[], tuple[Rows, Extra]]  # gives the input rows as they are at the time
 _OUTPUTS = ("syn1neg", "syn1")
+_BRIEF_WORDS, _BRIEF_PRODUCTS = 1000, 2**28
 
 
 class _SavedTree(Field):
@@ -234,10 +235,13 @@ class Word2Vec(WordModel):
     def _weights(
         self, inputs: Inputs, compute_loss: bool, is_frozen: bool = False
     ) -> Callable[[], WindowWeights]:
-        """Build the tables once, and return a function that joins them to the current arrays."""
+        """Return a function that joins the tables, as they are now, to the current arrays."""
         self._fit_outputs()
-        noise = Noise.of(self._counts(), self.ns_exponent) if self.negative else None
-        paths = self._tree.paths() if self.hs and self._tree else None
+        noise = paths = None
+        if self.negative:
+            noise = self._table("noise", Noise.of, self._counts(), self.ns_exponent)
+        if self.hs and self._tree:
+            paths = self._table("paths", Tree.paths, self._tree)
         usable = _readable if is_frozen else trainable
 
         def current() -> WindowWeights:
@@ -260,9 +264,11 @@ class Word2Vec(WordModel):
 
     def _word_rows(self) -> Rows:
         self.wv.vectors = trainable(self.wv.vectors)
-        return Rows(
-            self.wv.vectors, lock_factors("wv.vectors_lockf", self.wv.vectors_lockf, len(self.wv))
-        )
+        return Rows(self.wv.vectors, self._locks("wv", "vectors_lockf", len(self.wv)))
+
+    def _locks(self, owner: str, name: str, rows: int) -> np.ndarray | None:
+        label, factors = f"{owner}.{name}", getattr(self, owner)._snapshot(name)
+        return self._table(label, lock_factors, label, factors, rows)
 
     def _window(self) -> Window:
         if self.sg:
@@ -270,10 +276,16 @@ class Word2Vec(WordModel):
         return Window("mean" if self.cbow_mean else "sum", self.window, self.shrink_windows)
 
     def _lookup(self) -> Lookup:
-        return Lookup.of(self.wv.key_to_index, self._keep_chances())
+        selection = self._table("selection", _selection, self._counts(), self.sample)
+        rows = self.wv.key_to_index
+        return Lookup(rows if type(rows) is dict else dict(rows), selection)
 
     def _keep_chances(self) -> np.ndarray:
         return keep_chances(self._counts(), self.sample)
+
+    def _brief_size(self) -> int:
+        rows = (2 * self.window + 1) * (1 + self.negative + self.hs * MAX_TREE_DEPTH)
+        return min(_BRIEF_PRODUCTS // (rows * self.layer1_size), _BRIEF_WORDS)
 
     def _begin(self, run: Run) -> None:
         super()._begin(run)
@@ -365,6 +377,10 @@ class Word2Vec(WordModel):
     to_gensim = vars(Convertible)["to_gensim"]
     from_gensim = vars(Convertible)["from_gensim"]
     _do_train_job = _gensim.do_train_job
+
+
+def _selection(counts: np.ndarray, sample: float) -> np.ndarray:
+    return selection_table(keep_chances(counts, sample))
 
 
 def _readable(matrix: np.ndarray) -> np.ndarray:

@@ -38,8 +38,8 @@ def check_split(keys: Sequence[Any], counts: np.ndarray, longest: int) -> None:
     Real tokens have neighbours. Long ones come again, or are capitalised as names are.
     """
     sample = range(0, len(keys), len(keys) // _SAMPLE + 1)
-    words = {id: _words_of(keys[id]) for id in sample}
-    texts = [id for id in sample if (len(words[id]) > 1 if longest == 1 else _is_prose(words[id]))]
+    words = {id: found for id in sample if len(found := _words_of(keys[id])) > 1}
+    texts = [id for id in words if longest == 1 or _is_prose(words[id])]
     if 3 * len(texts) <= len(sample):  # a table's row may hold an id and a label beside its text
         return
     singles = np.count_nonzero(counts[texts] == 1)

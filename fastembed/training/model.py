@@ -131,13 +131,18 @@ class Model(Saveable):
             self._digests = {**(self._digests or {}), str(schedule.call): run.digest()}
         hooks = self._record, self._shown, callbacks, checkpoints
         try:
-            return Session(task, run, *hooks, self.deterministic, deadline).train()
+            limits = self.deterministic, deadline, self._brief_size()
+            return Session(task, run, *hooks, *limits).train()
         except KeyboardInterrupt as interrupt:
             vars(interrupt)["model"] = self._shown()  # a constructor has no other way to return it
             raise
         finally:
             if run.is_finished and not isinstance(run.data, Fingerprint):
                 run.data = Fingerprint(task.size)  # which lets go of the corpus
+
+    def _brief_size(self) -> int:
+        """Return a size of batch that is sure to train in a moment."""
+        return 0
 
     def _begin(self, run: Run) -> None:
         """A subclass may show the run's schedule in its attributes."""

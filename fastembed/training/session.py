@@ -46,11 +46,13 @@ class Session(Generic[Data]):
     checkpoints: Checkpoints | None = None
     is_deterministic: bool = False
     deadline: float = math.inf  # on the monotonic clock; after it, TimeoutError is raised
+    brief_size: int = 0  # a lone batch of up to this size needs no thread to keep Ctrl-C prompt
     total: Report = field(default_factory=Report)
     _tuning: Tuning | None = None
     _matrices: Sequence[np.ndarray] = ()  # that were last trained
     _is_committed: bool = True
     _can_save: bool = True
+    _is_brief: bool = False
 
     def train(self) -> Report:
         """Run the epochs that are left. However they end, the model keeps what it has learned."""
@@ -80,6 +82,7 @@ class Session(Generic[Data]):
         opening = list(islice(batches, 2))
         # A single batch is trained the same way whatever `workers` is, so it repeats exactly.
         threads = run.threads if len(opening) > 1 else 1
+        self._is_brief = len(opening) == 1 and opening[0].size <= self.brief_size
         jobs = islice(enumerate(chain(opening, batches)), run.batch, None)
         while self._train_until_pause(jobs, threads, report, advance) and checkpoints:
             self._save(checkpoints)
@@ -127,6 +130,9 @@ class Session(Generic[Data]):
 
         if in_rounds:
             results = rounds(weights, tuning, work, until_pause(), threads)
+        elif self._is_brief and self.task.is_local:
+            stop = np.zeros(1, np.intc)
+            results = (work(weights.worker(tuning, stop), job) for job in until_pause())
         else:
             results = hogwild(partial(weights.worker, tuning), work, until_pause(), threads)
         # A run that repeats exactly must not be saved with a batch half done, so Ctrl-C waits.

@@ -15,6 +15,7 @@ from fastembed.formats.native import Contents, can_store
 from fastembed.formats.saveable import Convertible
 from fastembed.text.splitting import UsersTokenizer, tokenized, words_of
 from fastembed.vectors.search import unit
+from fastembed.vectors.snapshots import peek, snapshot, watched
 
 # Searching saved keys as they lie takes a pass each time; after this many, an index is cheaper.
 _SEARCHES_BEFORE_INDEX = 32
@@ -108,7 +109,7 @@ class VectorStore(Convertible):
     def replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
         """Hold these keys, rows and attributes instead, without copying or checking them."""
         self.vectors, self.vector_size, self.next_index = vectors, vectors.shape[1], len(keys)
-        self.vectors_lockf: np.ndarray = np.ones(1, np.float32)
+        self.vectors_lockf = np.ones(1, np.float32)
         self.caveat, self.tree = "", None
         self.index_to_key, self.expandos = keys, attributes
         self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
@@ -136,15 +137,25 @@ class VectorStore(Convertible):
     def key_to_index(self) -> dict[Any, int]:
         return dict(zip(self.index_to_key, range(self.next_index), strict=False))
 
-    @cached_property
-    def expandos(self) -> dict[str, np.ndarray]:
+    def _unpack_attributes(self) -> dict[str, np.ndarray]:
         return {
             name: _object_array(values.unpack()) if isinstance(values, PackedKeys) else values
             for name, values in self._packed_attributes.items()
         }
 
+    expandos: dict[str, np.ndarray] = watched("expandos", _unpack_attributes)
+    vectors_lockf: np.ndarray = watched("vectors_lockf")
+
+    def _snapshot(self, name: str, key: str | None = None) -> Any:
+        """See `snapshot`. Our own second references to an array would pass for a user's."""
+        if "expandos" in vars(self):
+            vars(self).pop("_packed_attributes", None)
+        self._spare = {name: pair for name, pair in self._spare.items() if pair[0].ndim > 1}
+        return snapshot(self, name, key)
+
     def __len__(self) -> int:
-        return len(self.index_to_key if "index_to_key" in vars(self) else self._packed_keys)
+        keys = vars(self).get("index_to_key")
+        return len(self._packed_keys if keys is None else keys)
 
     def __str__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
@@ -244,7 +255,7 @@ class VectorStore(Convertible):
 
     def _document_counts(self) -> np.ndarray | None:
         is_loaded = "expandos" not in vars(self)
-        uses = (self._packed_attributes if is_loaded else self.expandos).get("doc_count")
+        uses = (self._packed_attributes if is_loaded else peek(self, "expandos")).get("doc_count")
         return uses if isinstance(uses, np.ndarray) and len(uses) == len(self) else None
 
     def gap_rows(self) -> np.ndarray:
@@ -393,7 +404,8 @@ class VectorStore(Convertible):
 
     def key_at(self, row: Any) -> Any:
         """Return a row's key, without unpacking those of a loaded file."""
-        return (self.index_to_key if "index_to_key" in vars(self) else self._packed_keys)[row]
+        keys = vars(self).get("index_to_key")
+        return (self._packed_keys if keys is None else keys)[row]
 
     def is_one_key(self, item: Any) -> bool:
         """Tell one key from a list of keys or a vector."""
@@ -406,7 +418,7 @@ class VectorStore(Convertible):
 
     def check_consistent(self) -> None:
         """Refuse arrays that do not have a row for each key."""
-        sizes = {name: len(values) for name, values in self.expandos.items()}
+        sizes = {name: len(values) for name, values in peek(self, "expandos").items()}
         sizes |= {k: len(v) for k, v in vars(self).items() if k in ("vectors", "vectors_vocab")}
         for name, size in sizes.items():
             if size != len(self):
@@ -416,6 +428,7 @@ class VectorStore(Convertible):
                 )
 
     def __getstate__(self) -> dict[str, Any]:
+        vars(self).pop("_snapshots", None)  # a shallow copy would share what they watch
         return vars(self) | {"_spare": {}}
 
     def _check_before_saving(self) -> None:

@@ -14,6 +14,7 @@ from fastembed.text.subwords import character_ngrams, to_bytes
 from fastembed.vectors import search
 from fastembed.vectors.buckets import Buckets
 from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.snapshots import watched
 from fastembed.vectors.store import KEY_FIELDS, listed_keys, lock_field
 
 
@@ -51,7 +52,9 @@ class FastTextKeyedVectors(KeyedVectors):
     _own_attributes = KeyedVectors._own_attributes | {"bucket"}
     compatible_hash = True
     vectors_vocab: np.ndarray
-    vectors_vocab_lockf: np.ndarray
+    vectors_vocab_lockf: np.ndarray = watched("vectors_vocab_lockf")
+    vectors_ngrams_lockf: np.ndarray = watched("vectors_ngrams_lockf")
+    index_to_key: list[Any] = watched("index_to_key", lambda wv: wv._packed_keys.unpack())
 
     def __init__(
         self,
@@ -64,7 +67,7 @@ class FastTextKeyedVectors(KeyedVectors):
     ) -> None:
         self.min_n, self.max_n, self.bucket = min_n, max_n, bucket
         self.word_encoding = "utf-8"  # of the words, as they are hashed
-        self.vectors_ngrams_lockf: np.ndarray = np.ones(1, np.float32)
+        self.vectors_ngrams_lockf = np.ones(1, np.float32)
         super().__init__(vector_size, count, dtype)
         self.reset_buckets(0)
 
