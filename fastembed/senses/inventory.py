@@ -31,15 +31,15 @@ class Inventory:
         cls, wv: KeyedVectors, words: np.ndarray, vectors: np.ndarray, weights: np.ndarray
     ) -> "Inventory":
         """Take each sense's word, vector and weight. A word with none gets one: its own vector."""
-        lone = np.setdiff1d(np.arange(len(wv)), words)
-        owners = np.concatenate([words, lone]).astype(np.intp)
+        undivided = np.setdiff1d(np.arange(len(wv)), words)
+        owners = np.concatenate([words, undivided]).astype(np.intp)
         order = np.argsort(owners, kind="stable")
-        owners, weights = owners[order], np.append(weights, np.ones(len(lone)))[order]
+        owners, weights = owners[order], np.append(weights, np.ones(len(undivided)))[order]
         offsets = np.searchsorted(owners, np.arange(len(wv) + 1))
         numbers = np.arange(len(owners)) - offsets[owners]
         names = wv.index_to_key
         keys = [f"{names[i]}#{n}" for i, n in zip(owners.tolist(), numbers.tolist(), strict=True)]
-        rows = np.concatenate([vectors, wv.vectors[lone]], dtype=np.float32)[order]
+        rows = np.concatenate([vectors, wv.vectors[undivided]], dtype=np.float32)[order]
         sv = KeyedVectors(wv.vector_size)
         sv.replace_all(keys, rows, share=weights / np.bincount(owners, weights)[owners])
         if len(sv.key_to_index) < len(keys):
