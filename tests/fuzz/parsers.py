@@ -60,7 +60,7 @@ def read_corpus(data, path):
         return
     assert list(EncodedCorpus(reader, 1)) == sentences
     if not flags & 6:
-        words = data.decode("utf-8", errors).removeprefix("\ufeff").split()
+        words = data.decode("utf-8", errors).removeprefix("\ufeff").replace("\0", " ").split()
         assert [word for sentence in sentences for word in sentence] == words
 
 
