@@ -79,8 +79,10 @@ class Report:
         if self.score is not None:
             lines.append(f"Held-out score: {self.score:.1f} ({held_out.CHANCE:.1f} by chance)")
         lines += ["Neighbours:"] * bool(self.neighbours)
+        shown = [key for others in self.neighbours.values() for key in others]
+        between = " | " if any("," in str(key) for key in shown) else ", "
         for key, others in self.neighbours.items():
-            lines.append(f"  {readable(key)}: " + ", ".join(map(readable, others)))
+            lines.append(f"  {readable(key)}: " + between.join(map(readable, others)))
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 
 
