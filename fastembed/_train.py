@@ -161,10 +161,10 @@ def _choose(
     if preset is not None:
         chosen |= presets.BY_NAME[preset].settings
     if holds_baskets:
-        if preset is not None or _MODELS[name] is not Word2Vec:
-            raise ValueError(
-                "baskets train cbow or skipgram, with settings of their own; no preset"
-            )
+        if preset is not None:
+            raise ValueError("baskets have settings of their own, and take no preset")
+        if _MODELS[name] is not Word2Vec:
+            raise ValueError(f"baskets train cbow or skipgram, not {name}; leave out the model")
         chosen |= presets.BASKETS
     if model in ("cbow", "skipgram"):
         chosen["sg"] = int(model == "skipgram")

@@ -37,7 +37,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
     Path("raw.txt").write_text("A cat is a mammal. We saw trees such as oaks and elms.\n")
     Path("reviews.csv").write_text("id,text\n" + '1,"Not boring, so good!"\n' * 9)
     films = "Toy Story", "Aladdin", "Alien", "Casablanca", "Vertigo"
-    write(tmp_path / "ratings.csv", [["user,title"], *([f"{n // 3},{films[n % 5]}"] for n in range(60))])
+    write(
+        tmp_path / "ratings.csv",
+        [["user,title"], *([f"{n // 3},{films[n % 5]}"] for n in range(60))],
+    )
     names = {}
     for example in examples(page):
         if isinstance(example, str):
