@@ -2,13 +2,15 @@
 
 import math
 import mmap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from fastembed._threads import ordered_map
 
 _CACHE_LINE = 64
 _HUGE_PAGE = 2**21
@@ -73,10 +75,24 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.n
     return memory[skip : skip + size].view(dtype).reshape(shape)
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+def fill_rows(array: np.ndarray, fill: Callable[[slice], object], threads: int) -> np.ndarray:
+    """Call `fill` with each of the array's `row_slices`, on several threads if there are many."""
+    if threads == 1 or array.size <= _SLICE_VALUES:
+        for rows in row_slices(array):
+            fill(rows)
+    else:
+        with ordered_map(fill, row_slices(array), threads, 2 * threads) as results:
+            list(results)
+    return array
+
+
+def aligned_zeros(
+    shape: tuple[int, ...], dtype: DTypeLike = np.float32, threads: int = 1
+) -> np.ndarray:
     array = aligned_empty(shape, dtype)
-    for rows in row_slices(array) if array.size > _SLICE_VALUES else [slice(None)]:
-        array[rows] = 0
+    if array.size > _SLICE_VALUES:
+        return fill_rows(array, lambda rows: array[rows].fill(0), threads)
+    array.fill(0)
     return array
 
 
@@ -93,13 +109,18 @@ def returnable_zeros(size: int) -> np.ndarray:
     return np.frombuffer(memory, np.uint8)
 
 
-def random_rows(count: int, width: int, seed: list[int]) -> np.ndarray:
-    """Return rows uniform on +-1/width."""
-    generator, vectors = np.random.default_rng(seed), aligned_empty((count, width))
-    for rows in row_slices(vectors):
-        values = generator.random(dtype=np.float32, out=vectors[rows])
-        values -= 0.5
-        values /= width / 2
+def random_rows(count: int, width: int, seed: list[int], threads: int = 1) -> np.ndarray:
+    """Return rows uniform on +-1/width, the same for any number of threads."""
+    vectors = aligned_empty((count, width))
+    values = vectors.reshape(-1)
+
+    def fill(place: slice) -> None:
+        bits = np.random.PCG64(seed).advance(place.start // 2)  # a draw gives two values
+        drawn = np.random.Generator(bits).random(dtype=np.float32, out=values[place])
+        drawn -= 0.5
+        drawn /= width / 2
+
+    fill_rows(values, fill, threads)
     return vectors
 
 

@@ -13,7 +13,8 @@ from fastembed.training.model import Model
 
 # Those on one line are independent of each other.
 LAYERS = [
-    "_version _checks _arrays _lazy _left_out _progress _threads presets",
+    "_version _checks _lazy _left_out _progress _threads presets",
+    "_arrays",
     "_files _native _settings",
     "_spool",
     "_kernels formats",
@@ -51,7 +52,7 @@ def test_imports_point_down():
 
 def test_a_cycle_in_the_lowest_layer_would_be_seen():
     assert upward_imports("_checks", "from fastembed._arrays import Ragged") == ["_arrays"]
-    assert upward_imports("_arrays", "from fastembed import _checks") == ["_checks"]
+    assert upward_imports("_threads", "from fastembed import _checks") == ["_checks"]
 
 
 def test_the_models_are_thin():

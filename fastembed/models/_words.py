@@ -235,6 +235,10 @@ class WordModel(Model):
             tables[name] = basis, make(*basis)
         return cast(Made, tables[name][1])
 
+    @property
+    def _threads(self) -> int:
+        return thread_count(self.workers)
+
     def _sentences(self, corpus_iterable: Any, corpus_file: Any) -> Iterable[Any]:
         options = {name: getattr(self, name) for name in TEXT_OPTIONS}
         if (rule := self.wv.text_splitting) is not None:  # new text is split as the old was
@@ -250,7 +254,7 @@ class WordModel(Model):
         if self._source is not None and self._source.still_holds(sentences):
             return self._source
         self._source = None  # one corpus in memory at a time
-        threads, budget = thread_count(self.workers), Budget(self.memory_limit, self.temp_dir)
+        threads, budget = self._threads, Budget(self.memory_limit, self.temp_dir)
         if isinstance(sentences, RemoteCorpus):
             return sentences.open_source(self, budget)
         return self._source_class(
@@ -317,7 +321,7 @@ class WordModel(Model):
         logger.info("%d words of %d distinct ones have vectors", len(self.wv), len(counted.counts))
 
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
-        vectors = random_rows(len(chosen.keys), self.vector_size, [self._seed])
+        vectors = random_rows(len(chosen.keys), self.vector_size, [self._seed], self._threads)
         self.wv.replace_all(chosen.keys, vectors, count=chosen.counts)
 
     def _extend_vocabulary(self, chosen: Vocabulary, counted: WordCounts) -> None:
@@ -347,8 +351,11 @@ class WordModel(Model):
         callbacks = checked_callbacks(call.callbacks or self.callbacks)
         report = self._train(partial(self._task, call), schedule, callbacks, call.compute_loss)
         if report.read >= len(self.wv):  # a small call leaves this to the first query that needs it
-            self.wv.vectors  # noqa: B018  (those made from subwords take time)
+            self._finish_vectors()
         return report.trained, report.read
+
+    def _finish_vectors(self) -> None:
+        """A subclass whose vectors are derived from its weights makes them now."""
 
     def _schedule(self, epochs: Any, start_alpha: Any, end_alpha: Any, unit: str) -> Schedule:
         if epochs is None:

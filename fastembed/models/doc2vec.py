@@ -352,7 +352,7 @@ class Doc2Vec(Word2Vec):
         if is_rebuilt:
             self.dv.replace_all([], np.zeros((0, self.vector_size), np.float32))
         if counted.tags is not None:
-            add_tags(self.dv, counted.tags, self._seed)
+            add_tags(self.dv, counted.tags, self._seed, self._threads)
         self._inference = None
 
     def _lookup(self) -> Lookup:

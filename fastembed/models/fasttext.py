@@ -160,6 +160,12 @@ class FastText(Word2Vec):
             locks = self._table("stored locks", np.take, locks, wv.buckets.stored)
         return words, Subwords(Rows(np.asarray(wv.buckets.rows), locks), bags)
 
+    def _finish_vectors(self) -> None:
+        """Training's bags spare hashing the words again."""
+        wv = self.wv
+        if "vectors" not in vars(wv) and (bags := self._bags()) is not None:
+            wv.vectors = wv.buckets.means_of_rows(wv.vectors_vocab, bags.parts, self._threads)
+
     def _bags(self) -> Bags | None:
         """Give the words' n-grams rows to train, unless they have them; None if there are none."""
         wv, keys, counts = self.wv, self.wv._snapshot("index_to_key"), self._counts()
@@ -169,7 +175,7 @@ class FastText(Word2Vec):
         if wv.buckets not in held:
             bags = None
             if len((features := wv.ngram_features(keys)).values):
-                wv.buckets, bags = subword_bags(wv.buckets, features, counts)
+                wv.buckets, bags = subword_bags(wv.buckets, features, counts, self._threads)
             held[wv.buckets] = bags
         return held[wv.buckets]
 

@@ -315,7 +315,7 @@ class Word2Vec(WordModel):
             if getattr(self, name, None) is not None:
                 setattr(self, name, extended(getattr(self, name), words))
             elif is_on:
-                setattr(self, name, aligned_zeros((words, width)))
+                setattr(self, name, aligned_zeros((words, width), threads=self._threads))
         leaves = len(self._tree.leaf_links) if self._tree else 0
         if self._tree and leaves < words <= 2 * leaves:
             self._tree = self._tree.grafted(self._counts())

@@ -101,9 +101,11 @@ class Documents:
 Extra = Subwords | Senses | Documents | None
 
 
-def subword_bags(buckets: Buckets, ngrams: Ragged, counts: np.ndarray) -> tuple[Buckets, Bags]:
+def subword_bags(
+    buckets: Buckets, ngrams: Ragged, counts: np.ndarray, threads: int = 1
+) -> tuple[Buckets, Bags]:
     """Give the words' n-grams rows to train, and each word a bag of its own row and theirs."""
-    buckets, rows = buckets.for_training(ngrams, counts)
+    buckets, rows = buckets.for_training(ngrams, counts, threads)
     return buckets, Bags(rows.prefixed(2 * np.arange(len(counts))), ngram_overlap(ngrams, counts))
 
 

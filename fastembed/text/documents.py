@@ -14,6 +14,7 @@ from fastembed._files import File, local_path
 from fastembed.text.readers import LineSentence
 from fastembed.text.records import as_line, blocks_of, files_in, read_records
 
+_TAG_TYPES = (int, str, bytes, np.integer)
 _FORM = "a document looks like TaggedDocument(['a', 'cat'], ['its tag'])"
 
 
@@ -60,7 +61,7 @@ class TagCollector:
 
     def add(self, tags: Iterable[Any], length: int, number: int) -> None:
         for tag in tags:
-            if not isinstance(tag, str | bytes | int | np.integer):
+            if not isinstance(tag, _TAG_TYPES):
                 raise TypeError(
                     f"document {number} has the tag {tag!r:.40}, not a string or integer; {_FORM}"
                 )
@@ -80,6 +81,8 @@ class TagCollector:
         if not (hasattr(document, "words") and hasattr(document, "tags")):
             raise WrongDocumentError(f"document {number} is a {type(document).__name__}; {_FORM}")
         words, tags = document.words, document.tags
+        if type(words) is type(tags) is list:
+            return words, tags
         if isinstance(words, str | bytes) or not hasattr(words, "__len__"):
             raise TypeError(
                 f"the words of document {number} are a {type(words).__name__}, not a list; {_FORM}"

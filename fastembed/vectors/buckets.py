@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._arrays import Ragged, aligned_empty, row_ranges, row_slices, trainable
+from fastembed._arrays import Ragged, aligned_empty, fill_rows, row_ranges, row_slices, trainable
 from fastembed.formats.fasttext import Matrix, Quantized
 from fastembed.formats.native import Contents
 from fastembed.vectors._features import FeatureRows, look_up, seed_rows
@@ -78,7 +78,9 @@ class Buckets:
             _find(self._index, buckets) if self.is_pruned and self._index is not None else buckets
         )
 
-    def for_training(self, features: Ragged, weights: np.ndarray) -> tuple["Buckets", Ragged]:
+    def for_training(
+        self, features: Ragged, weights: np.ndarray, threads: int = 1
+    ) -> tuple["Buckets", Ragged]:
         """Return buckets with writable rows for lists of n-gram features, and the lists as rows.
 
         `weights` tells how often each list is used. Threads keep the first rows to themselves, so
@@ -93,19 +95,28 @@ class Buckets:
         if self.seed is not None and rows.min(initial=0) < 0:
             stored, index = _add(stored, index.copy(), _busiest(features, weights), self.count)
             stored, index = _add(stored, index, wanted, self.count, rows)
-        placed = Buckets(self.count, self._rows_for(stored), stored, self.seed)
+        placed = Buckets(self.count, self._rows_for(stored, threads), stored, self.seed)
         vars(placed)["_index"] = index
         return placed, Ragged(2 * rows.view(np.uint32) + 1, features.offsets).filtered(rows >= 0)
 
-    def _rows_for(self, stored: np.ndarray) -> np.ndarray:
+    def means_of_rows(self, words: np.ndarray, lists: Ragged, threads: int) -> np.ndarray:
+        """Return the mean of each list of words' rows and of those that `for_training` gave."""
+        rows = Buckets(self.rows.shape[0], self.rows).beside(words)
+        means = aligned_empty((len(lists.offsets) - 1, words.shape[1]))
+
+        def fill(at: slice) -> None:
+            means[at] = rows.means(Ragged(lists.values, lists.offsets[at.start : at.stop + 1]))
+
+        return fill_rows(means, fill, threads)
+
+    def _rows_for(self, stored: np.ndarray, threads: int) -> np.ndarray:
         old = _writable(self.rows)
-        if len(stored) == len(old) or self.seed is None:
+        if len(stored) == len(old) or (seed := self.seed) is None:
             return old
         rows = aligned_empty((len(stored), old.shape[1]))
         rows[: len(old)] = old
         new_rows, new_buckets = rows[len(old) :], stored[len(old) :]
-        for place in row_slices(new_rows):
-            seed_rows(new_rows[place], self.seed, new_buckets[place])
+        fill_rows(new_rows, lambda at: seed_rows(new_rows[at], seed, new_buckets[at]), threads)
         return rows
 
     def to_contents(self) -> Contents:
