@@ -1,6 +1,8 @@
 """GloVe's step against NumPy and finite differences, at every level."""
 
 import copy
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from steps import take_batch
 from fastembed.tasks.cooccurrences import BIAS, LOCK, Cells, CellWeights, Factor, new_states
 
 WORDS = 12
-BLOCK = 4
+BLOCK = 5
 
 
 def make_weights(width):
@@ -26,10 +28,10 @@ def make_weights(width):
     return CellWeights(*factors, x_max=10, exponent=0.75)
 
 
-def train(weights, cells, rate):
+def train(weights, cells, rate, is_mirrored=False):
     packed = np.array([cell[:2] for cell in cells], np.int32)
     packed = np.column_stack([packed, np.float32([cell[2] for cell in cells]).view(np.int32)])
-    return take_batch(weights, Cells(packed, [slice(None)], None), rate)[1]
+    return take_batch(weights, Cells(packed, [(slice(None), is_mirrored)], None), rate)[1]
 
 
 def cell_loss(matrices, word, context, count):
@@ -38,25 +40,27 @@ def cell_loss(matrices, word, context, count):
     return min(1, count / 10) ** 0.75 * error**2 / 2
 
 
+def blocks_of(cells):
+    for _, run in groupby(cells, key=itemgetter(1)):
+        run = list(run)
+        yield from (run[at : at + BLOCK] for at in range(0, len(run), BLOCK))
+
+
 def reference(weights, cells, rate):
-    """A block's products and AdaGrad sums are read before any of its cells steps."""
+    """A block is scored before any of its cells steps, and its context takes one step."""
     x, x_states, y, y_states = matrices = [each.astype(float) for each in weights.matrices()]
-    whole, loss = len(cells) // BLOCK * BLOCK, 0
-    blocks = [cells[at : at + BLOCK] for at in range(0, whole, BLOCK)]
-    for block in blocks + [[cell] for cell in cells[whole:]]:
-        old_x, old_x_states, old_y, old_y_states = copy.deepcopy(matrices)
-        for i, j, count in block:
-            error = old_x[i] @ old_y[j] + x_states[i, BIAS] + y_states[j, BIAS] - np.log(count)
-            slope = min(1, count / 10) ** 0.75 * error
-            loss += slope * error / 2
-            for row, state, old, other, old_other in (
-                (x[i], x_states[i], old_x_states[i], y[j].copy(), old_y[j]),
-                (y[j], y_states[j], old_y_states[j], x[i].copy(), old_x[i]),
-            ):
-                row -= rate * slope * other / np.sqrt(old[2]) * state[LOCK]
-                state[0] -= rate * slope / np.sqrt(old[1])
-                state[1] += (rate * slope) ** 2
-                state[2] += np.mean((rate * slope * old_other) ** 2)
+    loss = 0
+    for block in blocks_of(cells):
+        i, (j, *_), counts = map(np.array, zip(*block, strict=True))
+        errors = x[i] @ y[j] + x_states[i, BIAS] + y_states[j, BIAS] - np.log(counts)
+        slopes = np.minimum(1, counts / 10) ** 0.75 * errors
+        loss += slopes @ errors / 2
+        steps = [(x[k], x_states[k], [s], s * y[j]) for k, s in zip(i, slopes, strict=True)]
+        for row, state, own, slope in [*steps, (y[j], y_states[j], slopes, slopes @ x[i])]:
+            row -= rate * slope / np.sqrt(state[2]) * state[LOCK]
+            state[0] -= rate * sum(own) / np.sqrt(state[1])
+            state[1] += rate**2 * np.dot(own, own)
+            state[2] += rate**2 * np.mean(slope**2)
     return loss, matrices
 
 
@@ -71,15 +75,14 @@ def check(width, cells):
 @pytest.mark.parametrize("width", [1, 17, 100, 300])
 def test_steps_match_numpy(level, width):
     random = np.random.default_rng(0)
-    check(width, [(*random.integers(WORDS, size=2), 40 ** random.random()) for _ in range(31)])
+    runs = [(i, j) for j in range(WORDS) for i in random.permutation(WORDS)[: j + 1]]
+    check(width, [(i, j, 40 ** random.uniform(-1, 1)) for i, j in runs])
 
 
-IDS = st.integers(0, WORDS - 1)
+CELLS = st.tuples(st.integers(0, WORDS - 1), st.integers(0, 1), st.floats(0.1, 99))
 
 
-@given(
-    st.integers(1, 70), st.lists(st.tuples(IDS, IDS, st.floats(0.1, 99)), min_size=1, max_size=9)
-)
+@given(st.integers(1, 70), st.lists(CELLS, min_size=1, max_size=12, unique_by=itemgetter(0, 1)))
 def test_any_cells_match_numpy(level, width, cells):
     check(width, cells)
 
@@ -103,6 +106,21 @@ def test_step_matches_finite_differences(level, width, count):
             step = (matrix[row, column] - after[row, column]) / rate
             assert slope != 0
             assert step == pytest.approx(slope, rel=1e-3, abs=1e-5)
+
+
+def test_mirror_images_are_the_cells_transposed_without_the_diagonal(level):
+    found, expected = make_weights(17), make_weights(17)
+    loss = train(found, [(3, 3, 9), (5, 2, 30), (7, 4, 0.5)], 0.05, is_mirrored=True)
+    assert loss == pytest.approx(train(expected, [(2, 5, 30), (4, 7, 0.5)], 0.05), rel=1e-5)
+    for ours, theirs in zip(found.matrices(), expected.matrices(), strict=True):
+        assert_allclose(ours, theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize("count", [1e-6, 0.7071, 1, 1.4142, 3e38])
+def test_any_count_has_its_logarithm_and_weight(level, count):
+    weights = make_weights(3)
+    expected = cell_loss([each.astype(float) for each in weights.matrices()], 2, 5, count)
+    assert train(weights, [(2, 5, count)], 1e-30) == pytest.approx(expected, rel=2e-5)
 
 
 def test_a_locked_row_stays():

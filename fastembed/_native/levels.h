@@ -26,10 +26,12 @@ enum {
   FE_STRIDE = 8,      /* floats kept for one hidden vector's scores against a group */
   FE_QUEUE = 16,      /* groups that wait to step together */
   FE_MAX_LANES = 16,  /* floats in the widest register, and in a cache line */
-  FE_CELL_BLOCK = 4,  /* cells that are scored together, and then step in turn */
+  FE_CELL_BLOCK = 5,  /* cells of one context that step together; with its length, six sums */
+  FE_CELLS = 1024,    /* cells in one call, at most */
   FE_CENTROIDS = 256, /* so that a code is one byte */
   FE_POINTS = 64,     /* coded in one call */
   FE_PANEL = 32,      /* queries that are scored together */
+  FE_BYTE_ROWS = 64,  /* rows of bytes that are scored together */
   FE_MAX_LEVELS = 3
 };
 
@@ -69,6 +71,13 @@ typedef struct {
   FeRowState *states;
 } FeFactor;
 
+/* A cell weighs min(1, count / x_max) ** exponent. */
+typedef struct {
+  FeFactor words, contexts;
+  int width, skips_diagonal;
+  float rate, log_x_max, exponent;
+} FeFit;
+
 /* A row is `width` floats at any address; nothing past its end is read or written. */
 typedef struct {
   const char *name;
@@ -88,9 +97,8 @@ typedef struct {
   /* One SGD step on the softmax over n output rows. `scores` has room for n + FE_MAX_LANES. */
   void (*softmax_step)(float *hidden, float *step, float *const *outputs, int n, int target,
                        int width, float rate, float *scores, FeTotals *totals);
-  /* One AdaGrad step for each cell, toward its target. Returns the summed loss. */
-  float (*fit_cells)(FeFactor words, FeFactor contexts, const FeCell *cells, const float *targets,
-                     const float *weights, int count, int width, float rate);
+  /* One AdaGrad step for each cell, toward the logarithm of its count. Returns the summed loss. */
+  float (*fit_cells)(const FeFit *fit, const FeCell *cells, int count);
   /* scores[j] = hidden . outputs[j], with the same room */
   void (*score_rows)(float *scores, float *hidden, float *const *outputs, int n, int width);
   /* total = scale * (sum of the rows, each times its weight unless `weights` is NULL) */
@@ -110,6 +118,8 @@ typedef struct {
   /* codes[p] = the centroid nearest to point p, whose k-th value is points[k * FE_POINTS + p] */
   void (*nearest_centroids)(uint8_t *codes, const float *points, const float *centroids,
                             int width);
+  /* dots[i] = row i of a block of bytes . query; see bytes.h */
+  void (*byte_dots)(float *dots, const int32_t *block, int quarter, const float *query);
 } FeLevel;
 
 extern const FeLevel fe_portable, fe_avx2, fe_avx512, fe_neon;

@@ -351,23 +351,32 @@ ROUTINE void merge_row(float *shared, float *mine, float *base, int width) {
   EACH_COLUMN(0, width, merge_column(shared + at, mine + at, base + at, lanes));
 }
 
-INLINE void measure_column(vec *sums, const float *row, const float *query, int lanes) {
-  vec x = load(row, lanes);
-  sums[0] = multiply_add(x, load(query, lanes), sums[0]);
-  sums[1] = multiply_add(x, x, sums[1]);
+INLINE void measure_column(vec *sums, const float *rows, int n, ptrdiff_t width, const float *query,
+                           int lanes) {
+  UNROLL for (int i = 0; i < n; i++) {
+    const vec x = load(rows + i * width, lanes);
+    sums[2 * i] = multiply_add(x, load(query, lanes), sums[2 * i]);
+    sums[2 * i + 1] = multiply_add(x, x, sums[2 * i + 1]);
+  }
 }
 
+INLINE void measure_rows(const float *rows, int n, int width, const float *query, float *dots,
+                         float *squares) {
+  vec sums[GROUP];
+  float found[STRIDE];
+  UNROLL for (int j = 0; j < GROUP; j++) sums[j] = splat(0);
+  EACH_COLUMN(0, width, measure_column(sums, rows + at, n, width, query + at, lanes));
+  store_sums(found, sums);
+  UNROLL for (int i = 0; i < n; i++) dots[i] = found[2 * i], squares[i] = found[2 * i + 1];
+}
+
+/* Three rows fill the six sums. */
 ROUTINE void dots_and_squares(const float *matrix, ptrdiff_t count, int width, const float *query,
                               float *dots, float *squares) {
-  for (ptrdiff_t i = 0; i < count; i++) {
-    vec sums[GROUP];
-    float found[STRIDE];
-    UNROLL for (int j = 0; j < GROUP; j++) sums[j] = splat(0);
-    EACH_COLUMN(0, width, measure_column(sums, matrix + i * width + at, query + at, lanes));
-    store_sums(found, sums);
-    dots[i] = found[0];
-    squares[i] = found[1];
-  }
+  ptrdiff_t i = 0;
+  for (; i + 3 <= count; i += 3)
+    measure_rows(matrix + i * width, 3, width, query, dots + i, squares + i);
+  for (; i < count; i++) measure_rows(matrix + i * width, 1, width, query, dots + i, squares + i);
 }
 
 /* Six rows against two registers of queries, so that no sum crosses lanes. */
@@ -434,8 +443,9 @@ ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float 
   for (int p = 0; p < FE_POINTS; p++) codes[p] = (uint8_t)best[p];
 }
 
+#include "bytes.h"
 #include "cells.h"
 
 const FeLevel LEVEL = {NAME, logistic_block, logistic_queue, logistic_pairs, softmax_step,
                        fit_cells, score_rows, sum_rows, add_to_rows, merge_row, dots_and_squares,
-                       score_panel, nearest_centroids};
+                       score_panel, nearest_centroids, byte_dots};

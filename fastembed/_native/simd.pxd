@@ -8,9 +8,11 @@ cdef extern from "levels.h" nogil:
         FE_STRIDE
         FE_QUEUE
         FE_MAX_LANES
+        FE_CELLS
         FE_CENTROIDS
         FE_POINTS
         FE_PANEL
+        FE_BYTE_ROWS
         FE_MAX_LEVELS
 
     void fe_prefetch(const void* address)
@@ -44,6 +46,15 @@ cdef extern from "levels.h" nogil:
         float* rows
         FeRowState* states
 
+    ctypedef struct FeFit:
+        FeFactor words
+        FeFactor contexts
+        int width
+        bint skips_diagonal
+        float rate
+        float log_x_max
+        float exponent
+
     ctypedef struct FeLevel:
         const char* name
         void (*logistic_block)(
@@ -58,9 +69,7 @@ cdef extern from "levels.h" nogil:
         void (*softmax_step)(
             float* hidden, float* step, float** outputs, int n, int target, int width,
             float rate, float* scores, FeTotals* totals) noexcept nogil
-        float (*fit_cells)(
-            FeFactor words, FeFactor contexts, const FeCell* cells, const float* targets,
-            const float* weights, int count, int width, float rate) noexcept nogil
+        float (*fit_cells)(const FeFit* fit, const FeCell* cells, int count) noexcept nogil
         void (*score_rows)(
             float* scores, float* hidden, float** outputs, int n, int width) noexcept nogil
         void (*sum_rows)(
@@ -77,6 +86,8 @@ cdef extern from "levels.h" nogil:
             int width, const float* panel) noexcept nogil
         void (*nearest_centroids)(
             uint8_t* codes, const float* points, const float* centroids, int width) noexcept nogil
+        void (*byte_dots)(
+            float* dots, const int32_t* block, int quarter, const float* query) noexcept nogil
 
 
 cdef const FeLevel* active_level() except NULL

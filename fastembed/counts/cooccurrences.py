@@ -59,7 +59,9 @@ class Cooccurrences(Saveable):
     file_kind = "Cooccurrences"
     saved_fields = (
         *(Keys("index_to_key", "keys"), Array("word_counts", loaded_as=np.array)),
-        Record("_tiles", Tiles, Array("cells"), Array("offsets", "tiles")),
+        Record(
+            "_tiles", Tiles, Array("cells"), Array("offsets", "tiles"), Field("mirrored", default=0)
+        ),
         Field("_window", "window", saved_as=lambda window: window and asdict(window)),
     )
     _own_attributes = frozenset({"key_to_index"})
@@ -99,7 +101,8 @@ class Cooccurrences(Saveable):
         if not (chosen := select(counted, min_count, most_kept, trim_rule).by_count()).keys:
             raise nothing_selected(counted, min_count, chosen)
         self._name(chosen.keys, chosen.counts, shape)
-        self._tiles = count_windows(source, self.key_to_index, shape, resources)
+        del counted  # it holds every distinct word
+        self._tiles = count_windows(source, self.key_to_index, shape, resources, keep=False)
 
     def _name(self, keys: list[Any], word_counts: np.ndarray, window: Window | None) -> None:
         self.index_to_key, self.word_counts, self._window = keys, word_counts, window
@@ -174,7 +177,7 @@ class Cooccurrences(Saveable):
     @property
     def nnz(self) -> int:
         """The number of cells above 0."""
-        return len(self._tiles.cells)
+        return self._tiles.size
 
     def __repr__(self) -> str:
         return f"Cooccurrences<{len(self.index_to_key)} words, {self.nnz} cells>"
@@ -186,12 +189,12 @@ class Cooccurrences(Saveable):
         cells, words = self._tiles.cells, len(self.index_to_key)
         lengths = np.zeros(words + 1, np.int64)
         for part in row_slices(cells):
-            lengths[1:] += np.bincount(cells[part][:, 0], minlength=words)
-        offsets = np.cumsum(lengths).astype(index_type(len(cells)))
-        columns, values = np.zeros(len(cells), offsets.dtype), np.zeros(len(cells), np.float32)
+            lengths[1:] += np.bincount(self._tiles.unfolded(part)[:, 0], minlength=words)
+        offsets = np.cumsum(lengths).astype(index_type(self.nnz))
+        columns, values = np.zeros(self.nnz, offsets.dtype), np.zeros(self.nnz, np.float32)
 
         def by_row(part: slice) -> Any:
-            block = np.asarray(cells[part])
+            block = self._tiles.unfolded(part)
             return coo_array((counts_of(block), block.T[:2]), (words, words)).tocsr()
 
         filled, threads = offsets[:-1].copy(), thread_count(-1)
@@ -209,7 +212,7 @@ class Cooccurrences(Saveable):
         keys, window = self.index_to_key, vars(self)["_window"]
         cells, offsets = np.asarray(self._tiles.cells), np.array(self._tiles.offsets)
         self._name(keys, self.word_counts, window and _window(*window.values()))
-        self._tiles = Tiles(cells, offsets)
+        self._tiles = Tiles(cells, offsets, _checks.integer("mirrored", self._tiles.mirrored, 0))
         if not (
             (cells.dtype, cells.shape[1:], offsets.dtype) == (np.int32, (3,), np.int64)
             and self.word_counts.shape == (len(self.key_to_index),) == (len(keys),)
@@ -222,6 +225,11 @@ class Cooccurrences(Saveable):
             ids, counts = block[:, :2].view(np.uint32), counts_of(block)
             if not (ids.max() < len(keys) and 0 < counts.min() <= counts.max() < np.inf):
                 raise ValueError("it has a cell outside its vocabulary, or with no proper count")
+        if mirrored := self._tiles.mirrored:
+            blocks = (cells[part] for part in row_slices(cells))
+            sides = sum(np.bincount(np.sign(x[:, 0] - x[:, 1]) + 1, minlength=3) for x in blocks)
+            if tuple(np.asarray(sides)[::2]) != (0, mirrored):
+                raise ValueError("its cells are not the lower half of a symmetric matrix")
 
 
 def _window(size: Any, symmetric: Any, distance_weighting: Any) -> Window:

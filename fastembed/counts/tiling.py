@@ -12,11 +12,11 @@ from fastembed import _checks
 from fastembed._spool import Budget, Folder, Spool
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts._cells import tile_stripe
-from fastembed.tasks.cooccurrences import Tiles
+from fastembed.tasks.cooccurrences import Tiles, off_diagonal
 
 RECORD = np.dtype([("row", np.int32), ("column", np.int32), ("count", np.float64)])
 
-_GROUP_WORDS = 512  # two groups' vectors fit in a core's own cache
+_GROUP_WORDS = 512  # a group's vectors fit in a core's own cache
 _MOST_GROUPS = 1023
 _LEAST_TILE = 1024  # cells, if there are as many as there could be
 _STRIPE_BYTES = 48  # for each cell: its record, room to sort it, and a result that waits its turn
@@ -50,12 +50,15 @@ class Stripes:
 
 
 class Tiler:
-    """Takes runs of records, each in stripes, and sums them. The words fix the shape."""
+    """Takes runs of records, each in stripes, and sums each stripe into a tile.
 
-    def __init__(self, words: int, most_cells: int, resources: Resources) -> None:
+    The words fix the shape. If `is_half`, the records are a symmetric matrix's lower triangle.
+    """
+
+    def __init__(self, words: int, most_cells: int, resources: Resources, is_half: bool) -> None:
         groups = min(words // _GROUP_WORDS, math.isqrt(most_cells // _LEAST_TILE), _MOST_GROUPS)
         self.groups = groups | 1  # with an even stride, a group's rows would share few cache sets
-        self._words, self._resources = words, resources
+        self._words, self._resources, self._is_half = words, resources, is_half
         self._records = Spool(4, resources.eighths(1), resources.folder)
         self._runs: list[np.ndarray] = []  # where each stripe starts and ends in the records
 
@@ -84,20 +87,23 @@ class Tiler:
                 return last.read(group)
             return np.concatenate(parts + ([last.read(group)] if last else []))
 
-        def tile(group: int) -> tuple[np.ndarray, np.ndarray]:
-            return tile_stripe(read(group), self._words, self.groups, group)
+        def tile(group: int) -> tuple[np.ndarray, int]:
+            stripe = tile_stripe(read(group), self._words, self.groups, group)
+            return stripe, off_diagonal(stripe) if self._is_half else 0
 
-        cells, sizes = Spool(3, self._resources.eighths(2 if self._runs else 3), self._folder), []
+        cells = Spool(3, self._resources.eighths(2 if self._runs else 3), self._folder)
+        offsets, mirrored = [0], 0
         stripes = Stripes(read, most_cells, last.stop) if last else Stripes(read, most_cells)
         try:
             with self._each_stripe(tile, stripes) as results:
-                for stripe, tile_sizes in results:
+                for stripe, images in results:
                     cells.append(stripe)
-                    sizes.append(tile_sizes)
+                    offsets.append(len(cells))
+                    mirrored += images
         except BaseException:
             cells.close()
             raise
-        return Tiles(cells.finished(), np.unique(np.append(0, np.cumsum(sizes))))
+        return Tiles(cells.finished(), np.unique(offsets), mirrored)
 
     def close(self) -> None:
         self._records.close()
@@ -114,11 +120,16 @@ class Tiler:
 
 
 def tile_records(
-    blocks: Iterable[np.ndarray], words: int, most_cells: int, resources: Resources, source: str
+    blocks: Iterable[np.ndarray],
+    words: int,
+    most_cells: int,
+    resources: Resources,
+    source: str,
+    is_half: bool = False,
 ) -> Tiles:
     """Sum blocks of records that come from outside, and so need checking."""
     limits = np.finfo(np.float32)
-    with closing(Tiler(words, most_cells, resources)) as tiler:
+    with closing(Tiler(words, most_cells, resources, is_half)) as tiler:
         for block in blocks:
             block = block[block["count"] != 0]
             is_wrong = ~((block["count"] >= limits.tiny) & (block["count"] <= limits.max))

@@ -30,16 +30,19 @@ class Window:
 
 
 def count_windows(
-    source: Source, rows: dict[object, int], window: Window, resources: Resources
+    source: Source, rows: dict[object, int], window: Window, resources: Resources, keep: bool
 ) -> Tiles:
-    """Count among the words that have rows. Others are removed before distances are measured."""
+    """Count among the words that have rows. Others are removed before distances are measured.
+
+    Unless told to `keep` it, the source loses its encoded corpus, to make room for the counts.
+    """
     if isinstance(source, RemoteSource):
         return _checked(source.count_pairs(dict(rows), window, resources))
-    return _checked(count_here(source, rows, window, resources))
+    return _checked(count_here(source, rows, window, resources, keep))
 
 
 def count_here(
-    source: Source, rows: dict[object, int], window: Window, resources: Resources
+    source: Source, rows: dict[object, int], window: Window, resources: Resources, keep: bool = True
 ) -> Tiles:
     """Like `count_windows`, but a corpus with no pair gives an empty matrix."""
     if (corpus := source.encoded) is not None:
@@ -50,15 +53,15 @@ def count_here(
     sentences = open_sentences(source, Lookup.of(rows, np.ones(words)))
     longest = min(resources.eighths(3) // _WORD_BYTES, _LONGEST_SEGMENT)
     most_cells = 2 * window.size * (sentences.words or words**2)
-    with closing(Tiler(words, most_cells, resources)) as tiler:
+    with closing(Tiler(words, most_cells, resources, window.symmetric)) as tiler:
         for text, first_new, is_last in _segments(sentences, window.size, longest):
-            stripes = _stripes(text, first_new, words, window, tiler.groups)
-            if is_last:
-                tiles = tiler.finish(stripes)
-            else:
-                tiler.add_run(stripes)
-            del text, stripes  # before the next segment is read
-    return tiles
+            if not is_last:
+                tiler.add_run(_stripes(text, first_new, words, window, tiler.groups))
+                del text  # before the next segment is read
+        del corpus, sentences
+        if not keep:
+            source.encoded = None
+        return tiler.finish(_stripes(text, first_new, words, window, tiler.groups))
 
 
 def _checked(tiles: Tiles) -> Tiles:
@@ -102,16 +105,17 @@ def _rows_of(span: Span) -> np.ndarray:
 
 
 def _stripes(text: np.ndarray, first_new: int, words: int, window: Window, groups: int) -> Stripes:
-    positions, offsets = index_words(text, words)
+    found, counts = index_words(text, words, groups)
+    positions = dict(enumerate(found))
     distances = np.arange(1.0, 1 + min(window.size, _longest_sentence(text, window.size)))
     weights = 1 / distances if window.distance_weighting else np.ones_like(distances)
-    contexts = np.minimum(np.diff(offsets) * len(weights) * (1 + window.symmetric), words)
+    contexts = np.minimum(counts * len(weights) * (1 + window.symmetric), words)
     most_cells = np.bincount(np.arange(words) % groups, contexts, groups).astype(np.int64)
     stop = np.zeros(1, np.intc)
 
     def read(group: int) -> np.ndarray:
         how = weights, window.symmetric, most_cells[group], stop
-        return count_stripe(text, first_new, positions, offsets, group, groups, *how)
+        return count_stripe(text, first_new, positions.pop(group), counts, group, groups, *how)
 
     return Stripes(read, most_cells, lambda: stop.fill(1))
 

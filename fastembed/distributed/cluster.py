@@ -128,7 +128,8 @@ class _ClusterSource(RemoteSource):
                     yield np.asarray(np.rec.fromarrays([*part.T[:2], counts_of(part)], RECORD))
 
         most_cells = 2 * window.size * self.words
-        return tile_records(blocks(), len(rows), most_cells, resources, "the co-occurrence matrix")
+        name = "the co-occurrence matrix"
+        return tile_records(blocks(), len(rows), most_cells, resources, name, window.symmetric)
 
     def window_task(self, lookup: Lookup, weights: Callable[[], WindowWeights]) -> "_ClusterTask":
         return _ClusterTask(self, self.words, lambda: _Exchange(self, weights(), lookup))

@@ -184,15 +184,18 @@ class GloVe(WordModel):
         tiles, rows, self.cooccurrences = counts._tiles, self._rows_for(counts), counts
 
         def fingerprint() -> Fingerprint:
-            ordered = checksum(tiles.cells) if unordered is None else None
-            return Fingerprint(len(tiles.cells), ordered, unordered)
+            cells = checksum(tiles.cells) if unordered is None else None
+            return Fingerprint(tiles.size, None, unordered, cells)
 
         def commit() -> None:
             # Adding the halves rounds them, so a checkpoint within an epoch keeps them apart.
             if not (self._run and self._run.batch):
                 self._hold(self.output)
 
-        return CellTask(tiles, rows, fingerprint, self._weights, commit)
+        def is_last_epoch() -> bool:
+            return self._run is not None and self._run.epoch + 1 == self._run.schedule.epochs
+
+        return CellTask(tiles, rows, fingerprint, self._weights, commit, is_last_epoch)
 
     @property
     def word_vectors(self) -> KeyedVectors:
@@ -238,7 +241,9 @@ class GloVe(WordModel):
         resources = Resources.of(self.workers, self.memory_limit, self.temp_dir)
         window = Window(self.window, self.symmetric, self.distance_weighting)
         counts = self._counts().astype(np.int64)
-        tiles = count_windows(source, self.wv.key_to_index, window, resources)
+        tiles = count_windows(
+            source, self.wv.key_to_index, window, resources, source is self._source
+        )
         return Cooccurrences._of_tiles(tiles, list(self.wv.index_to_key), counts, window)
 
     def _rows_for(self, counts: Cooccurrences) -> np.ndarray | None:

@@ -13,6 +13,10 @@ from fastembed.training.tuning import Tuning
 
 BIAS, BIAS_SQUARES, SQUARES, LOCK = range(4)  # the columns of a factor's states
 _BATCH_CELLS = 2**16
+# Each piece of a tile must fetch the tile's rows, so long ones are faster. But common words fit
+# their latest cells best, so the last epoch mixes short ones, for a lower loss at the end.
+_PIECE_CELLS, _LAST_PIECE_CELLS = 2**14, 2**11
+_LEAST_PIECES, _SHORTEST_PIECE = 1024, 512  # a small matrix's rows stay in cache anyway
 
 
 class Factor(NamedTuple):
@@ -30,14 +34,35 @@ def new_states(rows: np.ndarray) -> np.ndarray:
 
 
 class Tiles(NamedTuple):
-    """A sparse matrix in runs that each touch few rows: tile i is cells[offsets[i]:offsets[i + 1]].
+    """A sparse matrix in tiles that each have few rows: tile i is cells[offsets[i]:offsets[i + 1]].
 
     A cell is three int32 values: its row, its column, and the bits of its float32 count. `cells`
-    need only give slices, so it may be on disk.
+    need only give slices, so it may be on disk. Neighbours with one column train fastest.
+
+    A symmetric matrix may keep only its lower triangle. Since common words come first, a cell's
+    column is then the commoner of its two words, and has many other cells in the tile.
     """
 
     cells: Any
     offsets: np.ndarray
+    mirrored: int = 0  # cells above the diagonal that are left out; all of them, or none
+
+    @property
+    def size(self) -> int:
+        return len(self.cells) + self.mirrored
+
+    def unfolded(self, part: slice) -> np.ndarray:
+        """Return some cells, and the mirror images that they stand for."""
+        cells = np.asarray(self.cells[part])
+        if not self.mirrored:
+            return cells
+        images = cells.compress(cells[:, 0] != cells[:, 1], axis=0)
+        images[:, 0], images[:, 1] = images[:, 1].copy(), images[:, 0].copy()
+        return np.concatenate([cells, images])
+
+
+def off_diagonal(cells: np.ndarray) -> int:
+    return int(np.count_nonzero(cells[:, 0] != cells[:, 1]))
 
 
 def counts_of(cells: np.ndarray) -> np.ndarray:
@@ -48,15 +73,18 @@ class Cells(NamedTuple):
     """Some runs of a matrix's cells. The worker reads them, since they may be on disk."""
 
     cells: Any
-    spans: list[slice]
+    pieces: list[tuple[slice, bool]]  # True for a run's mirror image, which omits the diagonal
     rows: np.ndarray | None  # the model's row for each of the matrix's, or -1; None if the same
 
-    def read(self) -> np.ndarray:
-        cells = np.concatenate([self.cells[span] for span in self.spans])
-        if self.rows is None:
-            return cells
-        cells[:, :2] = self.rows[cells[:, :2]]
-        return np.asarray(cells[(cells[:, 0] >= 0) & (cells[:, 1] >= 0)])
+    def read(self) -> Iterator[tuple[np.ndarray, bool]]:
+        for span, is_mirrored in self.pieces:
+            cells = self.cells[span]
+            if self.rows is not None:
+                cells = np.array(cells)
+                cells[:, :2] = self.rows[cells[:, :2]]
+                cells = cells[(cells[:, 0] >= 0) & (cells[:, 1] >= 0)]
+            if len(cells):
+                yield np.ascontiguousarray(cells, np.int32), is_mirrored
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,22 +129,27 @@ class CellTask:
     fingerprint: Callable[[], Fingerprint]
     weights: Callable[[], CellWeights]
     commit: Callable[[], None]
+    is_last_epoch: Callable[[], bool]
     is_local = True
 
     @property
     def size(self) -> int:
-        return len(self.tiles.cells)
+        return self.tiles.size
 
     def batches(self, seed: int) -> Iterator[Batch[Cells]]:
-        """Each epoch has the tiles in a new order. A large one is divided between workers."""
-        total = self.size
-        offsets = np.union1d(self.tiles.offsets, np.arange(0, total, 4 * _BATCH_CELLS))
-        order = np.random.default_rng(seed).permutation(len(offsets) - 1)
-        starts, stops = offsets[order], offsets[order + 1]
-        done = np.append(0, np.cumsum(stops - starts))
+        """Each epoch has the tiles' pieces, and their mirror images, in a new order."""
+        stored, sides = len(self.tiles.cells), 2 if self.tiles.mirrored else 1
+        longest = _LAST_PIECE_CELLS if self.is_last_epoch() else _PIECE_CELLS
+        piece = min(max(stored // _LEAST_PIECES, _SHORTEST_PIECE), longest, _BATCH_CELLS)
+        offsets = np.union1d(self.tiles.offsets, np.arange(0, stored, piece))
+        order = np.random.default_rng(seed).permutation(sides * (len(offsets) - 1))
+        starts, stops = offsets[order // sides], offsets[order // sides + 1]
+        done, total = np.append(0, np.cumsum(stops - starts)), sides * stored
         cuts = np.searchsorted(done, np.linspace(0, total, max(total // _BATCH_CELLS, 1) + 1))
         for first, last in pairwise(np.unique(cuts).tolist()):
-            spans = list(map(slice, starts[first:last].tolist(), stops[first:last].tolist()))
-            before, after = int(done[first]), int(done[last])
-            cells = Cells(self.tiles.cells, spans, self.rows)
-            yield Batch(cells, after - before, (before / total, after / total))
+            spans = map(slice, starts[first:last].tolist(), stops[first:last].tolist())
+            pieces = list(zip(spans, (order[first:last] % sides == 1).tolist(), strict=True))
+            # The diagonal has no images, so each batch takes its share of the true size.
+            before, after = (int(done[at]) * self.size // total for at in (first, last))
+            progress = before / self.size, after / self.size
+            yield Batch(Cells(self.tiles.cells, pieces, self.rows), after - before, progress)

@@ -56,8 +56,9 @@ class Run:
 
     def digest(self) -> int:
         """Tells this call from others, whatever has become of the vocabulary since."""
-        size, ordered, unordered = self.fingerprint()
-        return zlib.crc32(repr((self.schedule.arguments(), size, unordered or ordered)).encode())
+        size, ordered, unordered, cells = self.fingerprint()
+        data = unordered or cells or ordered
+        return zlib.crc32(repr((self.schedule.arguments(), size, data)).encode())
 
     def check_same(self, other: "Run", is_deterministic: bool) -> None:
         """Refuse to continue this run on another call's data."""

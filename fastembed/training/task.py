@@ -33,6 +33,7 @@ class Fingerprint(NamedTuple):
     size: int | None
     ordered: int | None = None  # changes with the data's order too
     unordered: int | None = None
+    cells: int | None = None  # of counts; older checkpoints have another layout's, as `ordered`
 
 
 class Worker(Protocol[Data]):

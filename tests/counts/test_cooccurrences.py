@@ -66,6 +66,23 @@ def test_counts_equal_brute_force(sentences, window, min_count, symmetric, weigh
             return
         counts = Cooccurrences(sentences, None, window, min_count, **options)
     assert as_dict(counts) == pytest.approx(expected, rel=1e-7)
+    assert counts.nnz == len(expected)
+
+
+def test_a_symmetric_matrix_keeps_one_half_in_runs_of_a_column():
+    counts = Cooccurrences(zipf())
+    cells = counts._tiles.cells
+    assert len(cells) == sparse.tril(counts.to_sparse()).nnz < 0.51 * counts.nnz
+    assert np.count_nonzero(np.diff(cells[:, 1])) < len(cells) / 3
+
+
+@pytest.mark.parametrize("mirrored", [1, 10**9, -1])
+def test_a_saved_half_that_is_no_half_is_refused(mirrored):
+    contents = Cooccurrences(topics()).to_contents()
+    contents.settings["mirrored"] = mirrored
+    native.save(stream := io.BytesIO(), contents)
+    with pytest.raises(ValueError, match="damaged"):
+        Cooccurrences.load(io.BytesIO(stream.getvalue()))
 
 
 def test_budget_workers_and_kind_of_corpus_change_nothing(tmp_path):

@@ -1,5 +1,6 @@
 import copy
 import io
+import weakref
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from fastembed import GloVe, KeyedVectors
-from fastembed.counts import Cooccurrences
+from fastembed.counts import Cooccurrences, windows
 from fastembed.models.callbacks import CallbackAny2Vec
 
 TOPICS = topics(groups=4)
@@ -39,6 +40,28 @@ def test_every_route_gives_the_same_model(tmp_path):
     assert model.train(MANY_TILES, epochs=2) == (2 * expected.cooccurrences.nnz,) * 2
     assert_same_model(model, expected)
     assert not np.allclose(GloVe(MANY_TILES, epochs=2, seed=2, **TOY).wv.vectors, model.wv.vectors)
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_an_epoch_meets_each_cell_once(symmetric):
+    model = GloVe(MANY_TILES, epochs=1, symmetric=symmetric, **TOY)
+    words, contexts = model.word_vectors, model.context_vectors
+    cells = model.cooccurrences.to_sparse().tocoo()
+    fitted = np.einsum("ij,ij->i", words.vectors[cells.row], contexts.vectors[cells.col])
+    fitted += words.expandos["bias"][cells.row] + contexts.expandos["bias"][cells.col]
+    losses = np.minimum(cells.data / 10, 1) ** 0.75 * (fitted - np.log(cells.data)) ** 2 / 2
+    assert model.train(epochs=1, start_alpha=1e-12) == (cells.nnz, cells.nnz)
+    assert model.epoch_losses == pytest.approx([losses.sum(dtype=float)], rel=1e-4)
+
+
+@pytest.mark.parametrize("cache_corpus", [False, True])
+def test_the_corpus_is_freed_before_counting_unless_it_is_cached(cache_corpus, monkeypatch):
+    held = []
+    (model := GloVe(cache_corpus=cache_corpus, **TOY)).build_vocab(stream := iter(TOPICS))
+    corpus, index = weakref.ref(model._source.encoded), windows.index_words
+    monkeypatch.setattr(windows, "index_words", lambda *x: held.append(corpus()) or index(*x))
+    model.train(stream, epochs=1)
+    assert [each is not None for each in held] == [cache_corpus]
 
 
 def test_it_fits_a_users_matrix():
