@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -43,7 +44,6 @@ def compare_large(size: int, folder: str) -> None:
         partial(ours.most_similar_batch, keys),
     )
     assert len({tuple(hits[0][0] for hits in each) for each in answers}) == 1
-    compare("One query", *(partial(wv.most_similar, keys[1]) for wv in (theirs, ours)), repeats=50)
     for title, binary in (("Load text", False), ("Load binary", True)):
         ours.save_word2vec_format(path := f"{folder}/vectors", binary=binary)
         kinds = Theirs, KeyedVectors
@@ -56,6 +56,28 @@ def compare_large(size: int, folder: str) -> None:
         lambda: KeyedVectors.load(f"{folder}/ours", mmap="r")[keys[-1]].sum(),
         repeats=3,
     )
+
+
+def compare_single(size: int, width: int) -> None:
+    """Time one query after another, and then with the array held, which rules out a coarse copy."""
+    ours = KeyedVectors(width)
+    rows = np.random.default_rng(0).standard_normal((size, width), np.float32)
+    ours.add_vectors([f"word{i}" for i in range(size)], rows)
+    theirs, keys = ours.to_gensim(), ours.index_to_key[:: size // 50]
+    theirs.fill_norms()
+
+    def ask(wv: Any) -> tuple[list[Any], float, float]:
+        time.sleep(0.5)  # until the threads of gensim's BLAS have stopped spinning
+        answers, seconds = zip(*(timed(wv.most_similar, key) for key in keys), strict=True)
+        names = [{key for key, _ in hits} for hits in answers]
+        return names, 1000 * float(np.median(seconds)), 1000 * max(seconds)
+
+    (expected, slow, _), (found, fast, longest) = ask(theirs), ask(ours)
+    rows = ours.vectors
+    exact, plain, _ = ask(ours)
+    assert found == exact == expected
+    others = _tables.seconds(longest), _tables.seconds(plain), f"{slow / plain:.1f}"
+    _tables.row(f"{size:,} vectors of {width}", *_tables.race(fast, slow), *others)
 
 
 def measure_index(wv: KeyedVectors) -> None:
@@ -73,10 +95,19 @@ def measure_index(wv: KeyedVectors) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="to train the vectors on")
-    parser.add_argument("analogies")
+    parser.add_argument("corpus", type=Path, nargs="?", help="without it, only single queries run")
+    parser.add_argument("analogies", nargs="?")
     parser.add_argument("--size", type=int, default=400_000, help="random vectors to search")
     options = parser.parse_args()
+    if options.corpus and not options.analogies:
+        parser.error("give the analogies too")
+    others = "Longest, with the copy's making", "Without the copy", "Ratio"
+    _tables.header("One query among", "Milliseconds", "gensim's", "Ratio", *others)
+    for shape in ((1000, 100), (20_000, 100), (100_000, 100), (10**6, 100), (10**6, 300)):
+        compare_single(*shape)
+    if options.corpus is None:
+        return
+    print()
     _tables.header("Task", "Seconds", "gensim's", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         compare_large(options.size, folder)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from fastembed import _checks
 from fastembed.vectors import search
+from fastembed.vectors.coarse import CoarseCopy
 from fastembed.vectors.store import VectorStore
 
 logger = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ class VectorQueries(VectorStore):
         shares = np.ones(len(items)) if weights is None else np.asarray(weights, float)
         if shares.shape != (len(items),) or not np.isfinite(shares).all():
             raise ValueError(f"weights must be {len(items)} finite numbers, one for each key")
-        mean, total = np.zeros(self.input_rows.shape[1], search.working_type(self.input_rows)), 0.0
+        mean, total = np.zeros(self._like_rows.shape[1], search.working_type(self._like_rows)), 0.0
         for item, share in zip(items, shares.tolist(), strict=True):
             if isinstance(item, np.ndarray) or not ignore_missing or item in self:
                 mean += share * self._vector_of(item, pre_normalize).astype(mean.dtype)
@@ -50,7 +51,7 @@ class VectorQueries(VectorStore):
 
     def _cosine(self, pair: Any) -> np.floating:
         first, second = search.unit(np.asarray(pair, np.float64))
-        return search.working_type(self.input_rows)(first @ second)  # so a key's own is exactly 1
+        return search.working_type(self._like_rows)(first @ second)  # so a key's own is exactly 1
 
     def distance(self, w1: Any, w2: Any) -> np.floating:
         """Return 1 minus the cosine of two keys."""
@@ -92,11 +93,14 @@ class VectorQueries(VectorStore):
         query, given = self._query(positive, negative)
         if indexer is not None and topn is not None:
             return indexer.most_similar(query, topn)
-        start, matrix = self.searched_rows(clip_start, clip_end, restrict_vocab)
-        scores = search.cosines(matrix, query)
-        if topn is None:
-            return scores
-        return self._best(scores, topn, given, start)
+        rows = self._searched_range(clip_start, clip_end, restrict_vocab)
+        barred = given.union(self.gap_rows().tolist())
+        if topn is None or not search.can_scan(self._rows, topn + len(barred)):
+            scores = search.cosines(self._rows[rows.start : rows.stop], query)
+            return scores if topn is None else self._best(scores, topn, given, rows.start)
+        self._coarse = self._coarse or CoarseCopy()
+        copy = self._coarse.for_search(vars(self), len(rows) / len(self._rows))
+        return self.name_hits(search.nearest(self._rows, query, topn, barred, rows, copy))
 
     def most_similar_batch(
         self, queries: Iterable[Any], topn: int = 10, restrict_vocab: int | None = None
@@ -253,7 +257,7 @@ class VectorQueries(VectorStore):
     def _vector_of(self, item: Any, normalize_key: bool) -> np.ndarray:
         if not isinstance(item, np.ndarray):
             return self.get_vector(item, norm=normalize_key)
-        if item.shape != self.input_rows.shape[1:] or not np.isfinite(item).all():
+        if item.shape != self._like_rows.shape[1:] or not np.isfinite(item).all():
             raise ValueError(
                 f"a query vector must be {self.vectors.shape[1]} finite numbers; "
                 f"this one has shape {item.shape}, or a NaN or infinity"
@@ -266,6 +270,8 @@ class VectorQueries(VectorStore):
 
     def _query(self, positive: Any, negative: Any) -> tuple[np.ndarray, set[int]]:
         """Return the unit vector to search for, and the rows that it was made from."""
+        if negative is None and isinstance(positive, str):  # the usual call, in fewer steps
+            return search.unit(self.get_vector(positive, norm=True)), self._rows_of([positive])
         items, weights = [], []
         for side, sign in ((positive, 1.0), (negative, -1.0)):
             for item in self.as_list(side):
@@ -280,12 +286,15 @@ class VectorQueries(VectorStore):
     def searched_rows(
         self, start: int, end: int | None, first: int | None
     ) -> tuple[int, np.ndarray]:
-        """Return the first row that a query searches, and the matrix of those that it does."""
+        """Return the first row that a query searches, and all that it does, only to be read."""
+        rows = self._searched_range(start, end, first)
+        return rows.start, self._rows[rows.start : rows.stop]
+
+    def _searched_range(self, start: int, end: int | None, first: int | None) -> range:
         self.check_trained()
         if _checks.optional_integer("restrict_vocab", first, 0):
             start, end = 0, int(first or 0)
-        start, end, _ = slice(start, end or None).indices(self.filled_rows())
-        return start, self.vectors[start:end]
+        return range(min(self.filled_rows(), len(self._rows)))[start : end or None]
 
     def name_hits(self, hits: search.Hits, start: int = 0) -> Neighbours:
         """Return (key, score) pairs for rows that are counted from `start`."""

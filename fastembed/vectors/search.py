@@ -1,8 +1,10 @@
 """Cosine search. Norms are never cached, because users write to the rows."""
 
+import math
 import threading
 from collections.abc import Collection, Iterator, Sequence
-from itertools import takewhile
+from itertools import chain, pairwise, takewhile
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +12,15 @@ from fastembed._arrays import aligned_empty, row_slices
 from fastembed._native.simd import dots_and_squares
 from fastembed._threads import ordered_map, thread_count
 from fastembed.vectors._best import PANEL, keep_best
+from fastembed.vectors._scan import scan
+from fastembed.vectors.coarse import Bytes
 
 _BATCH_SCORES = 2**24
 _BATCH_QUERIES = 2048
 _SLICES_PER_THREAD = 3  # fewer do not pay for starting it
+_THREAD_BYTES = 2**23  # likewise
+_LONGEST_SCAN = 2**28  # bytes between looks for Ctrl-C
+_LARGEST_HEAP = 512  # for more hits, it is faster to partition all scores
 _SAMPLE_STEP = 32
 _SPARE_HITS = 4
 _ROUNDING = 1e-4  # far more than a matrix product and a single query can differ by
@@ -28,6 +35,8 @@ def working_type(array: np.ndarray) -> type[np.floating]:
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Return a vector, or each row, at unit length. Zeros stay zeros."""
     vectors = np.asarray(vectors, working_type(vectors))
+    if vectors.ndim == 1 and 0 < (square := np.einsum("i,i", vectors, vectors)) < math.inf:
+        return np.asarray(vectors / math.sqrt(square))  # the same, in fewer calls
     return _divide(vectors, np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None])
 
 
@@ -92,6 +101,39 @@ def best(scores: np.ndarray, count: int, excluded: Collection[int]) -> Hits:
     """Return the highest rows and their scores; of equal ones, the earlier comes first."""
     rows = _contenders(scores, count + len(excluded), 0)
     return _rank(rows, scores[rows], count, excluded)
+
+
+def can_scan(matrix: Any, count: int) -> bool:
+    """Whether `nearest` takes this matrix, and so many hits, with the excluded ones."""
+    is_plain = isinstance(matrix, np.ndarray) and matrix.dtype == np.float32 and matrix.size > 0
+    return is_plain and matrix.flags.c_contiguous and count <= _LARGEST_HEAP
+
+
+def nearest(
+    matrix: np.ndarray,
+    unit_query: np.ndarray,
+    count: int,
+    excluded: Collection[int],
+    rows: range,
+    copy: Bytes | None,
+) -> Hits:
+    """Return exactly what `best` finds among these rows' `cosines`, without keeping them all."""
+    query, size = np.ascontiguousarray(unit_query, np.float32), count + len(excluded)
+    needed = len(rows) * matrix.shape[1] * (1 if copy else 4)
+
+    def search(span: tuple[int, int]) -> list[tuple[float, int]]:
+        return scan(matrix, query, *span, size, copy)[0]
+
+    if needed < 2 * _THREAD_BYTES:
+        found = search((rows.start, rows.start + len(rows)))
+    else:
+        threads = min(thread_count(-1), needed // _THREAD_BYTES)
+        parts = threads * -(-needed // (threads * _LONGEST_SCAN))
+        cuts = (rows.start + len(rows) * part // parts for part in range(parts + 1))
+        with ordered_map(search, pairwise(cuts), threads, parts) as results:
+            found = list(chain.from_iterable(results))
+    kept = [hit for hit in sorted(found) if hit[1] not in excluded][:count]
+    return [row for _, row in kept], [-negated for negated, _ in kept]
 
 
 def nearest_to_each(

@@ -5,12 +5,13 @@ them. A value can change only if its attribute is used, or through a reference t
 neither is the case, the last copy of it stands. Otherwise the two are compared.
 """
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
+from fastembed.vectors._references import is_private
 
 
 @dataclass(eq=False)
@@ -70,27 +71,8 @@ def _copy(value: Any, key: str | None, last: Any) -> Any:
     return last if np.array_equal(value, last) else np.array(value)
 
 
-def _references(holder: dict[str, Any], name: str) -> int:
-    return sys.getrefcount(holder[name])
-
-
-def _base_references(array: np.ndarray) -> int:
-    return sys.getrefcount(array.base)
-
-
-# What these give for an object with one owner depends on the version of Python.
-_ONE_OWNER = _references({"": []}, ""), _base_references(np.zeros(2)[1:])
-
-
 def _is_shared(holder: dict[str, Any], name: str) -> bool:
     """Whether anything but `holder` may be able to write to one of its values."""
     if isinstance(holder[name], np.memmap):
         return bool(holder[name].mode != "r")
-    if _references(holder, name) > _ONE_OWNER[0]:
-        return True
-    if type(value := holder[name]) is not np.ndarray:
-        return type(value) not in (list, dict)
-    if value.base is None:
-        return False
-    owns_memory = type(value.base) is np.ndarray and value.base.flags.owndata
-    return not owns_memory or _base_references(value) > _ONE_OWNER[1]
+    return not is_private(holder, name)

@@ -14,6 +14,7 @@ from fastembed.formats.keys import PackedKeys, has_numbers, pack_keys
 from fastembed.formats.native import Contents, can_store
 from fastembed.formats.saveable import Convertible
 from fastembed.text.splitting import UsersTokenizer, tokenized, words_of
+from fastembed.vectors.coarse import CoarseCopy
 from fastembed.vectors.search import unit
 from fastembed.vectors.snapshots import peek, snapshot, watched
 
@@ -89,6 +90,7 @@ class VectorStore(Convertible):
     _corpus_notes: Any = None  # from `train`, for `report`
     tree: Any = None  # the model's, for hierarchical softmax
     mapfile_path = None
+    _coarse: CoarseCopy | None = None
     _scanned: tuple[Any, int, Any, bool] = None, 0, None, False  # see `_has_number_keys`
 
     def __init__(
@@ -114,6 +116,41 @@ class VectorStore(Convertible):
         self.index_to_key, self.expandos = keys, attributes
         self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
         self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
+
+    @property
+    def vectors(self) -> np.ndarray:
+        if "vectors" not in vars(self):
+            vars(self)["vectors"] = self._derived_vectors()
+        vectors: np.ndarray = vars(self)["vectors"]
+        if self._coarse:  # whoever gets the array may write to it
+            self._coarse.drop()
+        return vectors
+
+    @vectors.setter
+    def vectors(self, vectors: np.ndarray) -> None:
+        vars(self)["vectors"] = vectors
+        if self._coarse:
+            self._coarse.drop()
+
+    @vectors.deleter
+    def vectors(self) -> None:
+        vars(self).pop("vectors", None)
+        if self._coarse:
+            self._coarse.drop()
+
+    def _derived_vectors(self) -> np.ndarray:
+        raise AttributeError(f"this {type(self).__name__} has no vectors; assign them again")
+
+    @property
+    def _rows(self) -> np.ndarray:
+        """`vectors`, for code that neither writes to them nor lets a view of them out."""
+        found = vars(self).get("vectors")
+        return self.vectors if found is None else found
+
+    @property
+    def _like_rows(self) -> np.ndarray:
+        """An array with the shape and type of `vectors`, which need not be made for that."""
+        return self._rows
 
     @property
     def input_rows(self) -> np.ndarray:
@@ -251,7 +288,7 @@ class VectorStore(Convertible):
 
     def are_at_start(self, rows: Any) -> np.ndarray:
         """Tell which rows are within the range of a random start, so that nobody has set them."""
-        return np.asarray(np.abs(self.vectors[rows]).max(axis=-1) <= 1 / self.vector_size)
+        return np.asarray(np.abs(self._rows[rows]).max(axis=-1) <= 1 / self.vector_size)
 
     def _document_counts(self) -> np.ndarray | None:
         is_loaded = "expandos" not in vars(self)
@@ -271,7 +308,7 @@ class VectorStore(Convertible):
     def get_vector(self, key: Any, norm: bool = False) -> np.ndarray:
         """Return a key's vector, read-only; with `norm`, at unit length."""
         self.check_trained()
-        row = self.vectors[self.get_index(key)]
+        row = (self._rows if norm else self.vectors)[self.get_index(key)]
         vector = unit(row) if norm else row.view(np.ndarray)
         vector.flags.writeable = False
         return vector
@@ -429,7 +466,10 @@ class VectorStore(Convertible):
 
     def __getstate__(self) -> dict[str, Any]:
         vars(self).pop("_snapshots", None)  # a shallow copy would share what they watch
-        return vars(self) | {"_spare": {}}
+        state: dict[str, Any] = vars(self) | {"_spare": {}, "_coarse": None}
+        if self._coarse:  # a shallow copy shares the array
+            self._coarse.drop()
+        return state
 
     def _check_before_saving(self) -> None:
         self.check_consistent()

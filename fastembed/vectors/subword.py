@@ -1,7 +1,6 @@
 """`FastTextKeyedVectors`: vectors for any word, from its character n-grams."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -71,14 +70,17 @@ class FastTextKeyedVectors(KeyedVectors):
         super().__init__(vector_size, count, dtype)
         self.reset_buckets(0)
 
-    @cached_property
-    def vectors(self) -> np.ndarray:  # type: ignore[override]
+    def _derived_vectors(self) -> np.ndarray:
         """Made on first use, so that opening a large file does not wait for it."""
         self.check_consistent()
         vectors = aligned_empty(self.vectors_vocab.shape, self.vectors_vocab.dtype)
         for place in row_slices(vectors):
             vectors[place] = self._compose(self.index_to_key[place], self.vectors_vocab[place])
         return vectors
+
+    @property
+    def _like_rows(self) -> np.ndarray:
+        return self.vectors_vocab
 
     @property
     def vectors_ngrams(self) -> np.ndarray:
@@ -186,7 +188,7 @@ class FastTextKeyedVectors(KeyedVectors):
         self.forget_vectors()
 
     def forget_vectors(self) -> None:
-        vars(self).pop("vectors", None)
+        del self.vectors
 
     def check_hashing(self) -> None:
         """Refuse values of `min_n`, `max_n` or `bucket` that the hashing cannot take."""

@@ -1,0 +1,3 @@
+from typing import Any
+
+def is_private(holder: dict[str, Any], name: str) -> bool: ...
