@@ -81,11 +81,11 @@ class ZipfTopics:
     def word_score(self, wv, ranks=range(60, 160)):
         """The share of the nearest neighbours of rather rare words that are of their topic."""
         numbers = np.arange(ranks.start * self._topic_count, ranks.stop * self._topic_count)
-        return _purity(wv[self.words[numbers].tolist()], numbers % self._topic_count)
+        return neighbour_purity(wv[self.words[numbers].tolist()], numbers % self._topic_count)
 
     def document_score(self, vectors):
         """The same for the vectors of the first sentences."""
-        return _purity(vectors[:2000], self.topics[: min(len(vectors), 2000)])
+        return neighbour_purity(vectors[:2000], self.topics[: min(len(vectors), 2000)])
 
 
 def _zipf(random, size, shape):
@@ -93,7 +93,7 @@ def _zipf(random, size, shape):
     return random.choice(size, shape, p=chances / chances.sum())
 
 
-def _purity(vectors, groups, neighbours=5):
+def neighbour_purity(vectors, groups, neighbours=5):
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     cosines = unit @ unit.T
     np.fill_diagonal(cosines, -1)

@@ -100,28 +100,3 @@ def test_documents_that_share_noise_step_as_if_each_drew_it(level, composer, tag
         changes.append((np.hstack(weights.matrices()) - before) / 1e-5)
     assert np.median(np.abs(changes[0]).max(axis=0)) > 0.3  # well above the tolerance
     assert_allclose(*changes, atol=0.1, rtol=0.02)
-
-
-@pytest.mark.parametrize("documents", [2, 5, 8])
-@pytest.mark.parametrize("width", [1, 17, 100, 300])
-def test_interleaved_documents_step_as_if_one_document_followed_another(level, width, documents):
-    # One document spans several stretches, two have the same tag, and one has none.
-    random, changes, losses = np.random.default_rng(0), [], []
-    lengths, tag_counts = [3, 20, 0, 4, 1, 5, 6, 2, 9, 3], [1, 1, 1, 1, 0, 1, 1, 1, 1, 1]
-    sentences = Ragged.of_lengths(random.integers(WORDS, size=53, dtype="i4"), lengths)
-    tags = Ragged.of_lengths(np.array([0, 1, 2, 3, 4, 5, 3, 6, 7], np.int32), tag_counts)
-    noise = Noise.of(np.where(np.arange(WORDS) == sentences.values[20], 1e15, 1), 1)
-    for tuning in (
-        Tuning(),
-        Tuning(negative_sets=2, queued_positions=4, interleaved_documents=documents),
-    ):
-        weights = make_weights(width, "skip-gram")
-        loss = NegativeSampling(weights.losses[0].outputs, noise, 7)
-        weights = replace(weights, window=Window("skip-gram", 0), losses=(loss,), compute_loss=True)
-        before = np.array(weights.matrices())
-        losses.append(take_windows(weights, sentences, 2e-5, None, tuning, tags)[:2])
-        changes.append((np.array(weights.matrices()) - before) / 2e-5)
-    assert np.abs(changes[0][1:]).max(axis=(1, 2)).min() > 3
-    assert not np.array_equal(*changes)  # the order did differ
-    assert_allclose(*changes, atol=0.15, rtol=0.02)
-    assert losses[0] == pytest.approx(losses[1], rel=5e-3)

@@ -28,6 +28,7 @@ enum {
   FE_MAX_LANES = 16,  /* floats in the widest register, and in a cache line */
   FE_CELL_BLOCK = 5,  /* cells of one context that step together; with its length, six sums */
   FE_CELLS = 1024,    /* cells in one call, at most */
+  FE_STRIP = 8,       /* registers' worth of each row handled in one pass over a list of rows */
   FE_CENTROIDS = 256, /* so that a code is one byte */
   FE_POINTS = 64,     /* coded in one call */
   FE_PANEL = 32,      /* queries that are scored together */
@@ -41,6 +42,14 @@ typedef struct {
   double loss;
   int wants_loss;
 } FeTotals;
+
+/* to = scale * (the sum of rows[begin:end] - minus + plus) */
+typedef struct {
+  float *to;
+  const float *minus, *plus;
+  int begin, end;
+  float scale;
+} FeWindow;
 
 /* A single hidden vector and a group of output rows. Then step = start + the hidden vector's step. */
 typedef struct {
@@ -87,13 +96,16 @@ typedef struct {
   void (*logistic_block)(float *const *hidden, float *const *steps, int m,
                          float *const *outputs, const float *signs, int n, int width,
                          float rate, FeTotals *totals);
+  /* The same step for each hidden[i] against its own targets[i], and against noise that all share.
+     If `steps` is the list `hidden`, they step in place; or else steps[i] is set to the step.
+     Noise that is a vector's target is skipped for that vector. Returns how often.
+     The 2m rows of `ahead` are prefetched a line at a time, while the arithmetic goes on. */
+  int (*logistic_tile)(float *const *hidden, float *const *steps, float *const *targets, int m,
+                       float *const *noise, int negatives, float *const *ahead, int width,
+                       float rate, FeTotals *totals);
   /* The same step for each group, all scored before any steps. Frozen outputs are only read. */
   void (*logistic_queue)(const FeQueue *queue, int width, float rate, int is_frozen,
                          FeTotals *totals);
-  /* The same step for each hidden[i] and its one real outputs[i], all scored before any steps.
-     Unless `start` is NULL, it stands for what steps[i] held. */
-  void (*logistic_pairs)(float *const *hidden, float *const *steps, float *start,
-                         float *const *outputs, int m, int width, float rate, FeTotals *totals);
   /* One SGD step on the softmax over n output rows. `scores` has room for n + FE_MAX_LANES. */
   void (*softmax_step)(float *hidden, float *step, float *const *outputs, int n, int target,
                        int width, float rate, float *scores, FeTotals *totals);
@@ -106,6 +118,10 @@ typedef struct {
                    float scale);
   /* each row += scale * step */
   void (*add_to_rows)(float *const *rows, int count, const float *step, int width, float scale);
+  /* Each window, in turn. `scratch` starts on a cache line, and has FE_STRIP of them for each row
+     and for one more. */
+  void (*sum_windows)(const FeWindow *windows, int count, float *const *rows, int row_count,
+                      int width, float *scratch);
   /* shared += mine - base; then mine = base = shared */
   void (*merge_row)(float *shared, float *mine, float *base, int width);
   /* dots[i] = row i . query, and squares[i] = row i . row i */

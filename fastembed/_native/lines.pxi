@@ -84,7 +84,7 @@ cdef class LineWorker(BlockWorker):
         self.view(self.thread.inputs, weights.words, tuning, None)
         self.view(self.thread.inputs + 1, weights.ngrams, tuning, None)
         self.view_bags(weights.bags)
-        self.make_block(weights.words.shape[1], 1)
+        self.make_block(weights.words.shape[1], 1, 1)
         self.view_losses([weights.loss], tuning)
 
     def __dealloc__(self):

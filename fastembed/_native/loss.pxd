@@ -5,7 +5,9 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastembed._native.rng cimport Alias, draw, pick_noise, scale_down
-from fastembed._native.rows cimport Rows, count_uses, fe_prefetch, prefetch_row, row_address
+from fastembed._native.rows cimport (
+    Rows, count_uses, fe_prefetch, prefetch_row, row_address, use_row,
+)
 from fastembed._native.simd cimport (
     FE_GROUP, FE_MAX_HIDDEN, FE_QUEUE, FE_STRIDE, FeGroup, FeLevel, FeQueue, FeTotals,
 )
@@ -13,12 +15,13 @@ from fastembed._native.simd cimport (
 
 cdef enum:
     DRAWS_AHEAD = 16
+    SETS_AHEAD = 6  # in a pool that is never drawn again, and is too large for the cache
 
 
 cdef struct Tally:  # of the steps that took each shortcut
     int64_t queued_steps
     int64_t shared_steps
-    int64_t interleaved_steps
+    int64_t tile_steps
     int64_t block_steps
     int64_t subword_refreshes
 
@@ -74,14 +77,19 @@ cdef struct EveryOutput:  # softmax, or one-vs-all
     float* signs  # -1 between steps
 
 
-cdef inline float* draw_negative(NegativeSampling* loss, uint64_t* random) noexcept nogil:
-    """Return a row, whose coming uses are counted already."""
+cdef inline uint32_t draw_noise(NegativeSampling* loss, uint64_t* random) noexcept nogil:
     cdef uint64_t* oldest = loss.draws + loss.next_draw % DRAWS_AHEAD
     cdef uint32_t row = pick_noise(oldest[0], loss.noise, <uint32_t>loss.rows.count)
     oldest[0] = draw(random)
     fe_prefetch(loss.noise + scale_down(oldest[0], <uint32_t>loss.rows.count))
     loss.next_draw += 1
-    count_uses(&loss.rows, row, loss.reuse)
+    return row
+
+
+cdef inline float* draw_negative(NegativeSampling* loss, uint64_t* random) noexcept nogil:
+    """Return a row, whose coming uses are counted already."""
+    cdef uint32_t row = draw_noise(loss, random)
+    use_row(&loss.rows, row, loss.reuse)
     return row_address(&loss.rows, row)
 
 
@@ -153,7 +161,13 @@ cdef inline float** current_set(const NegativeSampling* loss) noexcept nogil:
 
 
 cdef inline void pass_turn(NegativeSampling* loss, uint64_t* random) noexcept nogil:
-    if (loss.turn + loss.round) & (loss.reuse - 1) == 0:  # staggered, to spread the cache misses
+    cdef float** later
+    cdef Py_ssize_t j
+    if not loss.reuse:
+        later = loss.pool + min(loss.turn + SETS_AHEAD, loss.sets - 1) * (1 + loss.negatives)
+        for j in range(1, 1 + loss.negatives):
+            prefetch_row(later[j], loss.rows.width)
+    elif (loss.turn + loss.round) & (loss.reuse - 1) == 0:  # staggered, to spread the cache misses
         draw_set(loss, loss.turn, random)
     loss.turn += 1
     if loss.turn == loss.sets:
@@ -183,28 +197,25 @@ cdef inline void negative_sampling(
     pass_turn(loss, random)
 
 
-cdef inline bint share_noise(
-    NegativeSampling* loss, Block* block, const int32_t* targets, float** noise
+cdef inline void share_noise(
+    NegativeSampling* loss, Block* block, float** targets, float** noise, float** ahead,
+    uint64_t* random,
 ) noexcept nogil:
-    """The same loss for several hidden vectors, each with its own target, and one set of noise.
-
-    Returns false, and does nothing, if the set holds one of the targets.
-    """
-    cdef float* rows[FE_MAX_HIDDEN]
+    """The same loss for several hidden vectors, each with its own target, and one set of noise."""
     cdef int i, j
-    cdef bint is_hit = False
-    for i in range(block.m):
-        rows[i] = row_address(&loss.rows, targets[i])
+    cdef float* other
+    cdef int hits = block.level.logistic_tile(
+        block.hidden, block.steps, targets, block.m, noise, loss.negatives, ahead, block.width,
+        block.rate, &block.totals)
+    for i in range(block.m if hits and loss.redraws else 0):
         for j in range(loss.negatives):
-            is_hit |= noise[j] == rows[i]
-    if is_hit:
-        return False
-    block.level.logistic_pairs(block.hidden, block.steps, block.start, rows, block.m, block.width,
-                               block.rate, &block.totals)
-    step_block(block, noise, loss.signs + 1, loss.negatives)
-    for i in range(block.m):
-        count_uses(&loss.rows, targets[i], 1)
-    return True
+            other = noise[j]
+            while other == targets[i]:
+                other = draw_negative(loss, random)
+            if other != noise[j]:
+                block.level.logistic_block(block.hidden + i, block.steps + i, 1, &other,
+                                           loss.signs + 1, 1, block.width, block.rate,
+                                           &block.totals)
 
 
 cdef inline void hierarchical_softmax(

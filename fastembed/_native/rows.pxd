@@ -2,11 +2,17 @@
 #
 # Threads that all write the most frequent rows spend their time passing cache lines around. So
 # each keeps the first `hot` rows to itself, and adds its change to the shared row now and then.
+# With many threads, the changes that they all hold back would add up to too much. Each then only
+# borrows the hot rows that a few positions need, and returns them at once.
 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, fe_prefetch
+
+cdef enum:
+    COMMONEST = 256  # rows whose writes are counted, for benchmarks/threads.py
+    SPARE_COUNTERS = 64
 
 
 cdef struct Rows:
@@ -22,6 +28,9 @@ cdef struct Rows:
     int32_t merge_interval  # in uses
     int64_t merges  # that have fallen due
     Py_ssize_t due  # the row to merge next, whose copies are being fetched
+    int64_t common_writes  # to the shared copies of the commonest rows, by merges
+    int32_t* borrowed  # the rows to return; NULL if the hot rows are kept instead
+    Py_ssize_t borrowed_count
     const float* locks  # scale each row's steps; NULL if all are 1
     Py_ssize_t lock_stride
 
@@ -53,6 +62,7 @@ cdef inline void merge(Rows* rows, Py_ssize_t row) noexcept nogil:
         rows.shared + row * rows.width, rows.mine + row * rows.stride,
         rows.base + row * rows.stride, <int>rows.width)
     rows.uses[row] = 0
+    rows.common_writes += row < COMMONEST
 
 
 cdef inline void merge_soon(Rows* rows, Py_ssize_t row) noexcept nogil:
@@ -66,23 +76,32 @@ cdef inline void merge_soon(Rows* rows, Py_ssize_t row) noexcept nogil:
 
 
 cdef inline void count_uses(Rows* rows, Py_ssize_t row, int32_t uses) noexcept nogil:
-    # All cold rows share one counter, past the hot ones, to which they add nothing.
+    # Cold rows add nothing to a spare counter. With only one, each would wait for the last.
     cdef Py_ssize_t hot = -<Py_ssize_t>(row < rows.hot)
-    cdef Py_ssize_t slot = (row & hot) | (rows.hot & ~hot)
+    cdef Py_ssize_t slot = (row & hot) | ((rows.hot + (row & (SPARE_COUNTERS - 1))) & ~hot)
     rows.uses[slot] += uses & <int32_t>hot
     if rows.uses[slot] >= rows.merge_interval:
         merge_soon(rows, row)
 
 
-cdef inline void copy_private_rows(Rows* rows) noexcept nogil:
-    cdef Py_ssize_t row
-    for row in range(rows.hot):
-        memcpy(rows.mine + row * rows.stride, rows.shared + row * rows.width,
-               rows.width * sizeof(float))
-    memcpy(rows.base, rows.mine, rows.hot * rows.stride * sizeof(float))
+cdef inline void copy_private_row(Rows* rows, Py_ssize_t row) noexcept nogil:
+    cdef float* mine = rows.mine + row * rows.stride
+    memcpy(mine, rows.shared + row * rows.width, rows.width * sizeof(float))
+    memcpy(rows.base + row * rows.stride, mine, rows.width * sizeof(float))
+
+
+cdef inline void use_row(Rows* rows, Py_ssize_t row, int32_t uses) noexcept nogil:
+    """Call this before a row is used."""
+    if not rows.borrowed:
+        count_uses(rows, row, uses)
+    elif row < rows.hot and not rows.uses[row]:
+        copy_private_row(rows, row)
+        rows.uses[row], rows.borrowed[rows.borrowed_count] = 1, <int32_t>row
+        rows.borrowed_count += 1
 
 
 cdef inline void merge_private_rows(Rows* rows) noexcept nogil:
     cdef Py_ssize_t row
-    for row in range(rows.hot):
-        merge(rows, row)
+    for row in range(rows.borrowed_count if rows.borrowed else rows.hot):
+        merge(rows, rows.borrowed[row] if rows.borrowed else row)
+    rows.borrowed_count = 0

@@ -9,6 +9,7 @@ cdef extern from "levels.h" nogil:
         FE_QUEUE
         FE_MAX_LANES
         FE_CELLS
+        FE_STRIP
         FE_CENTROIDS
         FE_POINTS
         FE_PANEL
@@ -21,6 +22,14 @@ cdef extern from "levels.h" nogil:
         float squared_scores[16]
         double loss
         bint wants_loss
+
+    ctypedef struct FeWindow:
+        float* to
+        const float* minus
+        const float* plus
+        int begin
+        int end
+        float scale
 
     ctypedef struct FeGroup:
         float* hidden
@@ -63,9 +72,9 @@ cdef extern from "levels.h" nogil:
         void (*logistic_queue)(
             const FeQueue* queue, int width, float rate, bint is_frozen,
             FeTotals* totals) noexcept nogil
-        void (*logistic_pairs)(
-            float** hidden, float** steps, float* start, float** outputs, int m, int width,
-            float rate, FeTotals* totals) noexcept nogil
+        int (*logistic_tile)(
+            float** hidden, float** steps, float** targets, int m, float** noise, int negatives,
+            float** ahead, int width, float rate, FeTotals* totals) noexcept nogil
         void (*softmax_step)(
             float* hidden, float* step, float** outputs, int n, int target, int width,
             float rate, float* scores, FeTotals* totals) noexcept nogil
@@ -77,6 +86,9 @@ cdef extern from "levels.h" nogil:
             float scale) noexcept nogil
         void (*add_to_rows)(
             float** rows, int count, const float* step, int width, float scale) noexcept nogil
+        void (*sum_windows)(
+            const FeWindow* windows, int count, float** rows, int row_count, int width,
+            float* scratch) noexcept nogil
         void (*merge_row)(float* shared, float* mine, float* base, int width) noexcept nogil
         void (*dots_and_squares)(
             const float* matrix, Py_ssize_t count, int width, const float* query,

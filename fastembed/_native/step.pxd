@@ -9,7 +9,7 @@ from fastembed._native.loss cimport (
     Block, EveryOutput, HierarchicalSoftmax, NegativeSampling, current_set, every_output,
     hierarchical_softmax, negative_sampling, pass_turn, share_noise, step_queue,
 )
-from fastembed._native.rows cimport Rows, add_locked
+from fastembed._native.rows cimport Rows, add_locked, count_uses, row_address
 from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, FeLevel
 
 
@@ -49,14 +49,15 @@ cdef struct Thread:
     Block block
     uint64_t random
     bint locks_steps  # rather than rows, which in the ring are only copies
-    float* hidden[MOST_WAITING]
+    float* hidden[FE_MAX_HIDDEN]
     float* steps[FE_MAX_HIDDEN]
     float* zeros
     Waiting waiting[MOST_WAITING]
     int waiting_count
     int queue_size  # the most positions that wait
     bint shares_negatives  # among them, so their losses wait too
-    int interleaved  # stretches of a batch that PV-DBOW trains side by side
+    int stretches  # of a batch, from each of which a tile takes a run of positions
+    int run
     int32_t targets[MOST_WAITING]
     Py_ssize_t hidden_stride
     Py_ssize_t block_rows  # the most that share one set of negatives
@@ -110,25 +111,25 @@ cdef inline float* queue_hidden(
 
 
 cdef inline void step_with_shared_noise(Thread* thread) noexcept nogil:
-    """The waiting positions meet one set of negatives, unless it holds one of their targets."""
+    """The waiting positions meet one set of negatives."""
     cdef NegativeSampling* loss = &thread.negative
     cdef Block* block = &thread.block
-    cdef int i, m = thread.waiting_count
-    block.m, block.start = m, thread.zeros
-    block.hidden, block.steps = &thread.hidden[0], &thread.steps[0]
-    if m > 1 and share_noise(loss, block, thread.targets, current_set(loss) + 1):
-        block.tally.shared_steps += m
-        pass_turn(loss, &thread.random)
-        return
-    for i in range(m):
-        negative_sampling(loss, single_block(thread, i), thread.targets[i], &thread.random)
+    cdef float* targets[2 * MOST_WAITING]  # twice over, since there is nothing else to prefetch
+    cdef int i
+    block.m, block.hidden, block.steps = thread.waiting_count, &thread.hidden[0], &thread.steps[0]
+    for i in range(block.m):
+        targets[i] = targets[block.m + i] = row_address(&loss.rows, thread.targets[i])
+        count_uses(&loss.rows, thread.targets[i], 1)
+    share_noise(loss, block, targets, current_set(loss) + 1, targets, &thread.random)
+    block.tally.shared_steps += block.m
+    pass_turn(loss, &thread.random)
 
 
 cdef inline void finish_steps(Thread* thread) noexcept nogil:
     cdef const FeLevel* level = thread.block.level
     cdef Waiting* waiting
     cdef int i, j, width = <int>thread.inputs[0].width
-    if thread.shares_negatives:
+    if thread.shares_negatives and thread.waiting_count:
         step_with_shared_noise(thread)
     step_queue(&thread.block)
     thread.block.tally.queued_steps += thread.waiting_count * (thread.waiting_count > 1)

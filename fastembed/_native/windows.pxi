@@ -3,12 +3,11 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastembed._native.documents cimport train_interleaved
 from fastembed._native.loss cimport fill_pool, prefetch_path
 from fastembed._native.rng cimport draw, scale_down, scramble
 from fastembed._native.rows cimport Rows, count_uses, fe_prefetch, prefetch_row, row_address
 from fastembed._native.senses cimport Senses, choose_senses
-from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES
+from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, FE_STRIP, FeWindow
 from fastembed._native.step cimport (
     CONCATENATE, DOCUMENTS, MEAN, SENSES, SKIP_GRAM, SUBWORDS, SUM, WORDS, Thread, check_scores,
     finish_steps, has_bags, step_concatenated, step_pooled, step_skip_gram,
@@ -16,6 +15,7 @@ from fastembed._native.step cimport (
 from fastembed._native.text cimport (
     AHEAD, Selection, Sentence, Tags, Text, leave_ring, move_ring, open_document, subsample, swap,
 )
+from fastembed._native.tiles cimport Tile, train_tiles
 
 import numpy as np
 
@@ -132,7 +132,7 @@ cdef void infer_document(
         thread.random = scramble(thread.random + <uint64_t>ids[at] + 1)
     for at in range(tag.width):
         tag.shared[at] = <float>((<double>draw(&thread.random) / 2.0**64 - 0.5) / tag.width)
-    fill_pool(&thread.negative, &thread.random)
+    thread.negative.turn = scale_down(draw(&thread.random), thread.negative.sets)
     for epoch in range(epochs):
         if ends[0] == ends[1] or thread.stop[0] or thread.diverged:
             break
@@ -145,6 +145,7 @@ cdef class WindowWorker(BlockWorker):
     cdef list held_for_text
     cdef Py_ssize_t widest_window  # in the text
     cdef Senses senses
+    cdef Tile tile
     cdef object weights
 
     def __init__(self, weights, tuning, stop):
@@ -154,10 +155,13 @@ cdef class WindowWorker(BlockWorker):
         thread.composer, thread.mode = COMPOSERS[weights.window.composer], INPUTS[weights.inputs]
         thread.window, thread.shrink_windows = weights.window.size, weights.window.shrinks
         thread.block.is_frozen = weights.is_frozen
-        thread.interleaved = min(tuning.interleaved_documents, FE_MAX_HIDDEN)
-        self.view(thread.inputs, weights.words.matrix, tuning, weights.words.locks)
+        thread.run = min(tuning.tile_run, FE_MAX_HIDDEN)
+        thread.stretches = min(tuning.tile_stretches, FE_MAX_HIDDEN // thread.run)
+        # A bag's rows are written once for each position anyway, so borrowing would save nothing.
+        for_inputs = None if tuning.borrows_rows and has_bags(thread) else tuning
+        self.view(thread.inputs, weights.words.matrix, for_inputs, weights.words.locks)
         if has_bags(thread):
-            self.view(thread.inputs + 1, extra.rows.matrix, tuning, extra.rows.locks)
+            self.view(thread.inputs + 1, extra.rows.matrix, for_inputs, extra.rows.locks)
             self.view_bags(extra.bags)
             thread.refresh_interval = tuning.subword_refresh
         if thread.mode == SENSES:
@@ -170,9 +174,14 @@ cdef class WindowWorker(BlockWorker):
             thread.joined_tags, thread.padding = extra.joined_tags, extra.padding
         if not has_bags(thread):
             thread.locks_steps = thread.inputs[0].locks != NULL or thread.inputs[1].locks != NULL
-        self.make_block(weights.hidden_width,
-                        FE_MAX_HIDDEN if thread.composer == SKIP_GRAM else thread.queue_size)
+        cdef int slots = max(thread.queue_size, thread.stretches * thread.run)
+        self.make_block(weights.hidden_width, slots,
+                        FE_MAX_HIDDEN if thread.composer == SKIP_GRAM else slots)
         self.view_losses(weights.losses, tuning)
+        if thread.stretches * thread.run > 1:
+            negatives = thread.negative.negatives
+            self.tile.negatives = <float**>self.scratch(negatives, np.intp)
+            self.tile.noise = <uint32_t*>self.scratch(negatives, "u4")
 
     cdef take(self, batch, double first_rate, double last_rate):
         cdef Thread* thread = &self.thread
@@ -212,8 +221,10 @@ cdef class WindowWorker(BlockWorker):
             centres = text.last - text.first
             rate_step = (last_rate - first_rate) / max(centres, 1)
             step_length = max(centres * self.batch_words // (stop - start), 1)
-            if most_tags == 1 and 1 < thread.interleaved <= text.sentence_count:
-                train_interleaved(thread, text, first_rate, rate_step, step_length)
+            if self.tile.noise and (thread.mode != DOCUMENTS or (
+                most_tags == 1 and thread.stretches <= text.sentence_count
+            )):
+                train_tiles(thread, text, &self.tile, first_rate, rate_step, step_length)
             else:
                 train_windows(thread, text, first_rate, rate_step, step_length)
         return centres
@@ -238,6 +249,9 @@ cdef class WindowWorker(BlockWorker):
         thread.inputs[1].shared = <float*>((start + 63) // 64 * 64)
         memset(thread.block.totals.squared_scores, 0, FE_MAX_LANES * sizeof(float))
         thread.diverged = False
+        if not thread.negative.sets_drawn:
+            thread.random = seed
+            fill_pool(&thread.negative, &thread.random)
         with nogil:
             for i in range(offsets.shape[0] - 1):
                 thread.random = seed
@@ -266,6 +280,12 @@ cdef class WindowWorker(BlockWorker):
             slots = aligned_zeros((text.ring.size, 2, self.thread.inputs[0].stride))
             self.held_for_text.append(slots)
             text.ring.slots = <float*>address(slots)
+        cdef Py_ssize_t spanned = self.widest_window + FE_MAX_HIDDEN  # by a run's windows
+        if self.tile.noise and self.thread.composer == MEAN:
+            sums = aligned_zeros((spanned + 1, FE_STRIP, FE_MAX_LANES))
+            self.held_for_text.append(sums)
+            self.tile.sums = <float*>address(sums)
+            self.tile.windows = <FeWindow*>self.text_scratch(2 * spanned * sizeof(FeWindow))
         return text
 
     cdef add_tags(self, rows, offsets, Py_ssize_t most):

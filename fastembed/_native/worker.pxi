@@ -6,7 +6,9 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from fastembed._native.bags cimport Bags
 from fastembed._native.loss cimport EveryOutput, NegativeSampling, fill_pool
 from fastembed._native.rng cimport Alias, scramble
-from fastembed._native.rows cimport Rows, copy_private_rows, merge_private_rows, row_address
+from fastembed._native.rows cimport (
+    SPARE_COUNTERS, Rows, copy_private_row, merge_private_rows, row_address,
+)
 from fastembed._native.simd cimport FE_GROUP, FE_MAX_HIDDEN, FE_MAX_LANES, active_level
 from fastembed._native.step cimport MOST_WAITING, Thread
 
@@ -73,15 +75,17 @@ cdef class BlockWorker:
         """Count how often each shortcut has been taken, so that a test can tell that it ran."""
         return <dict>self.thread.block.tally | {
             "merges": sum([self.matrices[i].merges for i in range(self.matrix_count)]),
+            "common_writes": sum(
+                [self.matrices[i].common_writes for i in range(self.matrix_count)]),
             "negative_draws": self.thread.negative.sets_drawn,
         }
 
     cdef take(self, batch, double first_rate, double last_rate):
         raise NotImplementedError
 
-    cdef make_block(self, Py_ssize_t width, int steps):
+    cdef make_block(self, Py_ssize_t width, int queued, int steps):
         cdef Thread* thread = &self.thread
-        cdef int i, queued = thread.queue_size
+        cdef int i
         thread.block.width, thread.hidden_stride = width, whole_lines(width)
         thread.zeros = <float*>self.scratch((1 + queued + steps) * thread.hidden_stride, "f4")
         for i in range(queued):
@@ -139,6 +143,7 @@ cdef class BlockWorker:
         return address(self.held[len(self.held) - 1])
 
     cdef view(self, Rows* rows, matrix, tuning, locks):
+        cdef Py_ssize_t row
         self.matrices[self.matrix_count] = rows
         self.matrix_count += 1
         rows.level = active_level()
@@ -149,8 +154,11 @@ cdef class BlockWorker:
         rows.merge_interval = tuning.merge_interval if tuning else 1
         rows.mine = <float*>self.scratch(2 * rows.hot * rows.stride, "f4")
         rows.base = rows.mine + rows.hot * rows.stride
-        rows.uses = <int32_t*>self.scratch(rows.hot + 1, "i4")
+        rows.uses = <int32_t*>self.scratch(rows.hot + SPARE_COUNTERS, "i4")
         if locks is not None:
             rows.locks = <const float*>address(locks)
             rows.lock_stride = len(locks) > 1
-        copy_private_rows(rows)
+        if tuning and tuning.borrows_rows:
+            rows.borrowed = <int32_t*>self.scratch(rows.hot, "i4")
+        for row in range(rows.hot):
+            copy_private_row(rows, row)

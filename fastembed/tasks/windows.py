@@ -86,8 +86,7 @@ class WindowWeights:
             has_tree=any(isinstance(loss, HierarchicalSoftmax) for loss in self.losses),
             inputs=self.inputs,
             is_frozen=self.is_frozen,
-            # A bag's cached mean is soon overwritten, and a queued step forgets its rows' locks.
-            can_queue=bags is None and all(each is None for each in locks),
+            has_locks=any(each is not None for each in locks),
             relative_perplexity=sampling.noise.relative_perplexity if sampling else 0,
             ngram_overlap=0 if bags is None else bags.overlap,
         )

@@ -12,6 +12,8 @@ Inputs = Literal["words", "subwords", "senses", "documents"]
 
 _DEFAULT_RATE = 0.025
 _QUEUE = 4
+_TILE = 16
+_MANY_THREADS = 8
 _LEAST_MERGE_INTERVAL = 4  # below this, merging private rows costs more than they save
 
 
@@ -22,12 +24,14 @@ class Tuning:
     private_rows: int = 0  # the commonest rows of each matrix, of which a thread has its own copy
     merge_interval: int = 1  # uses of a private row before its change goes to the shared one
     negative_sets: int = 1  # sets of negatives, which take turns
-    negative_reuse: int = 1  # turns before a set is drawn again; a power of two
+    negative_reuse: int = 1  # turns before a set is drawn again; a power of two, or 0 for never
     subword_refresh: int = 0  # positions before a window's subwords are averaged again; 0 for never
     block_rows: int = 16  # words of a skip-gram window that share one set of negatives
     queued_positions: int = 1  # positions with a single hidden vector that are scored together
     shares_negatives: bool = False  # whether those positions share one set
-    interleaved_documents: int = 1  # documents that PV-DBOW trains side by side, with one set
+    tile_stretches: int = 1  # stretches of a batch whose positions share one set of negatives
+    tile_run: int = 1  # neighbouring positions that each stretch gives to such a tile
+    borrows_rows: bool = False  # whether private rows are held for a few tiles only
 
 
 @dataclass(frozen=True)
@@ -42,41 +46,55 @@ class Workload:
     has_tree: bool
     inputs: Inputs
     is_frozen: bool
-    can_queue: bool
+    has_locks: bool
     relative_perplexity: float  # of the words' counts: 1 if all are equal
     ngram_overlap: float  # the share of their rows that two words of a window have in common
 
 
 def for_windows(work: Workload, threads: int, rate: float) -> Tuning:
     relative_rate = max(rate / _DEFAULT_RATE, 1)
+    if work.is_frozen:
+        return for_inference(work, relative_rate)
     reuse = negative_reuse(work, relative_rate)
     sets, is_large_pool = negative_sets(work), work.inputs == "documents" and reuse > 1
     if is_large_pool:
         sets = document_negative_sets(work)
     is_even = has_even_counts(work)
     reuse = 1 if is_even else reuse
-    can_share = work.negatives > 0 and reuse >= _QUEUE and work.can_queue and not work.has_tree
-    is_dbow = work.composer == "skip-gram" and not work.window
-    documents = reuse if can_share and is_dbow else 1
-    # Sums are longer than means, and shared negatives would overshoot against them.
-    shares = can_share and work.composer in ("mean", "concatenate")
-    if shares:
+    interval = merge_interval(work, threads, relative_rate)
+    is_contended = threads > 1 and has_hot_rows(work)
+    has_private = is_contended and interval >= _LEAST_MERGE_INTERVAL
+    refresh = subword_refresh(work, threads, relative_rate)
+    is_crowded = is_contended and threads >= _MANY_THREADS and not has_private
+    stretches, run = (1, 1) if refresh else tile_shape(work, relative_rate, is_crowded)
+    borrows = is_crowded and stretches * run > 1 and work.inputs != "documents"
+    # For the documents that tiles do not take. Sums are long, and would overshoot.
+    shares = work.inputs == "documents" and work.composer in ("mean", "concatenate")
+    if shares := shares and reuse >= _QUEUE and can_share(work):
         queued, reuse = shared_queue(work, reuse)
     else:
-        queued = 1 if is_even or not work.can_queue else queued_positions(relative_rate)
-    interval = merge_interval(work, threads, relative_rate)
-    has_private = threads > 1 and interval >= _LEAST_MERGE_INTERVAL
+        queued = 1 if is_even or not can_queue(work) else queued_positions(relative_rate)
     return Tuning(
-        private_rows=private_rows(work, is_large_pool) if has_private else 0,
+        private_rows=private_rows(work, is_large_pool or borrows) if has_private or borrows else 0,
         merge_interval=interval if has_private else 1,
+        borrows_rows=borrows,
         negative_sets=sets,
         negative_reuse=reuse,
-        subword_refresh=subword_refresh(work, threads, relative_rate),
+        subword_refresh=refresh,
         block_rows=1 if is_even else Tuning.block_rows,
         queued_positions=queued,
         shares_negatives=shares,
-        interleaved_documents=documents,
+        tile_stretches=stretches,
+        tile_run=run,
     )
+
+
+def for_inference(work: Workload, relative_rate: float) -> Tuning:
+    """Drawing negatives would take half of the time, so about 40,000 are drawn once. Each document
+    reads on from a random place among them (doc2vec.py)."""
+    queued = queued_positions(relative_rate) if can_queue(work) and not has_even_counts(work) else 1
+    sets = max(49_152 // (1 + work.negatives), 2) if work.negatives else 1
+    return Tuning(negative_sets=sets, negative_reuse=0, queued_positions=queued)
 
 
 def for_lines(width: int, threads: int) -> Tuning:
@@ -86,22 +104,26 @@ def for_lines(width: int, threads: int) -> Tuning:
     return Tuning(min(_rows_in_cache(width), 1024), interval)
 
 
-def private_rows(work: Workload, is_large_pool: bool) -> int:
-    """A third matrix of senses, or a large pool of negatives, needs cache too (hardware.py)."""
+def private_rows(work: Workload, is_cache_busy: bool) -> int:
+    """Senses, a large pool of negatives or borrowing leave less cache for them (hardware.py)."""
     rows = _rows_in_cache(work.width) // (2 if work.inputs == "senses" else 1)
-    return min(rows, 1024) if is_large_pool else rows
+    return min(rows, 1024) if is_cache_busy else rows
 
 
 def merge_interval(work: Workload, threads: int, relative_rate: float) -> int:
     """Every thread corrects the same error in a private row, and together they overshoot.
 
-    At the default settings, 64 unmerged uses over all threads are safe (threads.py). Higher rates,
-    wider windows, more negatives and shared n-grams each make one use move a row further.
+    At the default settings, 64 unmerged uses over all threads are safe (threads.py). The long run
+    that a large vocabulary implies bears a little more, and two threads twice that, since they can
+    at worst turn an error round. Higher rates, wider windows, more negatives and shared n-grams
+    each make one use move a row further.
     """
     step = relative_rate * max(work.window / 5, work.negatives / 5, 1)
     step *= max(work.window, 1) if work.composer == "sum" else 1
     step *= 1 + 4 * work.ngram_overlap
-    return int(64 / threads / step)
+    if work.words < 32_768:
+        return int(64 / threads / step)
+    return int((128 if threads <= 2 else 64 / (threads - 1)) / step)
 
 
 def negative_sets(work: Workload) -> int:
@@ -119,7 +141,7 @@ def negative_reuse(work: Workload, relative_rate: float) -> int:
 
     They do at a high rate too: at 0.05, full reuse cost subword vectors three points (word2vec.py).
     """
-    reuse = 1 if work.is_frozen else min(8, 1 << (work.words // 4096).bit_length())
+    reuse = min(8, 1 << (work.words // 4096).bit_length())
     return max(reuse >> round(2 * math.log2(relative_rate)), 1)
 
 
@@ -131,6 +153,11 @@ def has_even_counts(work: Workload) -> bool:
     return work.relative_perplexity > 0.15
 
 
+def has_hot_rows(work: Workload) -> bool:
+    """Among many even counts, private rows gain no speed and slow the learning (walks.py)."""
+    return work.words < 4096 or not has_even_counts(work)
+
+
 def queued_positions(relative_rate: float) -> int:
     """Queued steps do not see each other, so high rates queue fewer (word2vec.py)."""
     return max(int(_QUEUE / relative_rate), 1)
@@ -139,13 +166,47 @@ def queued_positions(relative_rate: float) -> int:
 def shared_queue(work: Workload, reuse: int) -> tuple[int, int]:
     """Return how many positions share a set of negatives, and how often that set is reused.
 
-    A set serves `reuse` positions in all, since more cost one epoch two points (word2vec.py).
-    Concatenation keeps its reuse, because its wide rows cost the most to fetch (doc2vec.py).
+    A set serves `reuse` positions in all. Concatenation keeps half of its reuse as well, because
+    its wide rows cost the most to fetch (doc2vec.py).
     """
-    if work.composer == "concatenate":
-        return reuse, reuse
-    queued = _QUEUE if work.inputs == "documents" else reuse
-    return queued, reuse // queued
+    return (reuse, reuse // 2) if work.composer == "concatenate" else (_QUEUE, reuse // _QUEUE)
+
+
+def can_queue(work: Workload) -> bool:
+    """A bag's cached mean is soon overwritten, and a queued step forgets its rows' locks."""
+    return work.inputs in ("words", "documents") and not work.has_locks
+
+
+def can_share(work: Workload) -> bool:
+    return work.negatives > 0 and not (work.has_tree or work.has_locks)
+
+
+def tile_shape(work: Workload, relative_rate: float, is_crowded: bool) -> tuple[int, int]:
+    """Return a tile's stretches, and the run that it takes from each; or (1, 1) for no tiles.
+
+    Neighbouring positions are fastest, but their vectors agree, so their pushes on a shared
+    negative add up. Only a large vocabulary of text bears that (groups.py, word2vec.py), and a
+    document's vector bears four such pushes (doc2vec.py).
+    """
+    is_skip_gram = work.composer == "skip-gram"
+    is_dbow = is_skip_gram and work.inputs == "documents"
+    is_mean = work.composer == "mean" and can_queue(work)
+    if not can_share(work) or not (is_mean or is_skip_gram) or (is_dbow and work.window):
+        return 1, 1
+    size = min(int(_TILE / relative_rate), work.words // 256)
+    is_large_text = negative_reuse(work, relative_rate) >= _QUEUE and not has_even_counts(work)
+    if size < _QUEUE:
+        return 1, 1
+    if is_dbow:
+        return size, 1
+    if is_skip_gram:  # on text, a block for each window is faster still (hardware.py)
+        if is_large_text:
+            return (size // 4, 4) if is_crowded else (1, 1)
+        return (size, 1) if is_crowded or has_even_counts(work) else (1, 1)
+    if not is_large_text:
+        return (size, 1) if is_crowded and work.inputs == "words" else (1, 1)
+    size = min(size, 2 * negative_reuse(work, relative_rate))
+    return (size // 4, 4) if work.inputs == "documents" else (1, size)
 
 
 def subword_refresh(work: Workload, threads: int, relative_rate: float) -> int:

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from corpora import ZipfTopics, write
+from corpora import ZipfTopics, neighbour_purity, write
 
 from fastembed import Doc2Vec, FastText, Word2Vec
 from fastembed.fasttext import train_supervised, train_unsupervised
@@ -28,13 +28,14 @@ MODELS = {
         {"sg": 1, "hs": 1, "negative": 0, "epochs": 2},
         "block_steps merges",
     ),
-    "cbow": (Word2Vec, {"epochs": 8}, "shared_steps merges reuse"),
+    "cbow": (Word2Vec, {"epochs": 8}, "tile_steps merges reuse"),
     "cbow sum": (Word2Vec, {"cbow_mean": 0}, "queued_steps merges reuse"),
+    "many threads": (Word2Vec, {"sg": 1, "epochs": 3, "workers": 32}, "tile_steps common_writes"),
     "subwords": (FastText, {"sg": 1, **SUBWORDS}, "block_steps merges reuse"),
     "wide subwords": (FastText, {"window": 15, **SUBWORDS}, "subword_refreshes merges reuse"),
     "senses": (MSSG, {"epochs": 3, "sense_words": 500}, "block_steps merges reuse"),
-    "dbow": (Doc2Vec, {"dm": 0}, "interleaved_steps merges reuse"),
-    "dm": (Doc2Vec, {}, "shared_steps merges reuse"),
+    "dbow": (Doc2Vec, {"dm": 0}, "tile_steps merges reuse"),
+    "dm": (Doc2Vec, {}, "tile_steps merges reuse"),
     "concatenation": (
         Doc2Vec,
         {"dm_concat": 1, "window": 2, "epochs": 4},
@@ -81,10 +82,10 @@ def score_of(model):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_tuned_path_runs_and_learns_as_much_as_the_plain_one(name, workers, monkeypatch):
     kind, arguments, expected = MODELS[name]
-    tuned = kind(encoded(), **SMALL, **arguments)
+    tuned = kind(encoded(), **SMALL | arguments)
     taken = shortcuts_of(workers)
     monkeypatch.setattr(WindowWeights, "tuning", lambda *_: PLAIN)
-    plain = kind(encoded(), **SMALL, **arguments)
+    plain = kind(encoded(), **SMALL | arguments)
     untaken = shortcuts_of(workers)
     for shortcut in expected.split():
         if shortcut == "reuse":
@@ -93,7 +94,7 @@ def test_a_tuned_path_runs_and_learns_as_much_as_the_plain_one(name, workers, mo
             assert (taken[shortcut] > 10_000, untaken[shortcut]) == (True, 0), shortcut
     assert score_of(plain) > 0.15  # three times chance
     assert score_of(tuned) > score_of(plain) - 0.06
-    slack = 0.06 if name == "concatenation" else 0.03  # whose negatives serve 64 positions
+    slack = 0.06 if name == "concatenation" else 0.03  # whose negatives serve 32 positions
     assert tuned.epoch_losses[-1] == pytest.approx(plain.epoch_losses[-1], rel=slack)
 
 
@@ -109,7 +110,7 @@ def test_the_classifiers_private_rows_run_and_learn_as_much(workers, tmp_path, m
 
 
 @pytest.mark.parametrize("door", ["gensim's", "fastText's"])
-def test_negatives_are_shared_in_text_but_not_where_counts_are_even(door, workers, tmp_path):
+def test_neighbours_share_negatives_in_text_but_not_where_counts_are_even(door, workers, tmp_path):
     random, shape = np.random.default_rng(0), (1000, 50)
     for words in (random.zipf(1.2, shape) % 9000, random.integers(9000, size=shape)):
         file = write(tmp_path / "corpus", words.astype(str))
@@ -117,12 +118,41 @@ def test_negatives_are_shared_in_text_but_not_where_counts_are_even(door, worker
             FastText(corpus_file=file, sg=1, epochs=1, min_count=1, vector_size=4)
         else:
             train_unsupervised(file, epoch=1, minCount=1, dim=4, lr=0.025, verbose=0)
-    text, walks = ((x.block_rows, x.negative_reuse) for x, _ in (workers[0], workers[-1]))
-    assert (min(text) > 1, walks) == (True, (1, 1))
+    text, walks = (x for x, _ in (workers[0], workers[-1]))
+    assert min(text.block_rows, text.negative_reuse) > 1
+    assert (walks.block_rows, walks.negative_reuse, walks.tile_run) == (1, 1, 1)
+
+
+def test_walks_take_tiles_and_find_their_groups_as_well(workers, monkeypatch):
+    # A walk stays in its group of 200 nodes for about three steps.
+    random, shape = np.random.default_rng(0), (6000, 40)
+    groups = np.cumsum(random.integers(21, size=shape) * (random.random(shape) < 0.35), 1) % 21
+    walks = EncodedCorpus((random.integers(200, size=shape) * 21 + groups).tolist())
+
+    def train():
+        wv = Word2Vec(walks, sg=1, epochs=3, **SMALL).wv
+        return neighbour_purity(wv.vectors[:2000], np.array(wv.index_to_key[:2000]) % 21)
+
+    tuned, taken = train(), shortcuts_of(workers)
+    monkeypatch.setattr(WindowWeights, "tuning", lambda *_: PLAIN)
+    plain = train()
+    assert taken["tile_steps"] > 10 * taken["negative_draws"] > 10_000
+    assert tuned > plain - 0.03 > 0.5
+
+
+@pytest.mark.parametrize("threads", [2, 8, 17, 64])
+def test_threads_seldom_write_the_commonest_rows(threads, workers):
+    model = Word2Vec(encoded(), sg=1, epochs=1, **SMALL | {"workers": threads, "sample": 0})
+    assert workers[0][0].private_rows >= 256
+    counts = model.wv.expandos["count"]
+    as_word, as_noise = (x[:256].sum() / x.sum() for x in (counts, counts**0.75))
+    # In plain Hogwild, each of a word's five pairs or more writes its input, target and negatives.
+    plain = 5 * counts.sum() * (2 * as_word + 5 * as_noise)
+    assert 0 < shortcuts_of(workers)["common_writes"] < plain / 4
 
 
 def test_negatives_are_reused_less_at_high_rates():
-    work = Workload(50_000, 100, "skip-gram", 5, 5, False, "words", False, True, 0.05, 0)
+    work = Workload(50_000, 100, "skip-gram", 5, 5, False, "words", False, False, 0.05, 0)
     found = [for_windows(work, 2, rate).negative_reuse for rate in (0.01, 0.025, 0.05, 1)]
     assert found == [8, 8, 2, 1]
 
