@@ -192,10 +192,10 @@ class GloVe(WordModel):
             if not (self._run and self._run.batch):
                 self._hold(self.output)
 
-        def is_last_epoch() -> bool:
-            return self._run is not None and self._run.epoch + 1 == self._run.schedule.epochs
+        def is_first_epoch() -> bool:
+            return self._run is not None and self._run.schedule.call == self._run.epoch == 0
 
-        return CellTask(tiles, rows, fingerprint, self._weights, commit, is_last_epoch)
+        return CellTask(tiles, rows, fingerprint, self._weights, commit, is_first_epoch)
 
     @property
     def word_vectors(self) -> KeyedVectors:

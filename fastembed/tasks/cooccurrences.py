@@ -13,9 +13,9 @@ from fastembed.training.tuning import Tuning
 
 BIAS, BIAS_SQUARES, SQUARES, LOCK = range(4)  # the columns of a factor's states
 _BATCH_CELLS = 2**16
-# Each piece of a tile must fetch the tile's rows, so long ones are faster. But common words fit
-# their latest cells best, so the last epoch mixes short ones, for a lower loss at the end.
-_PIECE_CELLS, _LAST_PIECE_CELLS = 2**14, 2**11
+# Each piece of a tile must fetch the tile's rows, so long ones are faster. But the vectors
+# score a little higher if they first grow on well-mixed cells, so a first epoch has short ones.
+_PIECE_CELLS, _FIRST_PIECE_CELLS = 2**14, 2**11
 _LEAST_PIECES, _SHORTEST_PIECE = 1024, 512  # a small matrix's rows stay in cache anyway
 
 
@@ -129,7 +129,7 @@ class CellTask:
     fingerprint: Callable[[], Fingerprint]
     weights: Callable[[], CellWeights]
     commit: Callable[[], None]
-    is_last_epoch: Callable[[], bool]
+    is_first_epoch: Callable[[], bool]
     is_local = True
 
     @property
@@ -139,7 +139,7 @@ class CellTask:
     def batches(self, seed: int) -> Iterator[Batch[Cells]]:
         """Each epoch has the tiles' pieces, and their mirror images, in a new order."""
         stored, sides = len(self.tiles.cells), 2 if self.tiles.mirrored else 1
-        longest = _LAST_PIECE_CELLS if self.is_last_epoch() else _PIECE_CELLS
+        longest = _FIRST_PIECE_CELLS if self.is_first_epoch() else _PIECE_CELLS
         piece = min(max(stored // _LEAST_PIECES, _SHORTEST_PIECE), longest, _BATCH_CELLS)
         offsets = np.union1d(self.tiles.offsets, np.arange(0, stored, piece))
         order = np.random.default_rng(seed).permutation(sides * (len(offsets) - 1))

@@ -11,6 +11,7 @@ from scipy import sparse
 from fastembed import GloVe, KeyedVectors
 from fastembed.counts import Cooccurrences, windows
 from fastembed.models.callbacks import CallbackAny2Vec
+from fastembed.tasks import cooccurrences
 
 TOPICS = topics(groups=4)
 MANY_TILES = topics(20_000, groups=20, words=100)
@@ -62,6 +63,19 @@ def test_the_corpus_is_freed_before_counting_unless_it_is_cached(cache_corpus, m
     monkeypatch.setattr(windows, "index_words", lambda *x: held.append(corpus()) or index(*x))
     model.train(stream, epochs=1)
     assert [each is not None for each in held] == [cache_corpus]
+
+
+def test_only_a_models_first_epoch_has_short_pieces(monkeypatch):
+    monkeypatch.setattr(cooccurrences, "_FIRST_PIECE_CELLS", 7)
+    longest, read = [], cooccurrences.Cells.read
+
+    def note(cells):
+        longest.append(max(span.stop - span.start for span, _ in cells.pieces))
+        return read(cells)
+
+    monkeypatch.setattr(cooccurrences.Cells, "read", note)
+    GloVe(TOPICS, epochs=2, **TOY).train(epochs=1)
+    assert longest == [7, 512, 512]
 
 
 def test_it_fits_a_users_matrix():
