@@ -230,10 +230,11 @@ class WordModel(Model):
         This keeps the cost of training on a few sentences from growing with the vocabulary.
         """
         tables = self._tables = self._tables or {}
-        if name not in tables or not all(map(_is_same, tables[name][0], basis)):
+        if (kept := tables.get(name)) is None or not all(map(_is_same, kept[0], basis)):
+            kept = None
             tables.pop(name, None)  # so that there are never two
-            tables[name] = basis, make(*basis)
-        return cast(Made, tables[name][1])
+            kept = tables[name] = basis, make(*basis)
+        return cast(Made, kept[1])
 
     @property
     def _threads(self) -> int:

@@ -5,8 +5,9 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -104,6 +105,17 @@ def selection_table(keep_chances: np.ndarray) -> np.ndarray:
     return selection
 
 
+class _LazyBatch(Batch[Span]):
+    """Makes its span in the thread that trains on it, so that waiting batches take no memory."""
+
+    def __init__(self, make: Callable[[], Span], size: int, progress: tuple[float, float]) -> None:
+        vars(self).update(_make=make, size=size, progress=progress)
+
+    @property
+    def data(self) -> Span:
+        return cast(Span, vars(self)["_make"]())
+
+
 @dataclass(frozen=True, eq=False)
 class EncodedSentences:
     corpus: Corpus
@@ -126,7 +138,8 @@ class EncodedSentences:
             if number % _RESIDENT_BATCHES == 0:
                 release_pages(ids)
                 release_pages(offsets)
-            yield Batch(self._span(start, stop), stop - start, (start / len(ids), stop / len(ids)))
+            progress = start / len(ids), stop / len(ids)
+            yield _LazyBatch(partial(self._span, start, stop), stop - start, progress)
 
     def _span(self, start: int, stop: int) -> Span:
         ids, offsets, tags = self.corpus.ids, self.corpus.offsets, self.tags
