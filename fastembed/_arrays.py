@@ -4,6 +4,7 @@ import math
 import mmap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -67,10 +68,16 @@ class Ragged(NamedTuple):
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
     """Return an ordinary C-contiguous array that starts on a cache line."""
+    return _aligned(shape, dtype, partial(np.empty, dtype=np.uint8))
+
+
+def _aligned(
+    shape: tuple[int, ...], dtype: DTypeLike, allocate: Callable[[int], np.ndarray]
+) -> np.ndarray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     # From two of them up, NumPy asks for huge pages. The room around the array is never touched.
     boundary = _HUGE_PAGE if size >= _HUGE_PAGE // 2 else _CACHE_LINE
-    memory = np.empty(size + 2 * boundary, np.uint8)
+    memory = allocate(size + 2 * boundary)
     skip = -memory.ctypes.data % boundary
     return memory[skip : skip + size].view(dtype).reshape(shape)
 
@@ -89,11 +96,11 @@ def fill_rows(array: np.ndarray, fill: Callable[[slice], object], threads: int) 
 def aligned_zeros(
     shape: tuple[int, ...], dtype: DTypeLike = np.float32, threads: int = 1
 ) -> np.ndarray:
-    array = aligned_empty(shape, dtype)
-    if array.size > _SLICE_VALUES:
-        return fill_rows(array, lambda rows: array[rows].fill(0), threads)
-    array.fill(0)
-    return array
+    array = _aligned(shape, dtype, returnable_zeros)
+    if array.nbytes < _HUGE_PAGE // 2:
+        return array
+    # A huge page that is read before it is written would be split into small ones.
+    return fill_rows(array, lambda rows: array[rows].fill(0), threads)
 
 
 def returnable_zeros(size: int) -> np.ndarray:
@@ -101,9 +108,12 @@ def returnable_zeros(size: int) -> np.ndarray:
 
     Once malloc has freed a large block, it keeps twice as much spare for each thread.
     """
-    if size < _HUGE_PAGE // 16:
+    if size < _HUGE_PAGE // 2:
         return np.zeros(size, np.uint8)
-    memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    try:
+        memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    except (OSError, OverflowError) as error:
+        raise MemoryError(f"cannot allocate {size / 1e9:,.1f} GB") from error
     with suppress(AttributeError, OSError):  # only Linux has them, and not every Linux
         memory.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(memory, np.uint8)

@@ -35,3 +35,16 @@ def test_numbered_lines_get_the_rows_that_the_same_tags_do_in_a_list(tmp_path):
     assert_array_equal(numbered.vectors, listed.dv.vectors)
     listed.train([TaggedDocument(TEXTS[0], [2])], total_examples=1, epochs=1)
     assert np.flatnonzero((numbered.vectors != listed.dv.vectors).any(axis=1)).tolist() == [2]
+
+
+@pytest.mark.parametrize("rows", [3, 2**12])
+def test_zeros_are_aligned_and_writable_whether_or_not_they_are_mapped(rows, monkeypatch):
+    monkeypatch.setattr(_arrays, "_SLICE_VALUES", 2**16)
+    zeros = _arrays.aligned_zeros((rows, 100), threads=2)
+    assert (zeros.flags.carray, zeros.ctypes.data % 64, zeros.any()) == (True, 0, False)
+    assert zeros.base.flags.owndata == (rows == 3)
+
+
+def test_too_many_zeros_are_a_memory_error():
+    with pytest.raises(MemoryError, match="GB"):
+        _arrays.aligned_zeros((2**30, 2**30))

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from fastembed._arrays import aligned_zeros, release_pages, row_slices
+from fastembed._arrays import aligned_empty, release_pages, row_slices
 from fastembed._files import (
     File,
     is_path,
@@ -234,7 +234,7 @@ def _check_size(file: File, size: int, tensors: list[_Tensor]) -> None:
 def _read(stream: IO[bytes], file: File, tensor: _Tensor, is_measured: bool) -> np.ndarray:
     size = tensor.end - tensor.begin
     if is_measured:
-        data = aligned_zeros((size,), np.uint8)
+        data = aligned_empty((size,), np.uint8)
         found = sum(stream.readinto(data[part]) for part in row_slices(data))  # type: ignore[attr-defined]
     else:
         data = np.frombuffer(read_up_to(stream, size), np.uint8)
