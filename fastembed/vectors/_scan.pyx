@@ -1,10 +1,10 @@
 """One query's highest cosines, in one pass over the rows or over a coarse copy of them.
 
-The copy holds a unit row u as bytes c and a step s, with each value of u within s / 2 of s c.
+The copy holds a unit row u as bytes c + 128 and a step s, with each value of u within s / 2 of s c.
 So q . u <= s (q . c + |q|_1 / 2), and a row whose bound is below the best so far is never read.
 """
 
-from libc.math cimport INFINITY, fabsf, sqrtf
+from libc.math cimport INFINITY, NAN, fabsf, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
@@ -33,8 +33,8 @@ def encode(const float[:, ::1] matrix, int32_t[:, :, ::1] blocks, float[::1] ste
         for row in range(matrix.shape[0]):
             memcpy(values, &matrix[row, 0], width * sizeof(float))
             level.dots_and_squares(values, 1, <int>width, values, &top, &square)
-            if not 1e-30 < square < 1e30:  # the bound may not hold, so this row is always read
-                steps[row] = INFINITY
+            if not 1e-30 < square < 1e30:  # the bound may not hold; with NaN, the row is read
+                steps[row] = NAN
                 continue
             top = largest(&matrix[row, 0], width)
             steps[row], factor = top / sqrtf(square) / 127, 127 / top
@@ -48,7 +48,7 @@ def encode(const float[:, ::1] matrix, int32_t[:, :, ::1] blocks, float[::1] ste
 
 
 cdef inline uint32_t byte(float value) noexcept nogil:
-    return <uint32_t><int32_t>(value + <float>128.5) ^ 128
+    return <uint32_t><int32_t>(value + <float>128.5)
 
 
 cdef inline float largest(const float* values, Py_ssize_t count) noexcept nogil:
@@ -98,8 +98,8 @@ def scan(
     cdef Hit* heap = <Hit*><char*>room
     cdef float dots[FE_BYTE_ROWS]
     cdef float squares[FE_BYTE_ROWS]
-    cdef float dot, square, spread = 0, slack = 0
-    cdef double floor
+    cdef float dot, square, shift = 0, slack = 0
+    cdef double floor, spread = 0, total = 0
     cdef const int32_t[:, :, ::1] blocks
     cdef const float[::1] steps, padded
     cdef bint has_copy = copy is not None
@@ -109,9 +109,11 @@ def scan(
             raise ValueError("the vectors were replaced during a search; search again")
         padded = np.concatenate([query, np.zeros(3, np.float32)])
         for i in range(width):
-            spread, slack = spread + fabsf(query[i]) / 2, slack + query[i] * query[i]
-        # Several times what rounding can do to sums of this length, in the bound and the cosine.
-        spread, slack = spread * 1.01, sqrtf(slack) * (width + 8) / 2e6
+            spread, total = spread + fabsf(query[i]), total + query[i]
+            slack += query[i] * query[i]
+        # Both allow for more than rounding can do to sums of this length: of bytes, and of floats.
+        shift = spread * (0.505 + width * 3e-5) - 128 * total
+        slack = sqrtf(slack) * (width + 8) / 2e6
     with nogil:
         for i in range(count):
             heap[i] = Hit(-INFINITY, -1)
@@ -120,7 +122,7 @@ def scan(
             if has_copy:
                 level.byte_dots(dots, &blocks[i, 0, 0], <int>blocks.shape[1], &padded[0])
                 for row in range(first, last):
-                    if steps[row] * (dots[row - i * FE_BYTE_ROWS] + spread) + slack < heap.score:
+                    if steps[row] * (dots[row - i * FE_BYTE_ROWS] + shift) + slack < heap.score:
                         continue
                     level.dots_and_squares(&matrix[row, 0], 1, <int>width, &query[0], &dot, &square)
                     offer(heap, count, dot, square, row)
