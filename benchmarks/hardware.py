@@ -12,6 +12,7 @@ from typing import Any
 import _tables
 import numpy as np
 from _processes import timed
+from cores import mean_context
 
 import fastembed
 from fastembed._arrays import aligned_zeros
@@ -65,14 +66,6 @@ def measure_machine(workers: int) -> tuple[float, dict[str, float]]:
         }
         _tables.row(threads, f"{arithmetic / 1e9:.0f}", *(f"{x / 1e6:.0f}" for x in rows.values()))
     return arithmetic, rows
-
-
-def mean_context(lengths: np.ndarray, window: int) -> float:
-    """The mean number of words within a random reach, in sentences of these lengths."""
-    pairs = (
-        2 * np.maximum(lengths - d, 0).sum() * (1 - (d - 1) / window) for d in range(1, 1 + window)
-    )
-    return sum(pairs) / lengths.sum()
 
 
 def work_per_word(model: Any, lengths: np.ndarray) -> tuple[float, float]:
