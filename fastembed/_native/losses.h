@@ -66,8 +66,9 @@ INLINE void scores_to_slopes(float *scores, int m, const float *signs, int is_ea
   if (totals->wants_loss) totals->loss += lane_sum(loss);
 }
 
-/* What each hidden vector meets besides the shared outputs, and where its step goes. */
-enum { ADD_TO_STEP, TARGET_IN_PLACE, TARGET_NEW_STEP };
+/* The kind of a group: whether each hidden vector has a target of its own, and whether it steps in
+   place. If not, its step is added to, or with a target replaces, what steps[i] holds. */
+enum { OWN_TARGETS = 1, IN_PLACE = 2 };
 
 /* Both sides step from the other's old value. Outputs are read again before they are written,
    so that a row drawn twice gets both its changes. */
@@ -82,29 +83,33 @@ INLINE void update_columns(const float *slopes, float *const *hidden, float *con
     }
   }
   /* Where a column is less than a cache line, the two halves of `ahead` take turns. */
-  if (LANES < FE_MAX_LANES && kind != ADD_TO_STEP) ahead += (at / LANES & 1) * m;
+  if (LANES < FE_MAX_LANES && kind & OWN_TARGETS) ahead += (at / LANES & 1) * m;
+  /* With one column, a step is summed in two halves, so that fewer additions wait for each other. */
+  const int half = columns == 1 && n > 3 ? 3 : n;
   for (ptrdiff_t i = 0; i < m; i++, slopes += STRIDE) {
-    float *const from = hidden[i] + at, *const to = kind == TARGET_IN_PLACE ? from : steps[i] + at;
-    float *const own = kind == ADD_TO_STEP ? NULL : targets[i] + at;
+    float *const from = hidden[i] + at, *const to = kind & IN_PLACE ? from : steps[i] + at;
+    float *const own = kind & OWN_TARGETS ? targets[i] + at : NULL;
+    vec rest = splat(0);
     UNROLL for (int c = 0; c < columns; c++) {
-      h[c] = load(from + c * LANES, lanes);
-      if (kind == ADD_TO_STEP) {
-        step[c] = load(to + c * LANES, lanes);
-        continue;
-      }
+      step[c] = h[c] = load(from + c * LANES, lanes);
+      if (!kind) step[c] = load(to + c * LANES, lanes);
+      if (!(kind & OWN_TARGETS)) continue;
       fe_prefetch(ahead[i] + at + c * LANES);
       if (LANES == FE_MAX_LANES) fe_prefetch(ahead[m + i] + at + c * LANES);
       const vec slope = splat(slopes[n]), target = load(own + c * LANES, lanes);
-      step[c] = kind == TARGET_IN_PLACE ? multiply_add(slope, target, h[c]) : multiply(slope, target);
+      step[c] = kind & IN_PLACE ? multiply_add(slope, target, h[c]) : multiply(slope, target);
       store(own + c * LANES, multiply_add(slope, h[c], target), lanes);
     }
     UNROLL for (int j = 0; j < n; j++) {
       const vec slope = splat(slopes[j]);
       UNROLL for (int c = 0; c < columns; c++) {
-        step[c] = multiply_add(slope, output[c][j], step[c]);
+        if (j < half) step[c] = multiply_add(slope, output[c][j], step[c]);
+        else if (j == half) rest = multiply(slope, output[c][j]);
+        else rest = multiply_add(slope, output[c][j], rest);
         change[c][j] = multiply_add(slope, h[c], change[c][j]);
       }
     }
+    if (half < n) step[0] = add(step[0], rest);
     UNROLL for (int c = 0; c < columns; c++) store(to + c * LANES, step[c], lanes);
   }
   UNROLL for (int j = 0; j < n; j++) {
@@ -121,7 +126,7 @@ INLINE void logistic_group(float *const *hidden, float *const *steps, float *con
                            float *const *rows, int n, int kind, const float *row_signs, int is_each,
                            float *const *ahead, int width, float rate, FeTotals *totals) {
   float scores[(FE_MAX_HIDDEN + 1) * STRIDE], signs[2 * STRIDE] = {0}, *outputs[GROUP];
-  const int has_targets = kind != ADD_TO_STEP;
+  const int has_targets = kind & OWN_TARGETS;
   UNROLL for (int j = 0; j < n; j++) outputs[j] = rows[j];
   UNROLL for (int j = 0; j < n + has_targets; j++) signs[j] = signs[STRIDE + j] = row_signs[j];
   ptrdiff_t i = 0, done = 0;
@@ -154,8 +159,13 @@ ROUTINE void logistic_block(float *const *hidden, float *const *steps, int m,
                             float rate, FeTotals *totals) {
   while (left > 0) {
     const int size = group_size(left);
-    WITH_SIZE(size, logistic_group(hidden, steps, hidden, m, outputs, n, ADD_TO_STEP, signs, 0, NULL,
-                                   width, rate, totals))
+    if (steps == hidden) {
+      WITH_SIZE(size, logistic_group(hidden, steps, hidden, m, outputs, n, IN_PLACE, signs, 0, NULL,
+                                     width, rate, totals))
+    } else {
+      WITH_SIZE(size, logistic_group(hidden, steps, hidden, m, outputs, n, 0, signs, 0, NULL, width,
+                                     rate, totals))
+    }
     outputs += size, signs += size, left -= size;
   }
 }
@@ -177,10 +187,11 @@ ROUTINE int logistic_tile(float *const *hidden, float *const *steps, float *cons
     for (int j = 0; j < STRIDE; j++)
       signs[i * STRIDE + j] = (float)((j == first) - (j < first && targets[i] != noise[j]));
   if (steps == hidden) {
-    WITH_SIZE(first, if (n < GROUP) logistic_group(hidden, steps, targets, m, noise, n, TARGET_IN_PLACE,
-                                                   signs, hits, ahead, width, rate, totals))
+    WITH_SIZE(first, if (n < GROUP) logistic_group(hidden, steps, targets, m, noise, n,
+                                                   OWN_TARGETS | IN_PLACE, signs, hits, ahead, width,
+                                                   rate, totals))
   } else {
-    WITH_SIZE(first, if (n < GROUP) logistic_group(hidden, steps, targets, m, noise, n, TARGET_NEW_STEP,
+    WITH_SIZE(first, if (n < GROUP) logistic_group(hidden, steps, targets, m, noise, n, OWN_TARGETS,
                                                    signs, hits, ahead, width, rate, totals))
   }
   for (int done = first, size; done < negatives; done += size) {
