@@ -128,8 +128,8 @@ def test_lying_and_future_headers(wv):
 
     with pytest.raises((ValueError, EOFError), match=r"damaged|truncated"):
         KeyedVectors.load(with_header(saved(wv), enormous))
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
-        KeyedVectors.load(with_header(saved(wv), lambda h: h["__metadata__"].update(version="2")))
+    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
+        KeyedVectors.load(with_header(saved(wv), lambda h: h["__metadata__"].update(version="3")))
 
 
 @given(st.data())
@@ -212,6 +212,22 @@ def test_version_1_counts_open_whole():
     lsa = LSA.load(FIXTURES / "v1-lsa.fastembed")
     assert lsa.transform(["tea café tea"])[0] == pytest.approx(lsa.dv["x"])
     assert lsa.singular_values_ == pytest.approx([1.34, 0.44], abs=0.02)
+
+
+def test_version_2_counts_open_whole():
+    counts = Cooccurrences.load(FIXTURES / "v2-cooccurrences.fastembed")  # of "a b a c", window 1
+    assert len(load_file(FIXTURES / "v2-cooccurrences.fastembed")["cells"]) == 2
+    assert counts.index_to_key == ["a", "c", "b"]
+    assert counts.to_sparse().toarray().tolist() == [[0, 1, 2], [1, 0, 0], [2, 0, 0]]
+
+
+def test_version_2_models_open_whole():
+    model = Word2Vec.load(FIXTURES / "v2-word2vec.fastembed")  # from fastembed.train
+    assert_array_equal(
+        model.wv["CAT"], load_file(FIXTURES / "v2-word2vec.fastembed")["wv.vectors"][0]
+    )
+    assert model.notes.tolist() == [1, 2]
+    assert model.train([["cat", "sat"]], total_examples=1, epochs=1)[1] == 2
 
 
 def test_version_1_maps_and_hierarchies_open_whole():

@@ -106,7 +106,7 @@ def test_only_a_shard_without_pairs_counts_nothing(tmp_path, monkeypatch):
     def fail(*arguments):
         raise RuntimeError("can't start new thread")
 
-    assert [count(text) for text in ("a b\n", "a\nb\n", "\n", "x y\n")] == [2, 0, 0, 0]
+    assert [count(text) for text in ("a b\n", "a\nb\n", "\n", "x y\n")] == [1, 0, 0, 0]
     monkeypatch.setattr(windows, "index_words", fail)
     with pytest.raises(RuntimeError, match="new thread"):
         count("b a\n")
