@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,6 +14,7 @@ from fastembed._arrays import row_slices, trainable
 from fastembed._files import File, name_of
 from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.formats import fasttext as files
+from fastembed.models._refine import mapped
 from fastembed.models.word2vec import Inputs, Word2Vec
 from fastembed.tasks.inputs import Bags, Rows, Subwords, subword_bags
 from fastembed.text.subwords import character_ngrams, to_bytes
@@ -165,6 +167,15 @@ class FastText(Word2Vec):
         wv = self.wv
         if "vectors" not in vars(wv) and (bags := self._bags()) is not None:
             wv.vectors = wv.buckets.means_of_rows(wv.vectors_vocab, bags.parts, self._threads)
+
+    def _map_inputs(self, matrix: np.ndarray, additions: np.ndarray) -> None:
+        """A word's own row takes the addition for its whole bag."""
+        wv, bags = self.wv, self._bags()
+        own = mapped(wv.vectors_vocab, matrix)
+        own += additions * (bags.parts.lengths.astype(np.float32)[:, None] if bags else 1)
+        buckets = replace(wv.buckets, rows=mapped(np.asarray(wv.buckets.rows), matrix))
+        super()._map_inputs(matrix, additions)
+        wv.vectors_vocab, wv.buckets = own, buckets
 
     def _bags(self) -> Bags | None:
         """Give the words' n-grams rows to train, unless they have them; None if there are none."""

@@ -14,7 +14,7 @@ from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.formats.fields import Array, Field
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Convertible
-from fastembed.models import _gensim, _recommend
+from fastembed.models import _gensim, _recommend, _refine
 from fastembed.models._words import Call, WordModel
 from fastembed.tasks.inputs import Extra, Rows, lock_factors
 from fastembed.tasks.losses import HierarchicalSoftmax, Loss, NegativeSampling
@@ -352,6 +352,12 @@ class Word2Vec(WordModel):
         return float(np.exp(-np.logaddexp(0, -score)))
 
     recommend = _recommend.recommend
+    refine = _refine.refine
+
+    def _map_inputs(self, matrix: np.ndarray, additions: np.ndarray) -> None:
+        """Multiply the words' vectors by a matrix, and then add a row to each."""
+        additions += _refine.mapped(self.wv.vectors, matrix)
+        self.wv.vectors, self.wv.vector_size = additions, matrix.shape[1]
 
     def _context_rows(self) -> np.ndarray:
         if getattr(self, "syn1neg", None) is None:
