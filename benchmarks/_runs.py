@@ -118,6 +118,12 @@ def _reduce_counts(vector_size: int, **counting: Any) -> Any:
     return svd(ppmi(Cooccurrences(**counting)), vector_size, workers=counting["workers"])
 
 
+def _train_preset(corpus_file: str, **arguments: Any) -> Any:
+    import fastembed
+
+    return fastembed.train(corpus_file, lowercase=False, tokenize=False, **arguments)
+
+
 def _train_as_fasttext(library: str, corpus: str, arguments: dict[str, Any], output: str) -> Any:
     model, seconds = timed(import_module(library).train_unsupervised, corpus, **arguments)
     measured = seconds, peak_mb()
@@ -136,6 +142,8 @@ def _train_here(library: str, corpus: str, arguments: dict[str, Any], output: st
     name, models = arguments.pop("class", "Word2Vec"), import_module(f"{library}.models")
     if name == "SVD":
         train = _reduce_counts
+    elif "preset" in arguments:
+        train = _train_preset
     else:
         train = getattr(import_module("fastembed.senses") if "MSSG" in name else models, name)
     with ExitStack() as stack:

@@ -23,9 +23,10 @@ BLOCK = re.compile(
     re.S,
 )
 HEADLINE = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- end -->)", re.S)
-HEADLINE_BLOCKS = ("words", "preset", "originals")
+PRESETS = re.compile(r"(?<=<!-- presets -->\n).*?(?=<!-- end -->)", re.S)
+HEADLINE_BLOCKS = ("words", "glove", "walks")
 HEADLINE_ROWS = ("Skip-gram", "CBOW", "fastText skip-gram", "GloVe, against Stanford")
-HEADLINE_ROWS += ("`--preset best`, against skip-gram",)
+HEADLINE_ROWS += ("Skip-gram on walks",)
 TESTS = (
     "--pairs $DATA/ws353.txt $DATA/men.txt $DATA/simlex999.txt $DATA/rw.txt "
     "--analogies $DATA/google.txt"
@@ -47,11 +48,19 @@ def stamp() -> str:
 
 
 def with_headline(readme: str, page: str) -> str:
-    """Copy the chief rows of the word models' tables, without their memory."""
-    figures = "".join(x["figures"] for x in BLOCK.finditer(page) if x["name"] in HEADLINE_BLOCKS)
-    rows = [line.split("|")[1:7] for line in figures.splitlines() if line.startswith("|")]
+    """Copy the chief rows and columns of the presets' and the word models' tables."""
+
+    def rows_of(*blocks: str) -> list[list[str]]:
+        figures = "".join(x["figures"] for x in BLOCK.finditer(page) if x["name"] in blocks)
+        return [line.split("|")[1:-1] for line in figures.splitlines() if line.startswith("|")]
+
+    def table(rows: list[list[str]], *columns: int) -> str:
+        return "".join(f"|{'|'.join(row[at] for at in columns)}|\n" for row in rows)
+
+    rows = rows_of(*HEADLINE_BLOCKS)
     chosen = rows[:2] + [row for row in rows if row[0].strip() in HEADLINE_ROWS]
-    return HEADLINE.sub(lambda _: "".join(f"|{'|'.join(row)}|\n" for row in chosen), readme)
+    readme = HEADLINE.sub(lambda _: table(chosen, *range(6)), readme, count=1)
+    return PRESETS.sub(lambda _: table(rows_of("presets")[:6], 1, 2, 4, 5), readme, count=1)
 
 
 def regenerate(name: str, values: dict[str, str], environment: dict[str, str]) -> None:

@@ -19,7 +19,7 @@ def purity(wv: KeyedVectors) -> float:
     rows, asked = wv.get_normed_vectors(), np.argsort(numbers.astype(int))[:ASKED]
     cosines = rows[asked] @ rows.T
     cosines[np.arange(len(asked)), asked] = -2
-    return 100 * float((groups[np.argpartition(-cosines, 10)[:, :10]].T == groups[asked]).mean())
+    return 100 * float((groups[asked] == groups[np.argpartition(-cosines, 10)[:, :10]].T).mean())
 
 
 def main() -> None:

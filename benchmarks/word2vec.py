@@ -1,14 +1,11 @@
 """Time word vectors against their peer: whole call, ratio, quality and peak memory."""
 
 import math
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import _tables
 from _processes import place_of
-from _runs import job_of, measure, new_parser, scores, vectors_of
-
-from fastembed.presets import BEST
+from _runs import job_of, measure, new_parser
 
 
 class Setting(NamedTuple):
@@ -45,9 +42,6 @@ SETTINGS = {
     "unsupervised": Setting("`train_unsupervised`, against fastText", {}, "fasttext"),
     "glove": Setting("GloVe, against Stanford", GLOVE | {"class": "GloVe"}, "stanford"),
     "svd": Setting("PPMI-SVD", {"class": "SVD", "vector_size": 100}, None),
-    "best": Setting(
-        "`--preset best`, against skip-gram", {"class": "FastText", **BEST}, "gensim", _SG
-    ),
     **{
         f"{model.lower().replace('-', '')}-{name}": Setting(f"{model}, {title}", _EPOCH | sg | more)
         for model, sg in (("Skip-gram", {"sg": 1}), ("CBOW", {}))
@@ -69,13 +63,6 @@ def compare_counts(setting: Setting, options: Any) -> None:
     print(f"The largest relative gap is {gaps.max():.1g}.")
 
 
-def compare_held_out(setting: Setting, options: Any) -> None:
-    jobs = ("fastembed", setting.arguments), ("gensim", _SG)
-    found = (scores(vectors_of(job_of(*job, options)), [options.held_out], [])[0] for job in jobs)
-    text = "\nOn `{}`, which it was not tuned on, the preset scores {:.1f} and gensim {:.1f}."
-    print(text.format(options.held_out.name, *found))
-
-
 def compare(setting: Setting, options: Any) -> None:
     title, arguments, peer, peers_arguments = setting
     peers = [measure(peer, peers_arguments or arguments, options)] if peer else []
@@ -92,7 +79,6 @@ def compare(setting: Setting, options: Any) -> None:
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=["skipgram", "cbow"])
-    parser.add_argument("--held-out", type=Path, help="more rated pairs, for the preset")
     options = parser.parse_args()
     for name in options.settings:
         if not getattr(options, (peer := SETTINGS[name].peer) or "", True):
@@ -100,8 +86,6 @@ def main() -> None:
     _tables.header("Model", "Seconds", "Peer's", "Ratio", "Quality", "Peer's", "Peak MB", "Peer's")
     for name in options.settings:
         compare(SETTINGS[name], options)
-    if "best" in options.settings and options.held_out:
-        compare_held_out(SETTINGS["best"], options)
     if "glove" in options.settings:
         compare_counts(SETTINGS["glove"], options)
 

@@ -1,11 +1,13 @@
 """`train`: from what a user has to a trained model, in one call."""
 
 import inspect
+import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from fastembed import presets
-from fastembed.analysis.reports import CorpusNotes
+from fastembed import _checks, presets
+from fastembed.analysis.reports import CorpusNotes, random_cosine
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
 from fastembed.distributed import ClusterCorpus
 from fastembed.models.doc2vec import Doc2Vec
@@ -32,6 +34,9 @@ _MODELS: dict[str, Any] = {
     "npmssg": NPMSSG,
     "svd": None,
 }
+_DEFAULT_SIZE = 100
+_HASHING = {"min_n", "max_n", "bucket"}
+_TRAINING_SHARE = 0.95  # of a time budget; the rest is for finishing the vectors
 
 
 def train(
@@ -39,6 +44,9 @@ def train(
     *,
     model: str | None = None,
     preset: str | None = None,
+    time_budget: float | None = None,
+    refine: bool | None = None,
+    training_size: int | None = None,
     text_field: Field = None,
     tag_field: Field = None,
     basket_field: Field = None,
@@ -66,7 +74,14 @@ def train(
         "cbow" (the default), "skipgram", "fasttext", "doc2vec", "glove", "mssg", "npmssg", or
         "svd", which returns `KeyedVectors`.
     preset
-        "best" chooses the model and its settings. Any that you give override it.
+        "fast", "good" or "best" trains and refines a `FastText`, with settings that suit the
+        corpus's size. Any that you give override it. Under 5 million words it has no subwords,
+        unless you give ``model="fasttext"``, `min_n`, `max_n` or `bucket`.
+    time_budget
+        Seconds for the whole call, in place of `epochs`. The rate then falls with the clock.
+    refine, training_size
+        End with `Word2Vec.refine`; and train vectors of this many values, which that reduces to
+        `vector_size`.
     text_field, tag_field
         The column that holds the text, and for "doc2vec" the one that holds the tags.
     basket_field, item_field
@@ -89,11 +104,17 @@ def train(
     >>> sorted(model.wv.index_to_key), "Cat" in model.wv
     (['cat', 'dog', 'sat', 'the'], True)
     """
+    began, given = time.monotonic(), set(settings)
     has_rows = basket_field is not None or item_field is not None
     if has_rows:
         settings.setdefault("window", "basket")
     holds_baskets = has_rows or settings.get("window") == "basket"
     name, settings = _choose(model, preset, holds_baskets, settings)
+    final_size = _plan_refining(name, preset, refine, training_size, settings)
+    finish_time = None
+    if time_budget is not None:
+        _check_budget(name, client, given, settings)
+        finish_time = began + _TRAINING_SHARE * _checks.number("time_budget", time_budget, 0)
     if tag_field is not None and name != "doc2vec":
         raise ValueError("only documents have tags; give model='doc2vec', or leave out tag_field")
     if holds_baskets:  # an item's name is no text
@@ -124,6 +145,14 @@ def train(
             unsplit.check_spaced(encoded)
         notes = CorpusNotes.of(encoded, holds_baskets)
 
+    def adapt() -> None:
+        if finish_time is not None and time.monotonic() >= finish_time:
+            seconds = time.monotonic() - began
+            raise ValueError(f"reading the corpus took {seconds:.2g} s; raise time_budget")
+        if preset is not None:
+            _adapt_to_size(trained, presets.BY_NAME[preset], given, model == "fasttext")
+        trained._finish_time = finish_time
+
     if name == "svd":
         trained: Any = _reduce_counts(sentences, settings, examine)
     else:
@@ -132,7 +161,14 @@ def train(
         trained.wv.text_tokenizer = tokenizer
         hooks = settings.get("trim_rule"), settings.get("callbacks", ())
         trained._trim_rule, trained.callbacks = None, ()  # as when a constructor trains
-        trained._start(sentences, None, *hooks, examine)
+        try:
+            trained._start(sentences, None, *hooks, examine, adapt)
+        finally:
+            vars(trained).pop("_finish_time", None)
+    if final_size is not None:
+        if notes is not None and len(trained.wv) > 1:
+            notes = replace(notes, unrefined_cosine=random_cosine(trained.wv))
+        trained.refine(final_size)
     wv = trained.wv  # a resumed run has the checkpoint's
     wv.text_splitting, wv.text_tokenizer, wv._corpus_notes = rule, tokenizer, notes
     return trained
@@ -146,9 +182,9 @@ def model_name(model: str | None, preset: str | None) -> str:
         return model or "cbow"
     if preset not in presets.BY_NAME:
         raise ValueError(f"preset must be one of {[*presets.BY_NAME]}, not {preset!r}")
-    if model not in (None, own := presets.BY_NAME[preset].model):
-        raise ValueError(f"the preset {preset} trains {own}, unlike --model {model}; give only one")
-    return own
+    if model not in (None, "fasttext"):
+        raise ValueError(f"a preset trains fasttext, unlike --model {model}; give only one")
+    return "fasttext"
 
 
 def _choose(
@@ -160,6 +196,11 @@ def _choose(
         raise TypeError(f"train takes its corpus as the first argument; leave out {other}")
     if preset is not None:
         chosen |= presets.BY_NAME[preset].settings
+        # One end of the n-grams' lengths must not switch them off by passing the preset's other.
+        if (shortest := given.get("min_n", 0)) in range(_checks.MAX_NGRAM + 1):
+            chosen["max_n"] = max(chosen["max_n"], shortest)
+        if (longest := given.get("max_n", 0)) in range(1, _checks.MAX_NGRAM + 1):
+            chosen["min_n"] = min(chosen["min_n"], longest)
     if holds_baskets:
         if preset is not None:
             raise ValueError("baskets have settings of their own, and take no preset")
@@ -171,6 +212,48 @@ def _choose(
         if given.get("sg", chosen["sg"]) != chosen["sg"]:
             raise ValueError(f"the model {model} contradicts sg={given['sg']}; give only one")
     return name, chosen | given
+
+
+def _plan_refining(
+    name: str,
+    preset: str | None,
+    refine: bool | None,
+    training_size: int | None,
+    settings: dict[str, Any],
+) -> int | None:
+    """Put the size to train in the settings. Return the size to refine to, or None for never."""
+    if refine is None:
+        refine = preset is not None or training_size is not None
+    if not _checks.flag("refine", refine):
+        if training_size is not None:
+            raise ValueError("only refining reduces a training_size; leave out one of the two")
+        return None
+    if _MODELS[name] not in (Word2Vec, FastText):
+        raise ValueError(f"only cbow, skipgram and fasttext can be refined, not {name}")
+    most = _checks.MAX_VECTOR_SIZE
+    size = _checks.integer("vector_size", settings.get("vector_size", _DEFAULT_SIZE), 1, most)
+    if training_size is None:
+        training_size = min(size + (presets.BY_NAME[preset].extra_size if preset else 0), most)
+    settings["vector_size"] = _checks.integer("training_size", training_size, size, most)
+    return size
+
+
+def _check_budget(name: str, client: Any, given: set[str], settings: dict[str, Any]) -> None:
+    if name == "svd" or client is not None:
+        raise ValueError("neither svd nor a cluster can follow a time_budget; leave it out")
+    for other in ("epochs", "deterministic", "checkpoint"):
+        if other in given and settings[other]:
+            raise ValueError(f"with time_budget the clock sets the schedule; leave out {other}")
+
+
+def _adapt_to_size(
+    model: FastText, preset: presets.Preset, given: set[str], wants_subwords: bool
+) -> None:
+    words = model.corpus_total_words
+    vars(model).update(x for x in preset.for_corpus(words).items() if x[0] not in given)
+    if words < presets.SMALL_CORPUS and not (wants_subwords or given & _HASHING):
+        model.wv.max_n = model.wv.bucket = 0
+        model.wv.reset_buckets(model._seed)
 
 
 def _reduce_counts(

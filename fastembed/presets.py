@@ -4,12 +4,23 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-__all__ = ["BASKETS", "BEST"]
+__all__ = ["BASKETS", "BEST", "FAST", "GOOD"]
 
-# For `FastText`. It leaves the vocabulary and `vector_size` alone.
-BEST: Mapping[str, Any] = MappingProxyType(
-    {"sg": 1, "epochs": 12, "negative": 10, "alpha": 0.05, "sample": 1e-4, "ns_exponent": 0.5}
-)
+_TUNED_WORDS = 22_000_000
+SMALL_CORPUS = 5_000_000  # words; in fewer, subwords make neighbours of words that only rhyme
+_SMALL_TUNED_WORDS = 2_000_000
+_MOST_EPOCHS = 50
+_UNTHINNED_USES = 300  # a small corpus cannot spare the uses of any rarer word
+
+
+def _for_fasttext(**settings: Any) -> Mapping[str, Any]:
+    return MappingProxyType({"sg": 1, "sample": 1e-4, "ns_exponent": 0.5} | settings)
+
+
+# For `FastText` on about 22 million words. They leave the vocabulary and `vector_size` alone.
+FAST = _for_fasttext(min_n=5, max_n=5, alpha=0.059, epochs=1, sample=1.5e-5, shrink_windows=False)
+GOOD = _for_fasttext(min_n=4, max_n=4, alpha=0.035, epochs=4)
+BEST = _for_fasttext(min_n=3, max_n=5, alpha=0.035, negative=10, epochs=8)
 # For `Word2Vec` on baskets and sessions, where the popular items are no stop words.
 BASKETS: Mapping[str, Any] = MappingProxyType(
     {"epochs": 15, "alpha": 0.05, "sample": 0, "ns_exponent": 0}
@@ -17,8 +28,22 @@ BASKETS: Mapping[str, Any] = MappingProxyType(
 
 
 class Preset(NamedTuple):
-    model: str  # as `train` names it
     settings: Mapping[str, Any]
+    extra_size: int  # values that are trained beyond `vector_size`, and that refining takes away
+    small_epochs: int  # on 2 million words
+
+    def for_corpus(self, words: int) -> dict[str, Any]:
+        """Return the settings that depend on the corpus's size."""
+        if words >= SMALL_CORPUS:
+            epochs = self.settings["epochs"] * (_TUNED_WORDS / words) ** 0.25
+        else:
+            epochs = self.small_epochs * (_SMALL_TUNED_WORDS / words) ** 0.35
+        return {
+            "epochs": min(max(int(epochs + 0.7), 1), _MOST_EPOCHS),
+            "sample": min(max(_UNTHINNED_USES / words, self.settings["sample"]), 1e-3),
+        }
 
 
-BY_NAME: Mapping[str, Preset] = MappingProxyType({"best": Preset("fasttext", BEST)})
+BY_NAME: Mapping[str, Preset] = MappingProxyType(
+    {"fast": Preset(FAST, 0, 6), "good": Preset(GOOD, 28, 12), "best": Preset(BEST, 92, 14)}
+)

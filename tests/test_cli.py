@@ -246,8 +246,9 @@ def test_phrases_keeps_every_line(run, tmp_path):
 
 def test_the_preset_gives_way_to_flags_and_writes_word2vecs_format(run):
     for output in ("m", "v.bin"):
-        run(f"train corpus.txt {output} --preset best --epochs 2 --bucket 99")
-    expected = FastText(topics(), bucket=99, **{**presets.BEST, "epochs": 2})
+        run(f"train corpus.txt {output} --preset best --epochs 2 --bucket 99 --sample 0")
+    chosen = {"epochs": 2, "bucket": 99, "sample": 0, "vector_size": 192}
+    (expected := FastText(topics(), **{**presets.BEST, **chosen})).refine(100)
     assert_same_model(FastText.load("m"), expected)
     found = KeyedVectors.load_word2vec_format("v.bin", binary=True)
     assert_array_equal(found.vectors, expected.wv.vectors)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastembed import Doc2Vec, FastText, KeyedVectors, Word2Vec, presets, train
+from fastembed import Doc2Vec, KeyedVectors, Word2Vec, train
 from fastembed.analysis.means import WordMeans
 from fastembed.cli import main
 from fastembed.text import splitting
@@ -52,11 +52,6 @@ def test_the_command_is_the_same_call(table, tmp_path):
     saved, made = Word2Vec.load(tmp_path / "m"), train(table, text_field="review", **SMALL)
     assert_same_model(saved, made)
     assert saved.wv.text_splitting == made.wv.text_splitting
-
-
-def test_settings_override_the_preset():
-    expected = FastText(WORDS, bucket=99, **{**presets.BEST, **SMALL})
-    assert_same_model(train(RAW, preset="best", bucket=99, **SMALL), expected)
 
 
 def test_queries_and_new_texts_follow_the_rule_after_loading(tmp_path):

@@ -31,6 +31,7 @@ class CorpusNotes:
     lines: int
     pairs: ContextPairs | None
     holds_baskets: bool = False
+    unrefined_cosine: float | None = None  # refining lowers it, however little was learned
 
     @classmethod
     def of(cls, corpus: Corpus, holds_baskets: bool = False) -> "CorpusNotes":
@@ -51,7 +52,8 @@ class Report:
     neighbours
         The nearest words to a few words, from common to rather rare.
     random_cosine
-        The mean cosine of two words. It starts near 1 and falls as training goes on.
+        The mean cosine of two words. It starts near 1 and falls as training goes on. If `train`
+        refined the vectors, this is from before that.
     score
         How well the vectors match the contexts of rare words that training dropped: 5.2 by
         chance, and at most 100. Compare it between settings on one corpus. It is None for baskets,
@@ -108,7 +110,8 @@ def report(model: Any, corpus: Any = None) -> Report:
         raise ValueError("the model has no vocabulary with counts; train it first")
     dropped = max(1 - float(np.sum(wv.expandos["count"])) / max(notes.words, 1), 0)
     has_words = len(wv) > 1 and not wv.caveat
-    cosine = _random_cosine(wv) if has_words else None
+    cosine = random_cosine(wv) if has_words else None
+    cosine = notes.unrefined_cosine or cosine
     pairs = notes.pairs
     score = pairs.score(wv) if has_words and pairs and pairs.are_unseen_by(wv) else None
     neighbours = _neighbours(wv) if has_words else {}
@@ -121,7 +124,7 @@ def _is_current(notes: CorpusNotes, model: Any) -> bool:
     return bool(getattr(model, "corpus_total_words", notes.words) == notes.words)
 
 
-def _random_cosine(wv: KeyedVectors) -> float:
+def random_cosine(wv: KeyedVectors) -> float:
     rows = unit(wv.vectors[:: len(wv) // _SAMPLED_WORDS + 1]).astype(float)
     all_pairs = np.square(rows.sum(axis=0)).sum() - np.square(rows).sum()
     return float(all_pairs / (len(rows) * (len(rows) - 1)))

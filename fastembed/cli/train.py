@@ -78,6 +78,11 @@ _WEIGHTS = {
     "shift": "svd: subtract its logarithm from PMI",
     "power": "svd: the power of the singular values",
 }
+_SUBWORDS_DROPPED = (
+    "Note: the preset trained subwords, which this format cannot hold, so unseen words will have "
+    "no vector. To keep them, name the output NAME.model, or add --format fasttext."
+)
+_PASSED_ON = "preset", "time_budget", "refine", "training_size", "encoding", "unicode_errors"
 _RUNS = set(_runs.NAMES)
 _WINDOWS = {*_NUMBERS, *_SWITCHES, *_RUNS, "memory_limit", "temp_dir", "text_field"}
 _COUNTS = {*_COUNTING, "memory_limit", "temp_dir", "vector_size", "window", "seed", "workers"}
@@ -104,9 +109,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     model.add_argument(
         "--model", choices=_FLAGS_OF, help="cbow and skipgram are the same as --sg 0 and 1"
     )
-    best = _as_flags(presets.BEST)
-    text = f"slower and better: --model fasttext {best}; any flag that you give overrides it"
+    text = "good vectors for the time, with settings that suit the corpus; other flags override it"
     model.add_argument("--preset", choices=presets.BY_NAME, help=text)
+    text = "finish in about this many seconds, in place of --epochs"
+    model.add_argument("--time-budget", type=float, metavar="SECONDS", help=text)
+    text = "improve the vectors after training, by linear maps"
+    _add_setting(model, "refine", text, "0, or 1 with a preset", type=int, nargs="?", const=1)
+    text = "train this many values, which refining reduces to --vector-size"
+    model.add_argument("--training-size", type=int, metavar="N", help=text)
     defaults = _defaults(ppmi, svd, GloVe, Doc2Vec, FastText)
     defaults |= {"workers": -1, "epochs": "5, or 10 for doc2vec", "dm_mean": 1}
     for name, (kind, text) in _NUMBERS.items():
@@ -177,11 +187,14 @@ def run(options: argparse.Namespace) -> None:
     layout = _outputs.format_of(options.output, options.format, is_fasttext)
     settings |= _runs.checked_settings(options, [options.output], _texts.inputs(options.corpus))
     settings |= _splitting.rule_of(options) | {"callbacks": [_KeyCheck(layout)]}
-    settings |= {x: vars(options)[x] for x in ("model", "preset", "encoding", "unicode_errors")}
+    settings |= {x: vars(options)[x] for x in _PASSED_ON}
+    settings["model"] = name if layout == "fasttext" else options.model  # which keeps the subwords
     with _cluster(options) as client, saving_on_signals():
         model = train_and_time(options.corpus, sys.stderr, client=client, **settings)
     units = model.dv if isinstance(model, Doc2Vec) else getattr(model, "sv", model.wv)
     _outputs.keep(model, units, options.output, layout)
+    if options.preset and model.wv.bucket and layout not in ("native", "fasttext"):
+        print(_SUBWORDS_DROPPED, file=sys.stderr)
     if name != "svd" or options.max_vocab_size is None:  # else the corpus's size is unknown
         print(report(model), file=sys.stderr)
 
@@ -246,13 +259,15 @@ def train_and_time(corpus: Any, to: Any, **arguments: Any) -> Any:
     if isinstance(model, KeyedVectors):
         print(f"Made {len(model):,} vectors in {seconds:.1f} s", file=to)
         return model
-    speed = model.corpus_total_words * model.epochs / seconds
+    speed = f": {model.corpus_total_words * model.epochs / seconds:,.0f} words/s"
+    if arguments.get("time_budget"):
+        speed = "; the clock ended the last"
     for epoch, loss in enumerate(model.epoch_losses, 1):
         print(f"Epoch {epoch}: loss {loss:,.1f}", file=to)
     vectors = len(getattr(model, "dv", model.wv))
     print(
         f"Trained {vectors:,} vectors on {model.corpus_total_words:,} words "
-        f"x {model.epochs} epochs in {seconds:.1f} s: {speed:,.0f} words/s",
+        f"x {model.epochs} epochs in {seconds:.1f} s{speed}",
         file=to,
     )
     return model

@@ -117,10 +117,12 @@ class WordModel(Model):
         trim_rule: TrimRule | None,
         callbacks: Any,
         examine: Callable[[Corpus], None] | None = None,
+        adapt: Callable[[], None] = lambda: None,
     ) -> None:
         """Train if the constructor got a corpus, or else keep its hooks for the calls to come.
 
-        `examine` sees the corpus first, if that is held as ids.
+        `examine` sees the corpus first, if that is held as ids. `adapt` may change the settings
+        once the vocabulary is built.
         """
         callbacks = checked_callbacks(callbacks)
         if sentences is None and corpus_file is None:
@@ -141,6 +143,7 @@ class WordModel(Model):
                 check_pairs(encoded_corpus, fewest=FEWEST_SINGLES)
         del encoded_corpus  # training may let go of it
         self.build_vocab(corpus_iterable=sentences, corpus_file=corpus_file, trim_rule=trim_rule)
+        adapt()
         self.train(
             corpus_iterable=sentences,
             corpus_file=corpus_file,

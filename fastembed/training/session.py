@@ -3,9 +3,10 @@
 import logging
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any, Generic
@@ -46,6 +47,7 @@ class Session(Generic[Data]):
     checkpoints: Checkpoints | None = None
     is_deterministic: bool = False
     deadline: float = math.inf  # on the monotonic clock; after it, TimeoutError is raised
+    finish_time: float | None = None  # if given, the clock sets the rate and ends the last epoch
     brief_size: int = 0  # a lone batch of up to this size needs no thread to keep Ctrl-C prompt
     total: Report = field(default_factory=Report)
     _tuning: Tuning | None = None
@@ -53,11 +55,12 @@ class Session(Generic[Data]):
     _is_committed: bool = True
     _can_save: bool = True
     _is_brief: bool = False
+    _start_time: float = 0.0
 
     def train(self) -> Report:
         """Run the epochs that are left. However they end, the model keeps what it has learned."""
-        run, size = self.run, self.task.size
-        left = size and size * (run.schedule.epochs - run.epoch)
+        run, size, self._start_time = self.run, self.task.size, time.monotonic()
+        left = None if self.finish_time else size and size * (run.schedule.epochs - run.epoch)
         try:
             notify(self.callbacks, "on_train_begin", self.model)
             with word_progress("Training", left, " " + run.schedule.unit) as advance:
@@ -70,11 +73,15 @@ class Session(Generic[Data]):
             raise
         finally:
             self._commit()
+            if self.finish_time and not run.is_finished:  # so that a resumed run has an end
+                run.schedule = replace(run.schedule, epochs=run.epoch + 1)
         notify(self.callbacks, "on_train_end", self.model)
         return self.total
 
     def _train_epoch(self, advance: Callable[[int], object]) -> None:
         run, checkpoints = self.run, self.checkpoints
+        if self.finish_time:  # another epoch may follow
+            run.schedule = replace(run.schedule, epochs=run.epoch + 2)
         if not run.batch:
             notify(self.callbacks, "on_epoch_begin", self.model)
         began, report = time.perf_counter(), Report()
@@ -124,6 +131,9 @@ class Session(Generic[Data]):
                 if time.monotonic() > self.deadline:
                     raise TimeoutError("the time for training is up")
                 yield job
+                if self._share_of_time() == 1:
+                    self._end_with_this_epoch(job[1].progress[1])
+                    return
                 if checkpoints and (job[0] + 1) % step == 0 and checkpoints.is_due():
                     is_paused = True
                     return
@@ -154,6 +164,22 @@ class Session(Generic[Data]):
             self._check_finite()
         return is_paused
 
+    def _share_of_time(self) -> float | None:
+        if self.finish_time is None:
+            return None
+        spent, allowed = time.monotonic() - self._start_time, self.finish_time - self._start_time
+        return spent / allowed if spent < allowed else 1
+
+    def _end_with_this_epoch(self, progress: float) -> None:
+        run = self.run
+        if not run.epoch and progress < 1:
+            warnings.warn(
+                f"the time_budget ran out after {progress:.0%} of the first epoch, so the rest of "
+                "the corpus was never trained on; raise it",
+                stacklevel=1,
+            )
+        run.schedule = replace(run.schedule, epochs=run.epoch + 1)
+
     def _tuned(self, weights: Weights[Data], threads: int) -> Tuning:
         tuning = weights.tuning(threads, max(self.run.schedule.rates))
         if tuning != self._tuning:
@@ -165,7 +191,10 @@ class Session(Generic[Data]):
         self, seed: int, worker: Worker[Data], job: tuple[int, Batch[Data]]
     ) -> tuple[int, int, float]:
         (number, batch), run = job, self.run
-        rates = (run.schedule.rate(run.epoch, progress) for progress in batch.progress)
+        rates = [run.schedule.rate(run.epoch, progress) for progress in batch.progress]
+        if (share := self._share_of_time()) is not None:
+            start, end = run.schedule.rates
+            rates = [start + (end - start) * share] * 2
         trained, loss, has_diverged = worker.train(batch, seed, number, *rates)
         if has_diverged:
             raise self._divergence()
