@@ -71,8 +71,8 @@ def measure_machine(workers: int) -> tuple[float, dict[str, float]]:
 def work_per_word(model: Any, lengths: np.ndarray) -> tuple[float, float]:
     """Return the multiply-adds and the row updates that one word of the corpus needs."""
     counts, words, size = model.wv.expandos["count"], lengths.sum(), model.vector_size
-    if isinstance(model, fastembed.GloVe):  # a dot product, and a step on each of two rows
-        return 3 * size * model.cooccurrences.nnz / words, 2 * model.cooccurrences.nnz / words
+    if isinstance(model, fastembed.GloVe):  # a dot product and two steps; cells share one row
+        return 3 * size * model.cooccurrences.nnz / words, model.cooccurrences.nnz / words
     uses = counts * keep_chances(counts, model.sample)
     kept = uses.sum() / words
     context, outputs, parts = mean_context(lengths * kept, model.window), 1 + model.negative, 0.0

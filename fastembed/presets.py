@@ -14,13 +14,15 @@ _UNTHINNED_USES = 300  # a small corpus cannot spare the uses of any rarer word
 
 
 def _for_fasttext(**settings: Any) -> Mapping[str, Any]:
-    return MappingProxyType({"sg": 1, "sample": 1e-4, "ns_exponent": 0.5} | settings)
+    # A window that does not shrink gives more pairs for each row that is fetched.
+    shared = {"sg": 1, "shrink_windows": False, "sample": 1e-4, "ns_exponent": 0.5}
+    return MappingProxyType(shared | settings)
 
 
 # For `FastText` on about 22 million words. They leave the vocabulary and `vector_size` alone.
-FAST = _for_fasttext(min_n=5, max_n=5, alpha=0.059, epochs=1, sample=1.5e-5, shrink_windows=False)
-GOOD = _for_fasttext(min_n=4, max_n=4, alpha=0.035, epochs=4)
-BEST = _for_fasttext(min_n=3, max_n=5, alpha=0.035, negative=10, epochs=8)
+FAST = _for_fasttext(min_n=5, max_n=5, window=5, alpha=0.059, epochs=1, sample=1.5e-5)
+GOOD = _for_fasttext(min_n=4, max_n=4, window=4, alpha=0.033, epochs=4)
+BEST = _for_fasttext(min_n=3, max_n=5, window=4, alpha=0.026, epochs=7, negative=10)
 # For `Word2Vec` on baskets and sessions, where the popular items are no stop words.
 BASKETS: Mapping[str, Any] = MappingProxyType(
     {"epochs": 15, "alpha": 0.05, "sample": 0, "ns_exponent": 0}
@@ -45,5 +47,5 @@ class Preset(NamedTuple):
 
 
 BY_NAME: Mapping[str, Preset] = MappingProxyType(
-    {"fast": Preset(FAST, 0, 6), "good": Preset(GOOD, 28, 12), "best": Preset(BEST, 92, 14)}
+    {"fast": Preset(FAST, 0, 6), "good": Preset(GOOD, 28, 12), "best": Preset(BEST, 92, 12)}
 )

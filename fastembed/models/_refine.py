@@ -17,8 +17,8 @@ _LEAST_VARIANCE = 1e-4  # as a share of the largest; below it, whitening would b
 def refine(
     self: "Word2Vec",
     vector_size: int | None = None,
-    context_weight: float = 0.4,
-    whitening: float = 0.35,
+    context_weight: float = 0.3,
+    whitening: float = 0.5,
 ) -> None:
     """Improve the trained vectors in place, and keep the `vector_size` most useful directions.
 
