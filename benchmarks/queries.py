@@ -95,19 +95,18 @@ def measure_index(wv: KeyedVectors) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, nargs="?", help="without it, only single queries run")
+    parser.add_argument("corpus", type=Path, nargs="?", help="without it, single queries are timed")
     parser.add_argument("analogies", nargs="?")
     parser.add_argument("--size", type=int, default=400_000, help="random vectors to search")
     options = parser.parse_args()
     if options.corpus and not options.analogies:
         parser.error("give the analogies too")
-    others = "Longest, with the copy's making", "Without the copy", "Ratio"
-    _tables.header("One query among", "Milliseconds", "gensim's", "Ratio", *others)
-    for shape in ((1000, 100), (20_000, 100), (100_000, 100), (10**6, 100), (10**6, 300)):
-        compare_single(*shape)
     if options.corpus is None:
+        others = "Longest, with the copy's making", "Without the copy", "Ratio"
+        _tables.header("One query among", "Milliseconds", "gensim's", "Ratio", *others)
+        for shape in ((1000, 100), (20_000, 100), (100_000, 100), (10**6, 100), (10**6, 300)):
+            compare_single(*shape)
         return
-    print()
     _tables.header("Task", "Seconds", "gensim's", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         compare_large(options.size, folder)
