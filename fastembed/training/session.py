@@ -191,10 +191,11 @@ class Session(Generic[Data]):
         self, seed: int, worker: Worker[Data], job: tuple[int, Batch[Data]]
     ) -> tuple[int, int, float]:
         (number, batch), run = job, self.run
-        rates = [run.schedule.rate(run.epoch, progress) for progress in batch.progress]
-        if (share := self._share_of_time()) is not None:
-            start, end = run.schedule.rates
-            rates = [start + (end - start) * share] * 2
+        schedule = run.schedule
+        if (share := self._share_of_time()) is None:
+            rates = [schedule.rate(run.epoch, progress) for progress in batch.progress]
+        else:
+            rates = [schedule.rate(0, share * schedule.epochs)] * 2
         trained, loss, has_diverged = worker.train(batch, seed, number, *rates)
         if has_diverged:
             raise self._divergence()
