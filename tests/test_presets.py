@@ -110,6 +110,8 @@ def test_refining_does_not_hide_undertraining():
     model = train(TOPICS, model="skipgram", alpha=0.015, epochs=1, sample=0, refine=True, workers=1)
     assert random_cosine(model.wv) < 0.55
     assert any("undertrained" in warning for warning in report(model).warnings)
+    model.train(TOPICS, total_examples=len(TOPICS), epochs=5)
+    assert report(model).random_cosine == random_cosine(model.wv)
 
 
 @pytest.fixture

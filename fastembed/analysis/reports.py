@@ -110,8 +110,9 @@ def report(model: Any, corpus: Any = None) -> Report:
         raise ValueError("the model has no vocabulary with counts; train it first")
     dropped = max(1 - float(np.sum(wv.expandos["count"])) / max(notes.words, 1), 0)
     has_words = len(wv) > 1 and not wv.caveat
-    cosine = random_cosine(wv) if has_words else None
-    cosine = notes.unrefined_cosine or cosine
+    cosine = notes.unrefined_cosine
+    if cosine is None or model.train_count > 1:  # further training outdates the noted one
+        cosine = random_cosine(wv) if has_words else None
     pairs = notes.pairs
     score = pairs.score(wv) if has_words and pairs and pairs.are_unseen_by(wv) else None
     neighbours = _neighbours(wv) if has_words else {}
