@@ -143,6 +143,10 @@ def extended(matrix: np.ndarray, rows: int) -> np.ndarray:
     return longer
 
 
+def extended_with(values: np.ndarray, length: int, filler: int) -> np.ndarray:
+    return np.pad(values, (0, length - len(values)), constant_values=filler)
+
+
 def trainable(matrix: np.ndarray) -> np.ndarray:
     """Return the matrix itself if a kernel can write to it, or else a float32 copy."""
     if isinstance(matrix, np.ndarray) and matrix.dtype == np.float32 and matrix.flags.carray:

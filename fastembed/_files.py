@@ -62,13 +62,13 @@ def is_plain_file(file: File) -> bool:
 
 
 @contextmanager
-def _open(file: File, mode: str) -> Iterator[IO[bytes]]:
+def _open(file: File, mode: str, compresses: bool = True) -> Iterator[IO[bytes]]:
     import smart_open  # slow to import where cloud clients are installed
 
     name = local_path(file) if is_local(file) else name_of(file)
     with (
         smart_open.open(name, mode, compression="disable") as raw,
-        _compressed(raw, mode, file) as stream,
+        _compressed(raw, mode, file if compresses else "") as stream,
     ):
         yield stream
 
@@ -86,6 +86,14 @@ def _compressed(raw: IO[bytes], mode: str, file: File) -> AbstractContextManager
             f'{name_of(file)} needs a package for {suffix}; run pip install ".[compression]" '
             "in a clone"
         ) from error
+
+
+def compressed_as(file: File, data: bytes) -> bytes:
+    """Compress a piece of a file by its suffix. In each format, such pieces can be joined."""
+    vars(buffer := io.BytesIO())["close"] = lambda: None  # some of the wrappers close it
+    with _compressed(buffer, "wb", file) as stream:
+        stream.write(data)
+    return buffer.getvalue()
 
 
 def _check_is_file(file: Any, method: str) -> None:
@@ -174,15 +182,18 @@ def whole_lines(blocks: Iterable[str], name: str, longest: int) -> Iterator[str]
 
 
 @contextmanager
-def open_to_write(file: File, append: bool = False) -> Iterator[IO[bytes]]:
-    """Write to a file. A local path changes only once the block has ended well."""
+def open_to_write(file: File, append: bool = False, compresses: bool = True) -> Iterator[IO[bytes]]:
+    """Write to a file. A local path changes only once the block has ended well.
+
+    Without `compresses`, the caller writes what `compressed_as` gave.
+    """
     if not is_path(file):
         _check_is_file(file, "write")
         if isinstance(file, io.TextIOBase):
             raise TypeError(f"{name_of(file)} is open for text; open it with mode 'wb'")
         yield file  # type: ignore[misc]
     elif not is_local(file) or is_device(file):
-        with _open(file, "ab" if append else "wb") as stream:
+        with _open(file, "ab" if append else "wb", compresses) as stream:
             yield stream
     else:
         with _draft_of(file) as (draft, path):
@@ -190,7 +201,7 @@ def open_to_write(file: File, append: bool = False) -> Iterator[IO[bytes]]:
                 shutil.copyfile(path, draft)
             with open(draft, "ab") as raw:
                 vars(raw.raw)["name"] = local_path(file)  # gzip records it in its header
-                with _compressed(raw, "wb", file) as stream:
+                with _compressed(raw, "wb", file if compresses else "") as stream:
                     yield stream
             with open(draft, "ab") as written:
                 os.fsync(written.fileno())

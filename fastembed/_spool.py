@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 import weakref
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
@@ -99,13 +100,20 @@ class Spool:
     def __getitem__(self, rows: slice) -> np.ndarray:
         if self._file is None:
             return np.frombuffer(self._held, np.int32).reshape(self.shape)[rows]
-        start, stop, _ = rows.indices(len(self))
-        found = np.empty((stop - start, self.shape[1]), np.int32)
+        return self.gathered([rows.indices(len(self))[:2]])
+
+    def gathered(self, spans: Sequence[tuple[int, int]]) -> np.ndarray:
+        """Read several ranges of rows from the disk into one array."""
+        assert self._file is not None
+        found = np.empty((sum(stop - start for start, stop in spans), self.shape[1]), np.int32)
+        room, row_bytes = found.reshape(-1).view(np.uint8).data, self.shape[1] * self.itemsize
         with self._lock:
-            self._file.seek(start * self.shape[1] * self.itemsize)
-            size = self._file.readinto(found.reshape(-1))  # type: ignore[attr-defined]
-        if size != found.nbytes:
-            raise OSError("a temporary file has lost its end; check the disk of temp_dir")
+            for start, stop in spans:
+                self._file.seek(start * row_bytes)
+                size = (stop - start) * row_bytes
+                if self._file.readinto(room[:size]) != size:  # type: ignore[attr-defined]
+                    raise OSError("a temporary file has lost its end; check the disk of temp_dir")
+                room = room[size:]
         return found
 
     def finished(self) -> Any:

@@ -1,6 +1,6 @@
-"""Answers ``import gensim`` with fastembed, for programs that you cannot or will not edit.
+"""Answers ``import gensim`` and ``import fasttext``, for programs that you will not edit.
 
-Put ``import fastembed.alias`` before anything imports gensim, or run
+Put ``import fastembed.alias`` before anything imports them, or run
 ``python -m fastembed.alias script.py [arguments]`` or ``python -m fastembed.alias -m module``.
 """
 
@@ -35,6 +35,7 @@ _WITHOUT_GENSIM = (
 )
 _PICKLED: tuple[Any, ...] = (KeyedVectors, FastTextKeyedVectors, PoincareKeyedVectors, Word2Vec)
 _PICKLED += (FastText, Doc2Vec, PoincareModel, Phrases, FrozenPhrases)
+_STAND_INS = str(Path(__file__).with_name("_stand_ins"))
 _PARTS = ("wv", "dv", "kv")
 # What gensim pickled of each set of vectors. Its model, which comes later, needs that too.
 _originals: WeakKeyDictionary[Any, Saved] = WeakKeyDictionary()
@@ -42,6 +43,19 @@ _originals: WeakKeyDictionary[Any, Saved] = WeakKeyDictionary()
 
 def install() -> None:
     """Turn the alias on. Importing this module does so."""
+    _install_fasttext()
+    _install_gensim()
+
+
+def _install_fasttext() -> None:
+    """Processes that multiprocessing spawns get this path too, and with it the alias."""
+    if _STAND_INS not in sys.path:
+        sys.path.insert(0, _STAND_INS)
+    sys.modules.pop("fasttext", None)
+    import_module("fasttext")
+
+
+def _install_gensim() -> None:
     if hasattr(sys.modules.get("gensim"), "_fastembed_alias"):
         return
     if find_spec("gensim"):
@@ -162,11 +176,12 @@ def _run(arguments: list[str]) -> None:
     sys.argv = arguments[is_module:]
     if not (is_module or os.path.exists(sys.argv[0])):
         sys.exit(f"fastembed: error: {sys.argv[0]}: No such file or directory")
+    if not is_module:
+        sys.path[0] = os.path.dirname(os.path.abspath(sys.argv[0]))
     import_module("fastembed.alias")
     if is_module:
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     else:
-        sys.path[0] = os.path.dirname(os.path.abspath(sys.argv[0]))
         runpy.run_path(sys.argv[0], run_name="__main__")
 
 

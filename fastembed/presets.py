@@ -49,3 +49,24 @@ class Preset(NamedTuple):
 BY_NAME: Mapping[str, Preset] = MappingProxyType(
     {"fast": Preset(FAST, 0, 6), "good": Preset(GOOD, 28, 12), "best": Preset(BEST, 92, 12)}
 )
+
+
+def classifier_effort(labels: int) -> float:
+    """Return the product of rate, epochs and texts at which a classifier has usually settled."""
+    return float(120_000 * labels**0.15)
+
+
+def for_classifier(
+    texts: int, words: int, labels: int, label_uses: int, loss: str | None
+) -> dict[str, Any]:
+    """Return the settings of the classifier's preset for data of this size."""
+    loss = loss or ("ova" if label_uses > 1.5 * texts else "softmax")
+    effort = classifier_effort(labels) / texts
+    rate = min(max(effort**0.5 / 4, 0.1), 1)
+    epochs = min(max(round(effort / rate), 5), 200)
+    if loss == "ova":  # its step is a sum over all labels
+        rate *= min(6 / labels**0.5, 1)
+    # Short texts of rare labels share few whole words, but they share parts of words.
+    letters = 5 if words < 30 * texts and texts < 200 * labels else 0
+    ngrams = {"wordNgrams": 2, "minn": letters, "maxn": letters}
+    return {"epoch": epochs, "lr": round(rate, 3), "loss": loss} | ngrams

@@ -68,6 +68,10 @@ class CheckedPooler(TransformerOnNumbers, Pooler):
 
 
 class CheckedClassifier(OnNumbers, TextClassifier):
+    def partial_fit(self, X, y, classes=None):
+        texts = as_texts(validate_data(self, X, reset=not hasattr(self, "classes_")))
+        return super().partial_fit(texts, y, classes)
+
     def predict(self, X):
         return self._call("predict", X)
 

@@ -9,7 +9,7 @@ from steps import take_batch, take_windows
 
 from fastembed._arrays import Ragged
 from fastembed.tasks.inputs import Bags, Rows, Subwords
-from fastembed.tasks.lines import Lines, LineWeights
+from fastembed.tasks.lines import Lines, LineWeights, records_of
 from fastembed.tasks.losses import EveryOutput, NegativeSampling
 from fastembed.tasks.windows import Window, WindowWeights
 from fastembed.training.tables import Noise
@@ -50,7 +50,13 @@ def train(model, ids, targets, centres=(0, 0), rate=RATE, tuning=TUNING):
     if isinstance(model, WindowWeights):
         return take_windows(model, ids, rate, centres, tuning)[1]
     labels = Ragged.of_lengths(np.array(targets, np.int32), [len(targets)])
-    return take_batch(model, Lines(ids, labels, np.zeros(1, np.int32)), rate, tuning)[1]
+    # The later half of the bags are given as their parts, so that both ways are checked.
+    bags, parts = ids.values[: len(ids.values) // 2], model.bags.parts.split()
+    rest = np.array([x for bag in ids.values[len(bags) :] for x in parts[bag]], np.uint32)
+    bags, rest = (Ragged.of_lengths(values, [len(values)]) for values in (bags, rest))
+    records, weights = records_of(bags, [rest], labels, ids.lengths, np.ones(1)), np.float32([2])
+    lines = Lines(records.values, records.offsets[:1], weights)
+    return take_batch(model, lines, rate / 2, tuning)[1]
 
 
 class Reference:

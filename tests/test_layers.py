@@ -26,7 +26,7 @@ LAYERS = [
     "models",
     "senses hypernyms distributed",
     "_train",
-    "cli alias",
+    "cli alias _stand_ins",
     "__init__ __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}

@@ -1,7 +1,6 @@
-# Inputs made of several rows: a word with its n-grams, or a line with all of its features.
+# Inputs made of several rows: a word with its n-grams, or with one of its senses.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
-from libc.stdlib cimport realloc
 
 from fastembed._native.rows cimport Rows, add_locked, count_uses, prefetch_row, row_address
 
@@ -21,39 +20,8 @@ cdef struct Parts:
     Py_ssize_t count
 
 
-cdef struct PartList:
-    uint32_t* values
-    Py_ssize_t count
-    Py_ssize_t room
-
-
 cdef inline Parts parts_of(const Bags* bags, int32_t bag) noexcept nogil:
     return Parts(bags.parts + bags.offsets[bag], bags.offsets[bag + 1] - bags.offsets[bag])
-
-
-cdef inline int list_parts(
-    const Bags* bags, const int32_t* chosen, Py_ssize_t count, PartList* listed
-) except -1 nogil:
-    cdef Py_ssize_t i, k, total = 0
-    cdef Parts parts
-    cdef void* grown
-    for i in range(count):
-        total += parts_of(bags, chosen[i]).count
-    if total > listed.room:
-        grown = realloc(listed.values, total * sizeof(uint32_t))
-        if not grown:
-            raise MemoryError("a line has more features than fit in memory; split it")
-        listed.values, listed.room = <uint32_t*>grown, total
-    listed.count = 0
-    for i in range(count):
-        parts = parts_of(bags, chosen[i])
-        if parts.count == 1:
-            listed.values[listed.count] = parts.values[0]
-        else:
-            for k in range(parts.count):
-                listed.values[listed.count + k] = parts.values[k]
-        listed.count += parts.count
-    return 0
 
 
 cdef inline float* part_address(const Bags* bags, uint32_t part) noexcept nogil:

@@ -13,11 +13,14 @@
 
 #if defined(__GNUC__) || defined(__clang__)
 #define fe_prefetch(address) __builtin_prefetch(address, 1)
+#define fe_prefetch_far(address) __builtin_prefetch(address, 0, 2) /* to the second-level cache */
 #elif defined(_M_X64)
 #include <xmmintrin.h>
 #define fe_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#define fe_prefetch_far(address) _mm_prefetch((const char *)(address), _MM_HINT_T1)
 #else
 #define fe_prefetch(address) ((void)0)
+#define fe_prefetch_far(address) ((void)0)
 #endif
 
 enum {
@@ -118,6 +121,11 @@ typedef struct {
                    float scale);
   /* each row += scale * step */
   void (*add_to_rows)(float *const *rows, int count, const float *step, int width, float scale);
+  /* The same two, while they request the rows `ahead`, of which there are at most `count`. */
+  void (*sum_and_fetch)(float *total, float *const *rows, int count, int width, float scale,
+                        float *const *ahead, int ahead_count);
+  void (*add_and_fetch)(float *const *rows, int count, const float *step, int width, float scale,
+                        float *const *ahead, int ahead_count);
   /* Each window, in turn. `scratch` starts on a cache line, and has FE_STRIP of them for each row
      and for one more. */
   void (*sum_windows)(const FeWindow *windows, int count, float *const *rows, int row_count,

@@ -86,6 +86,12 @@ cdef extern from "levels.h" nogil:
             float scale) noexcept nogil
         void (*add_to_rows)(
             float** rows, int count, const float* step, int width, float scale) noexcept nogil
+        void (*sum_and_fetch)(
+            float* total, float** rows, int count, int width, float scale, float** ahead,
+            int ahead_count) noexcept nogil
+        void (*add_and_fetch)(
+            float** rows, int count, const float* step, int width, float scale, float** ahead,
+            int ahead_count) noexcept nogil
         void (*sum_windows)(
             const FeWindow* windows, int count, float** rows, int row_count, int width,
             float* scratch) noexcept nogil

@@ -24,12 +24,22 @@ enum { STRIP = FE_STRIP };
     }                                                                                     \
   } while (0)
 
+/* Request a strip of a row. Between the arithmetic, the requests overlap with it. */
+INLINE void fetch_strip(const float *row, int whole, int tail) {
+  UNROLL for (int k = 0; k < whole; k++)
+    if (k * LANES % FE_MAX_LANES == 0) fe_prefetch_far(row + k * LANES);
+  if (tail && whole * LANES % FE_MAX_LANES == 0) fe_prefetch_far(row + whole * LANES);
+  fe_prefetch_far(row + whole * LANES + tail - 1);
+}
+
 INLINE void sum_strip(float *total, float *const *rows, const float *weights, int count,
-                      float scale, ptrdiff_t at, int whole, int tail) {
+                      float scale, float *const *ahead, int ahead_count, ptrdiff_t at, int whole,
+                      int tail) {
   vec sum[STRIP], last = splat(0);
   UNROLL for (int k = 0; k < whole; k++) sum[k] = splat(0);
   for (int i = 0; i < count; i++) {
     const float *row = rows[i] + at;
+    if (i < ahead_count) fetch_strip(ahead[i] + at, whole, tail);
     const vec weight = splat(weights ? weights[i] : 1);
     UNROLL for (int k = 0; k < whole; k++)
       sum[k] = multiply_add(load(row + k * LANES, LANES), weight, sum[k]);
@@ -42,17 +52,24 @@ INLINE void sum_strip(float *total, float *const *rows, const float *weights, in
 
 ROUTINE void sum_rows(float *total, float *const *rows, const float *weights, int count, int width,
                       float scale) {
-  EACH_STRIP(width, sum_strip(total, rows, weights, count, scale, at, whole, tail));
+  EACH_STRIP(width, sum_strip(total, rows, weights, count, scale, NULL, 0, at, whole, tail));
 }
 
-INLINE void add_strip(float *const *rows, int count, const float *step, float scale, ptrdiff_t at,
-                      int whole, int tail) {
+ROUTINE void sum_and_fetch(float *total, float *const *rows, int count, int width, float scale,
+                           float *const *ahead, int ahead_count) {
+  EACH_STRIP(width,
+             sum_strip(total, rows, NULL, count, scale, ahead, ahead_count, at, whole, tail));
+}
+
+INLINE void add_strip(float *const *rows, int count, const float *step, float scale,
+                      float *const *ahead, int ahead_count, ptrdiff_t at, int whole, int tail) {
   vec change[STRIP], last = splat(0);
   UNROLL for (int k = 0; k < whole; k++)
     change[k] = multiply(load(step + at + k * LANES, LANES), splat(scale));
   if (tail) last = multiply(load(step + at + whole * LANES, tail), splat(scale));
   for (int i = 0; i < count; i++) {
     float *row = rows[i] + at;
+    if (i < ahead_count) fetch_strip(ahead[i] + at, whole, tail);
     UNROLL for (int k = 0; k < whole; k++)
       store(row + k * LANES, add(load(row + k * LANES, LANES), change[k]), LANES);
     if (tail) store(row + whole * LANES, add(load(row + whole * LANES, tail), last), tail);
@@ -61,7 +78,12 @@ INLINE void add_strip(float *const *rows, int count, const float *step, float sc
 
 ROUTINE void add_to_rows(float *const *rows, int count, const float *step, int width,
                          float scale) {
-  EACH_STRIP(width, add_strip(rows, count, step, scale, at, whole, tail));
+  EACH_STRIP(width, add_strip(rows, count, step, scale, NULL, 0, at, whole, tail));
+}
+
+ROUTINE void add_and_fetch(float *const *rows, int count, const float *step, int width, float scale,
+                           float *const *ahead, int ahead_count) {
+  EACH_STRIP(width, add_strip(rows, count, step, scale, ahead, ahead_count, at, whole, tail));
 }
 
 /* A window's sum is the difference of two running sums, so its length costs no time or branch. */

@@ -8,6 +8,8 @@ from typing import Any
 from fastembed.cli import _outputs, _texts, _vectors
 from fastembed.text.readers import LineSentence
 
+MODEL_HELP = "a .bin or .ftz file, or one that TextClassifier saved"
+
 
 def add_flag(parser: Any, original: str, text: str, **how: Any) -> None:
     """Add "-wordNgrams" together with "--word-ngrams"; an absent flag sets nothing."""
@@ -17,7 +19,7 @@ def add_flag(parser: Any, original: str, text: str, **how: Any) -> None:
 
 
 def add_query(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a .bin or .ftz file")
+    parser.add_argument("model", help=MODEL_HELP)
     parser.add_argument("file", help="a text on each line or in each record: a file, a folder or -")
     text = "labels for each line; -1 for all (default: 1)"
     parser.add_argument("k", nargs="?", type=int, default=1, help=text)
@@ -29,6 +31,10 @@ def add_query(parser: argparse.ArgumentParser) -> None:
 def add_reading(parser: argparse.ArgumentParser) -> None:
     _texts.add_text_field(parser)
     _vectors.add_decoding(parser, "surrogateescape")  # as in fastText, a word is any bytes
+
+
+def add_label_field(parser: argparse.ArgumentParser) -> None:
+    add_flag(parser, "labelField", "the column of a table that holds the labels", metavar="NAME")
 
 
 def lines(path: str, options: argparse.Namespace) -> Any:

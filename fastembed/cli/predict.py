@@ -4,7 +4,7 @@ import argparse
 
 from fastembed.cli import _classifier
 from fastembed.fasttext import load_model
-from fastembed.fasttext._examples import read_lines
+from fastembed.fasttext._reading import read_lines
 from fastembed.formats.keys import readable
 
 ALIASES = ("predict-prob",)  # fastText's name for --prob
@@ -17,9 +17,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     model, limits = load_model(options.model), (options.k, options.threshold)
-    layout = "{} {:.6g}" if options.prob or options.command in ALIASES else "{}"
+    gap = "\t" if any(b" " in label for label in model._network.lexicon.labels) else " "
+    layout = f"{{}}{gap}{{:.6g}}" if options.prob or options.command in ALIASES else "{}"
     model.predict([], *limits)  # a wrong model or limit should not wait for input
     for lines in read_lines(_classifier.lines(options.file, options)):
         found = zip(*model.predict(lines, *limits, "backslashreplace"), strict=True)
         rows = (map(layout.format, map(readable, labels), p.tolist()) for labels, p in found)
-        print("\n".join(map(" ".join, rows)), flush=True)
+        print("\n".join(map(gap.join, rows)), flush=True)

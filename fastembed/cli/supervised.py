@@ -1,13 +1,14 @@
-"""Train a text classifier on lines that look like "__label__good a fine film"."""
+"""Train a text classifier on lines that look like "__label__good a fine film", or on a table."""
 
 import argparse
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
 from fastembed._files import open_to_write
-from fastembed.cli import _classifier, _outputs, _runs, _texts
+from fastembed.cli import _classifier, _outputs, _runs, _splitting, _texts
 from fastembed.cli._classifier import add_flag
 from fastembed.fasttext import train_supervised
 from fastembed.fasttext._settings import AUTOTUNING, SUPERVISED, TRAINING, Settings
@@ -33,8 +34,8 @@ _SETTINGS = {
     "pretrainedVectors": "a .vec file to start from",
     "seed": "one thread repeats exactly for a seed",
     "verbose": "0 prints nothing",
-    "ws": "only stored in the file",
-    "t": "only stored in the file",
+    "ws": "ignored, as by fastText",
+    "t": "ignored, as by fastText",
 }
 _TUNING = {
     "autotune-validation": (str, "search for the settings that score best on this file"),
@@ -42,6 +43,14 @@ _TUNING = {
     "autotune-predictions": (int, "labels to predict for each line (default: 1)"),
     "autotune-duration": (float, "seconds to search for (default: 300)"),
     "autotune-modelsize": (str, "quantise to a size such as 2M"),
+}
+_MORE = {
+    "preset": (str, "good: choose the epochs, rate, n-grams and loss from the data's size"),
+    "pretrainedModel": (str, "a classifier to continue, with new words and labels"),
+    "weightField": (str, "the column of a table that holds each row's weight"),
+    "validationFile": (str, "score each epoch on this file, and keep the best"),
+    "validationMetric": (str, "as for autotuning, or macroF1 (default: f1; weighted, macroF1)"),
+    "patience": (int, "stop after this many epochs without a better validation score"),
 }
 _EXAMPLE = "supervised -input train.txt -output model"
 
@@ -65,21 +74,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add_flag(parser, name, text, type=type(default), metavar="X")
     for (flag, (kind, text)), name in zip(_TUNING.items(), AUTOTUNING, strict=True):
         add_flag(parser, flag, text, dest=name, type=kind, metavar="X")
+    for name, (kind, text) in _MORE.items():
+        add_flag(parser, name, text, type=kind, metavar="X")
+    text = "balanced, or LABEL=WEIGHT; repeat the flag for each label"
+    add_flag(parser, "classWeight", text, action="append", metavar="X")
+    _classifier.add_label_field(parser)
+    _splitting.add_flags(parser)
+    _texts.add_budget(parser)
     _runs.add_flags(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     source, output = (_classifier.one_of(options, name, _EXAMPLE) for name in ("input", "output"))
-    given = {name: value for name, value in vars(options).items() if name in TRAINING + AUTOTUNING}
+    names = *TRAINING, *AUTOTUNING, *_MORE, "labelField", "memory_limit", "temp_dir"
+    given = {name: value for name, value in vars(options).items() if name in names}
+    given |= {name: value for name, value in _splitting.rule_of(options).items() if value}
+    given["classWeight"] = _class_weight(vars(options).get("classWeight"))
     stem, suffix = _classifier.stem_of(output), ".ftz" if "autotuneModelSize" in given else ".bin"
     paths = (
         {"model": output} if stem != output else {"model": stem + suffix, "words": stem + ".vec"}
     )
     paths |= {"labels": stem + ".output"} if "saveOutput" in options else {}
-    inputs = [*_texts.inputs(source), given.get("pretrainedVectors")]
-    if validation := given.get("autotuneValidationFile"):
-        inputs += _texts.inputs(validation)
-        given["autotuneValidationFile"] = _classifier.lines(validation, options)
+    inputs = [*_texts.inputs(source), given.get("pretrainedVectors"), given.get("pretrainedModel")]
+    for name in {"autotuneValidationFile", "validationFile"} & {k for k, v in given.items() if v}:
+        inputs += _texts.inputs(given[name])
+        given[name] = _classifier.lines(given[name], options)
+    if "validationFile" in given and given.get("verbose", 1) > 0:
+        given["callbacks"] = [_ShowScores()]
     given |= _runs.checked_settings(options, paths.values(), inputs)
     began = time.perf_counter()
     with saving_on_signals():
@@ -90,10 +111,33 @@ def run(options: argparse.Namespace) -> None:
     if "words" in paths:
         _write_rows(paths["words"], network.lexicon.words, network.vocabulary_vectors)
     if "labels" in paths:
-        _write_rows(paths["labels"], network.lexicon.labels, decoded(network.outputs))
+        labels = [label.replace(b" ", b"_") for label in network.lexicon.labels]  # spaces end a key
+        _write_rows(paths["labels"], labels, decoded(network.outputs))
     if network.settings.verbose > 0:
         sizes = f"{len(network.lexicon.words):,} words and {len(network.lexicon.labels):,} labels"
         print(f"Trained {sizes} in {seconds:.1f} s; saved {paths['model']}", file=sys.stderr)
+
+
+class _ShowScores:
+    def on_epoch_end(self, model: Any) -> None:
+        losses, score = model.epoch_losses, model.validation_scores[-1]
+        print(
+            f"Epoch {len(losses)}: loss {losses[-1]:.4f}, validation {score:.4f}", file=sys.stderr
+        )
+
+    def on_train_end(self, model: Any) -> None:
+        print(f"Kept epoch {model.best_epoch}", file=sys.stderr)
+
+
+def _class_weight(given: list[str] | None) -> str | dict[str, float] | None:
+    if given in (None, ["balanced"]):
+        return "balanced" if given else None
+    try:
+        return {label: float(weight) for label, weight in (x.rsplit("=", 1) for x in given or ())}
+    except ValueError:
+        raise ValueError(
+            f"--class-weight is balanced, or looks like spam=5, not {' '.join(given or ())!r}"
+        ) from None
 
 
 def _write_rows(path: str, keys: list[bytes], rows: np.ndarray) -> None:

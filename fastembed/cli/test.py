@@ -5,6 +5,7 @@ import math
 
 from fastembed.cli import _classifier
 from fastembed.fasttext import load_model
+from fastembed.fasttext._report import report_of
 from fastembed.formats.keys import readable
 
 ALIASES = ("test-label",)  # fastText's name for --per-label
@@ -14,11 +15,21 @@ _MEASURES = {"F1-Score": "f1score", "Precision": "precision", "Recall": "recall"
 def configure(parser: argparse.ArgumentParser) -> None:
     _classifier.add_query(parser)
     parser.add_argument("--per-label", action="store_true", help="score each label too")
+    text = "print a table of the labels' scores, and the commonest confusions"
+    parser.add_argument("--report", action="store_true", help=text)
+    _classifier.add_label_field(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     model, k = load_model(options.model), options.k
-    meter = model._meter(_classifier.lines(options.file, options), k, options.threshold)
+    file, label_field = _classifier.lines(options.file, options), vars(options).get("labelField")
+    meter = model._meter(file, k, options.threshold, label_field=label_field)
+    if options.report:
+        print(
+            report_of(meter, [x.decode(errors="backslashreplace") for x in meter.labels]),
+            "\n",
+            sep="",
+        )
     if options.per_label or options.command in ALIASES:
         for label in meter.labels:
             scores = meter.scores(label)

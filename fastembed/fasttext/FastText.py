@@ -5,12 +5,15 @@ from typing import Any
 
 from fastembed._files import File
 from fastembed._progress import progress_shown
-from fastembed.fasttext import _settings
+from fastembed.fasttext import _classifying, _settings
 from fastembed.fasttext._autotune import Search, autotuned
-from fastembed.fasttext._examples import Examples, check_exists, read_examples
+from fastembed.fasttext._examples import Examples, read_examples
 from fastembed.fasttext._model import BOW, EOS, EOW, _FastText, loss_name, model_name, tokenize
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._training import trained, untrained
+from fastembed.fasttext._reading import Lines, read_labelled, settings_for
+from fastembed.fasttext._settings import SUPERVISED, Settings
+from fastembed.fasttext._starting import untrained
+from fastembed.fasttext._training import History, Validation, trained
 
 __all__ = [
     "BOW",
@@ -27,82 +30,189 @@ __all__ = [
 
 
 def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
-    """Train a classifier on a file whose lines look like "__label__good a fine film".
+    """Train a classifier on lines that look like "__label__good a fine film", or on a table.
 
-    The arguments, their order and their defaults are fastText's, except that `thread` is all cores.
+    The arguments up to `autotuneModelSize`, their order and their defaults are fastText's, except
+    that `thread` is all cores. The rest are given by name, as `labelField` or as `label_field`.
 
     Parameters
     ----------
-    input
-        A path (plain, .gz, .bz2 or .xz) or an open file. Its lines are shuffled for each epoch.
-    lr=0.1, dim=100, ws=5, epoch=5
-        The first learning rate, the vectors' width, the window (unused here), and the passes.
-    minCount=1, minCountLabel=0
-        Drop rarer words and labels.
-    minn=0, maxn=0
-        The lengths of character n-grams.
-    neg=5, wordNgrams=1, loss="softmax"
-        Negatives for "ns"; the longest word n-gram; "softmax", "hs", "ns" or "ova".
-    bucket=2000000, thread, lrUpdateRate=100, t=0.0001
-        Rows for n-grams; threads; words between changes of the rate; subsampling (unused here).
-    label="__label__", verbose=2, pretrainedVectors="", seed=0
-        The labels' prefix; 0 hides the progress bar; a .vec file to start from; the seed.
-    autotuneValidationFile="", autotuneMetric="f1", autotunePredictions=1
-        Given a file, search the settings that you left out for the best score on it.
-    autotuneDuration=300, autotuneModelSize=""
-        The seconds to search for; a size such as "2M" to quantise the model to.
-    checkpoint=None, checkpoint_minutes=None, deterministic=False, callbacks=()
-        These are not fastText's, and work as they do for `Word2Vec`.
+    input : path or file
+        A file, which may be compressed, a folder or a pattern. It is shuffled for each epoch.
+    lr : float, default 0.1
+        The learning rate at the start. Small data sets often need 0.5 to 1.
+    dim : int, default 100
+        The number of values in a vector.
+    ws, t : default 5 and 0.0001
+        A classifier ignores these.
+    epoch : int, default 5
+        The number of passes over the texts. Small data sets often need 25 or more.
+    minCount, minCountLabel : int, default 1 and 0
+        Words and labels that occur less often are dropped.
+    minn, maxn : int, default 0
+        The shortest and the longest character n-gram. Try 3 and 5 for short or misspelt texts.
+    neg : int, default 5
+        The number of negative samples, with ``loss="ns"``.
+    wordNgrams : int, default 1
+        The longest word n-gram. 2 usually helps.
+    loss : {"softmax", "ova", "hs", "ns"}, default "softmax"
+        "ova" suits texts with several labels. "hs" and "ns" are faster on thousands of labels.
+    bucket : int, default 2000000
+        The number of rows that n-grams are hashed into.
+    thread : int, default all cores
+        The number of threads.
+    lrUpdateRate : int, default 100
+        The number of words between changes of the learning rate.
+    label : str, default "__label__"
+        The prefix that marks a label.
+    verbose : int, default 2
+        0 hides the progress bar.
+    pretrainedVectors : path, optional
+        A .vec file of word vectors to start from.
+    seed : int, default 0
+        With one thread, the same seed gives the same model.
+    autotuneValidationFile : path, optional
+        Search the settings that you left out for the best score on this file.
+    autotuneMetric, autotunePredictions : default "f1" and 1
+        The score, as for `validationMetric`, and the number of labels to predict for each text.
+    autotuneDuration, autotuneModelSize : default 300 and ""
+        The seconds to search for, and a size such as "2M" to quantise the model to.
+    preset : {"good"}, optional
+        Choose the epochs, rate, n-grams and loss that you left out, from the size of the data.
+    textField, labelField : str, optional
+        The columns of a CSV, TSV, JSON Lines or Parquet table. The text's is "text" by default.
+    lowercase, tokenize : bool, default False
+        Lower-case the texts; split them at punctuation, which is dropped. The model remembers this.
+    separators : str, optional
+        Split at these characters, as well as at whitespace.
+    classWeight : "balanced" or dict, optional
+        A weight for each label, or 1 if it is left out. "balanced" makes all labels count equally.
+    sampleWeight, weightField : array and str, optional
+        A weight for each line that is not blank, or the column that holds each row's.
+    validationFile : path, optional
+        Score the model on this file after each epoch, and return the epoch that scored best.
+    validationMetric : str, default "f1", or "macroF1" with `classWeight`
+        Also "precisionAtRecall:30" or "recallAtPrecision:30". Add ":__label__x" for one label.
+    patience : int, optional
+        Stop after this many epochs in a row without a better validation score.
+    pretrainedModel : path or model, optional
+        Continue a copy of this classifier. It gains the new words and labels.
+    memoryLimit, tempDir : default 2 GiB and the system's temporary folder
+        The bytes that the training texts may take in memory, and the folder for the rest.
+    checkpoint, checkpoint_minutes, deterministic, callbacks
+        These work as they do for `Word2Vec`.
+
+    Returns
+    -------
+    _FastText
+        The model. Its `epoch_losses`, `validation_scores` and `best_epoch` describe the run.
     """
     began, names = time.monotonic(), ("input", *_settings.TRAINING, *_settings.AUTOTUNING)
-    given = _settings.name_arguments(names, arguments, keywords)
+    given = _settings.name_arguments(names, arguments, keywords, _settings.CLASSIFYING)
+    given = {k: v for k, v in given.items() if v is not None or k not in _settings.CLASSIFYING}
     file, tuning = given.pop("input"), _take(given, _settings.AUTOTUNING)
-    running = _take(given, _settings.RUNNING)
-    settings, search = _settings.for_training(_settings.SUPERVISED | given), None
-    if tuning.get("autotuneValidationFile"):
-        if any(running.values()) or settings.deterministic:
-            raise ValueError(
-                "autotuning trains as many models as its time allows; leave out checkpoint, "
-                "callbacks and deterministic"
-            )
-        search = Search.from_arguments(**tuning)
-        check_exists(search.validation)
-    elif tuning.get("autotuneModelSize"):
-        raise ValueError("autotuneModelSize needs an autotuneValidationFile; or else call quantize")
+    running, validating = _take(given, _settings.RUNNING), _take(given, _settings.VALIDATING)
+    sample_weight = given.pop("sample_weight", None)
+    _classifying.check_preset(preset := given.pop("preset", None))
+    if (old := _to_continue(given.pop("pretrained_model", None))) is not None:
+        remembered = vars(settings_for(file, old.settings, **_take(given, _settings.FIELDS)))
+        given = _settings.inherited(old.settings, given)
+        given |= {name: remembered[name] for name in _settings.FIELDS}
+    if given.get("label_field"):  # so that the model remembers a LineSentence's field too
+        given["text_field"] = Lines(file, True, given.get("text_field")).text_field
+    settings = _settings.for_training(SUPERVISED | given)
+    others = {"preset": preset, "pretrainedModel": old, "deterministic": settings.deterministic}
+    search = Search.of(tuning, running | validating | others)
+    running["validation"] = _validation(settings, **validating)
+    known_labels = set(old.lexicon.labels if old else ())
     with progress_shown(settings.verbose > 0):
-        examples = read_examples(file, settings.label, settings.thread, labelled=True)
+        examples = read_examples(file, settings, known_labels, sample_weight)
+        _classifying.check_class_weight(settings, known_labels.union(examples.labels.tokens))
+        _classifying.warn_of_forgetting(old, examples)
         if search:
             return _FastText(_network=autotuned(examples, given, search, began))
-        return _train(examples, settings, running)
+        if preset:
+            settings = _classifying.with_preset(settings, examples, given)
+        network, history = _train(examples, settings, running, old)
+    _classifying.warn_if_undertrained(history, settings, examples)
+    return _with_history(network, history)
 
 
 def train_unsupervised(*arguments: Any, **keywords: Any) -> _FastText:
-    """Train word vectors on `input`, by `model` "skipgram" or "cbow".
+    """Train word vectors, with fastText's arguments and defaults.
 
-    The other arguments are those of `train_supervised` without autotuning, and the defaults are
-    lr=0.05, minCount=5, minn=3, maxn=6 and loss="ns".
+    Parameters
+    ----------
+    input : path or file
+        A file with a sentence on each line. It may be compressed, or be a folder or a pattern.
+    model : {"skipgram", "cbow"}, default "skipgram"
+        Whether a word predicts its neighbours, or the neighbours predict the word.
+    **keywords
+        The arguments of `train_supervised` from `lr` to `seed`, and those for checkpoints. Here the
+        defaults are lr=0.05, minCount=5, minn=3, maxn=6 and loss="ns". `ws` is the window, and `t`
+        is the threshold above which frequent words are subsampled.
+
+    Returns
+    -------
+    _FastText
+        The model.
     """
     given = _settings.name_arguments(("input", "model", *_settings.TRAINING), arguments, keywords)
     file, running = given.pop("input"), _take(given, _settings.RUNNING)
     settings = _settings.for_training(given)
     with progress_shown(settings.verbose > 0):
-        labelled = settings.model == "supervised"
-        examples = read_examples(file, settings.label, settings.thread, labelled)
-        return _train(examples, settings, running)
+        return _with_history(*_train(read_examples(file, settings), settings, running))
 
 
 def load_model(path: File) -> _FastText:
-    """Read a .bin or .ftz file. A large, uncompressed one is memory-mapped."""
+    """Read a model. A large, uncompressed one is memory-mapped, so that processes share it.
+
+    Parameters
+    ----------
+    path : path or file
+        A .bin or .ftz file, or the path of one that `TextClassifier.save` wrote.
+
+    Returns
+    -------
+    _FastText
+        The model.
+    """
     return _FastText(path)
 
 
-def _train(examples: Examples, settings: _settings.Settings, running: dict[str, Any]) -> _FastText:
-    def shown_as(network: Network, losses: list[float]) -> _FastText:
-        vars(model := _FastText(_network=network))["epoch_losses"] = losses
-        return model
+def _to_continue(model: Any) -> Network | None:
+    if model is None:
+        return None
+    model = model if isinstance(model, _FastText) else load_model(model)
+    if not model._network.is_supervised:
+        raise ValueError("only a classifier can be continued; word vectors are pretrainedVectors")
+    return model._unquantized("cannot be continued")
 
-    network = untrained(examples, settings)
-    return _FastText(_network=trained(network, examples, shown_as=shown_as, **running))
+
+def _validation(
+    settings: Settings,
+    validation_file: Any = None,
+    validation_metric: str | None = None,
+    patience: int | None = None,
+) -> Validation | None:
+    if validation_file is None:
+        if validation_metric or patience is not None:
+            raise ValueError("patience and a validation metric need a validation file; give one")
+        return None
+    runs = read_labelled(validation_file, settings)
+    name = Lines(validation_file, True).name
+    return _classifying.validation_on(runs, name, settings, validation_metric, patience)
+
+
+def _train(
+    examples: Examples, settings: Settings, options: dict[str, Any], old: Network | None = None
+) -> tuple[Network, History]:
+    return trained(untrained(examples, settings, old), examples, shown_as=_with_history, **options)
+
+
+def _with_history(network: Network, history: History) -> _FastText:
+    vars(model := _FastText(_network=network)).update(vars(history), best_epoch=history.best_epoch)
+    return model
 
 
 def _take(given: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from fastembed import _lazy
 from fastembed.fasttext import FastText, util
+from fastembed.fasttext._classifying import UndertrainedWarning
 from fastembed.fasttext.FastText import (
     BOW,
     EOS,
@@ -22,6 +23,7 @@ __all__ = [
     "EOS",
     "EOW",
     "FastText",
+    "UndertrainedWarning",
     "load_model",
     "tokenize",
     "train_supervised",

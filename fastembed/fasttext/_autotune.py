@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._files import File, name_of
+from fastembed._files import File
 from fastembed._progress import progress_shown, word_progress
 from fastembed.fasttext import _compression
-from fastembed.fasttext._examples import Examples, read_lines
-from fastembed.fasttext._meter import Meter
+from fastembed.fasttext._examples import Examples
+from fastembed.fasttext._meter import Meter, parse_metric
 from fastembed.fasttext._network import Network
+from fastembed.fasttext._reading import Lines, check_exists, read_labelled
 from fastembed.fasttext._settings import SUPERVISED, Settings, for_training
-from fastembed.fasttext._training import trained, untrained
+from fastembed.fasttext._starting import untrained
+from fastembed.fasttext._training import trained
 from fastembed.formats.fasttext import CENTROIDS
 from fastembed.training.session import DivergenceError
 
@@ -47,6 +49,23 @@ class Search:
     model_bytes: int | None
 
     @classmethod
+    def of(cls, tuning: Mapping[str, Any], others: Mapping[str, Any]) -> "Search | None":
+        """Return the search that the arguments ask for. It can follow none of the `others`."""
+        if not tuning.get("autotuneValidationFile"):
+            if tuning.get("autotuneModelSize"):
+                raise ValueError(
+                    "autotuneModelSize needs an autotuneValidationFile; or else call quantize"
+                )
+            return None
+        if refused := [name for name, value in others.items() if value]:
+            raise ValueError(
+                f"autotuning trains as many new models as its time allows; leave out {refused[0]}"
+            )
+        search = cls.from_arguments(**tuning)
+        check_exists(search.validation)
+        return search
+
+    @classmethod
     def from_arguments(
         cls,
         autotuneValidationFile: File,
@@ -62,7 +81,7 @@ class Search:
             )
         return cls(
             autotuneValidationFile,
-            _parse_metric(autotuneMetric),
+            parse_metric("autotuneMetric", autotuneMetric),
             _checks.label_count("autotunePredictions", autotunePredictions),
             _checks.number("autotuneDuration", autotuneDuration, 0),
             int(size[1]) * _UNITS[size[2]] if size and autotuneModelSize else None,
@@ -73,8 +92,8 @@ def autotuned(
     examples: Examples, given: Mapping[str, Any], search: Search, began: float
 ) -> Network:
     """Return the best model found. The settings that were `given` are not searched."""
-    lines, name = list(read_lines(search.validation)), name_of(search.validation)
     start = for_training(SUPERVISED | dict(given))
+    lines, name = list(read_labelled(search.validation, start)), Lines(search.validation, True).name
     fixed = {*given, *(["dim"] if start.pretrainedVectors else [])}
     point = {
         key: getattr(start, key) for key in ("epoch", "lr", "dim", "wordNgrams", "minn", "maxn")
@@ -128,14 +147,14 @@ def _trial(
 ) -> Network:
     tuned = {key: value for key, value in point.items() if key != "dsub"}
     settings = for_training(SUPERVISED | dict(given) | tuned)
-    network = trained(untrained(examples, settings), examples, deadline)
+    network = trained(untrained(examples, settings), examples, deadline)[0]
     if size is None:
         return network
     outputs_too = len(network.lexicon.labels) >= CENTROIDS
     cutoff = _compression.cutoff_for_size(network, size, point["dsub"], outputs_too)
     if cutoff < 2:
         raise _TooLargeError(f"none fits in {size:,} bytes; raise autotuneModelSize, or lower dim")
-    network = trained(_compression.pruned(network, cutoff), examples, deadline)
+    network = trained(_compression.pruned(network, cutoff), examples, deadline)[0]
     return _compression.quantized(network, point["dsub"], True, outputs_too)
 
 
@@ -151,17 +170,3 @@ def _random_move(
     if random.random() < 0.4:
         move["minn"], move["maxn"] = _CHARACTER_NGRAMS[random.integers(len(_CHARACTER_NGRAMS))]
     return move
-
-
-def _parse_metric(text: str) -> Callable[[Meter], float]:
-    pattern = r"(?:f1|(precisionAtRecall|recallAtPrecision):(\d+(?:\.\d*)?))(?::(.+))?"
-    if not (parts := re.fullmatch(pattern, str(text))):
-        raise ValueError(
-            "autotuneMetric is f1, precisionAtRecall:PERCENT or recallAtPrecision:PERCENT, "
-            f"with :LABEL after it for one label, not {text!r}"
-        )
-    kind, percent, label = parts.groups()
-    if kind is None:
-        return lambda meter: meter.scores(label)["f1score"]
-    method = Meter.precision_at_recall if kind == "precisionAtRecall" else Meter.recall_at_precision
-    return lambda meter: method(meter, float(percent) / 100, label)

@@ -1,10 +1,12 @@
 """Making a classifier small: keeping its strongest rows, and quantising them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
+from fastembed import _checks
 from fastembed._arrays import row_slices
 from fastembed.fasttext._network import Network
 from fastembed.formats.fasttext import CENTROIDS, END_OF_LINE
@@ -14,6 +16,23 @@ from fastembed.vectors.quantization import SAMPLE_ROWS, decoded, quantize
 OUTPUT_PIECE_WIDTH = 2
 _FIXED_BYTES = 200  # a file's header, sizes and flags
 _ENTRY_BYTES, _BUCKET_BYTES = 10, 8  # beside a word's letters; for a kept bucket
+
+
+def compressed(
+    network: Network,
+    cutoff: int,
+    retrained: Callable[[Network], Network] | None,
+    dsub: int,
+    qnorm: bool,
+    qout: bool,
+) -> Network:
+    """Prune, perhaps retrain, and quantise, by the arguments of fastText's `quantize`."""
+    cutoff = _checks.integer("cutoff", cutoff, 0)
+    dsub = _checks.integer("dsub", dsub, 1, _checks.MAX_VECTOR_SIZE)
+    if 0 < cutoff < len(network.words) + network.buckets.count:
+        network = pruned(network, cutoff)
+        network = retrained(network) if retrained else network
+    return quantized(network, dsub, bool(qnorm), bool(qout))
 
 
 def pruned(network: Network, cutoff: int) -> Network:

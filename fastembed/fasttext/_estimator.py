@@ -2,25 +2,52 @@
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastembed import _checks
+from fastembed._files import File
 from fastembed._progress import progress_shown
 from fastembed._sklearn import ClassifierMixin, TextEstimator
-from fastembed.fasttext._examples import examples_of, read_lines
-from fastembed.fasttext._model import as_text
+from fastembed._spool import DEFAULT_MEMORY
+from fastembed.fasttext import _classifying, _compression, _settings
+from fastembed.fasttext._examples import Examples, examples_of
+from fastembed.fasttext._meter import Meter
+from fastembed.fasttext._model import _FastText
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._settings import RUNNING, SUPERVISED, for_training
-from fastembed.fasttext._training import trained, untrained
+from fastembed.fasttext._reading import Texts as Run
+from fastembed.fasttext._reading import as_text, in_runs, read_lines
+from fastembed.fasttext._report import Report, report_of
+from fastembed.fasttext._settings import RUNNING, SUPERVISED
+from fastembed.fasttext._starting import untrained
+from fastembed.fasttext._training import History, trained
 from fastembed.formats import native
 from fastembed.formats.fields import Field, Group, Keys, Part
 from fastembed.formats.native import Contents
-from fastembed.text.texts import Texts, column_of
+from fastembed.text.texts import Texts, column_of, is_missing
 
 _SAVED_ARGUMENTS = "lr dim epoch minCount minn maxn neg wordNgrams loss bucket thread lrUpdateRate"
+_OPTIONAL_ARGUMENTS = {
+    **dict.fromkeys(("deterministic", "lowercase", "tokenize", "early_stopping"), False),
+    **dict.fromkeys(("preset", "separators", "scoring")),
+    **{"validation_fraction": 0.1, "n_iter_no_change": 3, "memory_limit": DEFAULT_MEMORY},
+}
+_FITTING = "preset", "early_stopping", "validation_fraction", "n_iter_no_change", "scoring"
+_EXTRA = 1e-5  # fastText adds this to each probability, so that no row is all zeros
+
+
+def _as_pairs(weights: Any) -> Any:
+    """JSON has only strings for keys, and a class may be a number."""
+    return list(weights.items()) if isinstance(weights, Mapping) else weights
+
+
+def _from_pairs(weights: Any) -> Any:
+    return dict(weights) if isinstance(weights, list) else weights
 
 
 class _Classes(Keys):
@@ -41,16 +68,47 @@ class _NetworkPart(Part):
 
 
 class TextClassifier(ClassifierMixin, TextEstimator):
-    """fastText's classifier for texts in memory, each with one label.
+    """fastText's classifier as a scikit-learn estimator, for texts that have one label each.
 
-    It works in scikit-learn's pipelines and searches. The arguments and defaults are those of
-    `train_supervised`; ``thread=-1`` uses all cores. Texts are strings, or the lines or records at
-    a `pathlib.Path`.
+    Texts are strings, or the lines or records at a `pathlib.Path`. Labels may be of any one
+    sortable type.
+
+    Parameters
+    ----------
+    lr, dim, epoch, minCount, minn, maxn, neg, wordNgrams, loss, bucket
+        These and their defaults are those of `train_supervised`.
+    thread, lrUpdateRate, verbose, pretrainedVectors, seed
+        So are these, except that ``thread=-1`` uses all cores, and `verbose` is 0.
+    checkpoint, checkpoint_minutes, deterministic, callbacks
+        These work as they do for `Word2Vec`.
+    preset : {"good"}, optional
+        Choose `epoch`, `lr` and the n-grams from the size of the data. Any of them that you have
+        changed from its default stays as it is.
+    lowercase, tokenize : bool, default False
+        Lower-case the texts; split them at punctuation, which is dropped.
+    separators : str, optional
+        Split at these characters, as well as at whitespace.
+    class_weight : "balanced" or dict, optional
+        A weight for each class, or 1 if it is left out. "balanced" makes all classes count equally.
+    early_stopping : bool, default False
+        Stop after `n_iter_no_change` epochs without a better validation score.
+    validation_fraction : float, default 0.1
+        The share of each class that early stopping sets aside, unless `fit` is given `X_val`.
+    n_iter_no_change : int, default 3
+        Raise it if the score is noisy, as it is on few texts.
+    scoring : {"accuracy", "f1_macro"}, optional
+        The validation score. By default it is "f1_macro" with `class_weight`, or else "accuracy".
+    memory_limit, temp_dir : default 2 GiB and the system's temporary folder
+        The bytes that the encoded texts may take in memory, and the folder for the rest.
 
     Attributes
     ----------
-    classes_
+    classes_ : ndarray
         The labels, sorted: the columns of `predict_proba`.
+    loss_curve_, validation_scores_ : list of float
+        The mean training loss and the validation score of each epoch of the latest call.
+    best_epoch_ : int or None
+        With validation, the epoch whose weights were kept, counting from 1.
 
     Examples
     --------
@@ -63,13 +121,20 @@ class TextClassifier(ClassifierMixin, TextEstimator):
     saved_fields = (
         Group("arguments", *map(Field, (*_SAVED_ARGUMENTS.split(), "verbose", "seed"))),
         Group("arguments", Field("pretrainedVectors", saved_as=lambda path: os.fspath(path or ""))),
-        Group("arguments", Field("deterministic", default=False)),
+        Group("arguments", *(Field(name, default=x) for name, x in _OPTIONAL_ARGUMENTS.items())),
+        Group(
+            "arguments",
+            Field("class_weight", saved_as=_as_pairs, loaded_as=_from_pairs, default=None),
+        ),
+        *(Field(x, loaded_as=list, default=()) for x in ("loss_curve_", "validation_scores_")),
+        Field("best_epoch_", default=None),
         _Classes("classes_", "classes"),
         _NetworkPart("_network", "network", kind=Network),
     )
-    _own_attributes = frozenset(RUNNING)
+    _own_attributes = frozenset((*RUNNING, "temp_dir"))  # a path belongs to one machine
     thread: int
     deterministic: bool
+    checkpoint: File | None
 
     def __init__(
         self,
@@ -93,45 +158,203 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         checkpoint_minutes: float | None = None,
         deterministic: bool = False,
         callbacks: Sequence[Any] = (),
+        preset: str | None = None,
+        lowercase: bool = False,
+        tokenize: bool = False,
+        separators: str | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 3,
+        scoring: str | None = None,
+        memory_limit: int = DEFAULT_MEMORY,
+        temp_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
-    def fit(self, X: Texts, y: ArrayLike) -> "TextClassifier":
-        """Train on texts and their labels, which may be of any one sortable type."""
-        given, texts = self.get_params(deep=False), _texts(X)
-        running = {name: given.pop(name) for name in RUNNING}
-        settings = for_training(SUPERVISED | given)
-        classes, targets = _classes(y, len(texts))
-        # No token can hold a space, so no word of a text is ever taken for a label.
-        names = [b" %d" % number for number in range(len(classes))]
+    def fit(
+        self,
+        X: Texts,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: Texts | None = None,
+        y_val: ArrayLike | None = None,
+    ) -> "TextClassifier":
+        """Train a new classifier.
 
-        def shown_as(network: Network, losses: list[float]) -> "TextClassifier":
+        Parameters
+        ----------
+        X : iterable of str, or path
+            The texts. They are read once, so a generator will do.
+        y : array-like
+            The label of each text.
+        sample_weight : array-like, optional
+            The weight of each text. Only the ratios between the weights matter.
+        X_val, y_val : optional
+            Texts and labels to score after each epoch. The epoch that scores best is kept.
+
+        Returns
+        -------
+        TextClassifier
+            This classifier.
+        """
+        if (X_val is None) != (y_val is None):
+            raise ValueError("give X_val and y_val together")
+        history, examples = self._learn(X, _labels(y), sample_weight, None, None, (X_val, y_val))
+        _classifying.warn_if_undertrained(history, self._network.settings, examples)
+        return self
+
+    def partial_fit(
+        self,
+        X: Texts,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> "TextClassifier":
+        """Train for `epoch` more passes over these texts, which may bring new words and classes.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. Each call copies the weights, so give thousands of texts at a time.
+        classes : array-like, optional
+            Classes to add to `classes_` now, although no text has them yet.
+
+        Returns
+        -------
+        TextClassifier
+            This classifier.
+        """
+        if self.checkpoint is not None:
+            raise ValueError("a checkpoint resumes one call of fit; with partial_fit, use save")
+        old = self._network if self.__sklearn_is_fitted__() else None
+        self._learn(X, _labels(y), sample_weight, classes, old, (None, None))
+        return self
+
+    def _learn(
+        self,
+        X: Texts,
+        labels: np.ndarray,
+        sample_weight: ArrayLike | None,
+        more_classes: ArrayLike | None,
+        old: Network | None,
+        validation_set: tuple[Any, Any],
+    ) -> tuple[History, Examples]:
+        given, defaults = self.get_params(deep=False), vars(TextClassifier())
+        running, fitting = ({x: given.pop(x) for x in names} for names in (RUNNING, _FITTING))
+        known = [_labels(x) for x in (old and self.classes_, more_classes) if x is not None]
+        classes = _classes_of(labels, *known)
+        given["class_weight"] = _numbered_weights(given["class_weight"], classes)
+        _classifying.check_preset(fitting["preset"])
+        if fitting["preset"]:
+            given = {k: v for k, v in given.items() if k == "thread" or v != defaults[k]}
+        if old is not None:
+            given = _settings.inherited(old.settings, given | {"pretrainedVectors": ""})
+            old = old.with_labels(_names(np.searchsorted(classes, self.classes_)[self._columns]))
+        settings = _settings.for_training(SUPERVISED | {"verbose": 0} | given)
+        settings, targets = replace(settings, label=""), np.searchsorted(classes, labels)
+        runs = _runs(X, _names(targets))
+        if validation_set[0] is not None:
+            held_out = list(_runs(validation_set[0], _named(classes, validation_set[1])[0]))
+        elif _checks.flag("early_stopping", fitting["early_stopping"]):
+            is_held = _stratified(targets, fitting["validation_fraction"], settings.seed)
+            runs = _setting_aside(runs, is_held, held_out := [])
+        else:
+            held_out = None
+
+        def shown_as(network: Network, history: History) -> "TextClassifier":
             self._hold(network, classes)
+            self.loss_curve_, self.best_epoch_ = history.epoch_losses, history.best_epoch
+            self.validation_scores_ = history.validation_scores
             return self
 
         with progress_shown(settings.verbose > 0):
-            examples = examples_of(texts, names, targets, settings.thread)
-            network = trained(untrained(examples, settings), examples, shown_as=shown_as, **running)
-        return shown_as(network, [])
+            examples = examples_of(runs, settings, sample_weight)
+            _classifying.warn_of_forgetting(old, examples)
+            if held_out is not None:
+                patience = fitting["n_iter_no_change"] if fitting["early_stopping"] else None
+                how = settings, _metric(fitting["scoring"]), patience
+                running["validation"] = _classifying.validation_on(held_out, "X_val", *how)
+            if fitting["preset"]:
+                settings = _classifying.with_preset(settings, examples, given)
+            network = untrained(examples, settings, old, _names(np.arange(len(classes))))
+            network, history = trained(network, examples, shown_as=shown_as, **running)
+        shown_as(network, history)
+        return history, examples
 
     def predict(self, X: Texts) -> np.ndarray:
-        found, _, _ = self._fitted().predict(_texts(X), 1, -1)
+        """Return the likeliest class of each text in `X`."""
+        found, _, _ = self._fitted().predict(list(_texts(X)), 1, -1)
         return self.classes_[self._columns[found.values]]
 
     def predict_proba(self, X: Texts) -> np.ndarray:
         """Return a row for each text, which sums to 1, with a column for each of `classes_`."""
-        found, chances, _ = self._fitted().predict(texts := _texts(X), -1, -1)
-        table = np.zeros((len(texts), len(self.classes_)))
-        table[np.repeat(np.arange(len(texts)), found.lengths), self._columns[found.values]] = (
-            chances
-        )
-        return table / table.sum(axis=1, keepdims=True)
+        table = self._fitted().probabilities(list(_texts(X)))[:, np.argsort(self._columns)]
+        table = table.astype(float) + _EXTRA
+        return np.asarray(table / table.sum(axis=1, keepdims=True))
+
+    def report(self, X: Texts, y: ArrayLike) -> Report:
+        """Return each class's precision, recall, F1 and support, and the commonest confusions."""
+        network, (names, classes) = self._fitted(), _named(self.classes_, y)
+        meter = Meter(network, _runs(X, names), "X", 1, -1)
+        return report_of(meter, [classes[int(label)] for label in meter.labels])
+
+    def to_fasttext(self) -> _FastText:
+        """Return this classifier with fastText's API, where the class x is "__label__x"."""
+        return _FastText(_network=self._fitted().named(self.classes_.tolist()))
+
+    def save_model(self, path: File) -> None:
+        """Write the classifier to `path` as a .bin file, which the original fastText opens too."""
+        self.to_fasttext().save_model(path)
+
+    def quantize(
+        self,
+        X: Texts | None = None,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        cutoff: int = 0,
+        dsub: int = 2,
+        qnorm: bool = False,
+        qout: bool = False,
+    ) -> _FastText:
+        """Return a compressed copy with fastText's API, whose `save_model` writes a .ftz file.
+
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            The training data, to train again on what is left after a cutoff.
+        cutoff : int, default 0
+            Keep only this many of the words and n-grams, those of largest norm. 0 keeps all.
+        dsub : int, default 2
+            Code this many values in each byte.
+        qnorm, qout : bool, default False
+            Code the rows' lengths apart; quantise the output matrix too.
+
+        Returns
+        -------
+        _FastText
+            The copy, as `to_fasttext` describes it. This classifier stays as it is.
+        """
+        if (X is None) != (y is None):
+            raise ValueError("give X and y together")
+
+        def retrained(pruned: Network) -> Network:
+            settings = pruned.settings
+            runs = _runs(X, _named(self.classes_, y)[0])
+            with progress_shown(settings.verbose > 0):
+                return trained(pruned, examples_of(runs, settings, sample_weight))[0]
+
+        options = cutoff, None if X is None else retrained, dsub, qnorm, qout
+        network = _compression.compressed(self._fitted(), *options)
+        return _FastText(_network=network.named(self.classes_.tolist()))
 
     def score(self, X: Texts, y: ArrayLike, sample_weight: Any = None) -> float:
         """Return the accuracy. Unlike scikit-learn's own, this takes labels such as 0.5."""
-        predicted = self.predict(X)
-        classes, targets = _classes(y, len(predicted))
-        return float(np.average(predicted == classes[targets], weights=sample_weight))
+        if len(predicted := self.predict(X)) != len(labels := _labels(y)):
+            raise _miscount(len(predicted), len(labels))
+        return float(np.average(predicted == labels, weights=sample_weight))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_network" in vars(self)
@@ -173,23 +396,93 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         self._hold(self._network, self.classes_)
 
 
-def _texts(texts: Any) -> list[bytes]:
+def _texts(texts: Any) -> Iterator[bytes]:
     if isinstance(texts, os.PathLike):
-        return [line for block in read_lines(texts) for line in block]
-    return list(map(as_text, column_of(texts)))
+        return chain.from_iterable(read_lines(texts))
+    return map(as_text, column_of(texts))
 
 
-def _classes(y: Any, texts: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct labels, and each text's place among them."""
+def _labels(y: Any) -> np.ndarray:
     if isinstance(y, list | tuple) and any(isinstance(each, list | tuple | set) for each in y):
         raise ValueError("y must have one label for each text; for several, use train_supervised")
     labels = np.asarray(y)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
-    if labels.shape != (texts,) or not texts:
+    if labels.ndim != 1 or not len(labels):
         raise ValueError(
-            f"X has {texts:,} texts and y has shape {labels.shape}; "
-            "give at least one text, and one label for each"
+            f"y has shape {labels.shape}; give at least one text, and one label for each"
         )
-    if any(label is None or label != label for label in set(labels.tolist())):
+    if any(map(is_missing, set(labels.tolist()))):
         raise ValueError("y has a missing label; drop those rows")
-    return np.unique(labels, return_inverse=True)
+    return labels
+
+
+def _classes_of(*labels: np.ndarray) -> np.ndarray:
+    if len({isinstance(each[0], str) for each in labels}) > 1:  # NumPy would make all strings
+        raise ValueError("the classes mix strings and numbers; give the same type in every call")
+    return np.unique(np.concatenate(labels))
+
+
+def _names(numbers: np.ndarray) -> list[bytes]:
+    """No token can hold a space, so no word of a text is ever taken for one of these labels."""
+    names = np.array([b" %d" % number for number in range(numbers.max() + 1)], object)
+    return list(names[numbers])
+
+
+def _named(classes: np.ndarray, y: Any) -> tuple[list[bytes], list[Any]]:
+    """Return the names of some labels, and the classes followed by those labels that are new."""
+    places = {each: place for place, each in enumerate(classes.tolist())}
+    numbers = [places.setdefault(label, len(places)) for label in _labels(y).tolist()]
+    return _names(np.array(numbers)), list(places)
+
+
+def _numbered_weights(class_weight: Any, classes: np.ndarray) -> Any:
+    if not isinstance(class_weight, Mapping):
+        return class_weight
+    places = {each: place for place, each in enumerate(classes.tolist())}
+    for each in class_weight.keys() - places.keys():
+        raise ValueError(f"{each!r} has a class weight, but no text has that label; correct it")
+    return {f" {places[each]}": weight for each, weight in class_weight.items()}
+
+
+def _runs(X: Any, names: list[bytes]) -> Iterator[Run]:
+    def rows() -> Iterator[tuple[bytes, list[bytes], float]]:
+        texts, count = _texts(X), 0
+        for name, text in zip(names, texts, strict=False):
+            yield text, [name], 1.0
+            count += 1
+        if (count := count + sum(1 for _ in texts)) != len(names):
+            raise _miscount(count, len(names))
+
+    return in_runs(rows())
+
+
+def _miscount(texts: int, labels: int) -> ValueError:
+    return ValueError(f"X has {texts:,} texts and y has {labels:,} labels; give one label for each")
+
+
+def _stratified(targets: np.ndarray, fraction: float, seed: int) -> np.ndarray:
+    """Choose that share of each class at random, and leave every class some texts."""
+    fraction = _checks.number("validation_fraction", fraction, 0, 1)
+    order = np.lexsort((np.random.default_rng(seed).random(len(targets)), targets))
+    counts, is_held = np.bincount(targets), np.empty(len(targets), bool)
+    ranks = np.arange(len(targets)) - np.repeat(np.cumsum(counts) - counts, counts)
+    is_held[order] = ranks < np.repeat(np.minimum(np.round(fraction * counts), counts - 1), counts)
+    if not is_held.any():
+        raise ValueError("validation_fraction sets no text aside; raise it, or give X_val to fit")
+    return is_held
+
+
+def _setting_aside(runs: Iterator[Run], is_held: np.ndarray, held: list[Run]) -> Iterator[Run]:
+    """Copy some texts to `held`, and give them a weight of zero, which leaves them untrained."""
+    start = 0
+    for lines, labels, _ in runs:
+        marks = is_held[start : (start := start + len(lines))]
+        held.append(Run(list(compress(lines, marks)), list(compress(labels or (), marks))))
+        yield Run(lines, labels, (1.0 - marks).tolist())
+
+
+def _metric(scoring: Any) -> str | None:
+    metrics = {None: None, "accuracy": "f1", "f1_macro": "macroF1"}
+    if scoring not in metrics:
+        raise ValueError(f"scoring must be 'accuracy', 'f1_macro' or None, not {scoring!r}")
+    return metrics[scoring]

@@ -1,47 +1,64 @@
-"""Reading text as fastText does: bytes between ASCII spaces, some of which are labels."""
+"""Training texts as numbers: the words, labels and weight of each, under a memory limit."""
 
 import logging
-import os
-import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastembed._arrays import Ragged
-from fastembed._files import File, is_local, local_path, name_of, whole_lines
+from fastembed._arrays import Ragged, extended_with
+from fastembed._spool import Spool
+from fastembed.fasttext._reading import (
+    Lines,
+    Splitter,
+    Texts,
+    check_is_no_table,
+    no_labelled_line,
+    read_labelled,
+)
+from fastembed.fasttext._settings import Settings
 from fastembed.formats.fasttext import END_OF_LINE
-from fastembed.text._encode import Tokenizer, renumber
-from fastembed.text.corpus import encode_files, iterates_as
-from fastembed.text.readers import LineSentence, tokenizer_for
-from fastembed.text.records import LONGEST_RECORD, blocks_of, files_of
-from fastembed.text.splitting import FASTTEXT_SEPARATORS
+from fastembed.text._encode import WordTable, renumber
+from fastembed.text.corpus import pieces_of
+from fastembed.text.records import blocks_of
 from fastembed.text.subwords import to_bytes
 
 logger = logging.getLogger(__name__)
 
-_CELL_END = re.compile(rb",|;|\||\xc2\xa0|\xe3\x80\x80")  # the last are Unicode spaces
+
+class Block(NamedTuple):
+    """Some examples. Their words and labels are numbered as in `Examples`."""
+
+    words: Ragged
+    labels: Ragged
+    weights: np.ndarray
 
 
-class MissingFileError(FileNotFoundError, ValueError):
-    """fastText raises ValueError for this."""
+class Counts:
+    """Tokens in order of first appearance, and how often each occurs."""
 
+    def __init__(self) -> None:
+        self.tokens: list[bytes] = []
+        self.counts = np.zeros(0, np.int64)
+        self._numbers = np.zeros(0, np.int32)
 
-@dataclass(frozen=True, eq=False)
-class Lists:
-    """Lists of tokens, as numbers."""
+    def add(self, lists: Ragged, names: list[bytes]) -> Ragged:
+        """Count lists of places in `names`, which only grows. Return them as places in `tokens`."""
+        values = np.array(lists.values, np.int32)
+        used, counts = renumber(values, len(names))
+        numbers = self._numbers = extended_with(self._numbers, len(names), -1)
+        new = used[numbers[used] < 0]
+        numbers[new] = len(self.tokens) + np.arange(len(new))
+        self.tokens += [names[place] for place in new.tolist()]
+        self.counts = extended_with(self.counts, len(self.tokens), 0)
+        self.counts[numbers[used]] += counts
+        return Ragged(numbers[used][values], lists.offsets)
 
-    tokens: list[bytes]
-    counts: np.ndarray
-    numbers: Ragged
-
-    @classmethod
-    def of(cls, tokens: list[bytes], numbers: Ragged) -> "Lists":
-        """Keep the tokens that occur, in order of first appearance."""
-        values = np.array(numbers.values, np.int32)
-        order, counts = renumber(values, len(tokens))
-        return cls([tokens[n] for n in order.tolist()], counts, Ragged(values, numbers.offsets))
+    def as_dict(self) -> dict[bytes, int]:
+        return dict(zip(self.tokens, self.counts.tolist(), strict=True))
 
     def rows_among(self, entries: list[bytes]) -> np.ndarray:
         """Return each token's place among the entries, or -1; and last, that of </s>."""
@@ -49,121 +66,139 @@ class Lists:
         return np.array([places.get(token, -1) for token in (*self.tokens, END_OF_LINE)], np.int32)
 
 
-@dataclass(frozen=True, eq=False)
 class Examples:
-    """The words and the labels of each line."""
+    """The words, the labels and the weight of each line."""
 
-    name: str
-    words: Lists
-    labels: Lists
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name, self.words, self.labels = name, Counts(), Counts()
+        self._spool = Spool(1, settings.budget.eighths(2), settings.budget.folder)
+        self._sizes: list[list[int]] = []  # of each block's arrays
 
     def __len__(self) -> int:
-        return len(self.words.numbers.offsets) - 1
+        return sum(sizes[0] for sizes in self._sizes)
+
+    def append(self, block: Block) -> None:
+        lengths = (lists.lengths.astype(np.int32) for lists in block[:2])
+        arrays = [block.weights, *lengths, block.words.values, block.labels.values]
+        self._sizes.append(list(map(len, arrays)))
+        for each in arrays:
+            self._spool.append(each)
+
+    def blocks(self) -> Iterator[Block]:
+        start = 0
+        for sizes in self._sizes:
+            values = self._spool[start : (start := start + sum(sizes))].reshape(-1)
+            weights, *lengths, words, labels = np.split(values, np.cumsum(sizes[:-1]))
+            lists = Ragged.of_lengths(words, lengths[0]), Ragged.of_lengths(labels, lengths[1])
+            yield Block(*lists, weights.view(np.float32))
 
 
-class _Lines(LineSentence):
-    """A file's texts, split by fastText's rule. A `LineSentence` may say how to read them."""
+class _Feed(Lines):
+    """Runs of texts in place of a file. Labels and weights that are given wait for their lines."""
 
-    def __init__(self, file: Any, keep_empty: bool) -> None:
-        if not isinstance(file, LineSentence):
-            file = LineSentence(file, unicode_errors="surrogateescape")
-        if not iterates_as(file, LineSentence) or any(
-            (file.separators, file.lowercase, file.tokenizer)
-        ):
-            raise ValueError(
-                "a classifier splits texts by fastText's rule, and would not remember another; "
-                "give a path, or a LineSentence without separators, lowercase or tokenizer"
-            )
-        vars(self).update(vars(file), max_sentence_length=None, keep_empty=keep_empty)
+    def __init__(self, runs: Iterable[Texts], settings: Settings, has_labels: bool) -> None:
+        super().__init__("the texts", keep_empty=has_labels)
+        self.label_names: list[bytes] = []
+        self._runs, self._split = runs, Splitter(settings) if settings.rule else None
+        self._waiting: deque[tuple[list[bytes], float]] = deque()
+        self._places: dict[bytes, int] = {}
 
-    def _files(self) -> list[File]:
-        return files_of(check_exists(self.source))
-
-    def _tokenizer(self) -> Tokenizer:
-        return tokenizer_for(FASTTEXT_SEPARATORS)
-
-    def _takes_rows(self) -> bool:
-        return True  # labelled lines are often saved as .csv or .tsv
-
-
-class _Texts(_Lines):
-    """A list of texts in place of a file, each of them one line."""
+    def take(self, count: int) -> tuple[Ragged, np.ndarray]:
+        """Return the next lines' labels, as places in `label_names`, and their weights."""
+        rows, places = [self._waiting.popleft() for _ in range(count)], self._places
+        values = [places.setdefault(x, len(places)) for labels, _ in rows for x in labels]
+        self.label_names = list(places)
+        labels = Ragged.of_lengths(np.array(values, np.int32), np.array([len(x) for x, _ in rows]))
+        return labels, np.array([weight for _, weight in rows], np.float32)
 
     def _files(self) -> list[Any]:
         return [self.source]
 
     def _text(self, file: Any) -> Iterator[str]:
-        return blocks_of(x.replace(b"\n", b" ").decode("utf-8", "surrogateescape") for x in file)
+        for run in self._runs:
+            self._waiting.extend(zip(run.labels or (), run.weights or (), strict=True))
+            lines = map(self._split, run.lines) if self._split else run.lines
+            yield from blocks_of(
+                line.replace(b"\n", b" ").decode("utf-8", "surrogateescape") for line in lines
+            )
 
 
 def read_examples(
-    file: File, prefix: str, threads: int, labelled: bool, known_labels: Collection[bytes] = ()
+    file: Any,
+    settings: Settings,
+    known_labels: Collection[bytes] = (),
+    sample_weight: ArrayLike | None = None,
 ) -> Examples:
-    """Read a training file. If it is `labelled`, leave out lines that have no label."""
-    tokens, lines = _encode(reader := _Lines(file, keep_empty=False), threads)
-    name, start = reader.name, to_bytes(prefix)
-    if not tokens:
-        raise ValueError(f"{name} is empty: it has no words to train on")
-    is_label = np.array([each.startswith(start) or each in known_labels for each in tokens])
-    is_label = is_label[lines.values]
-    words, labels = lines.filtered(~is_label), lines.filtered(is_label)
-    has_label = labels.lengths > 0
-    if labelled and not has_label.any():
-        raise no_labelled_line(name, prefix)
-    if labelled and not has_label.all():
-        logger.warning("%s: skipping %d lines with no label", name, np.count_nonzero(~has_label))
-        words, labels = words.chosen(has_label), labels.chosen(has_label)
-    examples = Examples(name, Lists.of(tokens, words), Lists.of(tokens, labels))
-    if labelled:
-        found = zip(examples.labels.tokens, examples.labels.counts.tolist(), strict=True)
-        check_is_no_table(name, dict(found), len(examples), start)
+    """Read a training file. For a classifier, leave out the lines that have no label."""
+    reader = Lines(file, False, settings.text_field)
+    name, is_table = reader.name, settings.label_field is not None
+    if settings.weight_field and not is_table:
+        raise ValueError("only a table has a field of weights; name its label field too")
+    if is_table or settings.rule:
+        reader = _Feed(read_labelled(file, settings, settings.weight_field), settings, is_table)
+    examples = _collect(name, reader, settings, known_labels, sample_weight)
+    if settings.model == "supervised" and not is_table:
+        check_is_no_table(name, examples.labels.as_dict(), len(examples), to_bytes(settings.label))
     return examples
 
 
-def check_is_no_table(name: str, counts: dict[bytes, int], lines: int, prefix: bytes) -> None:
-    """Refuse labels that ran on into a table's next cell: most labels would, on most lines."""
-    joined = [label for label in counts if _CELL_END.search(label.removeprefix(prefix))]
-    if 2 * len(joined) > len(counts) and 2 * sum(counts[label] for label in joined) > lines:
-        raise ValueError(
-            f"{name} looks like a table, with labels such as "
-            f"{joined[0].decode(errors='replace')!r}: only a plain space or a tab ends a label, "
-            "and no comma, semicolon or bar does; put one after each label, or rename the labels"
-        )
-
-
 def examples_of(
-    texts: list[bytes], labels: list[bytes], targets: np.ndarray, threads: int
+    runs: Iterable[Texts], settings: Settings, sample_weight: ArrayLike | None = None
 ) -> Examples:
-    """Take texts from memory, each with the number of its one label."""
-    words = Lists.of(*_encode(_Texts(texts, keep_empty=True), threads))
-    return Examples("X", words, Lists.of(labels, Ragged.singles(targets)))
+    """Take texts whose labels are given apart."""
+    return _collect("X", _Feed(runs, settings, has_labels=True), settings, (), sample_weight)
 
 
-def read_lines(file: File) -> Iterator[list[bytes]]:
-    """Yield a file's lines, some at a time."""
-    reader = _Lines(file, keep_empty=True)
-    for each in reader._files():
-        for block in whole_lines(reader._lines(each), name_of(each), LONGEST_RECORD):
-            yield to_bytes(block).split(b"\n")[:-1]
+def _collect(
+    name: str,
+    reader: Lines,
+    settings: Settings,
+    known_labels: Collection[bytes],
+    sample_weight: ArrayLike | None,
+) -> Examples:
+    examples, table, prefix = Examples(name, settings), WordTable(), to_bytes(settings.label)
+    given_weights = None if sample_weight is None else _checked_weights(sample_weight)
+    tokens: list[bytes] = []
+    is_label, read, unlabelled = np.zeros(0, bool), 0, 0
+    with closing(pieces_of(reader, table, settings.thread)) as pieces:
+        for lines in pieces:
+            tokens += (new := [to_bytes(table[id]) for id in range(len(tokens), len(table))])
+            marks = [(bool(prefix) and x.startswith(prefix)) or x in known_labels for x in new]
+            is_label, count = np.append(is_label, np.array(marks, bool)), len(lines.lengths)
+            words = lines.filtered(~(are_labels := is_label[lines.values]))
+            if isinstance(reader, _Feed) and reader.keep_empty:
+                (labels, weights), label_names = reader.take(count), reader.label_names
+            else:
+                labels, label_names = lines.filtered(are_labels), tokens
+                weights = np.ones(count, np.float32)
+            if given_weights is not None:  # too few are reported below, with the whole count
+                weights *= extended_with(given_weights[read : read + count], count, 1)
+            is_kept = (labels.lengths > 0) | (settings.model != "supervised")
+            read, unlabelled = read + count, unlabelled + count - int(is_kept.sum())
+            if not (is_kept := is_kept & (weights > 0)).all():
+                words, labels = words.chosen(is_kept), labels.chosen(is_kept)
+            lists = examples.words.add(words, tokens), examples.labels.add(labels, label_names)
+            if is_kept.any():
+                examples.append(Block(*lists, weights[is_kept]))
+    if given_weights is not None and len(given_weights) != read:
+        raise ValueError(
+            f"{name} has {read:,} texts, and there are {len(given_weights):,} sample weights; "
+            "give one for each, not counting blank lines"
+        )
+    if not read:
+        raise ValueError(f"{name} is empty: it has no words to train on")
+    if unlabelled == read:
+        raise no_labelled_line(name, f"{settings.label}good")
+    if not len(examples):
+        raise ValueError(f"every labelled text of {name} has a weight of zero; raise some")
+    if unlabelled:
+        logger.warning("%s: skipping %d lines with no label", name, unlabelled)
+    return examples
 
 
-def check_exists(file: File) -> File:
-    try:
-        for each in filter(is_local, files_of(file)):
-            os.stat(local_path(each))
-    except FileNotFoundError as error:
-        cause = (error.errno, error.strerror, error.filename) if error.errno else error.args
-        raise MissingFileError(*cause) from None
-    return file
-
-
-def no_labelled_line(name: str, prefix: str) -> ValueError:
-    return ValueError(
-        f"{name} has no labelled line; a line looks like '{prefix}good a fine film', "
-        "or else give your own prefix as label"
-    )
-
-
-def _encode(reader: _Lines, threads: int) -> tuple[list[bytes], Ragged]:
-    corpus = encode_files(reader, threads)
-    return [to_bytes(key) for key in corpus.keys], Ragged(corpus.ids[:], corpus.offsets)
+def _checked_weights(given: ArrayLike) -> np.ndarray:
+    """Only their ratios matter, so they are scaled to suit float32."""
+    weights = np.asarray(given, float)
+    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("the sample weights must be a list of finite numbers, each 0 or more")
+    return np.asarray(weights / (weights.max(initial=0) or 1), np.float32)

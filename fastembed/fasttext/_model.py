@@ -1,5 +1,6 @@
 """The model object of fastText's Python API."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum
 from functools import cached_property
@@ -11,22 +12,26 @@ from numpy.typing import ArrayLike
 
 from fastembed import _checks
 from fastembed._arrays import Ragged, aligned_empty, first_non_finite_row
-from fastembed._files import File, name_of
+from fastembed._files import File
 from fastembed._progress import progress_shown
 from fastembed.fasttext import _compression
-from fastembed.fasttext._examples import read_examples, read_lines
+from fastembed.fasttext._examples import read_examples
 from fastembed.fasttext._meter import Meter
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._settings import TRAINING, Settings, changed
+from fastembed.fasttext._reading import Lines, as_text, read_labelled, settings_for
+from fastembed.fasttext._report import Report, report_of
+from fastembed.fasttext._settings import TRAINING, Settings, changed, respelled
 from fastembed.fasttext._training import trained
 from fastembed.formats.fasttext import END_OF_LINE
 from fastembed.text._ngrams import character_ngram_texts, token_hash
 from fastembed.text.splitting import fasttext_tokens
 from fastembed.text.subwords import to_bytes
+from fastembed.text.texts import column_of
 from fastembed.vectors import search
 from fastembed.vectors.buckets import Buckets
 
 EOS, BOW, EOW = END_OF_LINE.decode(), "<", ">"
+_TEXT = str, bytes
 
 
 class loss_name(str, Enum):
@@ -45,14 +50,6 @@ class model_name(str, Enum):
 def tokenize(text: str) -> list[str]:
     """Split at ASCII whitespace and NUL, as training does. A newline becomes "</s>"."""
     return _decoded(fasttext_tokens(to_bytes(text.replace("\n", f" {EOS} "))), "surrogateescape")
-
-
-def as_text(text: Any) -> bytes:
-    if not isinstance(text, str | bytes):
-        raise TypeError(
-            f"expected a text, not {type(text).__name__} {text!r:.40}; drop or convert it"
-        )
-    return to_bytes(text)
 
 
 class _FastText:
@@ -80,13 +77,20 @@ class _FastText:
     def _hold(self, network: Network) -> None:
         self._network = network
         self._label_names: dict[str, np.ndarray] = {}
+        self._predictors: dict[str, Callable[[bytes, int, float], tuple[Any, np.ndarray]]] = {}
         for name in ("words", "labels"):
             vars(self).pop(name, None)
         vars(self).update((name, getattr(self.f.getArgs(), name)) for name in TRAINING)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_predictors": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _predictors={})
+
     @property
     def f(self) -> "_Binding":
-        return _Binding(self._network)
+        return _Binding(self)
 
     @cached_property
     def words(self) -> list[str]:
@@ -152,7 +156,11 @@ class _FastText:
         if not isinstance(text, str):
             lines = [self.get_line(each) for each in text]
             return [words for words, _ in lines], [labels for _, labels in lines]
-        tokens = [*tokenize(text.replace("\n", " ")), EOS]
+        line, split = as_text(text), self._network.splitter
+        tokens = [
+            *_decoded(fasttext_tokens(split(line) if split else line), "surrogateescape"),
+            EOS,
+        ]
         labels = [token for token in tokens if self.get_label_id(token) >= 0]
         prefix = self._network.settings.label
         return [each for each in tokens if not (each.startswith(prefix) or each in labels)], labels
@@ -165,7 +173,7 @@ class _FastText:
         """Return a classifier's hidden layer, or else the mean of the words' unit vectors."""
         network = self._network
         if network.is_supervised:
-            return network.means(network.dictionary.encode([as_text(text)])[0])[0]
+            return network.means(network.encode([as_text(text)])[0])[0]
         vectors = search.unit(network.word_vectors(fasttext_tokens(as_text(text))))
         return vectors.sum(axis=0) / max(int(vectors.any(axis=1).sum()), 1)
 
@@ -242,40 +250,96 @@ class _FastText:
         One text gives a tuple and an array. A list of texts gives a list of each, and is shared
         among `thread` threads. A newline in a text is a space.
         """
-        is_one = isinstance(text, str | bytes) or not hasattr(text, "__iter__")
-        lines = [as_text(text)] if is_one else list(map(as_text, text))
+        if isinstance(text, _TEXT) or not hasattr(text, "__iter__"):
+            return self._predict_one(text, k, threshold, on_unicode_error)
+        lines = list(map(as_text, text))
         found, chances, _ = self._running().predict(lines, *_limits(k, threshold))
-        if (names := self._label_names.get(on_unicode_error)) is None:
-            names = np.array(_decoded(self._network.lexicon.labels, on_unicode_error), object)
-            self._label_names[on_unicode_error] = names
-        if is_one:
-            return tuple(names[found.values]), chances.astype(float)
         spans = pairwise(found.offsets.tolist())
-        labels = Ragged(names[found.values], found.offsets).split()
+        labels = Ragged(self._names(on_unicode_error)[found.values], found.offsets).split()
         return labels, [chances[start:stop] for start, stop in spans]
 
-    def test(self, path: File, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
+    def _predict_one(self, text: Any, k: int, threshold: float, errors: str) -> tuple[Any, Any]:
+        # The full checks would take as long as a short text does, so usual values skip them.
+        if not (type(k) is int and -2 < k < 2**31 and k and type(threshold) is float):
+            k, threshold = _limits(k, threshold)
+        elif not 0 <= threshold <= 1:
+            _limits(k, threshold)
+        if (predict := self._predictors.get(errors)) is None:
+            predict = self._network.predictor(self._names(errors).tolist())
+            self._predictors[errors] = predict
+        return predict(as_text(text), k, threshold)
+
+    def _names(self, errors: str) -> np.ndarray:
+        if errors not in self._label_names:
+            names = _decoded(self._network.lexicon.labels, errors)
+            self._label_names[errors] = np.array(names, object)
+        return self._label_names[errors]
+
+    def predict_proba(self, texts: Any) -> np.ndarray:
+        """Return the probability of every label for many texts, using `thread` threads.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            The texts, as in a list or a pandas column.
+
+        Returns
+        -------
+        ndarray of float32
+            A row for each text, and a column for each of `labels`. Unlike those of `predict`, these
+            probabilities have no extra 0.00001. With "softmax" or "hs", a row sums to 1.
+        """
+        return self._running().probabilities(list(map(as_text, column_of(texts))))
+
+    def test(
+        self, path: File, k: int = 1, threshold: float = 0.0, **fields: str | None
+    ) -> tuple[int, float, float]:
         """Return the number of labelled lines in a file, and precision and recall at k.
 
-        A label that the model does not know counts as missed.
+        A label that the model does not know counts as missed. The arguments are those of `report`.
         """
-        meter = self._meter(path, k, threshold)
+        meter = self._meter(path, k, threshold, **fields)
         return meter.lines, meter.scores()["precision"], meter.scores()["recall"]
 
     def test_label(
-        self, path: File, k: int = 1, threshold: float = 0.0
+        self, path: File, k: int = 1, threshold: float = 0.0, **fields: str | None
     ) -> dict[str, dict[str, float]]:
         """Return each label's "precision", "recall" and "f1score", also for unseen labels."""
-        meter = self._meter(path, k, threshold)
+        meter = self._meter(path, k, threshold, **fields)
         return {label: meter.scores(label) for label in _decoded(meter.labels, "surrogateescape")}
 
-    def get_meter(self, path: File, k: int = -1) -> Meter:
-        """Return an object that gives precision-recall curves for a file."""
-        return self._meter(path, k, 0)
+    def report(
+        self, path: File, k: int = 1, threshold: float = 0.0, **fields: str | None
+    ) -> Report:
+        """Return each label's precision, recall, F1 and support, and the commonest confusions.
 
-    def _meter(self, path: File, k: int, threshold: float) -> Meter:
+        Parameters
+        ----------
+        path : path or file
+            Labelled lines, or a table.
+        k, threshold : default 1 and 0.0
+            As for `predict`.
+        **fields
+            `textField` and `labelField` name a table's columns. By default they are those that the
+            model was trained on.
+
+        Returns
+        -------
+        Report
+            Print it for a table.
+        """
+        meter = self._meter(path, k, threshold, **fields)
+        return report_of(meter, _decoded(meter.labels, "surrogateescape"))
+
+    def get_meter(self, path: File, k: int = -1, **fields: str | None) -> Meter:
+        """Return an object that gives precision-recall curves for a file."""
+        return self._meter(path, k, 0, **fields)
+
+    def _meter(self, path: File, k: int, threshold: float, **fields: str | None) -> Meter:
         self._network.predict([], 1, 0)  # refuses an unsupervised model before the file is read
-        return Meter(self._running(), read_lines(path), name_of(path), *_limits(k, threshold))
+        settings = settings_for(path, self._network.settings, **respelled(fields))
+        runs, name = read_labelled(path, settings), Lines(path, True).name
+        return Meter(self._running(), runs, name, *_limits(k, threshold))
 
     def save_model(self, path: File) -> None:
         """Write fastText's own format, atomically: a .ftz once quantised, and a .bin before."""
@@ -293,6 +357,8 @@ class _FastText:
         verbose: int | None = None,
         dsub: int = 2,
         qnorm: bool = False,
+        *,
+        sampleWeight: ArrayLike | None = None,
     ) -> None:
         """Compress a classifier in place.
 
@@ -306,28 +372,29 @@ class _FastText:
             Code this many values in each byte.
         qnorm, qout
             Code the rows' lengths apart; quantise the output matrix too.
+        sampleWeight
+            For retraining. The model remembers its class weights and weight field, but not these.
         """
         network = self._unquantized("cannot be quantised again")
         if not network.is_supervised:
             raise ValueError("only a supervised model can be quantised; see util.reduce_model")
         if retrain and not input:
             raise ValueError("retrain needs the training file; give it as input")
-        cutoff = _checks.integer("cutoff", cutoff, 0)
-        dsub = _checks.integer("dsub", dsub, 1, _checks.MAX_VECTOR_SIZE)
         changes = {"epoch": epoch, "lr": lr, "thread": thread, "verbose": verbose}
         # fastText takes 0 for "as the model has it". Here verbose=0 still hides the progress bar.
         given = {n: x for n, x in changes.items() if x or (n == "verbose" and x is not None)}
-        network = replace(network, settings=(settings := changed(network.settings, given)))
-        if 0 < cutoff < len(network.words) + network.buckets.count:
-            network = _compression.pruned(network, cutoff)
-            if retrain and input:
-                labels = set(network.lexicon.labels)
-                with progress_shown(settings.verbose > 0):
-                    examples = read_examples(input, settings.label, settings.thread, True, labels)
-                    if labels.isdisjoint(examples.labels.tokens):
-                        raise ValueError(f"{examples.name} has none of the model's labels")
-                    network = trained(network, examples)
-        self._hold(_compression.quantized(network, dsub, bool(qnorm), bool(qout)))
+        network = replace(network, settings=changed(network.settings, given))
+
+        def retrained(pruned: Network) -> Network:
+            labels, settings = set(pruned.lexicon.labels), settings_for(input, pruned.settings)
+            with progress_shown(settings.verbose > 0):
+                examples = read_examples(input, settings, labels, sampleWeight)
+                if labels.isdisjoint(examples.labels.tokens):
+                    raise ValueError(f"{examples.name} has none of the model's labels")
+                return trained(pruned, examples)[0]
+
+        options = cutoff, retrained if retrain else None, dsub, qnorm, qout
+        self._hold(_compression.compressed(network, *options))
 
     def _running(self) -> Network:
         """Return the network, with any number of threads that a program has set."""
@@ -343,19 +410,18 @@ class _FastText:
 class _Binding:
     """The parts of fastText's compiled `model.f` that scripts reach for."""
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, model: _FastText) -> None:
+        self._model = model
 
     def getArgs(self) -> Settings:
-        settings = self._network.settings
+        settings = self._model._network.settings
         return replace(settings, loss=loss_name(settings.loss), model=model_name(settings.model))
 
     def predict(
         self, text: str, k: int, threshold: float, on_unicode_error: str
     ) -> list[tuple[float, str]]:
-        found, chances, _ = self._network.predict([as_text(text)], *_limits(k, threshold))
-        labels = [self._network.lexicon.labels[label] for label in found.values.tolist()]
-        return list(zip(chances.tolist(), _decoded(labels, on_unicode_error), strict=True))
+        labels, chances = self._model._predict_one(text, k, threshold, on_unicode_error)
+        return list(zip(chances.tolist(), labels, strict=True))
 
 
 def _limits(k: Any, threshold: Any) -> tuple[int, float]:

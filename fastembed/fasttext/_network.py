@@ -1,20 +1,21 @@
 """A fastText model's weights, and what they answer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fastembed._arrays import Ragged, row_slices
-from fastembed._files import File
+from fastembed._files import File, is_device, is_path, open_to_read_bytes, read_up_to
 from fastembed._threads import ordered_map, thread_count
-from fastembed.fasttext._examples import check_exists
-from fastembed.fasttext._rank import Ranker
+from fastembed.fasttext._rank import DAMAGE, Ranker, best_for_text
+from fastembed.fasttext._reading import Splitter, check_exists
 from fastembed.fasttext._settings import SUPERVISED, Settings, changed
 from fastembed.formats import fasttext as files
+from fastembed.formats import native
 from fastembed.formats.fasttext import Header, Lexicon, Matrix, Quantized
 from fastembed.formats.keys import PackedKeys, pack_keys
 from fastembed.formats.native import Contents
@@ -26,6 +27,8 @@ from fastembed.vectors.buckets import Buckets
 from fastembed.vectors.quantization import decoded
 
 _BATCH_COST = 2**18  # in bytes of text, each of which costs about as much as ranking four labels
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +43,25 @@ class Network:
 
     @classmethod
     def load(cls, path: File) -> "Network":
-        file = files.read(check_exists(path))
+        """Read a .bin or .ftz file, or what `TextClassifier.save` wrote."""
+        if is_path(check_exists(path)) and _holds_estimator(path):
+            contents = native.load(path)
+            with native.reporting_damage(path):
+                classes = PackedKeys("classes", contents.arrays).unpack()
+                return cls.from_contents(contents.part("network")).named(classes)
+        file = files.read(path)
         defaults: dict[str, Any] = SUPERVISED if file.header.model == "supervised" else {}
         buckets = Buckets(file.header.bucket, file.ngrams, file.kept_buckets)
-        settings = Settings(**defaults | asdict(file.header))
+        with native.reporting_damage(path):
+            settings = Settings(**defaults | asdict(file.header)).with_notes(file.notes)
         return cls(settings, file.lexicon, file.words, buckets, file.outputs)
 
     def save(self, path: File) -> None:
         inputs = [self.words, self.buckets.rows] if self.is_quantized else self.input_blocks()
         kept = self.buckets.stored if self.buckets.is_pruned else None
-        files.write(path, self.settings, self.lexicon, inputs, kept, self.outputs)
+        files.write(
+            path, self.settings, self.lexicon, inputs, kept, self.outputs, self.settings.notes()
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -62,6 +74,26 @@ class Network:
     def without_prefix(self) -> "Network":
         """Return the same network, taking no unknown token for a label."""
         return replace(self, settings=replace(self.settings, label=""))
+
+    def with_labels(self, labels: list[bytes]) -> "Network":
+        return replace(self, lexicon=replace(self.lexicon, labels=labels))
+
+    def named(self, classes: list[Any]) -> "Network":
+        """Return an estimator's network with its classes' names in place of their numbers."""
+        prefix = to_bytes(Settings.label)
+        names = [prefix + to_bytes(each).removeprefix(prefix) for each in classes]
+        if len(set(names) - set(self.lexicon.words)) < len(names):
+            raise ValueError(
+                f"with {Settings.label} before it, a class is the same as another class or as a "
+                "word of the texts; rename it, or remove the labels from the texts"
+            )
+        named = self.with_labels([names[int(label)] for label in self.lexicon.labels])
+        weights = self.settings.class_weight
+        if isinstance(weights, dict):
+            weights = {str(classes[int(label)]): weight for label, weight in weights.items()}
+        return replace(
+            named, settings=replace(self.settings, label=Settings.label, class_weight=weights)
+        )
 
     @property
     def is_supervised(self) -> bool:
@@ -76,6 +108,10 @@ class Network:
         given, lexicon = self.settings, self.lexicon
         hashing = given.minn, given.maxn, given.wordNgrams, given.bucket
         return Dictionary(lexicon.words, lexicon.labels, to_bytes(given.label), *hashing)
+
+    @cached_property
+    def splitter(self) -> Splitter | None:
+        return Splitter(self.settings) if self.settings.rule else None
 
     @cached_property
     def rows(self) -> FeatureRows:
@@ -117,32 +153,54 @@ class Network:
     def means(self, features: Ragged) -> np.ndarray:
         means = self.rows.means(features)
         if not np.isfinite(means).all():  # a mapped file is not checked as it opens
-            raise ValueError("the model is damaged: it holds a NaN or infinity; use another copy")
+            raise ValueError(DAMAGE)
         return means
+
+    def encode(self, lines: list[bytes]) -> tuple[Ragged, Ragged]:
+        """Return each line's features, and the labels that it holds."""
+        return self.dictionary.encode(list(map(self.splitter, lines)) if self.splitter else lines)
+
+    def predictor(self, names: list[str]) -> Callable[[bytes, int, float], tuple[Any, np.ndarray]]:
+        """Return a function from one text, k and a threshold to labels' names and probabilities."""
+        predict = partial(best_for_text, self.dictionary, self.rows, self._ranker, names)
+        if (split := self.splitter) is None:
+            return predict
+        return lambda text, k, threshold: predict(split(text), k, threshold)
 
     def predict(
         self, lines: list[bytes], k: int, threshold: float
     ) -> tuple[Ragged, np.ndarray, Ragged]:
         """Return each line's likeliest labels, all their probabilities, and the labels it has."""
-        ranker, dictionary, labels = self._ranker, self.dictionary, len(self.lexicon.labels)
+        ranker, labels = self._ranker, len(self.lexicon.labels)
         k = labels if k == -1 else min(k, labels)
 
-        def predict_batch(batch: list[bytes]) -> tuple[Ragged, np.ndarray, Ragged]:
-            features, stated = dictionary.encode(batch)
+        def predict_batch(batch: slice) -> tuple[Ragged, np.ndarray, Ragged]:
+            features, stated = self.encode(lines[batch])
             return *ranker.best(self.means(features), k, threshold), stated
 
-        if len(lines) < 2:
-            return predict_batch(lines)
-        self.rows  # noqa: B018  (made once, before the threads need it)
-        costs = np.cumsum(np.fromiter(map(len, lines), np.int64) + 16 + labels // 4) // _BATCH_COST
-        cuts = [0, *(np.flatnonzero(np.diff(costs)) + 1).tolist(), len(lines)]
-        batches = [lines[start:stop] for start, stop in pairwise(cuts)]
-        if len(batches) == 1:
-            return predict_batch(lines)
-        threads = self.settings.thread
-        with ordered_map(predict_batch, batches, threads, 4 * threads) as results:
-            found, chances, stated = zip(*results, strict=True)
+        found, chances, stated = zip(*self._in_batches(predict_batch, lines), strict=True)
         return Ragged.joined(found), np.concatenate(chances), Ragged.joined(stated)
+
+    def probabilities(self, lines: list[bytes]) -> np.ndarray:
+        """Return a row for each line, with a column for each label."""
+        ranker, table = self._ranker, np.empty((len(lines), len(self.lexicon.labels)), np.float32)
+
+        def fill(batch: slice) -> None:
+            table[batch] = ranker.probabilities(self.means(self.encode(lines[batch])[0]))
+
+        self._in_batches(fill, lines)
+        return table
+
+    def _in_batches(self, work: Callable[[slice], Result], lines: list[bytes]) -> list[Result]:
+        sizes = np.fromiter(map(len, lines), np.int64, len(lines))
+        costs = np.cumsum(sizes + 16 + len(self.lexicon.labels) // 4) // _BATCH_COST
+        cuts = [0, *(np.flatnonzero(np.diff(costs)) + 1).tolist(), len(lines)]
+        batches, threads = [slice(*span) for span in pairwise(cuts)], self.settings.thread
+        if len(batches) == 1 or threads == 1:
+            return list(map(work, batches))
+        self.rows, self.dictionary  # noqa: B018  (made once, before the threads need them)
+        with ordered_map(work, batches, threads, 4 * threads) as results:
+            return list(results)
 
     def contents(self) -> Contents:
         """For the native file, which unlike a .bin leaves out untouched buckets."""
@@ -152,12 +210,14 @@ class Network:
         arrays |= {"words.counts": lexicon.word_counts, "labels.counts": lexicon.label_counts}
         arrays |= {"inputs": decoded(self.words), "outputs": decoded(self.outputs)}
         contents = Contents("Network", {"header": settings, "tokens": lexicon.tokens}, arrays)
+        contents.settings["notes"] = self.settings.notes() | {"lr": self.settings.lr}
         contents.include("ngrams", self.buckets.to_contents())
         return contents
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Network":
         arrays, settings = contents.arrays, changed(Settings(), contents.settings["header"])
+        settings = settings.with_notes(contents.settings.get("notes", {}))
         words, labels = (PackedKeys(name, arrays).unpack() for name in ("words", "labels"))
         counts = arrays["words.counts"], arrays["labels.counts"]
         buckets = Buckets.from_contents(contents.part("ngrams"))
@@ -171,3 +231,11 @@ class Network:
             raise ValueError("its buckets or words do not fit its settings")
         lexicon = Lexicon(words, counts[0], labels, counts[1], contents.settings["tokens"])
         return cls(settings, lexicon, inputs, buckets, outputs)
+
+
+def _holds_estimator(path: File) -> bool:
+    if is_device(path):  # a pipe can be opened only once
+        return False
+    with open_to_read_bytes(path) as stream:
+        is_native = native.is_native(read_up_to(stream, 9))
+    return is_native and native.read_kind(path) == "TextClassifier"

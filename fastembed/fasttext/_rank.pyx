@@ -1,15 +1,23 @@
 """The likeliest labels for hidden vectors, with the probabilities that fastText reports."""
 
-from libc.math cimport expf
-from libc.stdint cimport int32_t, int64_t
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport expf, isfinite
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, active_level
+from fastembed.text._ngrams cimport Dictionary, Numbers
+from fastembed.vectors._features cimport BATCH, FeatureRows
 
 import numpy as np
 
 from fastembed._arrays import Ragged
 
 cdef float EXTRA = 1e-5  # fastText adds this to every probability, before taking its logarithm
+cdef Py_ssize_t LONG_TEXT = 1024  # bytes; other threads may run while such a text is read
+cdef object new_array = np.empty
+
+DAMAGE = "the model is damaged: it holds a NaN or infinity; use another copy"
 
 
 cdef struct Heap:  # the best so far, with the worst of them first
@@ -110,14 +118,55 @@ cdef class Ranker:
         with nogil:
             for i in range(lines):
                 heap = Heap(&chance[ends[i]], &label[ends[i]], 0, k)
-                if self.is_tree:
-                    self.descend(&heap, &hidden[i, 0], self.children[2 * self.count - 2], 1,
-                                 threshold + EXTRA, &scores[0])
-                    sort_best_first(&heap)
-                else:
-                    self.scan(&heap, &hidden[i, 0], threshold, &scores[0])
+                self.rank(&heap, &hidden[i, 0], threshold, &scores[0])
                 ends[i + 1] = ends[i] + heap.size
         return Ragged(labels[:ends[lines]], offsets), chances[:ends[lines]]
+
+    def probabilities(self, float[:, ::1] hidden):
+        """Return every label's probability for each hidden vector, without fastText's extra."""
+        if hidden.shape[1] != self.width:
+            raise ValueError("the hidden vectors do not fit the outputs")
+        table = np.empty((hidden.shape[0], self.count), np.float32)
+        cdef float[:, ::1] chances = table
+        cdef float[::1] scores = np.empty(self.count + FE_MAX_LANES, np.float32)
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(hidden.shape[0]):
+                self.level.score_rows(&scores[0], &hidden[i, 0], self.outputs, self.count,
+                                      self.width)
+                if self.is_tree:
+                    self.spread(&chances[i, 0], self.children[2 * self.count - 2], 1, &scores[0])
+                else:
+                    self.squash(&chances[i, 0], &scores[0])
+        return table
+
+    cdef void spread(
+        self, float* chances, int32_t node, float chance, const float* scores
+    ) noexcept nogil:
+        if node < 0:
+            chances[~node] = chance
+            return
+        self.spread(chances, self.children[2 * node], chance / (1 + expf(-scores[node])), scores)
+        self.spread(chances, self.children[2 * node + 1], chance / (1 + expf(scores[node])), scores)
+
+    cdef void squash(self, float* chances, const float* scores) noexcept nogil:
+        cdef Py_ssize_t j
+        cdef float top = scores[0], total = 0
+        for j in range(self.count):
+            top = max(top, scores[j])
+        for j in range(self.count):
+            chances[j] = expf(scores[j] - top) if self.is_softmax else stepped_sigmoid(scores[j])
+            total += chances[j]
+        for j in range(self.count if self.is_softmax else 0):
+            chances[j] /= total
+
+    cdef void rank(self, Heap* heap, float* hidden, float threshold, float* scores) noexcept nogil:
+        if self.is_tree:
+            self.descend(heap, hidden, self.children[2 * self.count - 2], 1, threshold + EXTRA,
+                         scores)
+            sort_best_first(heap)
+        else:
+            self.scan(heap, hidden, threshold, scores)
 
     cdef void scan(self, Heap* heap, float* hidden, float threshold, float* scores) noexcept nogil:
         cdef Py_ssize_t j
@@ -153,3 +202,46 @@ cdef class Ranker:
         self.descend(heap, hidden, self.children[link], chance * (likelier + EXTRA), least, scores)
         self.descend(heap, hidden, self.children[link ^ 1], chance * (1 - likelier + EXTRA), least,
                      scores)
+
+
+def best_for_text(
+    Dictionary dictionary not None, FeatureRows rows not None, Ranker ranker not None,
+    list names not None, bytes text not None, Py_ssize_t k, float threshold,
+):
+    """Return the `names` of one text's likeliest labels, and their probabilities as float64.
+
+    Pipelines ask for a text at a time, so this makes no array but the one that it returns.
+    """
+    if rows.width != ranker.width or len(names) != ranker.count:
+        raise ValueError("the rows or the names do not fit the outputs")
+    cdef Numbers features = Numbers.__new__(Numbers), codes = Numbers.__new__(Numbers)
+    cdef Numbers labels = Numbers.__new__(Numbers)
+    cdef const uint8_t* letters = text
+    cdef Py_ssize_t i, length = len(text), width = rows.width, count = ranker.count
+    cdef float* hidden = <float*>PyMem_Malloc(4 * ((1 + BATCH) * width + 3 * count + FE_MAX_LANES))
+    if not hidden:
+        raise MemoryError
+    cdef float* scores = hidden + (1 + BATCH) * width
+    cdef Heap heap = Heap(scores + count + FE_MAX_LANES, NULL, 0, k if 0 < k < count else count)
+    heap.labels = <int32_t*>heap.scores + count
+    cdef Py_buffer view
+    try:
+        if length < LONG_TEXT:
+            dictionary.encode_line(letters, length, features, labels, codes)
+            rows.average(hidden, features.values, features.size, hidden + width)
+        else:
+            with nogil:
+                dictionary.encode_line(letters, length, features, labels, codes)
+                rows.average(hidden, features.values, features.size, hidden + width)
+        for i in range(width):
+            if not isfinite(hidden[i]):
+                raise ValueError(DAMAGE)
+        ranker.rank(&heap, hidden, threshold, scores)
+        chances = new_array(heap.size)
+        PyObject_GetBuffer(chances, &view, PyBUF_WRITABLE)
+        for i in range(heap.size):
+            (<double*>view.buf)[i] = heap.scores[i]
+        PyBuffer_Release(&view)
+        return tuple([names[heap.labels[i]] for i in range(heap.size)]), chances
+    finally:
+        PyMem_Free(hidden)

@@ -1,5 +1,6 @@
 """fastText's arguments: their names, order, defaults and limits."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,8 +9,10 @@ from typing import Annotated, Any
 from fastembed import _checks
 from fastembed._checks import MAX_NGRAM
 from fastembed._settings import Flag, Setting, Width, declared, real, whole
+from fastembed._spool import DEFAULT_MEMORY, Budget, check_folder, check_memory
 from fastembed._threads import thread_count
 from fastembed.formats.fasttext import LOSSES, MODELS, Header
+from fastembed.text.splitting import WHITESPACE
 
 SUPERVISED = {
     "model": "supervised",
@@ -28,13 +31,25 @@ AUTOTUNING = (
     *("autotuneValidationFile", "autotuneMetric", "autotunePredictions"),
     *("autotuneDuration", "autotuneModelSize"),
 )
-RUNNING = ("checkpoint", "checkpoint_minutes", "callbacks")  # ours, as is "deterministic"
+# The rest are not the original's, and nor is "deterministic".
+RUNNING = ("checkpoint", "checkpoint_minutes", "callbacks")
+SPLITTING = ("lowercase", "tokenize", "separators")
+FIELDS = ("text_field", "label_field")
+REMEMBERED = (*SPLITTING, *FIELDS, "class_weight", "weight_field")  # in a file's notes
+VALIDATING = ("validation_file", "validation_metric", "patience")
+CLASSIFYING = (
+    *("preset", "pretrained_model", "sample_weight", "memory_limit", "temp_dir"),
+    *(*REMEMBERED, *VALIDATING),
+)
+_STRUCTURE = ("dim", "loss", "wordNgrams", "minn", "maxn", "bucket", *SPLITTING)
 _ALIASES = {
     "min_count": "minCount",
     "word_ngrams": "wordNgrams",
     "lr_update_rate": "lrUpdateRate",
     "label_prefix": "label",
     "pretrained_vectors": "pretrainedVectors",
+    # As the original does, we take both spellings.
+    **{re.sub("_(.)", lambda found: found[1].upper(), name): name for name in CLASSIFYING},
 }
 
 
@@ -61,6 +76,22 @@ def _threads(name: str, value: Any) -> int:
 def _off_below(least: int, most: int = _checks.MAX_INT32) -> Setting:
     """fastText takes any smaller value as it takes the least."""
     return Setting(lambda name, value: max(_checks.integer(name, value, high=most), least))
+
+
+def _optional_text(name: str, value: Any) -> str | None:
+    if not isinstance(value, str | None):
+        raise TypeError(f"{name} must be a string, not {value!r}")
+    return value or None
+
+
+def _class_weight(name: str, value: Any) -> str | dict[str, float] | None:
+    if value is None or (isinstance(value, str) and value == "balanced"):
+        return value
+    if not isinstance(value, Mapping):
+        raise ValueError(
+            f"{name} is 'balanced' or a dict from labels to weights, not {value!r:.60}"
+        )
+    return {str(k): _checks.number(f"the weight of {k!r}", v, 0, 1e30) for k, v in value.items()}
 
 
 def _seed(name: str, value: Any) -> int:
@@ -95,10 +126,46 @@ class Settings(Header):
     pretrainedVectors: Annotated[Any, Setting(lambda name, value: value or "", False)] = ""
     seed: Annotated[int, Setting(_seed)] = 0
     deterministic: Flag = False
+    lowercase: Flag = False
+    tokenize: Flag = False
+    separators: Annotated[str | None, Setting(_optional_text)] = None
+    text_field: Annotated[str | None, Setting(_optional_text, False)] = None
+    label_field: Annotated[str | None, Setting(_optional_text, False)] = None
+    weight_field: Annotated[str | None, Setting(_optional_text, False)] = None
+    class_weight: Annotated[Any, Setting(_class_weight, False)] = None
+    memory_limit: Annotated[int, Setting(check_memory, False)] = DEFAULT_MEMORY
+    temp_dir: Annotated[str | None, Setting(check_folder, False)] = None
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.memory_limit, self.temp_dir)
+
+    @property
+    def rule(self) -> dict[str, Any]:
+        """How texts are split. It is empty for fastText's own rule."""
+        rule = {name: value for name in SPLITTING if (value := getattr(self, name))}
+        return rule | ({"separators": self.separators + WHITESPACE} if self.separators else {})
+
+    def with_prefix(self, name: str) -> str:
+        """Return a label that was given with or without the prefix."""
+        return self.label + name.removeprefix(self.label)
+
+    def notes(self) -> dict[str, Any]:
+        """Return what a file must remember beyond its header. The original's files have none."""
+        notes = {name: value for name in REMEMBERED if (value := getattr(self, name))}
+        return notes | ({"label": self.label} if notes and self.label else {})
+
+    def with_notes(self, notes: Mapping[str, Any]) -> "Settings":
+        if unknown := notes.keys() - {*REMEMBERED, "label", "lr"}:
+            raise ValueError(f"it has the unknown setting {unknown.pop()!r}")
+        return changed(self, notes)
 
 
 def name_arguments(
-    names: Sequence[str], positional: Sequence[Any], keywords: Mapping[str, Any]
+    names: Sequence[str],
+    positional: Sequence[Any],
+    keywords: Mapping[str, Any],
+    keyword_only: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Return the arguments that were given, under fastText's own names."""
     if len(positional) > len(names):
@@ -106,8 +173,8 @@ def name_arguments(
     given = dict(zip(names, positional, strict=False))
     for keyword, value in keywords.items():
         name = _ALIASES.get(keyword, keyword)
-        if name not in (*names, *RUNNING, "deterministic"):
-            raise TypeError(f"unexpected keyword argument {name!r}; choose from {', '.join(names)}")
+        if name not in (known := (*names, *RUNNING, "deterministic", *keyword_only)):
+            raise TypeError(f"unexpected keyword argument {name!r}; choose from {', '.join(known)}")
         if name in given:
             raise TypeError(f"multiple values for argument {name!r}")
         given[name] = value
@@ -116,9 +183,30 @@ def name_arguments(
     return given
 
 
+def respelled(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {_ALIASES.get(name, name): value for name, value in keywords.items()}
+
+
 def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     known = declared(settings)
     return replace(settings, **{x: known[x].check(x, new) for x, new in changes.items()})
+
+
+def inherited(old: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments for continuing a classifier: those given, and the rest of its own."""
+    if given.get("pretrainedVectors"):
+        raise ValueError("a classifier that is continued has its vectors; omit pretrainedVectors")
+    own = {name: getattr(old, name) for name in (*_STRUCTURE, "neg", "minCount", "class_weight")}
+    own |= {"label": old.label} if old.label else {}
+    new = for_training(SUPERVISED | own | dict(given))
+    for name in _STRUCTURE:
+        # fastText's files may keep a number of buckets that no n-gram uses.
+        if getattr(new, name) != own[name] and not (name == "bucket" and not new.bucket):
+            raise ValueError(
+                f"the classifier has {name}={own[name]!r}, which cannot change to "
+                f"{getattr(new, name)!r}; leave it out, or train a new classifier"
+            )
+    return own | dict(given)
 
 
 def for_training(given: Mapping[str, Any]) -> Settings:
@@ -128,6 +216,8 @@ def for_training(given: Mapping[str, Any]) -> Settings:
         raise ValueError("ws=0 leaves each word without a context; raise it")
     if not ((settings.epoch and settings.lr) or settings.pretrainedVectors):
         raise ValueError("epoch and lr must be above 0, except to convert pretrainedVectors")
+    if settings.tokenize and settings.separators:
+        raise ValueError("give only one of tokenize and separators")
     if has_ngrams and not settings.bucket:
         raise ValueError("n-grams need buckets; raise bucket, or set maxn=0 and wordNgrams=1")
     if settings.loss == "ns" and not settings.neg:

@@ -1,58 +1,54 @@
-"""Training under fastText's API: from examples and settings to a task, and back to a network."""
+"""Running a task under fastText's API, and keeping the epoch that validates best."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from fastembed import _settings
-from fastembed._arrays import Ragged, aligned_zeros, random_rows, trainable
-from fastembed._files import File, name_of
-from fastembed.fasttext._examples import Examples, check_exists
+from fastembed._arrays import aligned_copy, trainable
+from fastembed.fasttext._examples import Examples
 from fastembed.fasttext._network import Network
 from fastembed.fasttext._settings import Settings
-from fastembed.formats import word2vec
-from fastembed.formats.fasttext import END_OF_LINE, Lexicon, flip_nodes
+from fastembed.fasttext._tasks import line_task, window_task
+from fastembed.formats.fasttext import flip_nodes
 from fastembed.formats.fields import Array, Field
-from fastembed.tasks.inputs import Bags, Rows, Subwords, subword_bags
-from fastembed.tasks.lines import LineTask, LineWeights
-from fastembed.tasks.losses import EveryOutput, HierarchicalSoftmax, Loss, NegativeSampling
-from fastembed.tasks.sentences import EncodedSentences, selection_table
-from fastembed.tasks.windows import Window, WindowTask, WindowWeights
-from fastembed.text.corpus import Corpus
-from fastembed.text.subwords import to_bytes, word_ngrams
 from fastembed.training.callbacks import checked_callbacks
 from fastembed.training.model import Model, SavedSettings
 from fastembed.training.run import Schedule
-from fastembed.training.tables import Noise, Tree, keep_chances
-from fastembed.vectors.buckets import Buckets
+from fastembed.training.session import Report
+from fastembed.training.task import Task
 from fastembed.vectors.quantization import decoded
 
-_NOISE_EXPONENT = 0.5
+logger = logging.getLogger(__name__)
+
+_MATRICES = "_words", "_ngrams", "_outputs"
 
 
-def untrained(examples: Examples, settings: Settings) -> Network:
-    """Choose the words and labels, and give them their first weights."""
-    counts = dict(zip(examples.words.tokens, examples.words.counts.tolist(), strict=True))
-    counts[END_OF_LINE] = counts.get(END_OF_LINE, 0) + len(examples)
-    tokens = sum(counts.values()) + int(examples.labels.counts.sum())
-    counts = {word: count for word, count in counts.items() if count >= settings.minCount}
-    known_words, known_rows = _read_pretrained(settings.pretrainedVectors, settings.dim)
-    for word in known_words:
-        counts[word] = counts.get(word, 0) + 1
-    words, word_counts = _by_falling_count(list(counts), np.array([*counts.values()], np.int64), 0)
-    labels = examples.labels
-    chosen_labels = _by_falling_count(labels.tokens, labels.counts, settings.minCountLabel)
-    lexicon = Lexicon(words, word_counts, *chosen_labels, tokens)
-    _check_lexicon(lexicon, examples, settings)
-    inputs = random_rows(len(words), settings.dim, [settings.seed])
-    rows = dict(zip(words, range(len(words)), strict=True)) if known_words else {}
-    inputs[[rows[word] for word in known_words]] = known_rows
-    targets = len(lexicon.labels if settings.model == "supervised" else words)
-    buckets = Buckets.untouched(settings.bucket, settings.dim, settings.seed)
-    return Network(settings, lexicon, inputs, buckets, aligned_zeros((targets, settings.dim)))
+@dataclass(frozen=True)
+class Validation:
+    score: Callable[[Network], float]  # higher is better
+    patience: int | None  # epochs without a better score, after which training stops
+
+
+@dataclass(frozen=True)
+class History:
+    """What each epoch gave."""
+
+    epoch_losses: list[float] = field(default_factory=list)
+    validation_scores: list[float] = field(default_factory=list)
+
+    @property
+    def best_epoch(self) -> int | None:
+        """Counting from 1. Among equals it is the last, which has learned the most."""
+        scores = self.validation_scores
+        return len(scores) - int(np.argmax(scores[::-1])) if scores else None
+
+
+ShownAs = Callable[[Network, History], object]
 
 
 def trained(
@@ -60,16 +56,18 @@ def trained(
     examples: Examples,
     deadline: float = math.inf,
     *,
-    shown_as: Callable[[Network, list[float]], object] = lambda network, losses: network,
+    validation: Validation | None = None,
+    shown_as: ShownAs = lambda network, history: network,
     callbacks: Sequence[Any] = (),
     **checkpointing: Any,
-) -> Network:
+) -> tuple[Network, History]:
     """Train, taking over the network's arrays. Raises TimeoutError after a monotonic `deadline`.
 
-    `shown_as` makes the model that callbacks see, from the network and its epochs' losses.
+    `shown_as` makes the model that callbacks see.
     """
-    model = _NetworkModel(network, examples, shown_as, checkpointing)
-    return model.train(checked_callbacks(callbacks), deadline)
+    callbacks = checked_callbacks(callbacks)
+    model = _NetworkModel(network, validation, shown_as, checkpointing)
+    return model.train(examples, callbacks, deadline)
 
 
 class _NetworkModel(Model):
@@ -80,138 +78,84 @@ class _NetworkModel(Model):
         *Model.saved_fields,
         SavedSettings(""),
         *map(Field, ("train_count", "epoch_losses", "_fixed")),
-        *(Array(name, name[1:], ndim=2) for name in ("_words", "_ngrams", "_outputs")),
+        Field("_scores", "validation_scores", default=()),
+        *(Array(name, name[1:], ndim=2) for name in _MATRICES),
+        *(Array(f"_best{name}", f"best.{name[1:]}", ndim=2, default=None) for name in _MATRICES),
     )
 
     def __init__(
-        self, network: Network, examples: Examples, shown_as: Any, checkpointing: dict[str, Any]
+        self,
+        network: Network,
+        validation: Validation | None,
+        shown_as: ShownAs,
+        checkpointing: dict[str, Any],
     ) -> None:
         settings = network.settings
         self._configure(vars(settings) | checkpointing | {"workers": settings.thread})
-        self._network, self._shown_as, self._fixed = network, shown_as, _settings.fixed(settings)
+        self._network, self._validation, self._shown_as = network, validation, shown_as
+        self._fixed = _settings.fixed(settings) | {"validating": validation is not None}
+        self._scores: list[float] = []
         is_tree, outputs = settings.loss == "hs", decoded(network.outputs)
         self._outputs = trainable(flip_nodes(outputs) if is_tree else outputs)
         self._words = trainable(decoded(network.words))
-        self._task = (self._line_task if network.is_supervised else self._window_task)(examples)
-        self._ngrams = np.asarray(self._buckets.rows)
 
-    def train(self, callbacks: Sequence[Any], deadline: float) -> Network:
-        settings, self._wants_loss = self._network.settings, bool(callbacks)
+    def train(
+        self, examples: Examples, callbacks: Sequence[Any], deadline: float
+    ) -> tuple[Network, History]:
+        network, settings = self._network, self._network.settings
+        task: Task[Any]
+        if network.is_supervised:
+            task, buckets = line_task(network, examples, self._matrices)
+            self._lines = task.store.lines
+        else:
+            task, buckets = window_task(network, examples, self._matrices, bool(callbacks))
+            self._lines = len(examples)
+        self._network, self._ngrams = replace(network, buckets=buckets), np.asarray(buckets.rows)
+        self._shapes = [getattr(self, name).shape for name in _MATRICES]
         schedule = Schedule(settings.seed, 0, settings.epoch, (settings.lr, 0), "lr")
-        self._train(lambda: self._task, schedule, callbacks, self._wants_loss, deadline)
-        return self._current()
+        wants_loss = network.is_supervised or bool(callbacks)
+        self._train(lambda: task, schedule, callbacks, wants_loss, deadline)
+        return self._current(), self._history()
+
+    def _matrices(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if [getattr(self, name).shape for name in _MATRICES] != self._shapes:
+            raise ValueError("the checkpoint's weights do not fit these texts; remove it")
+        return self._words, self._ngrams, self._outputs
 
     def _current(self) -> Network:
-        outputs = (
-            flip_nodes(self._outputs) if self._network.settings.loss == "hs" else self._outputs
-        )
-        buckets = replace(self._buckets, rows=self._ngrams)
-        return replace(self._network, words=self._words, buckets=buckets, outputs=outputs)
+        words, ngrams, outputs = self._matrices()
+        outputs = flip_nodes(outputs) if self._network.settings.loss == "hs" else outputs
+        buckets = self._network.buckets.with_rows(ngrams)
+        return replace(self._network, words=words, buckets=buckets, outputs=outputs)
+
+    def _history(self) -> History:
+        return History([loss / self._lines for loss in self.epoch_losses], list(self._scores))
 
     def _shown(self) -> object:
-        return self._shown_as(self._current(), self.epoch_losses)
+        return self._shown_as(self._current(), self._history())
 
     def _fixed_settings(self) -> dict[str, Any]:
-        return self._fixed
+        return _settings.fixed(Settings()) | {"validating": False} | self._fixed
 
-    def _line_task(self, examples: Examples) -> LineTask:
-        """Each distinct token is a bag. So are each line's word n-grams, with its </s>."""
-        network, words, lines = self._network, examples.words, len(examples)
-        settings, lexicon = network.settings, network.lexicon
-        of_lines = word_ngrams(
-            words.numbers, words.tokens, settings.wordNgrams, network.buckets.count
-        )
-        ngrams = Ragged.joined([network.ngrams(words.tokens), of_lines])
-        uses = np.append(words.counts, np.ones(lines))
-        self._buckets, parts = network.buckets.for_training(ngrams, uses)
-        rows = np.pad(words.rows_among(lexicon.words), (0, lines - 1), "edge")
-        labels = examples.labels.rows_among(lexicon.labels)[examples.labels.numbers.values]
-        bags, loss = (
-            Bags(parts.prefixed(2 * rows, where=rows >= 0)),
-            self._loss(lexicon.label_counts),
-        )
+    def _record(self, report: Report) -> None:
+        super()._record(report)
+        if self._validation is None:
+            return
+        self._scores = [*self._scores, score := self._validation.score(self._current())]
+        logger.info("epoch %d scores %.4f on the validation set", len(self._scores), score)
+        is_best = self._history().best_epoch == len(self._scores)
+        is_last = len(self._scores) == self._network.settings.epoch or self._stops_early()
+        for name in _MATRICES:
+            best = vars(self).pop(f"_best{name}", None)
+            if is_best:
+                del best  # before its successor is made
+                vars(self)[f"_best{name}"] = None if is_last else aligned_copy(getattr(self, name))
+            elif is_last:
+                getattr(self, name)[:] = best
+            else:
+                vars(self)[f"_best{name}"] = best
 
-        def weights() -> LineWeights:
-            options = replace(loss, outputs=self._outputs), self._wants_loss, settings.lrUpdateRate
-            return LineWeights(self._words, self._ngrams, bags, *options)
-
-        return LineTask(
-            words.numbers.prefixed(len(words.tokens) + np.arange(lines)),
-            Ragged(labels, examples.labels.numbers.offsets).filtered(labels >= 0),
-            bags,
-            weights,
-        )
-
-    def _window_task(self, examples: Examples) -> WindowTask:
-        network, words, (ids, offsets) = self._network, examples.words, examples.words.numbers
-        settings, lexicon = network.settings, network.lexicon
-        ended = np.insert(ids, offsets[1:], len(words.tokens)), offsets + np.arange(len(offsets))
-        corpus = Corpus(
-            [*words.tokens, END_OF_LINE], np.append(words.counts, len(examples)), *ended
-        )
-        selection = selection_table(
-            keep_chances(lexicon.word_counts, settings.t * (settings.t < 1))
-        )
-        ngrams, loss = network.ngrams(lexicon.words), self._loss(lexicon.word_counts)
-        self._buckets, bags = subword_bags(network.buckets, ngrams, lexicon.word_counts)
-        window = Window("skip-gram" if settings.model == "skipgram" else "mean", settings.ws)
-
-        def weights() -> WindowWeights:
-            subwords = Subwords(Rows(self._ngrams), bags) if len(ngrams.values) else None
-            losses = (replace(loss, outputs=self._outputs),)
-            options = window, self._wants_loss, settings.lrUpdateRate
-            return WindowWeights(Rows(self._words), subwords, losses, *options)
-
-        return WindowTask(
-            EncodedSentences(corpus, selection[words.rows_among(lexicon.words)]), weights
-        )
-
-    def _loss(self, counts: np.ndarray) -> Loss:
-        settings = self._network.settings
-        if settings.loss == "hs":
-            return HierarchicalSoftmax(self._outputs, Tree.fasttext(counts).paths())
-        if settings.loss == "ns":
-            noise = Noise.of(counts, _NOISE_EXPONENT)
-            return NegativeSampling(self._outputs, noise, settings.neg, redraws=len(counts) > 1)
-        return EveryOutput(self._outputs, settings.loss == "softmax")
-
-
-def _by_falling_count(
-    tokens: list[bytes], counts: np.ndarray, least: int
-) -> tuple[list[bytes], np.ndarray]:
-    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least)]
-    return [tokens[number] for number in order.tolist()], counts[order]
-
-
-def _check_lexicon(lexicon: Lexicon, examples: Examples, settings: Settings) -> None:
-    is_supervised, name = settings.model == "supervised", examples.name
-    if not examples.words.tokens:
-        raise ValueError(f"{name} has no words besides its labels; put a text after each label")
-    if lexicon.words in ([], [END_OF_LINE]) and not (is_supervised and settings.bucket):
-        raise ValueError(
-            f"the vocabulary is empty: no word of {name} occurs {settings.minCount} times or more; "
-            "lower minCount"
-        )
-    if is_supervised and not lexicon.labels:
-        raise ValueError(
-            f"no label of {name} occurs {settings.minCountLabel} times or more; lower minCountLabel"
-        )
-    if is_supervised and settings.loss == "ns" and len(lexicon.labels) == 1:
-        raise ValueError(
-            f"{name} has a single label, so negative sampling has no other to draw; "
-            "add examples of another label"
-        )
-
-
-def _read_pretrained(file: File, width: int) -> tuple[list[bytes], np.ndarray]:
-    if not file:
-        return [], np.empty((0, width), np.float32)
-    keys, rows = word2vec.read(
-        check_exists(file), False, True, "utf-8", "surrogateescape", None, np.float32
-    )
-    if rows.shape[1] != width:
-        raise ValueError(
-            f"the pretrained vectors in {name_of(file)} have dimension {rows.shape[1]}, "
-            f"but dim is {width}; set dim={rows.shape[1]}"
-        )
-    return list(map(to_bytes, keys)), rows
+    def _stops_early(self) -> bool:
+        if not (self._scores and self._validation and self._validation.patience):
+            return False
+        return len(self._scores) - 1 - int(np.argmax(self._scores)) >= self._validation.patience

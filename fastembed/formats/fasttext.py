@@ -1,5 +1,6 @@
 """fastText's .bin and .ftz files: settings, a dictionary, and two matrices."""
 
+import json
 import math
 import os
 import struct
@@ -30,7 +31,10 @@ CENTROIDS = 256
 MAGIC = struct.pack("<i", 793712314)
 
 _VERSION = 12
-_MAPPED_BYTES = 2**25  # a larger matrix is mapped, not read
+_MAPPED_BYTES = 2**22  # a larger matrix is mapped, not read, so processes share its pages
+_CHECKED_BYTES = 2**25  # a larger one is not searched for NaN as it opens
+_NOTES_MARK = b"fastembed notes\0"  # after the matrices, where the original has stopped reading
+_LONGEST_NOTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,7 @@ class ModelFile:
     ngrams: Matrix
     kept_buckets: np.ndarray | None  # the bucket of each row of `ngrams`, if they were pruned
     outputs: Matrix
+    notes: dict[str, Any]  # settings for which the format has no place
 
 
 def is_fasttext(opening: bytes) -> bool:
@@ -126,8 +131,9 @@ def read(file: File) -> ModelFile:
         targets = len(lexicon.labels) if header.model == "supervised" else words
         is_quantized &= has_flags and reader.flag()
         outputs = _read_matrix(reader, "output", (targets, header.dim), is_quantized)
+        notes = _read_notes(reader)
         reader.require(not (is_path(file) and reader.peek(1)), "there are bytes after its end")
-    return ModelFile(header, lexicon, inputs[:words], inputs[words:], kept_buckets, outputs)
+    return ModelFile(header, lexicon, inputs[:words], inputs[words:], kept_buckets, outputs, notes)
 
 
 def write(
@@ -137,6 +143,7 @@ def write(
     inputs: Iterable[Matrix],
     kept_buckets: np.ndarray | None,
     outputs: Matrix,
+    notes: dict[str, Any] | None = None,
 ) -> None:
     """Write atomically. `inputs` gives the words' rows and then the n-grams', block by block."""
     values = {each.name: getattr(header, each.name) for each in fields(Header)}
@@ -158,6 +165,9 @@ def write(
             stream, (words + (header.bucket if pruned < 0 else pruned), header.dim), inputs
         )
         _write_matrix(stream, outputs.shape, [outputs])
+        if notes:
+            text = json.dumps(notes).encode()
+            stream.write(_NOTES_MARK + struct.pack("<I", len(text)) + text)
 
 
 def _write_array(stream: IO[bytes], array: np.ndarray, dtype: str) -> None:
@@ -197,7 +207,10 @@ class _Reader:
 
     def require(self, holds: object, cause: str) -> None:
         if not holds:
-            raise ValueError(f"{self.name} is damaged: {cause}; use another copy")
+            raise self.damage(cause)
+
+    def damage(self, cause: str) -> ValueError:
+        return ValueError(f"{self.name} is damaged: {cause}; use another copy")
 
     def truncation(self) -> EOFError:
         return EOFError(f"{self.name} is truncated: it ends before its data does; copy it again")
@@ -230,11 +243,14 @@ class _Reader:
                 mapped = np.memmap(self._stream, dtype, "c", start, shape)
                 self._stream.seek(start + size)
                 self._ahead.clear()
-                return mapped
+                return self._checked(mapped) if size < _CHECKED_BYTES else mapped
         array = np.frombuffer(self.take(size), dtype).reshape(shape)
+        return self._checked(array) if size else aligned_zeros(shape, dtype)
+
+    def _checked(self, array: np.ndarray) -> np.ndarray:
         for rows in row_slices(array) if array.dtype.kind == "f" else ():
             self.require(np.isfinite(array[rows]).all(), "it holds a NaN or an infinity")
-        return array if size else aligned_zeros(shape, dtype)
+        return array
 
 
 def _read_header(reader: _Reader) -> tuple[Header, bool]:
@@ -267,6 +283,18 @@ def _read_header(reader: _Reader) -> tuple[Header, bool]:
         value = getattr(header, name)
         reader.require(0 <= value <= _checks.MAX_NGRAM, f"its {name} is {value}")
     return header, opening == MAGIC
+
+
+def _read_notes(reader: _Reader) -> dict[str, Any]:
+    if not (opening := reader.peek(len(_NOTES_MARK))) or not _NOTES_MARK.startswith(opening):
+        return {}
+    (size,) = reader.unpack(f"<{len(_NOTES_MARK)}xI")
+    reader.require(size <= _LONGEST_NOTES, "its notes are too long")
+    text = reader.take(size)
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError, RecursionError):
+        raise reader.damage("its notes cannot be read") from None
 
 
 def _read_lexicon(

@@ -7,6 +7,8 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcmp, memcpy
 
+from fastembed._native.simd cimport fe_prefetch
+
 import numpy as np
 
 from fastembed._arrays import Ragged
@@ -18,18 +20,18 @@ cdef bytes SEPARATOR_FLAGS = bytes([chr(byte) in FASTTEXT_SEPARATORS for byte in
 cdef const uint8_t* IS_SEPARATOR = SEPARATOR_FLAGS
 
 
-cdef struct Hashing:
-    int min_n
-    int max_n
-    int word_ngrams
-    uint32_t buckets
+cdef enum:
+    TOKENS_AHEAD = 16
+
+
+cdef struct Token:
+    const uint8_t* start
+    Py_ssize_t length
+    uint32_t code
 
 
 cdef class Numbers:
     """A list of 32-bit numbers that grows without the GIL."""
-
-    cdef uint32_t* values
-    cdef Py_ssize_t size, room
 
     def __dealloc__(self):
         free(self.values)
@@ -162,22 +164,8 @@ def word_ngrams(
     return Ragged(features.as_array(), line_offsets)
 
 
-cdef struct Slot:
-    uint32_t code
-    int32_t entry  # -1 in an empty slot
-    int64_t start  # of its letters, which end with a NUL
-
-
 cdef class Dictionary:
     """Finds words and labels by their bytes, and turns lines of text into features."""
-
-    cdef Hashing hashing
-    cdef Py_ssize_t word_count
-    cdef bytes letters, prefix
-    cdef const char* text
-    cdef object memory
-    cdef Slot* slots
-    cdef size_t mask
 
     def __init__(
         self, list words, list labels, bytes prefix, int min_n, int max_n, int word_ngrams,
@@ -185,6 +173,7 @@ cdef class Dictionary:
     ):
         self.hashing = Hashing(min_n, max_n, word_ngrams, buckets)
         self.word_count, self.prefix = len(words), prefix
+        self.prefix_text, self.prefix_length = self.prefix, len(prefix)
         self.letters = b"\0".join(words + labels)
         self.text = self.letters
         self.mask = (2 << (len(words) + len(labels)).bit_length()) - 1
@@ -213,46 +202,66 @@ cdef class Dictionary:
 
     def encode(self, list lines):
         """Return the features and the known labels of each line, given as bytes."""
-        cdef Py_ssize_t line, count = len(lines), prefix_length = len(self.prefix)
+        cdef Py_ssize_t line, count = len(lines)
         offsets = np.zeros((3, count + 1), np.int64)
         cdef int64_t[:, ::1] ends = offsets
         for line in range(count):
-            ends[2, line + 1] = ends[2, line] + len(<bytes?>lines[line]) + 6
-        cdef bytes joined = b" </s> ".join([*lines, b""])
+            ends[2, line + 1] = ends[2, line] + len(<bytes?>lines[line]) + 1
+        cdef bytes joined = b" ".join(lines)
         cdef const uint8_t* text = joined
-        cdef const uint8_t* prefix = self.prefix
         cdef Numbers features = Numbers(), labels = Numbers(), codes = Numbers()
-        cdef Py_ssize_t start, at = 0
-        cdef uint32_t code
-        cdef int32_t entry
         with nogil:
             for line in range(count):
-                codes.size = 0
-                while at < ends[2, line + 1]:
-                    start, code = at, FNV_START
-                    while not IS_SEPARATOR[text[at]]:
-                        code = mix(code, text[at])
-                        at += 1
-                    at += 1
-                    if at - 1 == start:
-                        continue
-                    entry = self.slot(text + start, at - 1 - start, code).entry
-                    if entry >= self.word_count:
-                        push(labels, <uint32_t>(entry - self.word_count))
-                        continue
-                    if entry >= 0:
-                        push(features, 2 * <uint32_t>entry)
-                    elif 0 < prefix_length < at - start and not memcmp(
-                        text + start, prefix, prefix_length
-                    ):
-                        continue
-                    push_character_ngrams(
-                        features, &self.hashing, text + start, at - 1 - start, None)
-                    push(codes, code)
-                push_word_ngrams(features, &self.hashing, codes.values, codes.size)
+                self.encode_line(text + ends[2, line], ends[2, line + 1] - ends[2, line] - 1,
+                                 features, labels, codes)
                 ends[0, line + 1], ends[1, line + 1] = features.size, labels.size
         return (Ragged(features.as_array(), offsets[0]),
                 Ragged(labels.as_array().view(np.int32), offsets[1]))
+
+    cdef int encode_line(
+        self, const uint8_t* text, Py_ssize_t length, Numbers features, Numbers labels,
+        Numbers codes,
+    ) except -1 nogil:
+        """Add to the features and the labels. A separator, such as NUL, must follow the text."""
+        cdef const uint8_t* end = text + length
+        cdef Token tokens[TOKENS_AHEAD]
+        cdef Token* token
+        cdef int i, count
+        cdef uint32_t code
+        codes.size = 0
+        while text < end:
+            # Several tokens are hashed first, so that their slots are fetched at the same time.
+            count = 0
+            while text < end and count < TOKENS_AHEAD:
+                token, code = tokens + count, FNV_START
+                token.start = text
+                while not IS_SEPARATOR[text[0]]:
+                    code = mix(code, text[0])
+                    text += 1
+                token.length, token.code = text - token.start, code
+                fe_prefetch(self.slots + ((code ^ code >> 16) & self.mask))
+                count += token.length > 0
+                text += 1
+            for i in range(count):
+                push_token(self, tokens[i], features, labels, codes)
+        push_token(self, Token(END_OF_LINE, 4, hash_token(END_OF_LINE, 4)), features, labels, codes)
+        return push_word_ngrams(features, &self.hashing, codes.values, codes.size)
+
+
+cdef inline int push_token(
+    Dictionary dictionary, Token token, Numbers features, Numbers labels, Numbers codes
+) except -1 nogil:
+    cdef int32_t entry = dictionary.slot(token.start, token.length, token.code).entry
+    if entry >= dictionary.word_count:
+        return push(labels, <uint32_t>(entry - dictionary.word_count))
+    if entry >= 0:
+        push(features, 2 * <uint32_t>entry)
+    elif 0 < dictionary.prefix_length <= token.length and not memcmp(
+        token.start, dictionary.prefix_text, dictionary.prefix_length
+    ):
+        return 0
+    push_character_ngrams(features, &dictionary.hashing, token.start, token.length, None)
+    return push(codes, token.code)
 
 
 cdef inline bint is_entry(

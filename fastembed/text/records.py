@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -25,7 +26,7 @@ from fastembed.text.tables import table_records, titles_of, warn_if_table
 LONGEST_RECORD = 2**28
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_PARQUET_ROWS = 1024
+PARQUET_ROWS = 1024
 _BINARY_PROBE = 4096
 _STRAY_NULS = 8  # in that many characters; scraped text has a few
 
@@ -109,15 +110,28 @@ def read_texts(
 
 def _plain_text(file: File, encoding: str, errors: str, may_hold_nul: bool) -> Iterator[str]:
     for number, text in enumerate(read_text(file, encoding, errors)):
-        opening = "" if number or may_hold_nul else text[:_BINARY_PROBE]
-        if opening.count("\0") > min(_STRAY_NULS, len(opening) // 32):
-            line = opening.partition("\0")[0].count("\n") + 1
-            raise ValueError(
-                f"{name_of(file)}, line {line}: NUL bytes, so this is a binary file, not text; "
-                "if it is UTF-16, save it as UTF-8 or give its encoding, "
-                "and if it is compressed, give it its usual suffix"
-            )
+        if not (number or may_hold_nul):
+            check_is_text(text, name_of(file))
         yield text if may_hold_nul else text.replace("\0", "\r")
+
+
+def check_is_text(opening: str, name: str) -> None:
+    opening = opening[:_BINARY_PROBE]
+    if opening.count("\0") > min(_STRAY_NULS, len(opening) // 32):
+        line = opening.partition("\0")[0].count("\n") + 1
+        raise ValueError(
+            f"{name}, line {line}: NUL bytes, so this is a binary file, not text; "
+            "if it is UTF-16, save it as UTF-8 or give its encoding, "
+            "and if it is compressed, give it its usual suffix"
+        )
+
+
+def record_format(file: File, opening: str = "") -> str:
+    """Return "parquet", "json" or "table" for a file of records, whose text opens so."""
+    if (suffix := suffix_of(file)) == ".parquet":
+        return "parquet"
+    is_json = suffix in _JSON_SUFFIXES or opening.lstrip()[:1] in "{["
+    return "json" if is_json and suffix not in _TABLE_SUFFIXES else "table"
 
 
 def read_records(file: File, encoding: str, errors: str, **fields: str | None) -> Iterator[Records]:
@@ -133,19 +147,18 @@ def _records(file: File, text: Iterator[str], fields: dict[str, str]) -> Iterato
         return
     blocks = whole_lines(text, name, LONGEST_RECORD)
     blocks = chain([opening := next(blocks, "")], blocks)
-    is_json = suffix in _JSON_SUFFIXES or opening.lstrip()[:1] in "{["
-    if suffix in _TABLE_SUFFIXES or not is_json:
+    if record_format(file, opening) == "table":
         rows = (x + "\n" for block in blocks for x in block.replace("\r", " ").split("\n")[:-1])
         yield table_records(rows, name, fields, suffix == ".tsv", LONGEST_RECORD)
         return
     for block in blocks:
         lines = block.split("\n")[:-1]
         numbered = ((n, line) for n, line in enumerate(lines, first) if line.strip())
-        yield (_json_record(line, f"{name}, line {n}", fields) for n, line in numbered)
+        yield (json_record(line, f"{name}, line {n}", fields) for n, line in numbered)
         first += len(lines)
 
 
-def _json_record(line: str, place: str, fields: dict[str, str]) -> tuple[dict[str, Any], str]:
+def json_record(line: str, place: str, fields: dict[str, str]) -> tuple[dict[str, Any], str]:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
@@ -163,24 +176,32 @@ def _json_record(line: str, place: str, fields: dict[str, str]) -> tuple[dict[st
     return record, place
 
 
-def _parquet_records(file: File, fields: dict[str, str]) -> Iterator[Records]:
+@contextmanager
+def open_parquet(file: File, fields: dict[str, str]) -> Iterator[Any]:
+    """Give a `ParquetFile` that has these fields, and reads a little of a column at a time."""
     arrow, parquet = (_checks.optional_module(x, "parquet") for x in ("pyarrow", "pyarrow.parquet"))
-    name, first, text = name_of(file), 1, fields.get("text")
     with open_to_read_bytes(file) as stream:
         try:
-            table = parquet.ParquetFile(stream)
+            table = parquet.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
             for role, field in fields.items():
                 if field not in (names := table.schema_arrow.names):
                     raise ValueError(
-                        f"{name} has no column {field!r}; name the {role} field, from {names}"
+                        f"{name_of(file)} has no column {field!r}; name the {role} field, "
+                        f"from {names}"
                     )
-            columns = list({*fields.values()})
-            for batch in table.iter_batches(_PARQUET_ROWS, columns=columns, use_threads=False):
-                rows = (x | {text: ""} if x.get(text, "") is None else x for x in batch.to_pylist())
-                yield ((row, f"{name}, row {n}") for n, row in enumerate(rows, first))
-                first += len(batch)
+            yield table
         except arrow.ArrowException as error:
-            raise ValueError(f"cannot read {name} as Parquet: {error}") from None
+            raise ValueError(f"cannot read {name_of(file)} as Parquet: {error}") from None
+
+
+def _parquet_records(file: File, fields: dict[str, str]) -> Iterator[Records]:
+    name, first, text = name_of(file), 1, fields.get("text")
+    with open_parquet(file, fields) as table:
+        columns = list({*fields.values()})
+        for batch in table.iter_batches(PARQUET_ROWS, columns=columns, use_threads=False):
+            rows = (x | {text: ""} if x.get(text, "") is None else x for x in batch.to_pylist())
+            yield ((row, f"{name}, row {n}") for n, row in enumerate(rows, first))
+            first += len(batch)
 
 
 def as_line(text: Any, place: str) -> str:

@@ -22,9 +22,12 @@ def character_ngrams(words: list[bytes], min_n: int, max_n: int, buckets: int) -
     return Ragged.joined([_ngrams.character_ngrams(each, min_n, max_n, buckets) for each in slices])
 
 
-def word_ngrams(lines: Ragged, tokens: list[bytes], longest: int, buckets: int) -> Ragged:
-    """Return the word n-gram features of each line of token numbers."""
-    hashes = np.fromiter(map(_ngrams.token_hash, tokens), np.uint32, len(tokens))
+def token_hashes(tokens: list[bytes]) -> np.ndarray:
+    return np.fromiter(map(_ngrams.token_hash, tokens), np.uint32, len(tokens))
+
+
+def word_ngrams(lines: Ragged, hashes: np.ndarray, longest: int, buckets: int) -> Ragged:
+    """Return the word n-gram features of each line of token numbers, given `token_hashes`."""
     starts = range(0, len(lines.offsets) - 1, _SLICE)
     slices = (lines.offsets[start : start + _SLICE + 1] for start in starts)
     return Ragged.joined(

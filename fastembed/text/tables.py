@@ -6,7 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 DELIMITERS = ",;\t|"
 Rows = Iterator[tuple[int, list[str]]]  # each with the line on which it starts
@@ -16,13 +16,29 @@ _TITLE = re.compile(r"([^\W\d][\w:.-]*( \w+){0,2})?")
 _ROWS_PROBED = 50
 
 
+class Table(NamedTuple):
+    """If the fields were given by number, `titles` is None."""
+
+    delimiter: str
+    titles: list[str] | None
+    places: dict[str, int]  # of the wanted fields
+    rows: Rows  # all of one width
+
+
 def table_records(
     lines: Iterable[str], name: str, fields: Mapping[str, str], is_tabbed: bool, longest: int
 ) -> Iterator[tuple[dict[str, Any], str]]:
-    """Yield the wanted cells of each row, and its place.
+    """Yield the wanted cells of each row, and its place."""
+    table = open_table(lines, name, fields, is_tabbed, longest)
+    for line, cells in table.rows:
+        yield {field: cells[at] for field, at in table.places.items()}, f"{name}, line {line}"
 
-    `fields` are titles in the first row. If all are numbers, they count columns from 0 in a table
-    that has no such row.
+
+def open_table(
+    lines: Iterable[str], name: str, fields: Mapping[str, str], is_tabbed: bool, longest: int
+) -> Table:
+    """`fields` are titles in the first row. If all are numbers, they count columns from 0 in a
+    table that has no such row.
     """
     if csv.field_size_limit() < longest:
         csv.field_size_limit(longest)  # the module has one limit, which a long article exceeds
@@ -33,9 +49,9 @@ def table_records(
     parse = _quoted_rows if delimiter in ",;|" else _loosely_quoted_rows
     rows = parse(chain([first], lines), delimiter, skipped + 1, name)
     if not first or (opening := next(rows, None)) is None:
-        return
+        return Table(delimiter, None, {}, iter(()))
     titles = [title.strip() for title in opening[1]]
-    if all(field.isdecimal() for field in fields.values()):
+    if is_untitled := all(field.isdecimal() for field in fields.values()):
         titles, rows = list(map(str, range(len(titles)))), chain([opening], rows)
     for role, field in fields.items():
         if field not in titles:
@@ -43,8 +59,12 @@ def table_records(
                 f"{name} has no column {field!r}; name the {role} field, from {titles!r:.200}, or "
                 "if the first row holds no titles, give the column's number, counting from 0"
             )
-    places = [(field, titles.index(field)) for field in fields.values()]
-    least, most = 1 + max(place for _, place in places), len(titles)
+    places = {field: titles.index(field) for field in fields.values()}
+    rows = _even_rows(rows, 1 + max(places.values()), len(titles), delimiter, name)
+    return Table(delimiter, None if is_untitled else titles, places, rows)
+
+
+def _even_rows(rows: Rows, least: int, most: int, delimiter: str, name: str) -> Rows:
     for line, cells in rows:
         if not least <= len(cells) <= most:
             if not "".join(cells).strip():
@@ -54,7 +74,7 @@ def table_records(
                     f"{name}, line {line}: {len(cells)} cells, but the first row has {most}; put "
                     f"a text that holds {delimiter!r} or a line end in double quotes"
                 )
-        yield {field: cells[place] for field, place in places}, f"{name}, line {line}"
+        yield line, cells[:most] + [""] * (most - len(cells))
 
 
 def titles_of(opening: str) -> list[str]:

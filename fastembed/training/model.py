@@ -133,7 +133,7 @@ class Model(Saveable):
         hooks = self._record, self._shown, callbacks, checkpoints
         try:
             limits = self.deterministic, deadline, self._finish_time, self._brief_size()
-            return Session(task, run, *hooks, *limits).train()
+            return Session(task, run, *hooks, *limits, self._stops_early).train()
         except KeyboardInterrupt as interrupt:
             vars(interrupt)["model"] = self._shown()  # a constructor has no other way to return it
             raise
@@ -146,6 +146,10 @@ class Model(Saveable):
     def _brief_size(self) -> int:
         """Return a size of batch that is sure to train in a moment."""
         return 0
+
+    def _stops_early(self) -> bool:
+        """Return whether to leave out the epochs that remain."""
+        return False
 
     def _begin(self, run: Run) -> None:
         """A subclass may show the run's schedule in its attributes."""

@@ -49,6 +49,7 @@ class Session(Generic[Data]):
     deadline: float = math.inf  # on the monotonic clock; after it, TimeoutError is raised
     finish_time: float | None = None  # if given, the clock sets the rate and ends the last epoch
     brief_size: int = 0  # a lone batch of up to this size needs no thread to keep Ctrl-C prompt
+    stops_early: Callable[[], bool] = lambda: False  # asked before each epoch
     total: Report = field(default_factory=Report)
     _tuning: Tuning | None = None
     _matrices: Sequence[np.ndarray] = ()  # that were last trained
@@ -64,7 +65,7 @@ class Session(Generic[Data]):
         try:
             notify(self.callbacks, "on_train_begin", self.model)
             with word_progress("Training", left, " " + run.schedule.unit) as advance:
-                while not run.is_finished:
+                while not (run.is_finished or self.stops_early()):
                     self._train_epoch(advance)
         except KeyboardInterrupt as interrupt:
             if self.checkpoints and self._can_save:

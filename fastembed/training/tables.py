@@ -113,13 +113,16 @@ class Tree:
         return Tree(leaf_links, np.concatenate([self.node_links, self.leaf_links[hosts]]))
 
     def outputs_like(self, other: "Tree", outputs: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Return rows for this tree's nodes that predict about what another tree's do.
+        """Return rows for this tree's nodes that predict about what another tree's do."""
+        return self.node_rows(other.leaf_rows(outputs), counts)
 
-        To first order, a word's score is half the signed sum of the nodes on its path. A node's
-        is then the difference between its two branches' mean words.
-        """
-        words = other._branches() @ outputs / 2
-        found, branches = aligned_zeros(outputs.shape), self._branches()
+    def leaf_rows(self, outputs: np.ndarray) -> np.ndarray:
+        """To first order, a leaf's score is half the signed sum of the nodes on its path."""
+        return np.asarray(self._branches() @ outputs / 2)
+
+    def node_rows(self, words: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """A node's score is then the difference between its two branches' mean leaves."""
+        found, branches = aligned_zeros(words.shape), self._branches()
         for sign in (1, -1):
             members = (branches == sign).T.multiply(np.maximum(counts, 1)).tocsr()
             found += sign * (members @ words) / np.maximum(members.sum(axis=1), 1)[:, None]

@@ -32,6 +32,7 @@ class Tuning:
     tile_stretches: int = 1  # stretches of a batch whose positions share one set of negatives
     tile_run: int = 1  # neighbouring positions that each stretch gives to such a tile
     borrows_rows: bool = False  # whether private rows are held for a few tiles only
+    uses_for_a_line: int = 1  # multiplies the classifier's merge interval for its input rows
 
 
 @dataclass(frozen=True)
@@ -97,11 +98,15 @@ def for_inference(work: Workload, relative_rate: float) -> Tuning:
     return Tuning(negative_sets=sets, negative_reuse=0, queued_positions=queued)
 
 
-def for_lines(width: int, threads: int) -> Tuning:
-    """The classifier's threads may hold back 32 lines' changes to a row (fasttext_api.py)."""
+def for_lines(width: int, line_length: float, threads: int) -> Tuning:
+    """The classifier's threads may hold back 32 lines' changes to a row (fasttext_api.py).
+
+    A line's rows share its step, so in long lines it takes several uses to make one such change.
+    """
     if threads == 1 or (interval := 32 // threads) < _LEAST_MERGE_INTERVAL:
         return Tuning()
-    return Tuning(min(_rows_in_cache(width), 1024), interval)
+    uses = min(max(int(line_length / 16), 1), 16)
+    return Tuning(min(_rows_in_cache(width), 1024), interval, uses_for_a_line=uses)
 
 
 def private_rows(work: Workload, is_cache_busy: bool) -> int:

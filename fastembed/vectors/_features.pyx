@@ -13,26 +13,6 @@ import numpy as np
 
 cdef enum:
     AHEAD = 16  # features between the prefetch of a slot and its use
-    BATCH = 32  # rows in one sum
-
-
-cdef struct Slot:
-    int32_t bucket
-    int32_t row
-
-
-cdef struct Index:
-    Slot* slots  # NULL if each bucket is its own row
-    size_t mask
-
-
-cdef struct Matrix:
-    float* values  # NULL if it is quantised
-    const uint8_t* codes
-    const float* centroids
-    Py_ssize_t piece_width
-    const uint8_t* norm_codes  # NULL if the norms are not coded apart
-    const float* norms
 
 
 cdef inline Slot* home(const Index* index, int32_t bucket) noexcept nogil:
@@ -126,14 +106,6 @@ cdef class FeatureRows:
     With an `index`, a bucket that it lacks takes its value from `seed`, or is dropped if that is
     None. The caller vouches that every feature is within its matrix or index.
     """
-
-    cdef Matrix matrices[2]
-    cdef Index index
-    cdef const FeLevel* level
-    cdef uint64_t seed
-    cdef bint is_seeded
-    cdef int width
-    cdef object held
 
     def __init__(self, words, ngrams, index, seed):
         self.held = words, ngrams, index

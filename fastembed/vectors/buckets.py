@@ -1,7 +1,7 @@
 """The rows of hashed n-grams, stored only where they are needed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -46,6 +46,11 @@ class Buckets:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_index"}
 
+    def with_rows(self, rows: np.ndarray) -> "Buckets":
+        """Return the same buckets with other values, without indexing them again."""
+        vars(other := replace(self, rows=rows))["_index"] = self._index
+        return other
+
     def beside(self, words: Matrix | None = None) -> FeatureRows:
         """Return the rows of all features, given those of the words."""
         words = np.empty((0, self.rows.shape[1]), np.float32) if words is None else words
@@ -81,23 +86,9 @@ class Buckets:
     def for_training(
         self, features: Ragged, weights: np.ndarray, threads: int = 1
     ) -> tuple["Buckets", Ragged]:
-        """Return buckets with writable rows for lists of n-gram features, and the lists as rows.
-
-        `weights` tells how often each list is used. Threads keep the first rows to themselves, so
-        those go to the busiest buckets.
-        """
-        if self.stored is None:
-            return Buckets(self.count, _writable(self.rows)), features
-        wanted = (features.values >> 1).view(np.int32)
-        stored, index = self.stored, self._index
-        assert index is not None
-        rows = _find(index, wanted)
-        if self.seed is not None and rows.min(initial=0) < 0:
-            stored, index = _add(stored, index.copy(), _busiest(features, weights), self.count)
-            stored, index = _add(stored, index, wanted, self.count, rows)
-        placed = Buckets(self.count, self._rows_for(stored, threads), stored, self.seed)
-        vars(placed)["_index"] = index
-        return placed, Ragged(2 * rows.view(np.uint32) + 1, features.offsets).filtered(rows >= 0)
+        """Return buckets with writable rows for lists of n-gram features, and the lists as rows."""
+        rows = (growing := GrowingBuckets(self)).rows_of(features, weights)
+        return growing.finished(threads), rows
 
     def means_of_rows(self, words: np.ndarray, lists: Ragged, threads: int) -> np.ndarray:
         """Return the mean of each list of words' rows and of those that `for_training` gave."""
@@ -136,6 +127,41 @@ class Buckets:
         if len(rows) != (count if stored is None else len(stored)):
             raise ValueError("its n-gram rows do not fit its buckets")
         return cls(count, rows, stored, seed)
+
+
+class GrowingBuckets:
+    """Gives rows to the buckets that a corpus uses, as it is read."""
+
+    def __init__(self, buckets: Buckets) -> None:
+        self._old, self._stored, self._index = buckets, buckets.stored, buckets._index
+
+    def rows_of(self, features: Ragged, weights: np.ndarray) -> Ragged:
+        """Return lists of n-gram features with rows in place of buckets.
+
+        `weights` tells how often each list is used. Threads keep the first rows to themselves, so
+        those go to the busiest buckets of the first lists that need any.
+        """
+        stored, index, count = self._stored, self._index, self._old.count
+        if stored is None or index is None:
+            return features
+        wanted = (features.values >> 1).view(np.int32)
+        has_grown = index is not self._old._index
+        rows = np.empty_like(wanted) if has_grown else _find(index, wanted)
+        if not has_grown and self._old.seed is not None and rows.min(initial=0) < 0:
+            stored, index = _add(stored, index.copy(), _busiest(features, weights), count)
+            has_grown = True
+        if has_grown:
+            self._stored, self._index = _add(stored, index, wanted, count, rows)
+        return Ragged(2 * rows.view(np.uint32) + 1, features.offsets).filtered(rows >= 0)
+
+    def finished(self, threads: int) -> Buckets:
+        """Return the buckets with a writable row for each that was used."""
+        old, stored = self._old, self._stored
+        if stored is None:
+            return Buckets(old.count, _writable(old.rows))
+        placed = Buckets(old.count, old._rows_for(stored, threads), stored, old.seed)
+        vars(placed)["_index"] = self._index
+        return placed
 
 
 def _readable(matrix: Matrix) -> Matrix:

@@ -8,7 +8,7 @@ import pytest
 from corpora import labelled, write
 from numpy.testing import assert_allclose
 
-from fastembed import FastText, fasttext
+from fastembed import FastText, TextClassifier, fasttext
 from fastembed.models.fasttext import load_facebook_vectors, save_facebook_model
 
 pytestmark = pytest.mark.skipif(not shutil.which("fasttext"), reason="fasttext is not installed")
@@ -66,6 +66,25 @@ def test_classifiers_give_the_same_answers(tmp_path, writer, loss, quantizing):
     if loss in ("softmax", "hs"):  # the others' stepped probabilities tie
         scores = [float(row[1]) for row in original("test", path, train, 2)]
         assert model.test(train, 2) == pytest.approx(scores, abs=2e-3)
+
+
+@pytest.mark.parametrize("loss", ["softmax", "hs"])
+def test_models_trained_with_our_own_options_predict_the_same_there(tmp_path, loss):
+    rows = [(f"topic {label[-1]}", " ".join(words)) for label, *words in labelled(900, 5)]
+    for name, part in ("first.tsv", rows[:500]), ("all.tsv", rows):
+        (tmp_path / name).write_text("\n".join(map("\t".join, [("y", "text"), *part])), "utf-8")
+    options = OPTIONS | {"loss": loss, "preset": "good", "epoch": 5, "lowercase": True}
+    first = fasttext.train_supervised(tmp_path / "first.tsv", labelField="y", **options)
+    more = {"classWeight": "balanced", "validationFile": tmp_path / "all.tsv", "memoryLimit": 2**20}
+    continued = fasttext.train_supervised(tmp_path / "all.tsv", pretrainedModel=first, **more)
+    estimator = TextClassifier(**options).fit([x for _, x in rows], [y for y, _ in rows])
+    texts = [text.replace("\xa0", " ") for text in TEXTS]  # as the remembered rule splits them
+    for model in continued, estimator.to_fasttext(), estimator.quantize(cutoff=400):
+        model.save_model(path := tmp_path / "model")
+        theirs = original("predict-prob", path, "-", lines=texts)
+        labels, chances = model.predict(texts)
+        assert [[" ".join(row[:-1])] for row in theirs] == labels
+        assert_allclose([[float(row[-1])] for row in theirs], chances, atol=1e-4)
 
 
 @pytest.mark.parametrize("writer", ["original", "ours", "gensim's class"])

@@ -10,7 +10,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from fastembed import TextClassifier
+from fastembed import TextClassifier, fasttext
+from fastembed.cli import main
 
 X = [" ".join(words) for _, *words in labelled()]
 Y = np.array([int(label[-1]) for label, *_ in labelled()])
@@ -78,3 +79,64 @@ def test_bad_input_is_named(texts, labels, message):
 def test_it_must_be_fitted():
     with pytest.raises(ValueError, match="call fit"):
         TextClassifier().predict(["a"])
+
+
+@pytest.mark.parametrize("loss", ["softmax", "hs"])
+def test_partial_fit_adds_classes_also_after_loading(tmp_path, loss):
+    y, texts, is_old = np.array(["m", "z", "a"])[Y], np.array(X), Y < 2
+    model = TextClassifier(loss=loss, epoch=20, **QUICK).partial_fit(texts[is_old], y[is_old])
+    model.save(tmp_path / "model")
+    is_new = np.arange(len(y)) % np.where(is_old, 40, 3) == 0
+    model = TextClassifier.load(tmp_path / "model", "r").set_params(class_weight="balanced")
+    assert model.partial_fit(texts[is_new], y[is_new]).classes_.tolist() == ["a", "m", "z"]
+    assert model.score(X, y) > clone(model).fit(texts[is_new], y[is_new]).score(X, y) + 0.1
+    assert model.partial_fit(X, y, classes=["q"]).predict_proba(X).shape == (len(X), 4)
+    with pytest.raises(ValueError, match="mix strings and numbers"):
+        model.partial_fit(X, Y)
+    with pytest.raises(ValueError, match="dim=8"):
+        model.set_params(dim=9).partial_fit(X, y)
+
+
+def test_weights_give_the_weighted_share():
+    texts, y = ["x"] * 1000, np.arange(1000) % 10 // 9 + 5
+    for model, share in (
+        (TextClassifier(thread=1, class_weight="balanced").fit(iter(texts), y), 0.5),
+        (TextClassifier(thread=1, class_weight={6: 27}).fit(texts, y), 0.75),
+        (TextClassifier(thread=1).fit(texts, y, sample_weight=np.where(y == 6, 3, 1)), 0.25),
+    ):
+        assert model.predict_proba(["x"])[0, 1] == pytest.approx(share, abs=0.04)
+
+
+def test_early_stopping_trains_on_no_validation_text():
+    texts = [f"{text} own{number}" for number, text in enumerate(X)]
+    model = TextClassifier(early_stopping=True, epoch=50, **QUICK).fit(texts, Y)
+    assert model.best_epoch_ <= len(model.validation_scores_) == len(model.loss_curve_) < 50
+    assert sum(word.startswith("own") for word in model.to_fasttext().words) == 540
+    model = TextClassifier(scoring="f1_macro", **QUICK).fit(X, Y, X_val=X[::2], y_val=Y[::2] * 2)
+    assert max(model.validation_scores_) == model.report(X[::2], Y[::2] * 2).macro.f1 < 0.5
+
+
+def test_the_preset_and_every_argument_survive_saving(tmp_path):
+    options = {"preset": "good", "lowercase": True, "tokenize": True, "class_weight": {1: 2}}
+    model = TextClassifier(dim=8, epoch=9, thread=1, n_iter_no_change=5, **options).fit(X, Y)
+    assert (model.to_fasttext().epoch, model.to_fasttext().wordNgrams) == (9, 2)
+    model.save(tmp_path / "model")
+    loaded = TextClassifier.load(tmp_path / "model")
+    assert (loaded.get_params(), loaded.loss_curve_) == (model.get_params(), model.loss_curve_)
+    assert_array_equal(loaded.predict_proba(["É1W1, 日1!"]), model.predict_proba(["é1w1 日1"]))
+
+
+def test_one_model_goes_through_all_three_doors(tmp_path, capsys):
+    y = np.array(["a b", "c", "__label__d"])[Y]
+    model = TextClassifier(wordNgrams=2, bucket=999, **QUICK).fit(X, y)
+    model.save(tmp_path / "m.model")
+    model.save_model(tmp_path / "m.bin")
+    model.quantize(X, y, cutoff=300, qnorm=True).save_model(tmp_path / "m.ftz")
+    (tmp_path / "texts").write_text("é0w1 é0w2\né2w1 é2w2\n", "utf-8")
+    for name in "m.model", "m.bin", "m.ftz":
+        assert main(["predict", str(tmp_path / name), str(tmp_path / "texts")]) == 0
+        assert capsys.readouterr().out == "__label__a b\n__label__d\n"
+    assert fasttext.load_model(tmp_path / "m.ftz").is_quantized()
+    found = fasttext.load_model(tmp_path / "m.bin").predict_proba(X)
+    assert_allclose(np.sort(found), np.sort(model.predict_proba(X)), atol=1e-4)
+    assert model.report(X, y).labels["a b"] == (1, 1, 1, np.sum(Y == 0))

@@ -1,0 +1,38 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+
+cdef struct Hashing:
+    int min_n
+    int max_n
+    int word_ngrams
+    uint32_t buckets
+
+
+cdef struct Slot:
+    uint32_t code
+    int32_t entry  # -1 in an empty slot
+    int64_t start  # of its letters, which end with a NUL
+
+
+cdef class Numbers:
+    cdef uint32_t* values
+    cdef Py_ssize_t size, room
+
+    cdef as_array(self)
+
+
+cdef class Dictionary:
+    cdef Hashing hashing
+    cdef Py_ssize_t word_count, prefix_length
+    cdef bytes letters, prefix
+    cdef const char* text
+    cdef const char* prefix_text
+    cdef object memory
+    cdef Slot* slots
+    cdef size_t mask
+
+    cdef Slot* slot(self, const uint8_t* token, Py_ssize_t length, uint32_t code) noexcept nogil
+    cdef int encode_line(
+        self, const uint8_t* text, Py_ssize_t length, Numbers features, Numbers labels,
+        Numbers codes,
+    ) except -1 nogil
