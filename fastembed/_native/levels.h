@@ -144,6 +144,10 @@ typedef struct {
                             int width);
   /* dots[i] = row i of a block of bytes . query; see bytes.h */
   void (*byte_dots)(float *dots, const int32_t *block, int quarter, const float *query);
+  /* Add the nth ASCII letter to the hash that starts at each place. Its feature is made even if
+     fewer than n letters are `left` of the word there. */
+  void (*extend_ngrams)(uint32_t *features, uint32_t *codes, const uint8_t *letters,
+                        const uint8_t *left, int count, int n, uint32_t buckets);
 } FeLevel;
 
 extern const FeLevel fe_portable, fe_avx2, fe_avx512, fe_neon;

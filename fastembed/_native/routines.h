@@ -133,8 +133,9 @@ ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float 
 
 #include "bytes.h"
 #include "cells.h"
+#include "hashes.h"
 
 const FeLevel LEVEL = {NAME, logistic_block, logistic_tile, logistic_queue, softmax_step, fit_cells,
                        score_rows, sum_rows, add_to_rows, sum_and_fetch, add_and_fetch,
                        sum_windows, merge_row, dots_and_squares, score_panel,
-                       nearest_centroids, byte_dots};
+                       nearest_centroids, byte_dots, extend_ngrams};

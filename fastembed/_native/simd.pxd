@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 
 cdef extern from "levels.h" nogil:
@@ -106,6 +106,9 @@ cdef extern from "levels.h" nogil:
             uint8_t* codes, const float* points, const float* centroids, int width) noexcept nogil
         void (*byte_dots)(
             float* dots, const int32_t* block, int quarter, const float* query) noexcept nogil
+        void (*extend_ngrams)(
+            uint32_t* features, uint32_t* codes, const uint8_t* letters, const uint8_t* left,
+            int count, int n, uint32_t buckets) noexcept nogil
 
 
 cdef const FeLevel* active_level() except NULL

@@ -22,11 +22,13 @@ from fastembed.formats.native import Contents
 from fastembed.text._ngrams import Dictionary
 from fastembed.text.subwords import character_ngrams, to_bytes
 from fastembed.training.tables import Tree
-from fastembed.vectors._features import FeatureRows
+from fastembed.vectors._features import MOST_PROJECTED, FeatureRows, ProjectedRows
 from fastembed.vectors.buckets import Buckets
 from fastembed.vectors.quantization import decoded
 
 _BATCH_COST = 2**18  # in bytes of text, each of which costs about as much as ranking four labels
+_PROJECTED_SHARE = 16  # each process has its own products, so they must be a small part of a model
+_MOST_PRODUCTS = 2**26
 
 Result = TypeVar("Result")
 
@@ -125,13 +127,19 @@ class Network:
         return vectors
 
     @cached_property
-    def _ranker(self) -> Ranker:
+    def _scorer(self) -> tuple[FeatureRows, Ranker]:
+        """The rows to average for a text, and what ranks the labels by their mean."""
         if not self.is_supervised:
             raise ValueError("only a supervised model predicts labels; use train_supervised")
-        outputs = np.ascontiguousarray(decoded(self.outputs))
-        if self.settings.loss != "hs":
-            return Ranker(outputs, self.settings.loss, None)
-        return Ranker(files.flip_nodes(outputs), "hs", Tree.fasttext(self.lexicon.label_counts))
+        rows, outputs, tree = self.rows, np.array(decoded(self.outputs), order="C"), None
+        if self.settings.loss == "hs":
+            outputs, tree = files.flip_nodes(outputs), Tree.fasttext(self.lexicon.label_counts)
+        labels, sizes = len(outputs), (len(self.words), self.buckets.count)
+        is_few = labels <= min(MOST_PROJECTED, self.settings.dim // _PROJECTED_SHARE)
+        is_plain = not (self.is_quantized or self.buckets.is_pruned)
+        if is_few and is_plain and labels * sum(sizes) <= _MOST_PRODUCTS:
+            rows, outputs = ProjectedRows(rows, *sizes, outputs), np.eye(labels, dtype=np.float32)
+        return rows, Ranker(outputs, self.settings.loss, tree)
 
     def input_blocks(self) -> Iterator[np.ndarray]:
         """Yield fastText's input matrix: the words' rows, then every bucket's."""
@@ -151,10 +159,7 @@ class Network:
         return self.means(self.ngrams(words).prefixed(2 * ids, where=ids >= 0))
 
     def means(self, features: Ragged) -> np.ndarray:
-        means = self.rows.means(features)
-        if not np.isfinite(means).all():  # a mapped file is not checked as it opens
-            raise ValueError(DAMAGE)
-        return means
+        return _finite(self.rows.means(features))
 
     def encode(self, lines: list[bytes]) -> tuple[Ragged, Ragged]:
         """Return each line's features, and the labels that it holds."""
@@ -162,7 +167,7 @@ class Network:
 
     def predictor(self, names: list[str]) -> Callable[[bytes, int, float], tuple[Any, np.ndarray]]:
         """Return a function from one text, k and a threshold to labels' names and probabilities."""
-        predict = partial(best_for_text, self.dictionary, self.rows, self._ranker, names)
+        predict = partial(best_for_text, self.dictionary, *self._scorer, names)
         if (split := self.splitter) is None:
             return predict
         return lambda text, k, threshold: predict(split(text), k, threshold)
@@ -171,22 +176,23 @@ class Network:
         self, lines: list[bytes], k: int, threshold: float
     ) -> tuple[Ragged, np.ndarray, Ragged]:
         """Return each line's likeliest labels, all their probabilities, and the labels it has."""
-        ranker, labels = self._ranker, len(self.lexicon.labels)
+        (rows, ranker), labels = self._scorer, len(self.lexicon.labels)
         k = labels if k == -1 else min(k, labels)
 
         def predict_batch(batch: slice) -> tuple[Ragged, np.ndarray, Ragged]:
             features, stated = self.encode(lines[batch])
-            return *ranker.best(self.means(features), k, threshold), stated
+            return *ranker.best(_finite(rows.means(features)), k, threshold), stated
 
         found, chances, stated = zip(*self._in_batches(predict_batch, lines), strict=True)
         return Ragged.joined(found), np.concatenate(chances), Ragged.joined(stated)
 
     def probabilities(self, lines: list[bytes]) -> np.ndarray:
         """Return a row for each line, with a column for each label."""
-        ranker, table = self._ranker, np.empty((len(lines), len(self.lexicon.labels)), np.float32)
+        rows, ranker = self._scorer
+        table = np.empty((len(lines), len(self.lexicon.labels)), np.float32)
 
         def fill(batch: slice) -> None:
-            table[batch] = ranker.probabilities(self.means(self.encode(lines[batch])[0]))
+            table[batch] = ranker.probabilities(_finite(rows.means(self.encode(lines[batch])[0])))
 
         self._in_batches(fill, lines)
         return table
@@ -198,7 +204,7 @@ class Network:
         batches, threads = [slice(*span) for span in pairwise(cuts)], self.settings.thread
         if len(batches) == 1 or threads == 1:
             return list(map(work, batches))
-        self.rows, self.dictionary  # noqa: B018  (made once, before the threads need them)
+        self.dictionary  # noqa: B018  (made once, before the threads need it)
         with ordered_map(work, batches, threads, 4 * threads) as results:
             return list(results)
 
@@ -231,6 +237,12 @@ class Network:
             raise ValueError("its buckets or words do not fit its settings")
         lexicon = Lexicon(words, counts[0], labels, counts[1], contents.settings["tokens"])
         return cls(settings, lexicon, inputs, buckets, outputs)
+
+
+def _finite(means: np.ndarray) -> np.ndarray:
+    if not np.isfinite(means).all():  # a large file is not checked as it opens
+        raise ValueError(DAMAGE)
+    return means
 
 
 def _holds_estimator(path: File) -> bool:

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, active_level
 from fastembed.text._ngrams cimport Dictionary, Numbers
-from fastembed.vectors._features cimport BATCH, FeatureRows
+from fastembed.vectors._features cimport FeatureRows
 
 import numpy as np
 
@@ -218,10 +218,11 @@ def best_for_text(
     cdef Numbers labels = Numbers.__new__(Numbers)
     cdef const uint8_t* letters = text
     cdef Py_ssize_t i, length = len(text), width = rows.width, count = ranker.count
-    cdef float* hidden = <float*>PyMem_Malloc(4 * ((1 + BATCH) * width + 3 * count + FE_MAX_LANES))
+    cdef float* hidden = <float*>PyMem_Malloc(
+        sizeof(float) * (width + rows.scratch_size + 3 * count + FE_MAX_LANES))
     if not hidden:
         raise MemoryError
-    cdef float* scores = hidden + (1 + BATCH) * width
+    cdef float* scores = hidden + width + rows.scratch_size
     cdef Heap heap = Heap(scores + count + FE_MAX_LANES, NULL, 0, k if 0 < k < count else count)
     heap.labels = <int32_t*>heap.scores + count
     cdef Py_buffer view

@@ -1,5 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
+from fastembed._native.simd cimport FeLevel
+
 
 cdef struct Hashing:
     int min_n
@@ -23,6 +25,8 @@ cdef class Numbers:
 
 cdef class Dictionary:
     cdef Hashing hashing
+    cdef const FeLevel* level
+    cdef bint spells  # whether the n-grams of short ASCII words are hashed together
     cdef Py_ssize_t word_count, prefix_length
     cdef bytes letters, prefix
     cdef const char* text

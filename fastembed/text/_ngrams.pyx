@@ -5,9 +5,9 @@ A feature is 2 * id for a word of the vocabulary, or 2 * bucket + 1 for an n-gra
 
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
-from fastembed._native.simd cimport fe_prefetch
+from fastembed._native.simd cimport FeLevel, active_level, fe_prefetch
 
 import numpy as np
 
@@ -18,16 +18,28 @@ cdef uint32_t FNV_START = 2166136261
 cdef const uint8_t* END_OF_LINE = b"</s>"
 cdef bytes SEPARATOR_FLAGS = bytes([chr(byte) in FASTTEXT_SEPARATORS for byte in range(256)])
 cdef const uint8_t* IS_SEPARATOR = SEPARATOR_FLAGS
+cdef bytes COUNTDOWN_BYTES = bytes(range(WORD_ROOM, 0, -1)) + bytes(WORD_ROOM)
+cdef const uint8_t* COUNTDOWN = COUNTDOWN_BYTES
 
 
 cdef enum:
     TOKENS_AHEAD = 16
+    WORD_ROOM = 32  # bytes that are copied for each word of `Spelling`, whatever its length
+    SPELLING_ROOM = 512
+    SHORT_NGRAM = 16
 
 
 cdef struct Token:
     const uint8_t* start
     Py_ssize_t length
     uint32_t code
+    bint is_copyable  # it is ASCII and short, and WORD_ROOM bytes can be read from its start
+
+
+cdef struct Spelling:  # of words in brackets, whose n-grams are then hashed all at once
+    uint8_t letters[SPELLING_ROOM + 2 * WORD_ROOM]
+    uint8_t left[SPELLING_ROOM + 2 * WORD_ROOM]  # how many of the word's letters, from here on
+    int size
 
 
 cdef class Numbers:
@@ -44,14 +56,19 @@ cdef class Numbers:
         return array
 
 
+cdef int grow(Numbers numbers, Py_ssize_t more) except -1 nogil:
+    cdef Py_ssize_t room = 2 * numbers.room + max(more, 256)
+    cdef void* grown = realloc(numbers.values, room * sizeof(uint32_t))
+    if not grown:
+        with gil:
+            raise MemoryError("out of memory while hashing n-grams")
+    numbers.values, numbers.room = <uint32_t*>grown, room
+    return 0
+
+
 cdef inline int push(Numbers numbers, uint32_t value) except -1 nogil:
-    cdef void* grown
     if numbers.size == numbers.room:
-        grown = realloc(numbers.values, (2 * numbers.room + 256) * sizeof(uint32_t))
-        if not grown:
-            with gil:
-                raise MemoryError("out of memory while hashing n-grams")
-        numbers.values, numbers.room = <uint32_t*>grown, 2 * numbers.room + 256
+        grow(numbers, 1)
     numbers.values[numbers.size] = value
     numbers.size += 1
     return 0
@@ -68,6 +85,9 @@ cdef inline uint32_t hash_token(const uint8_t* token, Py_ssize_t length) noexcep
     for i in range(length):
         code = mix(code, token[i])
     return code
+
+
+cdef uint32_t END_OF_LINE_CODE = hash_token(END_OF_LINE, 4)
 
 
 cdef inline bint continues(const uint8_t* word, Py_ssize_t at, Py_ssize_t length) noexcept nogil:
@@ -100,6 +120,41 @@ cdef int push_character_ngrams(
                 if spans is not None:
                     push(spans, <uint32_t>(start + 1))
                     push(spans, <uint32_t>(at + 1))
+    return 0
+
+
+cdef inline void spell(Spelling* spelling, Token token) noexcept nogil:
+    cdef uint8_t* letters = spelling.letters + spelling.size
+    memcpy(letters + 1, token.start, WORD_ROOM)
+    letters[0], letters[token.length + 1] = 60, 62
+    memcpy(spelling.left + spelling.size, COUNTDOWN + WORD_ROOM - token.length - 2, WORD_ROOM)
+    spelling.size += <int>token.length + 2
+
+
+cdef int push_spelled_ngrams(
+    Numbers features, const Hashing* hashing, const FeLevel* level, Spelling* spelling
+) except -1 nogil:
+    cdef uint32_t codes[SPELLING_ROOM + WORD_ROOM]
+    cdef uint32_t found[SPELLING_ROOM + WORD_ROOM]
+    cdef uint32_t group[8]
+    cdef Py_ssize_t i, k, size = features.size, count = spelling.size
+    cdef int n, padded = (spelling.size + WORD_ROOM - 1) // WORD_ROOM * WORD_ROOM
+    if features.room <= size + count * hashing.max_n:
+        grow(features, count * hashing.max_n + 1)
+    cdef uint32_t* values = features.values
+    memset(spelling.left + count, 0, WORD_ROOM)
+    for i in range(padded):
+        codes[i] = FNV_START
+    for n in range(1, hashing.max_n + 1):
+        level.extend_ngrams(
+            found, codes, spelling.letters, spelling.left, padded, n, hashing.buckets)
+        for i in range(padded // 8 if n >= hashing.min_n else 0):
+            for k in range(8):  # first, so that no load waits for the place of a store
+                group[k] = found[8 * i + k]
+            for k in range(8):
+                values[size] = group[k]
+                size += group[k] & 1
+    features.size, spelling.size = size, 0
     return 0
 
 
@@ -172,6 +227,8 @@ cdef class Dictionary:
         uint32_t buckets,
     ):
         self.hashing = Hashing(min_n, max_n, word_ngrams, buckets)
+        self.level = active_level()
+        self.spells = buckets and 2 <= min_n <= max_n <= SHORT_NGRAM
         self.word_count, self.prefix = len(words), prefix
         self.prefix_text, self.prefix_length = self.prefix, len(prefix)
         self.letters = b"\0".join(words + labels)
@@ -228,28 +285,36 @@ cdef class Dictionary:
         cdef Token* token
         cdef int i, count
         cdef uint32_t code
-        codes.size = 0
+        cdef uint8_t bits
+        cdef Spelling spelling
+        codes.size = spelling.size = 0
         while text < end:
             # Several tokens are hashed first, so that their slots are fetched at the same time.
             count = 0
             while text < end and count < TOKENS_AHEAD:
-                token, code = tokens + count, FNV_START
+                token, code, bits = tokens + count, FNV_START, 0
                 token.start = text
                 while not IS_SEPARATOR[text[0]]:
-                    code = mix(code, text[0])
+                    code, bits = mix(code, text[0]), bits | text[0]
                     text += 1
                 token.length, token.code = text - token.start, code
+                token.is_copyable = (bits < 128) & (token.length <= WORD_ROOM - 2) & (
+                    end - token.start >= WORD_ROOM)
                 fe_prefetch(self.slots + ((code ^ code >> 16) & self.mask))
                 count += token.length > 0
                 text += 1
             for i in range(count):
-                push_token(self, tokens[i], features, labels, codes)
-        push_token(self, Token(END_OF_LINE, 4, hash_token(END_OF_LINE, 4)), features, labels, codes)
+                push_token(self, tokens[i], features, labels, codes, &spelling)
+        tokens[0] = Token(END_OF_LINE, 4, END_OF_LINE_CODE, False)
+        push_token(self, tokens[0], features, labels, codes, &spelling)
+        if spelling.size:
+            push_spelled_ngrams(features, &self.hashing, self.level, &spelling)
         return push_word_ngrams(features, &self.hashing, codes.values, codes.size)
 
 
 cdef inline int push_token(
-    Dictionary dictionary, Token token, Numbers features, Numbers labels, Numbers codes
+    Dictionary dictionary, Token token, Numbers features, Numbers labels, Numbers codes,
+    Spelling* spelling,
 ) except -1 nogil:
     cdef int32_t entry = dictionary.slot(token.start, token.length, token.code).entry
     if entry >= dictionary.word_count:
@@ -260,7 +325,12 @@ cdef inline int push_token(
         token.start, dictionary.prefix_text, dictionary.prefix_length
     ):
         return 0
-    push_character_ngrams(features, &dictionary.hashing, token.start, token.length, None)
+    if dictionary.spells and token.is_copyable and token.code != END_OF_LINE_CODE:
+        spell(spelling, token)
+        if spelling.size > SPELLING_ROOM - WORD_ROOM:
+            push_spelled_ngrams(features, &dictionary.hashing, dictionary.level, spelling)
+    elif dictionary.hashing.max_n:
+        push_character_ngrams(features, &dictionary.hashing, token.start, token.length, None)
     return push(codes, token.code)
 
 

@@ -14,3 +14,10 @@ class FeatureRows:
         self, words: Matrix, ngrams: Matrix, index: np.ndarray | None, seed: int | None
     ) -> None: ...
     def means(self, features: Ragged) -> np.ndarray: ...
+
+MOST_PROJECTED: int
+
+class ProjectedRows(FeatureRows):
+    def __init__(
+        self, rows: FeatureRows, words: int, buckets: int, outputs: np.ndarray
+    ) -> None: ...

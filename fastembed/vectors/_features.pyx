@@ -3,16 +3,26 @@
 An index is a table of (bucket, row) slots, -1 where empty, whose length is a power of two.
 """
 
+from libc.float cimport FLT_MIN
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memmove, memset
 
 from fastembed._native.rng cimport draw, scramble
 from fastembed._native.rows cimport fe_prefetch, prefetch_row
-from fastembed._native.simd cimport FE_CENTROIDS, FE_POINTS, FeLevel, active_level
+from fastembed._native.simd cimport FE_CENTROIDS, FE_MAX_LANES, FE_POINTS, FeLevel, active_level
 
 import numpy as np
 
+from fastembed._arrays import returnable_zeros
+
 cdef enum:
-    AHEAD = 16  # features between the prefetch of a slot and its use
+    AHEAD = 16  # features between a prefetch and its use
+    BATCH = 32  # rows in one sum
+    RUN = 1024  # features whose rows are found together
+    FEW_OUTPUTS = 8
+    SHORT_TEXT = 128  # features
+
+MOST_PROJECTED = FEW_OUTPUTS
 
 
 cdef inline Slot* home(const Index* index, int32_t bucket) noexcept nogil:
@@ -75,25 +85,70 @@ def seed_rows(float[:, ::1] rows, uint64_t seed, const int32_t[::1] buckets):
             seed_row(&rows[i, 0], <int>rows.shape[1], seed, buckets[i])
 
 
-cdef inline void decode_row(
+cdef inline float decode_row(
     float* row, int width, const Matrix* matrix, Py_ssize_t number
 ) noexcept nogil:
+    """Write a quantised row's centroids, and return the norm that they are to be multiplied by."""
     cdef Py_ssize_t k, size, step = matrix.piece_width, at = 0
-    cdef const uint8_t* code = matrix.codes + number * ((width + step - 1) // step)
+    cdef const uint8_t* code = matrix.codes + number * matrix.pieces
+    cdef const float* centroids = matrix.centroids
     cdef float norm = matrix.norms[matrix.norm_codes[number]] if matrix.norm_codes else 1
-    cdef const float* centroid
-    while at + 2 <= width and step == 2:  # the default, and twice as fast this way
-        centroid = matrix.centroids + at * FE_CENTROIDS + 2 * code[0]
-        row[at], row[at + 1] = norm * centroid[0], norm * centroid[1]
-        at += 2
-        code += 1
+    while at + 4 <= width and step == 2:  # the default, and several times as fast this way
+        memcpy(row + at, centroids + at * FE_CENTROIDS + 2 * code[0], 8)
+        memcpy(row + at + 2, centroids + (at + 2) * FE_CENTROIDS + 2 * code[1], 8)
+        at += 4
+        code += 2
     while at < width:
         size = min(step, width - at)
-        centroid = matrix.centroids + at * FE_CENTROIDS + code[0] * size
         for k in range(size):
-            row[at + k] = norm * centroid[k]
+            row[at + k] = centroids[at * FE_CENTROIDS + code[0] * size + k]
         at += size
         code += 1
+    return norm
+
+
+cdef inline int find_rows(
+    FeatureRows table, const uint32_t* features, int count, uint32_t* kept, int32_t* numbers
+) noexcept nogil:
+    """List the features that stay and their rows, -1 where the seed implies one. Returns how many.
+
+    Whether a bucket was pruned cannot be predicted, so the filter never branches. Loads come before
+    the stores whose places depend on them, since many servers let no load overtake such a store.
+    """
+    cdef Py_ssize_t i, k, size = 0
+    cdef uint32_t group[8]
+    cdef size_t stays[8]
+    cdef uint32_t mask = table.filter_mask
+    cdef const uint64_t* filter = table.filter
+    cdef Index index = table.index
+    cdef int32_t lowest = 0
+    if filter:
+        for i in range(count // 8):
+            for k in range(8):
+                group[k] = features[8 * i + k]
+                stays[k] = (filter[(group[k] >> 1 & mask) >> 6] >> (group[k] >> 1 & 63)
+                            | ~group[k]) & 1
+            for k in range(8):
+                kept[size] = group[k]
+                size += stays[k]
+        features, count = features + count // 8 * 8, count % 8
+    memmove(kept + size, features, count * sizeof(uint32_t))
+    count += <int>size
+    for i in range(count if index.slots else 0):
+        fe_prefetch(home(&index, kept[i] >> 1))
+    for i in range(count):
+        numbers[i] = kept[i] >> 1
+        if index.slots and kept[i] & 1:
+            numbers[i] = slot_of(&index, kept[i] >> 1).row
+            lowest = min(lowest, numbers[i])
+    if table.is_seeded or lowest == 0:
+        return count
+    size = 0
+    for i in range(count):
+        if numbers[i] >= 0:
+            kept[size], numbers[size] = kept[i], numbers[i]
+            size += 1
+    return <int>size
 
 
 cdef void* address(array) except? NULL:
@@ -101,18 +156,25 @@ cdef void* address(array) except? NULL:
 
 
 cdef class FeatureRows:
-    """Rows for words and n-grams, each a contiguous float32 matrix or `Quantized`.
+    """Rows for words and n-grams, both contiguous float32 matrices or both `Quantized`.
 
     With an `index`, a bucket that it lacks takes its value from `seed`, or is dropped if that is
     None. The caller vouches that every feature is within its matrix or index.
     """
 
     def __init__(self, words, ngrams, index, seed):
-        self.held = words, ngrams, index
+        self.held = [words, ngrams, index]
         self.level, self.width = active_level(), words.shape[1]
+        self.scratch_size = BATCH * self.width
         self.is_seeded, self.seed = seed is not None, seed or 0
         if index is not None:
             self.index = view_index(index)
+        if index is not None and seed is None:
+            self.filter_mask = min(max(16 * len(index), 64), 2**28) - 1
+            bits = index[index[:, 0] >= 0, 0] & self.filter_mask
+            self.held.append(is_stored := np.zeros(self.filter_mask // 64 + 1, np.uint64))
+            np.bitwise_or.at(is_stored, bits >> 6, np.uint64(1) << (bits & 63).astype(np.uint64))
+            self.filter = <uint64_t*>address(is_stored)
         cdef Matrix* view = self.matrices
         for matrix in (words, ngrams):
             if isinstance(matrix, np.ndarray):
@@ -120,7 +182,7 @@ cdef class FeatureRows:
             else:
                 view.codes = <uint8_t*>address(matrix.codes)
                 view.centroids = <float*>address(matrix.centroids)
-                view.piece_width = matrix.piece_width
+                view.piece_width, view.pieces = matrix.piece_width, matrix.codes.shape[1]
                 if matrix.norm_codes is not None:
                     view.norm_codes = <uint8_t*>address(matrix.norm_codes)
                     view.norms = <float*>address(matrix.norms)
@@ -131,45 +193,171 @@ cdef class FeatureRows:
         cdef const uint32_t[::1] values = features.values
         cdef const int64_t[::1] offsets = features.offsets
         means = np.empty((offsets.shape[0] - 1, self.width), np.float32)
-        cdef float[:, ::1] mean = means, scratch = np.empty((BATCH, self.width), np.float32)
+        cdef float[:, ::1] mean = means
+        cdef float[::1] scratch = np.empty(self.scratch_size, np.float32)
         cdef const uint32_t* first = &values[0] if values.shape[0] else NULL
         cdef Py_ssize_t i
         with nogil:
             for i in range(mean.shape[0]):
                 self.average(&mean[i, 0], first + offsets[i], offsets[i + 1] - offsets[i],
-                             &scratch[0, 0])
+                             &scratch[0])
         return means
 
     cdef void average(
         self, float* mean, const uint32_t* features, Py_ssize_t count, float* scratch
     ) noexcept nogil:
-        cdef float* rows[BATCH]
-        cdef const Matrix* matrix
-        cdef Py_ssize_t i, row, total = 0
-        cdef int held = 0, width = self.width
-        for i in range(count):
-            matrix, row = self.matrices + (features[i] & 1), features[i] >> 1
-            if self.index.slots and features[i] & 1:
-                fe_prefetch(home(&self.index, features[min(i + AHEAD, count - 1)] >> 1))
-                row = slot_of(&self.index, features[i] >> 1).row
-            rows[held] = scratch + held * width
-            if row < 0 and not self.is_seeded:
-                continue
-            if row < 0:
-                seed_row(rows[held], width, self.seed, features[i] >> 1)
-            elif matrix.values:
-                rows[held] = matrix.values + row * width
-                prefetch_row(rows[held], width)
+        cdef uint32_t kept[RUN]
+        cdef int32_t numbers[RUN]
+        cdef Py_ssize_t at = 0, total = 0
+        cdef int i, size, width = self.width
+        memset(mean, 0, width * sizeof(float))
+        while at < count:
+            size = find_rows(self, features + at, <int>min(RUN, count - at), kept, numbers)
+            if self.matrices[0].codes or self.matrices[1].codes:
+                add_quantized(self, mean, kept, numbers, size, scratch)
             else:
-                decode_row(rows[held], width, matrix, row)
-            total += 1
-            held += 1
-            if held == BATCH:
-                self.level.sum_rows(mean, rows, NULL, held, width, 1)
-                rows[0], held = mean, 1
-        self.level.sum_rows(mean, rows, NULL, held, width, 1)
+                add_plain(self, mean, kept, numbers, size, scratch)
+            at, total = at + RUN, total + size
         for i in range(width):  # dividing, as gensim does, gives its vectors to the last bit
             mean[i] /= <float>max(total, 1)
+
+
+cdef inline void add_quantized(
+    FeatureRows table, float* total, const uint32_t* features, const int32_t* numbers, int count,
+    float* scratch,
+) noexcept nogil:
+    cdef float* rows[1 + BATCH]
+    cdef float norms[1 + BATCH]
+    cdef int i, size, at = 0, width = table.width
+    rows[0], norms[0] = total, 1
+    for i in range(count):
+        fe_prefetch(table.matrices[features[i] & 1].codes
+                    + numbers[i] * table.matrices[features[i] & 1].pieces)
+    while at < count:
+        size = min(BATCH, count - at)
+        for i in range(size):
+            rows[1 + i] = scratch + i * width
+            norms[1 + i] = decode_row(
+                rows[1 + i], width, table.matrices + (features[at + i] & 1), numbers[at + i])
+        table.level.sum_rows(total, rows, norms, 1 + size, width, 1)
+        at += size
+
+
+cdef inline void add_plain(
+    FeatureRows table, float* total, const uint32_t* features, const int32_t* numbers, int count,
+    float* scratch,
+) noexcept nogil:
+    """Each sum requests the rows of the next."""
+    cdef float* rows[1 + RUN]
+    cdef int i, size, at = 0
+    cdef Py_ssize_t width = table.width
+    for i in range(count):
+        if numbers[i] < 0:
+            rows[1 + i] = scratch + i % BATCH * width
+        else:
+            rows[1 + i] = table.matrices[features[i] & 1].values + numbers[i] * width
+    for i in range(min(count, BATCH)):  # one line of each first, so that page walks overlap
+        fe_prefetch(rows[1 + i])
+    for i in range(min(count, BATCH)):
+        prefetch_row(rows[1 + i], width)
+    while at < count:
+        size = min(BATCH, count - at)
+        for i in range(at, at + size * table.is_seeded):
+            if numbers[i] < 0:
+                seed_row(rows[1 + i], table.width, table.seed, features[i] >> 1)
+        rows[at] = total
+        table.level.sum_and_fetch(total, rows + at, 1 + size, table.width, 1, rows + 1 + at + size,
+                                  min(BATCH, count - at - size))
+        at += size
+
+
+cdef class ProjectedRows(FeatureRows):
+    """Plain rows times a few `outputs`, each worked out when it is first needed.
+
+    A score is linear in the rows, so a classifier with few labels can average these products, and
+    read a few bytes for each feature. Threads that race to fill in a product write the same value.
+    """
+
+    cdef FeatureRows rows
+    cdef float* products[2]  # of words and of buckets; a zero stands for one not yet worked out
+    cdef float* outputs[FEW_OUTPUTS]
+
+    def __init__(self, FeatureRows rows not None, words, buckets, float[:, ::1] outputs):
+        if rows.matrices[0].codes or rows.filter or not (
+            outputs.shape[0] <= FEW_OUTPUTS and outputs.shape[1] == rows.width
+        ):
+            raise ValueError("only plain rows can be projected, on a few outputs of their width")
+        self.rows, self.level, self.width = rows, rows.level, <int>outputs.shape[0]
+        self.scratch_size = rows.width
+        products = returnable_zeros(4 * self.width * (words + buckets + 1))
+        self.held = outputs, products
+        self.products[0] = <float*>address(products)
+        self.products[1] = self.products[0] + self.width * <Py_ssize_t>words
+        for i in range(self.width):
+            self.outputs[i] = &outputs[i, 0]
+
+    cdef void average(
+        self, float* mean, const uint32_t* features, Py_ssize_t count, float* scratch
+    ) noexcept nogil:
+        cdef float* products[RUN]
+        cdef uint32_t missing[RUN]
+        cdef double totals[FEW_OUTPUTS]
+        cdef double total
+        cdef Py_ssize_t i, k, size, misses, at = 0, width = self.width
+        memset(totals, 0, sizeof(totals))
+        while at < count:
+            size, misses = min(RUN, count - at), 0
+            for i in range(size):
+                products[i] = self.product_of(features[at + i])
+                fe_prefetch(products[i])
+            # A short text waits for one fetch after another, so its rows are requested in case.
+            for i in range(size if count <= SHORT_TEXT and not self.rows.index.slots else 0):
+                fe_prefetch(self.rows.matrices[features[i] & 1].values
+                            + <size_t>(features[i] >> 1) * self.rows.width)
+            for i in range(size):
+                missing[misses] = features[at + i]
+                misses += is_missing(products[i], width)
+            self.fill(missing, <int>misses, scratch)
+            for k in range(width):
+                total = 0
+                for i in range(size):
+                    total += products[i][k]
+                totals[k] += total
+            at += size
+        for k in range(width):
+            mean[k] = <float>(totals[k] / max(count, 1))
+
+    cdef inline float* product_of(self, uint32_t feature) noexcept nogil:
+        return self.products[feature & 1] + (feature >> 1) * <Py_ssize_t>self.width
+
+    cdef void fill(self, uint32_t* features, int count, float* scratch) noexcept nogil:
+        cdef int32_t numbers[RUN]
+        cdef float* rows[RUN]
+        cdef float scores[FEW_OUTPUTS + FE_MAX_LANES]
+        cdef int i, k, width = self.rows.width
+        find_rows(self.rows, features, count, features, numbers)
+        for i in range(count):
+            rows[i] = scratch
+            if numbers[i] >= 0:
+                rows[i] = self.rows.matrices[features[i] & 1].values + <size_t>numbers[i] * width
+        for i in range(min(count, AHEAD)):
+            prefetch_row(rows[i], width)
+        for i in range(count):
+            if i + AHEAD < count:
+                prefetch_row(rows[i + AHEAD], width)
+            if numbers[i] < 0:
+                seed_row(scratch, width, self.rows.seed, features[i] >> 1)
+            self.level.score_rows(scores, rows[i], self.outputs, self.width, width)
+            for k in range(self.width):
+                self.product_of(features[i])[k] = scores[k] if scores[k] != 0 else FLT_MIN
+
+
+cdef inline bint is_missing(const float* product, Py_ssize_t width) noexcept nogil:
+    cdef bint has_zero = False
+    cdef Py_ssize_t k
+    for k in range(width):
+        has_zero |= product[k] == 0
+    return has_zero
 
 
 def nearest_centroids(const float[:, :] points, const float[:, ::1] centroids):

@@ -159,6 +159,20 @@ def test_the_matrix_holds_the_probabilities_of_predict(fit, monkeypatch, loss):
     assert model.predict_proba([]).shape == (0, 3)
 
 
+@pytest.mark.parametrize("loss", ["softmax", "hs", "ova"])
+def test_few_labels_are_scored_from_products_with_the_same_result(fit, monkeypatch, tmp_path, loss):
+    fit_options = {"dim": 50, "loss": loss, "wordNgrams": 2, "bucket": 99_999}
+    (trained := fit(**fit_options)).save_model(tmp_path / "m.bin")
+    texts = [*TEXTS, " ".join(TEXTS * 2), "never seen before"]
+    for model in trained, fasttext.load_model(tmp_path / "m.bin"):
+        first, second = model.predict_proba(texts), model.predict_proba(texts[::-1])[::-1]
+        assert type(model._network._scorer[0]).__name__ == "ProjectedRows"
+        assert (first == second).all()
+        assert [model.predict(x)[1][0] for x in texts] == np.ravel(model.predict(texts)[1]).tolist()
+    monkeypatch.setattr("fastembed.fasttext._network.MOST_PROJECTED", 0)
+    assert_allclose(first, fit(**fit_options).predict_proba(texts), atol=2e-6)
+
+
 def test_long_texts_from_many_threads_agree_with_a_list(fit):
     model, texts = fit(wordNgrams=2, minn=2, maxn=3), [f"{text} " * 40 for text in TEXTS]
     with ThreadPoolExecutor(4) as pool:
@@ -166,13 +180,13 @@ def test_long_texts_from_many_threads_agree_with_a_list(fit):
     assert_allclose(found, pickle.loads(pickle.dumps(model)).predict(texts, -1)[1], rtol=0)
 
 
-def test_a_loaded_model_predicts_from_the_files_own_pages(fit, tmp_path):
+def test_a_loaded_model_reads_the_files_own_pages(fit, tmp_path):
     fit(wordNgrams=2, bucket=200_000).save_model(path := tmp_path / "m.bin")
-    before = (model := fasttext.load_model(path)).predict(TEXTS[0])[1]
+    before = (model := fasttext.load_model(path)).get_sentence_vector(TEXTS[0])
     with open(path, "r+b") as file:
         file.seek(-7_000_000, os.SEEK_END)
         file.write(bytes(6_900_000))
-    assert model.predict(TEXTS[0])[1] != before
+    assert (model.get_sentence_vector(TEXTS[0]) != before).any()
 
 
 PIPELINE = """

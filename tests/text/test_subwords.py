@@ -45,3 +45,17 @@ def test_a_line_has_words_subwords_and_bigrams_but_no_labels():
     empty, line = features.split()
     assert (empty, line[:4], len(line)) == ([0], [2, bucket[b"<a>"], bucket[b"<b>"], 0], 6)
     assert [dictionary.find(token) for token in (b"a", b"good", b"", b"a\0good")] == [1, 2, -1, -1]
+
+
+@given(
+    st.lists(WORDS | st.text("ab<>/s", max_size=33) | st.just("</s>"), max_size=9),
+    st.integers(1, 30),
+    st.integers(1, 4),
+    st.integers(1, 17),
+    st.sampled_from([1, 2, 2_000_000, 2**31 - 1]) | st.integers(1, 2**31 - 1),
+)
+def test_a_long_line_has_its_words_ngrams(level, words, repeats, shortest, longest, buckets):
+    line = " ".join(words * repeats).encode()
+    features, _ = Dictionary([], [], b"", shortest, longest, 1, buckets).encode([line])
+    grams = [gram for x in words if x and x != "</s>" for gram in ngrams(x, shortest, longest)]
+    assert sorted(features.values >> 1) == sorted([fnv(x) % buckets for x in grams] * repeats)
