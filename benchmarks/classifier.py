@@ -20,14 +20,14 @@ MEMORY_LIMIT = 2**25
 
 
 def presets(files: list[str]) -> None:
-    _tables.header("Data", "Defaults", "Best of three tuned", "Preset", "Seconds", "It chose")
+    _tables.header("Data", "Defaults", "Best of three tuned", "Preset", "It chose")
     for train, test in zip(files[::2], files[1::2], strict=True):
         scores = [train_supervised(train, **each).test(test)[1] for each in ({}, *KNOWN)]
-        model, seconds = timed(train_supervised, train, preset="good")
+        model = train_supervised(train, preset="good")
         chosen = f"{model.epoch} epochs at {model.lr:g}, {model.loss.name}"
         chosen += f", {model.maxn}-grams of letters" if model.maxn else ""
         cells = (f"{x:.3f}" for x in (scores[0], max(scores[1:]), model.test(test)[1]))
-        _tables.row(Path(train).name.partition(".")[0], *cells, _tables.seconds(seconds), chosen)
+        _tables.row(Path(train).name.partition(".")[0], *cells, chosen)
 
 
 def one_in_twenty(lines: list[str]) -> list[str]:

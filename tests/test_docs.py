@@ -16,17 +16,27 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 WORDS = "king queen man woman cat dog car the a sat ran"
 
 
+class Output(str):
+    """What the example before it prints. Numbers vary between machines and between races."""
+
+    def matches(self, printed):
+        shapes = (re.sub(r"-?\d+\.?\d*", "0", text).split() for text in (self, printed))
+        return next(shapes) == next(shapes)
+
+
 def examples(page):
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.S):
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.S):
         if language == "python":
             yield code
-        else:
+        elif language == "output":
+            yield Output(code)
+        elif language == "sh":
             lines = code.replace("\\\n", "").splitlines()
             yield from (shlex.split(x, comments=True) for x in lines if x.startswith("fastembed "))
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "corpus.txt", np.random.default_rng(0).choice(WORDS.split(), (500, 9)))
     for name in ("train.txt", "valid.txt"):
@@ -43,6 +53,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
     )
     names = {}
     for example in examples(page):
+        if isinstance(example, Output):
+            assert example.matches(printed := capsys.readouterr().out), printed
+            continue
+        capsys.readouterr()
         if isinstance(example, str):
             exec(example, names)
         elif example != ["fastembed", "demo"]:  # slow, and tested with the other commands

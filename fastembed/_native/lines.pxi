@@ -24,16 +24,22 @@ cdef struct RowList:  # the rows of one line
     Py_ssize_t count
     Py_ssize_t room
     Py_ssize_t fetched
+    Py_ssize_t stride  # one use of a row in so many counts towards its merge
+    Py_ssize_t uncounted  # uses before the next that counts
 
 
 cdef inline void list_parts(Thread* thread, Parts parts, RowList* listed) noexcept nogil:
     cdef float** rows = listed.rows + 1 + listed.count
     cdef Py_ssize_t i
+    listed.count += parts.count
     for i in range(parts.count):
         rows[i] = part_address(&thread.bags, parts.values[i])
-    for i in range(parts.count if thread.inputs[0].hot else 0):
-        count_uses(thread.inputs + (parts.values[i] & 1), parts.values[i] >> 1, 1)
-    listed.count += parts.count
+    if thread.inputs[0].hot:
+        i = listed.uncounted
+        while i < parts.count:
+            count_uses(thread.inputs + (parts.values[i] & 1), parts.values[i] >> 1, 1)
+            i += listed.stride
+        listed.uncounted = i - parts.count
 
 
 cdef int list_rows(Thread* thread, const int32_t* line, RowList* listed) except -1 nogil:
@@ -141,8 +147,7 @@ cdef class LineWorker(BlockWorker):
         BlockWorker.__init__(self, weights, tuning, stop)
         self.view(self.thread.inputs, weights.words, tuning, None)
         self.view(self.thread.inputs + 1, weights.ngrams, tuning, None)
-        self.thread.inputs[0].merge_interval *= tuning.uses_for_a_line
-        self.thread.inputs[1].merge_interval *= tuning.uses_for_a_line
+        self.lists[0].stride = self.lists[1].stride = tuning.uses_for_a_line
         self.view_bags(weights.bags)
         self.make_block(weights.words.shape[1], 1, 1)
         self.view_losses([weights.loss], tuning)
@@ -157,8 +162,9 @@ cdef class LineWorker(BlockWorker):
         cdef const float[::1] weights = batch.data.weights
         cdef Py_ssize_t done, count = starts.shape[0]
         with nogil:
-            done = train_lines(&self.thread, &records[0], &starts[0], &weights[0], count, self.lists,
-                               first_rate, (last_rate - first_rate) / count, self.batch_words)
+            done = train_lines(
+                &self.thread, &records[0], &starts[0], &weights[0], count, self.lists, first_rate,
+                (last_rate - first_rate) / count, self.batch_words)
         return done
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from fastembed import _lazy
 from fastembed.fasttext import FastText, util
 from fastembed.fasttext._classifying import UndertrainedWarning
+from fastembed.fasttext._report import ClassifierReport
 from fastembed.fasttext.FastText import (
     BOW,
     EOS,
@@ -22,6 +23,7 @@ __all__ = [
     "BOW",
     "EOS",
     "EOW",
+    "ClassifierReport",
     "FastText",
     "UndertrainedWarning",
     "load_model",

@@ -22,7 +22,7 @@ from fastembed.fasttext._model import _FastText
 from fastembed.fasttext._network import Network
 from fastembed.fasttext._reading import Texts as Run
 from fastembed.fasttext._reading import as_text, in_runs, read_lines
-from fastembed.fasttext._report import Report, report_of
+from fastembed.fasttext._report import ClassifierReport, report_of
 from fastembed.fasttext._settings import RUNNING, SUPERVISED
 from fastembed.fasttext._starting import untrained
 from fastembed.fasttext._training import History, trained
@@ -294,7 +294,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         table = table.astype(float) + _EXTRA
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 
-    def report(self, X: Texts, y: ArrayLike) -> Report:
+    def report(self, X: Texts, y: ArrayLike) -> ClassifierReport:
         """Return each class's precision, recall, F1 and support, and the commonest confusions."""
         network, (names, classes) = self._fitted(), _named(self.classes_, y)
         meter = Meter(network, _runs(X, names), "X", 1, -1)

@@ -19,7 +19,7 @@ from fastembed.fasttext._examples import read_examples
 from fastembed.fasttext._meter import Meter
 from fastembed.fasttext._network import Network
 from fastembed.fasttext._reading import Lines, as_text, read_labelled, settings_for
-from fastembed.fasttext._report import Report, report_of
+from fastembed.fasttext._report import ClassifierReport, report_of
 from fastembed.fasttext._settings import TRAINING, Settings, changed, respelled
 from fastembed.fasttext._training import trained
 from fastembed.formats.fasttext import END_OF_LINE
@@ -310,7 +310,7 @@ class _FastText:
 
     def report(
         self, path: File, k: int = 1, threshold: float = 0.0, **fields: str | None
-    ) -> Report:
+    ) -> ClassifierReport:
         """Return each label's precision, recall, F1 and support, and the commonest confusions.
 
         Parameters
@@ -325,7 +325,7 @@ class _FastText:
 
         Returns
         -------
-        Report
+        ClassifierReport
             Print it for a table.
         """
         meter = self._meter(path, k, threshold, **fields)

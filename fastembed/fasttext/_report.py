@@ -21,7 +21,7 @@ class Scores(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class ClassifierReport:
     """A classifier's results on labelled texts. Print it for a table.
 
     Attributes
@@ -51,7 +51,7 @@ class Report:
         return "\n".join(lines)
 
 
-def report_of(meter: Meter, names: list[Any]) -> Report:
+def report_of(meter: Meter, names: list[Any]) -> ClassifierReport:
     """`names` has one for each of the meter's labels."""
     right, predicted, stated = meter.counts()
     used = [x for x in np.argsort(-stated, kind="stable").tolist() if stated[x] or predicted[x]]
@@ -60,7 +60,7 @@ def report_of(meter: Meter, names: list[Any]) -> Report:
     precision, recall, f1, _ = np.mean([*labels.values()], axis=0).tolist()
     confusions = sorted(meter.confusions.items(), key=lambda each: (-each[1], each[0]))
     named = [(names[true], names[wrong], count) for (true, wrong), count in confusions]
-    return Report(labels, micro, Scores(precision, recall, f1, micro.support), named)
+    return ClassifierReport(labels, micro, Scores(precision, recall, f1, micro.support), named)
 
 
 def _scores(right: int, predicted: int, stated: int) -> Scores:

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,18 @@ from fastembed.fasttext._settings import Settings
 from fastembed.fasttext._tasks import line_task, window_task
 from fastembed.formats.fasttext import flip_nodes
 from fastembed.formats.fields import Array, Field
+from fastembed.tasks.lines import LineWeights
+from fastembed.tasks.subspace import Subspace
 from fastembed.training.callbacks import checked_callbacks
 from fastembed.training.model import Model, SavedSettings
 from fastembed.training.run import Schedule
 from fastembed.training.session import Report
-from fastembed.training.task import Task
 from fastembed.vectors.quantization import decoded
 
 logger = logging.getLogger(__name__)
 
 _MATRICES = "_words", "_ngrams", "_outputs"
+_USES_FOR_A_SUBSPACE = 2  # words in an epoch, for each row
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,8 @@ class _NetworkModel(Model):
         *(Array(name, name[1:], ndim=2) for name in _MATRICES),
         *(Array(f"_best{name}", f"best.{name[1:]}", ndim=2, default=None) for name in _MATRICES),
     )
+    _subspace: Subspace | None = None
+    _subspace_epoch = 0  # in which it was made
 
     def __init__(
         self,
@@ -103,10 +108,15 @@ class _NetworkModel(Model):
         self, examples: Examples, callbacks: Sequence[Any], deadline: float
     ) -> tuple[Network, History]:
         network, settings = self._network, self._network.settings
-        task: Task[Any]
+        task: Any
         if network.is_supervised:
             task, buckets = line_task(network, examples, self._matrices)
-            self._lines = task.store.lines
+            self._lines, rows = task.store.lines, len(self._words) + len(buckets.rows)
+            # Writing back reads every row. When it happens changes the result a little, so a run
+            # that should repeat exactly stays with whole rows.
+            is_worthwhile = task.size > _USES_FOR_A_SUBSPACE * rows
+            if is_worthwhile and settings.thread > 1 and not settings.deterministic:
+                task = replace(task, weights=partial(self._line_weights, task.weights))
         else:
             task, buckets = window_task(network, examples, self._matrices, bool(callbacks))
             self._lines = len(examples)
@@ -117,12 +127,30 @@ class _NetworkModel(Model):
         self._train(lambda: task, schedule, callbacks, wants_loss, deadline)
         return self._current(), self._history()
 
+    def _line_weights(self, whole: Callable[[], LineWeights]) -> LineWeights:
+        """The outputs turn ever more slowly, so each subspace serves longer than the last."""
+        epoch = len(self.epoch_losses)
+        if self._subspace is None or epoch >= 4 * self._subspace_epoch:
+            self._write_back()
+            self._subspace = Subspace.of(whole(), self._network.settings.thread)
+            self._subspace_epoch = epoch
+        return self._subspace.weights if self._subspace else whole()
+
+    def _write_back(self) -> None:
+        if (subspace := self._subspace) is not None:
+            self._subspace = None
+            subspace.write_back()
+
+    def _check_before_saving(self) -> None:
+        self._write_back()
+
     def _matrices(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if [getattr(self, name).shape for name in _MATRICES] != self._shapes:
             raise ValueError("the checkpoint's weights do not fit these texts; remove it")
         return self._words, self._ngrams, self._outputs
 
     def _current(self) -> Network:
+        self._write_back()
         words, ngrams, outputs = self._matrices()
         outputs = flip_nodes(outputs) if self._network.settings.loss == "hs" else outputs
         buckets = self._network.buckets.with_rows(ngrams)

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from fastembed._native.simd cimport FeLevel
 
@@ -13,7 +13,15 @@ cdef struct Hashing:
 cdef struct Slot:
     uint32_t code
     int32_t entry  # -1 in an empty slot
-    int64_t start  # of its letters, which end with a NUL
+    int64_t letters  # those of a short entry, packed and negative; or else where they start in the text
+
+
+cdef struct Token:
+    const uint8_t* start
+    Py_ssize_t length
+    uint64_t tail  # its last eight bytes
+    uint32_t code
+    bint is_copyable  # it is ASCII and short, and `Spelling` may read past its end
 
 
 cdef class Numbers:
@@ -35,7 +43,7 @@ cdef class Dictionary:
     cdef Slot* slots
     cdef size_t mask
 
-    cdef Slot* slot(self, const uint8_t* token, Py_ssize_t length, uint32_t code) noexcept nogil
+    cdef Slot* slot(self, Token token) noexcept nogil
     cdef int encode_line(
         self, const uint8_t* text, Py_ssize_t length, Numbers features, Numbers labels,
         Numbers codes,

@@ -29,13 +29,6 @@ cdef enum:
     SHORT_NGRAM = 16
 
 
-cdef struct Token:
-    const uint8_t* start
-    Py_ssize_t length
-    uint32_t code
-    bint is_copyable  # it is ASCII and short, and WORD_ROOM bytes can be read from its start
-
-
 cdef struct Spelling:  # of words in brackets, whose n-grams are then hashed all at once
     uint8_t letters[SPELLING_ROOM + 2 * WORD_ROOM]
     uint8_t left[SPELLING_ROOM + 2 * WORD_ROOM]  # how many of the word's letters, from here on
@@ -87,7 +80,20 @@ cdef inline uint32_t hash_token(const uint8_t* token, Py_ssize_t length) noexcep
     return code
 
 
-cdef uint32_t END_OF_LINE_CODE = hash_token(END_OF_LINE, 4)
+cdef Token token_of(const uint8_t* start, Py_ssize_t length) noexcept nogil:
+    cdef Token token = Token(start, length, 0, hash_token(start, length), False)
+    cdef Py_ssize_t i
+    for i in range(length):
+        token.tail = token.tail << 8 | start[i]
+    return token
+
+
+cdef inline int64_t packed_letters(Token token) noexcept nogil:
+    """Most words fit in their slot with their length, so a search need not read their text."""
+    return <int64_t>(token.tail | <uint64_t>(0x80 + token.length) << 56)
+
+
+cdef Token LAST_TOKEN = token_of(END_OF_LINE, 4)
 
 
 cdef inline bint continues(const uint8_t* word, Py_ssize_t at, Py_ssize_t length) noexcept nogil:
@@ -237,25 +243,31 @@ cdef class Dictionary:
         self.memory = np.full((self.mask + 1, 2), -1, np.int64)
         self.slots = <Slot*><size_t>self.memory.ctypes.data
         cdef Py_ssize_t entry, start = 0
-        cdef bytes token
-        cdef uint32_t code
-        for entry, token in enumerate(words + labels):
-            code = hash_token(token, len(token))
-            self.slot(token, len(token), code)[0] = Slot(code, <int32_t>entry, start)
-            start += len(token) + 1
+        cdef bytes letters
+        cdef Token token
+        for entry, letters in enumerate(words + labels):
+            token = token_of(letters, len(letters))
+            self.slot(token)[0] = Slot(
+                token.code, <int32_t>entry, packed_letters(token) if token.length < 8 else start)
+            start += token.length + 1
 
-    cdef Slot* slot(self, const uint8_t* token, Py_ssize_t length, uint32_t code) noexcept nogil:
-        cdef size_t at = (code ^ code >> 16) & self.mask
-        while self.slots[at].entry >= 0 and not (
-            self.slots[at].code == code
-            and is_entry(self.text + self.slots[at].start, token, length)
-        ):
+    cdef Slot* slot(self, Token token) noexcept nogil:
+        cdef size_t at = (token.code ^ token.code >> 16) & self.mask
+        cdef Slot* slot = self.slots + at
+        while slot.entry >= 0:
+            if slot.code == token.code and (
+                slot.letters == packed_letters(token) if token.length < 8
+                else slot.letters >= 0
+                and is_entry(self.text + slot.letters, token.start, token.length)
+            ):
+                break
             at = (at + 1) & self.mask
-        return self.slots + at
+            slot = self.slots + at
+        return slot
 
     def find(self, bytes token):
         """Return a token's place among the words and then the labels, or -1."""
-        return self.slot(token, len(token), hash_token(token, len(token))).entry
+        return self.slot(token_of(token, len(token))).entry
 
     def encode(self, list lines):
         """Return the features and the known labels of each line, given as bytes."""
@@ -285,6 +297,7 @@ cdef class Dictionary:
         cdef Token* token
         cdef int i, count
         cdef uint32_t code
+        cdef uint64_t tail
         cdef uint8_t bits
         cdef Spelling spelling
         codes.size = spelling.size = 0
@@ -292,12 +305,12 @@ cdef class Dictionary:
             # Several tokens are hashed first, so that their slots are fetched at the same time.
             count = 0
             while text < end and count < TOKENS_AHEAD:
-                token, code, bits = tokens + count, FNV_START, 0
+                token, code, tail, bits = tokens + count, FNV_START, 0, 0
                 token.start = text
                 while not IS_SEPARATOR[text[0]]:
-                    code, bits = mix(code, text[0]), bits | text[0]
+                    code, tail, bits = mix(code, text[0]), tail << 8 | text[0], bits | text[0]
                     text += 1
-                token.length, token.code = text - token.start, code
+                token.length, token.code, token.tail = text - token.start, code, tail
                 token.is_copyable = (bits < 128) & (token.length <= WORD_ROOM - 2) & (
                     end - token.start >= WORD_ROOM)
                 fe_prefetch(self.slots + ((code ^ code >> 16) & self.mask))
@@ -305,8 +318,7 @@ cdef class Dictionary:
                 text += 1
             for i in range(count):
                 push_token(self, tokens[i], features, labels, codes, &spelling)
-        tokens[0] = Token(END_OF_LINE, 4, END_OF_LINE_CODE, False)
-        push_token(self, tokens[0], features, labels, codes, &spelling)
+        push_token(self, LAST_TOKEN, features, labels, codes, &spelling)
         if spelling.size:
             push_spelled_ngrams(features, &self.hashing, self.level, &spelling)
         return push_word_ngrams(features, &self.hashing, codes.values, codes.size)
@@ -316,7 +328,7 @@ cdef inline int push_token(
     Dictionary dictionary, Token token, Numbers features, Numbers labels, Numbers codes,
     Spelling* spelling,
 ) except -1 nogil:
-    cdef int32_t entry = dictionary.slot(token.start, token.length, token.code).entry
+    cdef int32_t entry = dictionary.slot(token).entry
     if entry >= dictionary.word_count:
         return push(labels, <uint32_t>(entry - dictionary.word_count))
     if entry >= 0:
@@ -325,7 +337,7 @@ cdef inline int push_token(
         token.start, dictionary.prefix_text, dictionary.prefix_length
     ):
         return 0
-    if dictionary.spells and token.is_copyable and token.code != END_OF_LINE_CODE:
+    if dictionary.spells and token.is_copyable and token.code != LAST_TOKEN.code:
         spell(spelling, token)
         if spelling.size > SPELLING_ROOM - WORD_ROOM:
             push_spelled_ngrams(features, &dictionary.hashing, dictionary.level, spelling)

@@ -32,7 +32,7 @@ class Tuning:
     tile_stretches: int = 1  # stretches of a batch whose positions share one set of negatives
     tile_run: int = 1  # neighbouring positions that each stretch gives to such a tile
     borrows_rows: bool = False  # whether private rows are held for a few tiles only
-    uses_for_a_line: int = 1  # multiplies the classifier's merge interval for its input rows
+    uses_for_a_line: int = 1  # the classifier counts one in so many uses of its input rows
 
 
 @dataclass(frozen=True)
