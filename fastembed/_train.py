@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from fastembed import _checks, presets
+from fastembed._signatures import wrap_signature
 from fastembed.analysis.reports import CorpusNotes, random_cosine
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
 from fastembed.distributed import ClusterCorpus
@@ -172,6 +173,9 @@ def train(
     wv = trained.wv  # a resumed run has the checkpoint's
     wv.text_splitting, wv.text_tokenizer, wv._corpus_notes = rule, tokenizer, notes
     return trained
+
+
+wrap_signature(train)
 
 
 def model_name(model: str | None, preset: str | None) -> str:
