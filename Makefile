@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard $(addprefix fastembed/,*.pyx */*.pyx */*.pxd */*.pxi _native/*.c _native/*.h))
 
-.PHONY: demo test test-oldest lint peers reference fuzz clean
+.PHONY: demo test test-oldest lint peers docs fuzz clean
 
 # Through the environment, so that the shell never parses the file's name.
 demo: export DEMO_CORPUS := $(value CORPUS)
@@ -34,8 +34,9 @@ lint: .venv/built .venv/extra-lint
 # gensim, for the benchmarks and for the tests that compare with it.
 peers: .venv/built .venv/extra-peers .venv/extra-test
 
-reference: .venv/built
-	$(BIN)/python docs/reference.py
+# A broken link or a malformed docstring is an error.
+docs: .venv/built .venv/extra-docs
+	$(BIN)/sphinx-build -q -W --keep-going -E -c docs -d build/site-trees . build/site
 
 # Each parser for FUZZ_SECONDS, on a copy that GCC builds with AddressSanitizer. Linux only.
 FUZZ_SECONDS ?= 600

@@ -1,11 +1,13 @@
 """Regenerate every table and plot of the manual.
 
 Each figure in docs/speed.md follows its command. This runs those commands, and puts what they print
-in place of the old figures. With every peer it takes about three hours.
+in place of the old figures. With every peer it takes about three hours. Given --keep, a run that was
+stopped goes on from the table that it was measuring, without timing a peer again.
 """
 
 import argparse
 import datetime
+import json
 import os
 import platform
 import re
@@ -15,6 +17,9 @@ import sys
 import tempfile
 from pathlib import Path
 from string import Template
+
+from fastembed import simd_level
+from fastembed._files import open_to_write
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(
@@ -38,13 +43,36 @@ def arguments_of(command: str, values: dict[str, str]) -> list[str]:
     return [sys.executable, *(Template(word).substitute(values) for word in words[1:])]
 
 
-def stamp() -> str:
-    from fastembed import simd_level
-
+def machine() -> str:
     described = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
     named = re.search(r"model name\s*: (.*)", described)
     cpu = named[1] if named else platform.processor()
-    return f"*{datetime.date.today()}, {os.cpu_count()} cores of {cpu}, {simd_level()}.*"
+    return f"{os.cpu_count()} cores of {cpu}, {simd_level()}"
+
+
+class Sitting:
+    """The tables that are finished, each with its command, and the machine that measured them."""
+
+    def __init__(self, folder: str) -> None:
+        self._path = Path(folder, "sitting.json")
+        self._state = {"machine": machine(), "finished": {}}
+        if self._path.exists():
+            self._state = json.loads(self._path.read_text("utf-8"))
+        if self._state["machine"] != machine():
+            sys.exit(f"{folder} has runs from {self._state['machine']}; give --keep a new folder")
+
+    def has(self, name: str, command: str) -> bool:
+        return self._state["finished"].get(name) == command
+
+    def add(self, name: str, command: str) -> None:
+        self._state["finished"][name] = command
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        rewrite(self._path, json.dumps(self._state))
+
+
+def rewrite(path: Path, text: str) -> None:
+    with open_to_write(path) as file:  # atomically, since a long run is often stopped
+        file.write(text.encode())
 
 
 def with_headline(readme: str, page: str) -> str:
@@ -73,10 +101,10 @@ def regenerate(name: str, values: dict[str, str], environment: dict[str, str]) -
     printed = subprocess.check_output(command, cwd=ROOT, env=environment, encoding="utf-8")
     print(printed, flush=True)
     block = find(text := page.read_text("utf-8"))
-    figures = f"{printed}\n{stamp()}\n" if printed else ""
+    figures = f"{printed}\n*{datetime.date.today()}, {machine()}.*\n" if printed else ""
     text = text[: block.start("figures")] + figures + text[block.end("figures") :]
-    page.write_text(text, "utf-8")
-    readme.write_text(with_headline(readme.read_text("utf-8"), text), "utf-8")
+    rewrite(page, text)
+    rewrite(readme, with_headline(readme.read_text("utf-8"), text))
 
 
 def main() -> None:
@@ -85,21 +113,28 @@ def main() -> None:
     parser.add_argument("data", help="the folder with the corpora and test sets")
     parser.add_argument("--stanford", help="the folder with GloVe's built programs")
     parser.add_argument("--fasttext", help="a Python that can import the original fasttext")
-    parser.add_argument("--keep", help="a folder that keeps the peers' runs; new for each sitting")
-    parser.add_argument("--only", nargs="+", choices=blocks, default=list(blocks))
+    parser.add_argument("--keep", help="a folder for this sitting's runs, so that it can resume")
+    parser.add_argument("--only", nargs="+", choices=blocks, help="measure these, even if finished")
     options = parser.parse_args()
     given = {k: getattr(options, k) for k in ("data", "stanford", "fasttext", "keep")}
     values = {name.upper(): os.path.abspath(path) for name, path in given.items() if path}
-    for name in options.only:  # now, rather than an hour into the runs
-        try:
-            words = arguments_of(blocks[name]["command"], values)
-        except KeyError as error:
-            parser.error(f"{name} needs --{error.args[0].lower()}; give it, or choose with --only")
-        for path in (x for x in words if os.path.isabs(x) and not os.path.exists(x)):
-            parser.error(f"{name} needs {path}, which is missing")
     with tempfile.TemporaryDirectory() as scratch:
-        for name in options.only:
-            regenerate(name, values, os.environ | {"KEEP": values.get("KEEP", scratch)})
+        sitting = Sitting(keep := values.get("KEEP", scratch))
+        names = options.only or [x for x in blocks if not sitting.has(x, blocks[x]["command"])]
+        for name in names:  # now, rather than an hour into the runs
+            if fault := what_is_missing(blocks[name]["command"], values):
+                parser.error(f"{name} needs {fault}; give it, or choose tables with --only")
+        for name in names:
+            regenerate(name, values, os.environ | {"KEEP": keep})
+            sitting.add(name, blocks[name]["command"])
+
+
+def what_is_missing(command: str, values: dict[str, str]) -> str | None:
+    try:
+        words = arguments_of(command, values)
+    except KeyError as error:
+        return f"--{error.args[0].lower()}"
+    return next((x for x in words if os.path.isabs(x) and not os.path.exists(x)), None)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 import re
 import runpy
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -69,11 +71,6 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_reference_is_current():
-    built = runpy.run_path(ROOT / "docs" / "reference.py")["page"]()
-    assert built == (ROOT / "docs" / "reference.md").read_text("utf-8"), "run `make reference`"
-
-
 def test_every_figure_has_its_command_and_the_readme_repeats_them():
     manual = runpy.run_path(ROOT / "benchmarks" / "manual.py")
     readme, page = ((ROOT / name).read_text("utf-8") for name in ("README.md", "docs/speed.md"))
@@ -81,3 +78,25 @@ def test_every_figure_has_its_command_and_the_readme_repeats_them():
     assert "|---|" not in manual["BLOCK"].sub("", page.partition("\n## ")[2])
     for block in manual["BLOCK"].finditer(page):
         assert (ROOT / block["command"].split()[1]).is_file()
+
+
+def test_a_stopped_run_of_the_benchmarks_resumes(tmp_path, monkeypatch):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "benchmarks").mkdir()
+    block = "```sh\npython benchmarks/{0}.py\n```\n\n<!-- {0} -->\nold\n<!-- end -->\n"
+    (tmp_path / "docs" / "speed.md").write_text(block.format("one") + block.format("two"))
+    (tmp_path / "README.md").write_text("")
+    main = runpy.run_path(shutil.copy(ROOT / "benchmarks/manual.py", tmp_path / "benchmarks"))[
+        "main"
+    ]
+    monkeypatch.setattr("sys.argv", ["manual.py", ".", "--keep", str(tmp_path / "keep")])
+    one, two = (tmp_path / "benchmarks" / f"{name}.py" for name in ("one", "two"))
+    one.write_text("print('first')")
+    two.write_text("1 / 0")
+    with pytest.raises(subprocess.CalledProcessError):
+        main()
+    one.write_text("1 / 0")
+    two.write_text("print('second')")
+    main()
+    page = (tmp_path / "docs" / "speed.md").read_text()
+    assert re.findall("first|second|old", page) == ["first", "second"]
