@@ -38,6 +38,7 @@ _OPTIONAL_ARGUMENTS = {
     **{"validation_fraction": 0.1, "n_iter_no_change": 3, "memory_limit": DEFAULT_MEMORY},
 }
 _FITTING = "preset", "early_stopping", "validation_fraction", "n_iter_no_change", "scoring"
+_PRESET = "epoch", "lr", "loss", "wordNgrams", "minn", "maxn"
 _EXTRA = 1e-5  # fastText adds this to each probability, so that no row is all zeros
 
 
@@ -248,11 +249,11 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         given["class_weight"] = _numbered_weights(given["class_weight"], classes)
         _classifying.check_preset(fitting["preset"])
         if fitting["preset"]:
-            given = {k: v for k, v in given.items() if k == "thread" or v != defaults[k]}
+            given = {k: v for k, v in given.items() if k not in _PRESET or v != defaults[k]}
         if old is not None:
             given = _settings.inherited(old.settings, given | {"pretrainedVectors": ""})
             old = old.with_labels(_names(np.searchsorted(classes, self.classes_)[self._columns]))
-        settings = _settings.for_training(SUPERVISED | {"verbose": 0} | given)
+        settings = _settings.for_training(SUPERVISED | given)
         settings, targets = replace(settings, label=""), np.searchsorted(classes, labels)
         runs = _runs(X, _names(targets))
         if validation_set[0] is not None:
