@@ -44,6 +44,7 @@ from fastembed.text.tables import DELIMITERS, open_table
 _TABLE_VALUES = 2**20  # probabilities that are held at a time
 _ROW_GROUP_BYTES = 2**25
 _RECORD_OVERHEAD = 32  # bytes, so that a job of empty records is bounded too
+_stops: list[Any] = []  # in a worker, the event by which its parent stops it
 
 
 @dataclass(frozen=True)
@@ -228,9 +229,11 @@ def score_files(scoring: Scoring, pairs: list[tuple[File, str]], workers: int) -
     """Write each input's output, atomically. Return the numbers of records read and written."""
     jobs, pool, totals = _jobs(scoring, pairs), None, [0, 0]
     opening = list(islice(jobs, 2))
+    stop: Any = threading.Event()
     if workers > 1 and len(opening) > 1:
         # Forking would copy whatever threads Arrow has started.
-        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+        stop = (context := multiprocessing.get_context("spawn")).Event()
+        pool = ProcessPoolExecutor(workers, context, _start_worker, (stop,))
 
     def checked(results: Iterable[_Result]) -> Iterator[Any]:
         for _, read, written, data in results:
@@ -244,7 +247,7 @@ def score_files(scoring: Scoring, pairs: list[tuple[File, str]], workers: int) -
     with (
         closing(jobs),
         word_progress("Scoring", None, " records") as advance,
-        ordered_map(work, chain(opening, jobs), 1, 2 * workers + 1, pool=pool) as results,
+        ordered_map(work, chain(opening, jobs), 1, 2 * workers + 1, stop.set, pool) as results,
     ):
         for output, group in groupby(results, lambda result: result.output):
             pieces = checked(group)
@@ -258,15 +261,18 @@ def score_files(scoring: Scoring, pairs: list[tuple[File, str]], workers: int) -
 
 
 def _run(scoring: Scoring, job: _Job) -> _Result:
+    if any(stop.is_set() for stop in _stops):  # a job cannot be cancelled once it is sent
+        return _Result(job.output, 0, 0, b"")
     try:
         return job.run(scoring)
     except ValueError as error:
         return _Result(job.output, 0, 0, error)
 
 
-def _start_worker() -> None:
+def _start_worker(stop: Any) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _stops.append(stop)
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
