@@ -64,40 +64,58 @@ def train(
     """Train on raw text, a table, baskets or token lists, on all cores, and return the model.
 
     Raw text is lower-cased and split at punctuation. The model remembers that rule, and applies it
-    to queries and to new documents.
+    to queries and to new documents. For good word vectors without tuning, give ``preset="good"``.
 
     Parameters
     ----------
-    corpus
+    corpus : path, iterable or table
         Anything that `LineSentence` reads, such as a path; strings, as in a list or a pandas
         column; a data frame; or any corpus that the model's class takes.
-    model
-        "cbow" (the default), "skipgram", "fasttext", "doc2vec", "glove", "mssg", "npmssg", or
-        "svd", which returns `KeyedVectors`.
-    preset
-        "fast", "good" or "best" trains and refines a `FastText`, with settings that suit the
-        corpus's size. Any that you give override it. Under 5 million words it has no subwords,
-        unless you give ``model="fasttext"``, `min_n`, `max_n` or `bucket`.
-    time_budget
-        Seconds for the whole call, in place of `epochs`. The rate then falls with the clock.
-    refine, training_size
-        End with `Word2Vec.refine`; and train vectors of this many values, which that reduces to
-        `vector_size`.
-    text_field, tag_field
-        The column that holds the text, and for "doc2vec" the one that holds the tags.
-    basket_field, item_field
-        The columns of a table that has a row for each item in each basket.
-    lowercase, tokenize
-        With False, keep capitals, or split at whitespace alone.
-    separators, tokenizer
-        Split at these characters instead, or by this function from a text to its words.
-    encoding, unicode_errors
-        How to decode files.
-    client
-        Train on this `dask.distributed.Client`; see `ClusterCorpus`.
+    model : str, default "cbow"
+        The algorithm. "cbow" is quick, "skipgram" is better for rare words and small corpora, and
+        "fasttext" gives vectors to unseen words too. "doc2vec" embeds documents, "glove" and "svd"
+        fit co-occurrence counts, and "mssg" and "npmssg" learn several senses of a word.
+    preset : {"fast", "good", "best"}, optional
+        Train and refine a `FastText`, with settings that suit the corpus's size. Any setting that
+        you give overrides the preset's. Start with "good"; "best" takes longer for a little more.
+        Under 5 million words there are no subwords, unless you give ``model="fasttext"``, `min_n`,
+        `max_n` or `bucket`.
+    time_budget : float, optional
+        The seconds for the whole call, in place of `epochs`. The learning rate then falls with the
+        clock. Allow enough for one pass; far too much time overfits a small corpus.
+    refine : bool, optional
+        Whether to end with `Word2Vec.refine`, which helps most after a short run. By default it is
+        done if you give a `preset` or a `training_size`.
+    training_size : int, optional
+        Train vectors of this many values, which refining reduces to `vector_size`. That is slower,
+        and gives better vectors. For a final size of 100, try 128 to 192.
+    text_field, tag_field : str or int, optional
+        The column of a table that holds the text, "text" by default; and for "doc2vec", the column
+        that holds the tags.
+    basket_field, item_field : str or int, optional
+        The two columns of a table that has a row for each item in each basket. A basket is a group
+        of items, such as an order or a playlist.
+    lowercase, tokenize : bool, optional
+        Whether to lower-case raw text, and whether to split it at punctuation as well as at
+        whitespace. By default both are done, except to the items of baskets.
+    separators : str, optional
+        Split at these characters instead.
+    tokenizer : callable, optional
+        Split with this function from a text to its words instead. A language that is written
+        without spaces needs one.
+    encoding, unicode_errors : str, default "utf-8" and "strict"
+        How to decode files, as for `bytes.decode`.
+    client : dask.distributed.Client, optional
+        Train on this cluster; see `ClusterCorpus`.
     **settings
-        Arguments of the model's class. ``window="basket"`` takes each list as a basket, whose order
-        means nothing. It is the default with `basket_field`, where a number keeps the rows' order.
+        Arguments of the model's class, such as `vector_size` and `min_count`. ``window="basket"``
+        takes each list as a basket, whose order means nothing. It is the default with
+        `basket_field`, where a numeric `window` keeps the rows' order instead.
+
+    Returns
+    -------
+    model
+        The trained model, whose vectors are its `wv`. For "svd" it is the `KeyedVectors` alone.
 
     Examples
     --------

@@ -35,7 +35,24 @@ def scan_vocab(
     workers: int | None = None,
     trim_rule: TrimRule | None = None,
 ) -> tuple[int, int]:
-    """Count a corpus into `raw_vocab`; return its numbers of words and of sentences."""
+    """Count a corpus's words into `raw_vocab`, as the first step of `build_vocab` does.
+
+    Parameters
+    ----------
+    corpus_iterable : iterable of list, optional
+        The sentences, as lists of tokens. Give either this or `corpus_file`.
+    corpus_file : path, optional
+        A file with a sentence on each line.
+    progress_per, workers : int, default 10000 and None
+        These are accepted for gensim's sake, and have no effect.
+    trim_rule : callable, optional
+        A rule as for `Word2Vec`, which the model keeps for `prepare_vocab`.
+
+    Returns
+    -------
+    words, sentences : int
+        The size of the corpus.
+    """
     self._check_settings()
     counted = self._count_corpus(corpus_iterable, corpus_file, True)
     self._scanned, self._trim_rule = counted, trim_rule or self._trim_rule
@@ -52,7 +69,28 @@ def prepare_vocab(
     sample: float | None = None,
     dry_run: bool = False,
 ) -> dict[str, int]:
-    """Choose the vocabulary from `raw_vocab`, unless `dry_run`; report what is dropped."""
+    """Choose the vocabulary from `raw_vocab`, and give its words their starting weights.
+
+    Parameters
+    ----------
+    update : bool, default False
+        Add to the present vocabulary instead of replacing it.
+    keep_raw_vocab : bool, default False
+        Keep the counts in `raw_vocab` afterwards.
+    trim_rule : callable, optional
+        A rule that keeps or drops words whatever their count, as for `Word2Vec`.
+    min_count, sample : float, optional
+        These replace the model's own settings, unless they are 0.
+    dry_run : bool, default False
+        Only report what would happen, and leave the model as it is.
+
+    Returns
+    -------
+    dict of str to int
+        "num_retained_words" and "drop_unique" count the distinct words kept and dropped, and
+        "downsample_unique" those that are subsampled. "retain_total" and "downsample_total" are the
+        kept words' occurrences before subsampling, and those expected after it.
+    """
     self._check_can_build(update)
     min_count = _checks.count("min_count", min_count or self.min_count)
     sample = _checks.number("sample", sample or self.sample, 0)
@@ -75,7 +113,13 @@ def prepare_vocab(
 
 
 def prepare_weights(self: "Word2Vec", update: bool = False) -> None:
-    """Make any weights that are missing. `prepare_vocab` leaves none."""
+    """Make any weights that are missing. After `prepare_vocab`, none are.
+
+    Parameters
+    ----------
+    update : bool, default False
+        This is accepted for gensim's sake, and has no effect.
+    """
     self._check_can_train()
     self._fit_outputs()
 
@@ -90,7 +134,13 @@ def create_binary_tree(self: "Word2Vec") -> None:
 
 
 def make_cum_table(self: "Word2Vec", domain: int = 2**31 - 1) -> None:
-    """Do nothing, since training always draws negatives by the current counts."""
+    """Do nothing, since training always draws noise words by the current counts.
+
+    Parameters
+    ----------
+    domain : int, default 2147483647
+        This is accepted for gensim's sake, and has no effect.
+    """
 
 
 def min_alpha_yet_reached(self: "Word2Vec") -> float:
@@ -111,7 +161,13 @@ def init_weights(self: "Word2Vec") -> None:
 
 
 def reset_from(self: "Word2Vec", other_model: Any) -> None:
-    """Take another model's vocabulary, with new, untrained weights."""
+    """Take another model's vocabulary and corpus size, with new, untrained weights.
+
+    Parameters
+    ----------
+    other_model : Word2Vec
+        The model whose words and counts are copied. It does not change.
+    """
     self._check_settings()
     keys, counts = list(other_model.wv.index_to_key), np.array(other_model.wv.expandos["count"])
     self._replace_vocabulary(Vocabulary(keys, counts, self.min_count))
@@ -121,13 +177,28 @@ def reset_from(self: "Word2Vec", other_model: Any) -> None:
 
 
 def init_sims(self: "Word2Vec", replace: bool = False) -> None:
+    """Scale the word vectors to unit length if `replace` is set, and otherwise do nothing.
+
+    Parameters
+    ----------
+    replace : bool, default False
+        Call ``wv.unit_normalize_all()``. Further training would then suffer.
+    """
     self.wv.init_sims(replace)
 
 
 def estimate_memory(
     self: "Word2Vec", vocab_size: int | None = None, report: dict[str, int] | None = None
 ) -> dict[str, int]:
-    """Return the bytes that each part of the model takes, and their "total"."""
+    """Return a dict of the bytes that each part of the model takes, and their "total".
+
+    Parameters
+    ----------
+    vocab_size : int, optional
+        The number of words to assume. By default it is that of the present vocabulary.
+    report : dict of str to int, optional
+        Further sizes to include in the result and its total. The dict is not changed.
+    """
     words, report = vocab_size or len(self.wv), dict(report or {})
     report |= {"vocab": words * _KEY_BYTES, "vectors": 4 * words * self.vector_size}
     for name, is_on in (("syn1", self.hs), ("syn1neg", self.negative)):
@@ -136,7 +207,10 @@ def estimate_memory(
 
 
 def cum_table(self: "Word2Vec") -> np.ndarray | None:
-    """The running share of the noise, out of 2**31 - 1. Training does not read it."""
+    """Each word's cumulative share of the noise distribution, scaled to ``2**31 - 1``.
+
+    It is None without negative sampling or a vocabulary. Training does not read it.
+    """
     if not (self.negative and len(self.wv)):
         return None
     sums = np.cumsum(np.maximum(self._counts(), 1) ** float(self.ns_exponent))
@@ -146,7 +220,22 @@ def cum_table(self: "Word2Vec") -> np.ndarray | None:
 def predict_output_word(
     self: "Word2Vec", context_words_list: Iterable[Any], topn: int = 10
 ) -> list[tuple[Any, float]] | None:
-    """Return the likeliest centre words of a context, or None if none of it is known."""
+    """Return the words that are likeliest at the centre of a context.
+
+    The model must have been trained with negative sampling.
+
+    Parameters
+    ----------
+    context_words_list : list of str
+        The surrounding words. Unknown ones are skipped.
+    topn : int, default 10
+        The number of words to return.
+
+    Returns
+    -------
+    list of (str, float) or None
+        The words and their probabilities, best first; or None if no word of the context is known.
+    """
     if not self.negative or getattr(self, "syn1neg", None) is None:
         raise RuntimeError("predicting words needs output weights; train with negative above 0")
     if not (known := [word for word in _checks.tokens(context_words_list) if word in self.wv]):
@@ -166,9 +255,17 @@ def score(
     queue_factor: int = 2,
     report_delay: float = 1,
 ) -> np.ndarray:
-    """Return each sentence's log-likelihood under hierarchical softmax, over whole windows.
+    """Return an array of each sentence's log-likelihood under hierarchical softmax.
 
-    The other arguments size gensim's buffers and queues, and have no effect.
+    The model must have been trained with ``hs=1``. Windows do not shrink here, and no word is
+    subsampled. Longer sentences score lower, so compare models on the same sentence.
+
+    Parameters
+    ----------
+    sentences : iterable of list
+        The sentences, as lists of tokens. Unknown words are skipped.
+    total_sentences, chunksize, queue_factor, report_delay : default 1000000, 100, 2 and 1
+        These size gensim's buffers and queues, and have no effect here.
     """
     self._check_can_train()
     if not self.hs or self._window().composer == "concatenate":

@@ -17,10 +17,22 @@ _BATCH_SCORES = 2**23
 
 
 def recommend(self: "Word2Vec", baskets: Iterable[Any], topn: int = 10) -> Any:
-    """Return the (item, probability) pairs likeliest to join a basket, without those in it.
+    """Return the items that are likeliest to join a basket, other than those in it.
 
-    Give a list of items, or a list or matrix of baskets to get a list of results. Unknown items
-    are skipped, and a basket with no known item gets the most popular ones.
+    Unknown items are skipped, and a basket with no known item gets the most popular ones. The model
+    must have been trained with negative sampling.
+
+    Parameters
+    ----------
+    baskets : list
+        One basket as a list of items, or several as a list or matrix of baskets.
+    topn : int, default 10
+        The number of items to return for each basket.
+
+    Returns
+    -------
+    list
+        The (item, probability) pairs, best first. Several baskets give a list of such lists.
     """
     topn = _checks.integer("topn", topn, 0)
     if self.wv.is_one_key(baskets):

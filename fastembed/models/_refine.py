@@ -20,11 +20,21 @@ def refine(
     context_weight: float = 0.3,
     whitening: float = 0.5,
 ) -> None:
-    """Improve the trained vectors in place, and keep the `vector_size` most useful directions.
+    """Improve the trained vectors in place, and optionally make them shorter.
 
-    Each word's vector gains `context_weight` times its output vector, the direction that all words
-    share is shrunk, and the others are evened out: not at all with ``whitening=0``, and fully with
-    1. Subwords and output vectors change to match, so the model can still predict and train on.
+    Each word's vector gains some of its output vector, the direction that all words share is
+    shrunk, and the other directions are evened out. Subwords and output vectors change to match, so
+    the model can still predict and be trained further.
+
+    Parameters
+    ----------
+    vector_size : int, optional
+        Keep only this many directions, the most useful ones. By default the size stays. Training
+        192 values and keeping 100 gives better vectors than training 100.
+    context_weight : float, default 0.3
+        How much of its output vector each word gains. It has no effect without negative sampling.
+    whitening : float, default 0.5
+        How far the directions' variances are evened out, from 0 for not at all to 1 for fully.
     """
     if self.file_kind not in ("Word2Vec", "FastText"):
         raise TypeError(f"only Word2Vec and FastText can be refined, not {self.file_kind}")

@@ -167,11 +167,27 @@ class WordModel(Model):
         sample: float | None = None,
         dry_run: bool = False,
     ) -> None:
-        """Count a corpus and give its frequent words new, random vectors.
+        """Count a corpus's words, and give the frequent ones new, random vectors.
 
-        With `update`, trained vectors stay and new words join them. `keep_raw_vocab` keeps every
-        word's count in `raw_vocab`. `progress_per` tunes gensim's log and has no effect.
-        `min_count` and `sample` replace the model's own, and `dry_run` only fills `raw_vocab`.
+        Parameters
+        ----------
+        corpus_iterable : iterable of list, optional
+            The sentences, as lists of tokens. Give either this or `corpus_file`.
+        corpus_file : path, optional
+            A file with a sentence on each line.
+        update : bool, default False
+            Keep the trained vectors, and add the new words to them. Otherwise the model starts
+            anew.
+        progress_per : int, default 10000
+            This tunes gensim's log, and has no effect here.
+        keep_raw_vocab : bool, default False
+            Keep every word's count in `raw_vocab`, even those of the dropped words.
+        trim_rule : callable, optional
+            A rule that keeps or drops words whatever their count, as for `Word2Vec`.
+        min_count, sample : float, optional
+            These replace the model's own settings. `GloVe` takes no `sample`.
+        dry_run : bool, default False
+            Only fill `raw_vocab`, which helps to choose `min_count`.
         """
         given = {"min_count": min_count, "sample": sample}
         given = {name: value for name, value in given.items() if value is not None}
@@ -194,7 +210,21 @@ class WordModel(Model):
         trim_rule: TrimRule | None = None,
         update: bool = False,
     ) -> None:
-        """Like `build_vocab`, from counts that you have already."""
+        """Build the vocabulary as `build_vocab` does, from counts that you have already.
+
+        Parameters
+        ----------
+        word_freq : mapping of str to int
+            How often each word occurs.
+        keep_raw_vocab : bool, default False
+            Keep all the counts in `raw_vocab`, even those of the dropped words.
+        corpus_count : int, optional
+            The number of sentences, to be kept as the model's `corpus_count`. By default it is 0.
+        trim_rule : callable, optional
+            A rule that keeps or drops words whatever their count, as for `Word2Vec`.
+        update : bool, default False
+            Keep the trained vectors, and add the new words to them.
+        """
         self._check_can_build(update)
         counts = [_checks.integer(f"the count of {k!r}", n, 0, 2**53) for k, n in word_freq.items()]
         sentences = _checks.optional_integer("corpus_count", corpus_count, 0) or 0
@@ -212,9 +242,19 @@ class WordModel(Model):
     def resume(
         self, corpus_iterable: Any = None, corpus_file: Any = None, callbacks: Any = ()
     ) -> tuple[int, int]:
-        """Finish the training call that was under way when this model was saved or interrupted.
+        """Finish the training call that was under way when the model was saved or interrupted.
 
-        Give the same corpus. Returns what `train` does, which is (0, 0) if nothing was left.
+        Parameters
+        ----------
+        corpus_iterable, corpus_file : optional
+            The same corpus as in that call, given as for `train`.
+        callbacks : sequence of CallbackAny2Vec, default ()
+            Hooks for this call, in place of the model's own `callbacks`.
+
+        Returns
+        -------
+        trained, read : int
+            The counts that `train` returns. Both are 0 if nothing was left to do.
         """
         if (run := self._run) is None:
             raise RuntimeError("the model has not begun training, so there is nothing to resume")

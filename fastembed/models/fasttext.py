@@ -36,16 +36,44 @@ __all__ = [
 class FastText(Word2Vec):
     """Word vectors that are built from character n-grams (Bojanowski et al. 2017).
 
-    The arguments and defaults are gensim's. Those not listed here are as for `Word2Vec`.
+    A word's vector is the mean of a row of its own and a row for each of its n-grams, so unseen and
+    misspelt words get vectors too. The arguments and defaults are gensim's.
 
     Parameters
     ----------
-    min_n, max_n
-        The lengths of n-grams, in characters. A `max_n` below `min_n` turns them off.
-    bucket
-        N-grams are hashed into this many rows. Only those that the vocabulary uses take memory.
-    word_ngrams
-        Must be 1. Word n-grams serve the classifier, in `fastembed.fasttext`.
+    sentences, corpus_file : optional
+        The corpus, as for `Word2Vec`. If you give one, the model trains at once.
+    min_n, max_n : int, default 3 and 6
+        The shortest and the longest n-gram, in characters, counting the ``<`` and ``>`` that mark a
+        word's ends. A narrow range, such as 4 to 4 or 3 to 5, trains faster. Short n-grams favour
+        spelling over meaning. A `max_n` below `min_n` turns n-grams off.
+    bucket : int, default 2000000
+        The number of rows that n-grams are hashed into. Only those that the vocabulary uses take
+        memory, but a .bin file holds them all. 200000 makes that file much smaller, and makes more
+        n-grams share a row.
+    word_ngrams : int, default 1
+        It must be 1. Word n-grams serve the classifier, in `fastembed.fasttext`.
+    sg : {0, 1}, default 0
+        1 trains skip-gram, which is slower than CBOW and usually better with n-grams.
+    vector_size, window, epochs, alpha, min_alpha, sample : default as in Word2Vec
+        These shape the training, and the advice under `Word2Vec` holds here too.
+    hs, negative, ns_exponent, cbow_mean, shrink_windows, batch_words : default as in Word2Vec
+        These choose the loss and its details; see `Word2Vec`.
+    min_count, max_vocab_size, max_final_vocab, trim_rule : default as in Word2Vec
+        These choose the vocabulary. A dropped word still gets a vector from its n-grams.
+    null_word, sorted_vocab, hashfxn, comment : default as in Word2Vec
+        These seldom need changing; see `Word2Vec`.
+    seed, workers, deterministic, compute_loss, callbacks : default as in Word2Vec
+        These control the run; see `Word2Vec`.
+    checkpoint, checkpoint_minutes, cache_corpus, memory_limit, temp_dir : default as in Word2Vec
+        These serve long runs and large corpora; see `Word2Vec`.
+    separators, encoding, unicode_errors : default as in Word2Vec
+        These say how to read `corpus_file`.
+
+    Attributes
+    ----------
+    wv : FastTextKeyedVectors
+        The vectors of words and n-grams.
 
     Examples
     --------
@@ -115,13 +143,31 @@ class FastText(Word2Vec):
 
     @classmethod
     def load_fasttext_format(cls, model_file: File, encoding: str = "utf8") -> "FastText":
-        """gensim's older name for `load_facebook_model`."""
+        """Return the model in a .bin file; this is gensim's older `load_facebook_model`.
+
+        Parameters
+        ----------
+        model_file : path or file
+            The .bin file of an unsupervised fastText model.
+        encoding : str, default "utf8"
+            The encoding of the words in the file.
+        """
         return load_facebook_model(model_file, encoding)
 
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
-        """The n-grams' part is an upper bound, since only buckets that are used take memory."""
+        """Return a dict of the bytes that each part of the model takes, and their "total".
+
+        The n-grams' part is an upper bound, since only the buckets that are used take memory.
+
+        Parameters
+        ----------
+        vocab_size : int, optional
+            The number of words to assume. By default it is that of the present vocabulary.
+        report : dict of str to int, optional
+            Further sizes to include in the result and its total. The dict is not changed.
+        """
         rows = {"syn0_vocab": vocab_size or len(self.wv), "syn0_ngrams": self.wv.bucket}
         sizes = {name: 4 * count * self.vector_size for name, count in rows.items()}
         return super().estimate_memory(vocab_size, (report or {}) | sizes)
@@ -192,18 +238,48 @@ class FastText(Word2Vec):
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
-    """Return the buckets of a word's character n-grams, in fastText's order."""
+    """Return the buckets of a word's character n-grams, in fastText's order.
+
+    Parameters
+    ----------
+    word : str
+        The word, without the ``<`` and ``>`` that are put around it.
+    minn, maxn : int
+        The shortest and the longest n-gram, in characters.
+    num_buckets : int
+        The number of rows that n-grams are hashed into.
+    """
     features = character_ngrams([to_bytes(word)], minn, maxn, num_buckets)
     return list((features.values >> 1).tolist())
 
 
 def load_facebook_vectors(path: File, encoding: str = "utf-8") -> FastTextKeyedVectors:
-    """Read the vectors of a fastText .bin file. A large, uncompressed one is memory-mapped."""
+    """Return the vectors in a fastText .bin file, without what further training needs.
+
+    A large, uncompressed file is memory-mapped.
+
+    Parameters
+    ----------
+    path : path or file
+        The .bin file of an unsupervised model, which may be compressed.
+    encoding : str, default "utf-8"
+        The encoding of the words in the file.
+    """
     return _vectors_of(_read(path, encoding), encoding)
 
 
 def load_facebook_model(path: File, encoding: str = "utf-8") -> FastText:
-    """Read a fastText .bin file as a model that can train on. The file is never changed."""
+    """Return the model in a fastText .bin file, as a `FastText` that can be trained further.
+
+    The file is never changed.
+
+    Parameters
+    ----------
+    path : path or file
+        The .bin file of an unsupervised model, which may be compressed.
+    encoding : str, default "utf-8"
+        The encoding of the words in the file.
+    """
     file = _read(path, encoding)
     header, outputs = file.header, file.outputs
     assert isinstance(outputs, np.ndarray)
@@ -232,7 +308,22 @@ def save_facebook_model(
     lr_update_rate: int = 100,
     word_ngrams: int = 1,
 ) -> None:
-    """Write a .bin file, atomically. It has room for one loss: with both, hierarchical softmax."""
+    """Write a model as a fastText .bin file, atomically.
+
+    The format has room for one loss. A model that has both is written with hierarchical softmax.
+
+    Parameters
+    ----------
+    model : FastText
+        The model to write.
+    path : path or file
+        Where to write it.
+    encoding : str, default "utf-8"
+        The encoding of the words. It must give the bytes from which their n-grams were hashed.
+    lr_update_rate, word_ngrams : int, default 100 and 1
+        Values for fastText's `lrUpdateRate` and `wordNgrams` in the file's header. They do not
+        change the vectors.
+    """
     if not isinstance(model, FastText):
         raise TypeError(f"expected a FastText model, not {type(model).__name__}; use its save")
     wv = model.wv

@@ -42,28 +42,63 @@ def _check_output(name: str, value: Any) -> str:
 class GloVe(WordModel):
     """Word vectors that fit the logarithms of co-occurrence counts (Pennington et al. 2014).
 
-    Arguments that are not listed here are as for `Word2Vec` and `Cooccurrences`.
+    It counts how often each pair of words is near each other, and then trains on the cells of that
+    matrix. Given a corpus, it does so at once. Otherwise call `build_vocab` and `train`.
 
     Parameters
     ----------
-    sentences
-        A corpus; or counts, as `Cooccurrences` or a square sparse matrix, all of whose rows count.
-    x_max, exponent
-        A cell weighs min(1, count / x_max) ** exponent. For billions of words, 100 is usual.
-    alpha
-        The learning rate, which AdaGrad scales down for each row. It is Stanford's `eta`.
-    output
-        What `wv` holds: the "sum" of word and context vectors, the "word" or the "context" ones.
-    pretrained
-        `KeyedVectors` to start from, for the words that they have.
+    sentences : iterable of list, Cooccurrences or sparse matrix, optional
+        A corpus as for `Word2Vec`; or counts, as `Cooccurrences` or a square sparse matrix. Every
+        row of such counts gets a vector, and the settings for counting do not apply.
+    corpus_file : path, optional
+        Instead of `sentences`, a file with a sentence on each line.
+    vector_size : int, default 100
+        The number of values in a vector. 50 to 300 is usual, with more for a larger corpus.
+    window : int, default 10
+        The greatest distance between the words of a pair. A wider window favours topic over
+        grammar, and gives more cells, which cost memory and time.
+    epochs : int, default 15
+        The number of passes over the counts. Raise it to 25 or 50 if the loss is still falling
+        fast.
+    x_max, exponent : float, default 10 and 0.75
+        A cell's weight in the loss is ``min(1, count / x_max) ** exponent``, so rare pairs count
+        less. For billions of words, an `x_max` of 100 is usual.
+    min_count : int, default 5
+        Words that occur less often are dropped. Raise it on a large corpus to save memory.
+    workers : int, default 3
+        The number of threads. -1 uses all cores.
+    seed : int or None, default 1
+        The seed of all random choices; None picks one.
+    alpha : float, default 0.1
+        The learning rate, which AdaGrad scales down for each row as it is trained. It is Stanford's
+        `eta`. Lower it to 0.05 if training diverges.
+    output : {"sum", "word", "context"}, default "sum"
+        Each word gets a word vector and a context vector. `wv` holds their sum, which is usually
+        best, or one of them alone.
+    pretrained : KeyedVectors, optional
+        Vectors of the same size to start from, for the words that they have.
+    symmetric : bool, default True
+        Count each pair in both orders. With False, a word's context is only what follows it.
+    distance_weighting : bool, default True
+        A pair adds 1 / distance to its count. With False, it adds 1.
+    max_vocab_size, max_final_vocab, trim_rule : optional
+        These limit the vocabulary, as for `Word2Vec`.
+    memory_limit, temp_dir : default 2 GiB and the system's temporary folder
+        The bytes for the corpus's ids and the counts, and the folder for counts that do not fit.
+    compute_loss : bool, default True
+        Record each epoch's loss in `epoch_losses`.
+    checkpoint, checkpoint_minutes, deterministic, callbacks, comment : default as in Word2Vec
+        These control the run; see `Word2Vec`.
+    cache_corpus, separators, encoding, unicode_errors : default as in Word2Vec
+        These say how to read the corpus; see `Word2Vec`.
 
     Attributes
     ----------
-    wv
-        The vectors. What you write to them, or to `vectors_lockf`, is used by later training.
-    cooccurrences
+    wv : KeyedVectors
+        The vectors. What you write to them, or to their `vectors_lockf`, is used by later training.
+    cooccurrences : Cooccurrences or None
         The counts last trained on, which are not saved. Set it to None to free them.
-    epoch_losses
+    epoch_losses : list of float
         Each epoch's summed loss in the latest training call.
 
     Examples
@@ -153,10 +188,32 @@ class GloVe(WordModel):
         compute_loss: bool = False,
         callbacks: Sequence[Any] = (),
     ) -> tuple[int, int]:
-        """Train on a corpus or on counts, or else again on `cooccurrences`.
+        """Train on a corpus or on counts, or with neither, again on `cooccurrences`.
 
-        Words that the model lacks are left out. Returns the number of cells trained on, and the
-        number read. The totals are not needed, since the rate has no schedule.
+        Words that the model lacks are left out.
+
+        Parameters
+        ----------
+        corpus_iterable : iterable of list, Cooccurrences or sparse matrix, optional
+            Sentences to count, or counts. Leave it out to train longer without counting again.
+        corpus_file : path, optional
+            Instead, a file with a sentence on each line.
+        total_examples, total_words : int, optional
+            These have no effect, since the learning rate has no schedule.
+        epochs : int, optional
+            The number of passes over the counts. It replaces the model's own, which is the default.
+            AdaGrad carries on from the last call, so you can add a few epochs at a time.
+        start_alpha : float, optional
+            The learning rate. It replaces the model's `alpha`, which is the default.
+        compute_loss : bool, default False
+            Record `epoch_losses` for this call, even if the model's own `compute_loss` is off.
+        callbacks : sequence of CallbackAny2Vec, default ()
+            Hooks for this call, in place of the model's own `callbacks`.
+
+        Returns
+        -------
+        trained, read : int
+            The number of cells of the matrix that were trained on, and the number read.
         """
         self._check_can_train()
         epochs = self.epochs if epochs is None else epochs
@@ -204,14 +261,24 @@ class GloVe(WordModel):
 
     @property
     def context_vectors(self) -> KeyedVectors:
-        """The same for the context vectors."""
+        """A copy of the context vectors alone, with their biases as the attribute "bias"."""
         return self._side(1)
 
     @classmethod
     def load_stanford(
         cls, fname: File, fvocab: File, encoding: str = "utf-8", unicode_errors: str = "strict"
     ) -> "GloVe":
-        """Read the binary output of Stanford's `glove`, as a model that can train on."""
+        """Return the binary output of Stanford's ``glove`` as a model that can train further.
+
+        Parameters
+        ----------
+        fname : path or file
+            The binary file of word and context vectors, with their biases.
+        fvocab : path or file
+            The vocabulary that goes with it, with a word and its count on each line.
+        encoding, unicode_errors : str, default "utf-8" and "strict"
+            How to decode the vocabulary, as for `bytes.decode`.
+        """
         keys, counts = files.read_vocabulary(fvocab, encoding, unicode_errors)
         sides = files.read_parameters(fname, len(keys))
         model = cls(vector_size=sides.shape[2] - 1)

@@ -62,7 +62,33 @@ class _Translator(Saveable):
 
 
 class TranslationMatrix(_Translator):
-    """The least-squares map between two languages' unit vectors (Mikolov et al. 2013)."""
+    """The least-squares map between two languages' unit vectors (Mikolov et al. 2013).
+
+    This is gensim's interface. `fastembed.analysis.Alignment` offers more.
+
+    Parameters
+    ----------
+    source_lang_vec, target_lang_vec : KeyedVectors
+        The vectors of the language to translate from, and of the language to translate into.
+    word_pairs : list of (str, str) or path, optional
+        Known translations. If you give them, `train` is called at once.
+    random_state : int or numpy.random.RandomState, optional
+        The seed for the words that `translate` samples with `gc`.
+
+    Attributes
+    ----------
+    translation_matrix : ndarray or None
+        Once trained, a source vector ``x`` maps to ``x @ translation_matrix``.
+
+    Examples
+    --------
+    >>> english, french = KeyedVectors(2), KeyedVectors(2)
+    >>> english.add_vectors(["cat", "dog", "pet"], [[1, 0], [0, 1], [1, 1]])
+    >>> french.add_vectors(["chat", "chien", "animal"], [[0, 1], [1, 0], [1, 1]])
+    >>> model = TranslationMatrix(english, french, [("cat", "chat"), ("dog", "chien")])
+    >>> model.translate("pet", topn=1)["pet"]
+    ['animal']
+    """
 
     file_kind = "TranslationMatrix"
     saved_fields = _fields(KeyedVectors)
@@ -79,7 +105,14 @@ class TranslationMatrix(_Translator):
             self.train(word_pairs)
 
     def train(self, word_pairs: Any) -> None:
-        """Fit the map. Unlike gensim, it skips and reports pairs with an unknown word."""
+        """Fit the map to known translations.
+
+        Parameters
+        ----------
+        word_pairs : list of (str, str) or path
+            Pairs of a source word and a target word. Unlike gensim, it skips and logs the pairs
+            that have an unknown word.
+        """
         links, sides = (
             as_links(word_pairs, "source target"),
             (self.source_lang_vec, self.target_lang_vec),
@@ -94,6 +127,13 @@ class TranslationMatrix(_Translator):
         self.target_space.normalize()
 
     def apply_transmat(self, words_space: Space) -> Space:
+        """Return a new `Space` with the same words, whose rows are mapped to the target language.
+
+        Parameters
+        ----------
+        words_space : Space
+            Source words as `index2word` and their vectors as `mat`, such as `source_space`.
+        """
         return Space(words_space.mat @ self._matrix(), words_space.index2word)
 
     def translate(
@@ -105,10 +145,22 @@ class TranslationMatrix(_Translator):
         source_lang_vec: KeyedVectors | None = None,
         target_lang_vec: KeyedVectors | None = None,
     ) -> dict[Any, list[Any]]:
-        """Return each word's `topn` translations.
+        """Return a dict from each source word to a list of its translations, best first.
 
-        With `gc`, prefer the targets for which the word ranks highest among the given words and
-        `sample_num` random others (Dinu et al. 2015).
+        Parameters
+        ----------
+        source_words : str or list of str
+            The words to translate.
+        topn : int, default 5
+            The number of translations for each word.
+        gc : {0, 1}, default 0
+            1 applies the global correction of Dinu et al. 2015, against targets that are near to
+            everything. It prefers the targets for which the word ranks highest among the given
+            words and `sample_num` random others.
+        sample_num : int, optional
+            The number of those other source words. `gc` needs it.
+        source_lang_vec, target_lang_vec : KeyedVectors, optional
+            Vectors to use in place of the model's own.
         """
         source = self.source_lang_vec if source_lang_vec is None else source_lang_vec
         target = self.target_lang_vec if target_lang_vec is None else target_lang_vec
@@ -132,7 +184,27 @@ class TranslationMatrix(_Translator):
 
 
 class BackMappingTranslationMatrix(_Translator):
-    """Maps one `Doc2Vec` model's document vectors, the target's, into the source's space."""
+    """A linear map from one `Doc2Vec` model's document vectors back into another's space.
+
+    Parameters
+    ----------
+    source_lang_vec : Doc2Vec
+        The model whose space the vectors are mapped into.
+    target_lang_vec : Doc2Vec
+        The model whose vectors are mapped, such as a newer one that has more documents.
+    tagged_docs : iterable of TaggedDocument, optional
+        Documents that both models have. If you give them, `train` is called at once.
+    random_state : int or numpy.random.RandomState, optional
+        This is kept as an attribute, and has no effect.
+
+    Examples
+    --------
+    >>> from fastembed.models.doc2vec import TaggedDocument
+    >>> documents = [TaggedDocument(["a", "cat"], [0]), TaggedDocument(["a", "dog"], [1])]
+    >>> old, new = (Doc2Vec(documents, vector_size=size, min_count=1) for size in (2, 4))
+    >>> BackMappingTranslationMatrix(old, new, documents).infer_vector(new.dv[0]).shape
+    (2,)
+    """
 
     file_kind = "BackMappingTranslationMatrix"
     saved_fields = _fields(Doc2Vec)
@@ -150,7 +222,13 @@ class BackMappingTranslationMatrix(_Translator):
             self.train(tagged_docs)
 
     def train(self, tagged_docs: Iterable[Any]) -> np.ndarray:
-        """Fit the map on documents that both models have, and return it."""
+        """Return the matrix that best maps these documents' vectors, and keep it as the map.
+
+        Parameters
+        ----------
+        tagged_docs : iterable of TaggedDocument
+            Documents that both models have. Only their tags are read.
+        """
         tags = [tag for document in tagged_docs for tag in document.tags]
         if not tags:
             raise ValueError("there are no tagged documents to learn a map from")
@@ -159,4 +237,11 @@ class BackMappingTranslationMatrix(_Translator):
         return self.translation_matrix
 
     def infer_vector(self, target_doc_vec: Any) -> np.ndarray:
+        """Return a document vector of the target model, mapped into the source model's space.
+
+        Parameters
+        ----------
+        target_doc_vec : ndarray
+            The vector, or a matrix with one in each row.
+        """
         return np.asarray(target_doc_vec @ self._matrix())

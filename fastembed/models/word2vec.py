@@ -53,69 +53,105 @@ class Word2Vec(WordModel):
     """Word vectors by skip-gram or CBOW (Mikolov et al. 2013), with gensim's arguments.
 
     Given a corpus, it builds the vocabulary and trains. Otherwise call `build_vocab` and `train`.
+    The settings that matter most are `sg`, `epochs`, `vector_size`, `window` and `min_count`.
 
     Parameters
     ----------
-    sentences
-        An iterable of token lists, or an integer matrix with a sentence in each row.
-    corpus_file
-        Instead, text with a sentence on each line: any path that `LineSentence` takes, a list of
-        them, or a saved `EncodedCorpus`.
-    vector_size
-        The number of values in a vector.
-    alpha, min_alpha
-        The learning rate falls linearly from one to the other.
-    window, shrink_windows
-        How far context reaches on each side; when shrunk, a random reach up to that.
-    min_count
-        Drop rarer words.
-    max_vocab_size
-        While counting, forget rare words whenever there are more than this.
-    max_final_vocab
-        Raise `min_count` until at most this many words remain.
-    trim_rule
-        ``rule(word, count, min_count)`` returns 2 to keep, 1 to drop or 0 to leave it to the count.
-    sample
-        Skip some occurrences of words that are more frequent than this share. 0 skips none.
-    seed
-        One worker repeats exactly for a seed. None picks one.
-    workers
-        Threads; -1 for all cores.
-    sg, cbow_mean
-        ``sg=1`` is skip-gram. CBOW takes the context's mean, or with ``cbow_mean=0`` its sum.
-    hs, negative, ns_exponent
-        Use hierarchical softmax; draw this many noise words, by their counts to this power.
-    epochs
-        Passes over the corpus.
-    null_word, sorted_vocab
-        Add the padding word "\\0"; order the words by falling count.
-    batch_words
-        Words between changes of the learning rate.
-    compute_loss
-        Record `epoch_losses`.
-    callbacks
-        `CallbackAny2Vec` objects. They and `trim_rule` are not saved.
-    comment, hashfxn
-        Kept as attributes. As in gensim 4, neither affects training.
-    cache_corpus
-        Read an iterable once, as files, lists and generators are, not once for each epoch.
-    memory_limit, temp_dir
-        The corpus's ids take up to half these bytes, and beyond that go to disk in this folder.
-    checkpoint, checkpoint_minutes
-        Save here after each epoch, or this often. If the file exists, resume from it.
-    deterministic
-        Give the same bytes for a seed and a number of workers, each with a copy of the weights.
-    separators, encoding, unicode_errors
-        How to read `corpus_file`; see `LineSentence`.
+    sentences : iterable of list, optional
+        The corpus, as lists of tokens, or as an integer matrix with a sentence in each row.
+    corpus_file : path or list of paths, optional
+        Instead of `sentences`, text with a sentence on each line: any path that `LineSentence`
+        takes, a list of them, or a saved `EncodedCorpus`. Files are read on all workers.
+    vector_size : int, default 100
+        The number of values in a vector. Use 50 to 100 for a few million words, and up to 300 for
+        hundreds of millions. Time and memory grow with it.
+    alpha, min_alpha : float, default 0.025 and 0.0001
+        The learning rate falls linearly from `alpha` to `min_alpha`. Try an `alpha` of 0.05 for
+        CBOW or a short run, and lower it if training diverges.
+    window : int, default 5
+        How many words on each side of a word count as its context. 2 to 5 brings together words
+        that can replace each other, and 10 or more brings together words of one topic.
+    min_count : int, default 5
+        Words that occur less often are dropped. Lower it to 1 or 2 for a small corpus, and raise it
+        to 10 or more for a large or noisy one.
+    max_vocab_size : int, optional
+        While counting, forget rare words whenever there are more distinct words than this. It makes
+        the counts inexact, so set it only if counting runs out of memory.
+    sample : float, default 0.001
+        Occurrences of words that are well above this share of the corpus are skipped at random. On
+        a large corpus, 1e-4 or 1e-5 is faster and often better. 0 skips none, and a value of 1 or
+        more is taken as a count.
+    seed : int or None, default 1
+        The seed of all random choices; None picks one. A run repeats exactly with one worker, or
+        with `deterministic`.
+    workers : int, default 3
+        The number of threads. -1 uses all cores.
+    sg : {0, 1}, default 0
+        1 trains skip-gram, which learns from each pair of nearby words. 0 trains CBOW, which
+        predicts a word from its whole context. Skip-gram is slower, and better for rare words.
+    hs : {0, 1}, default 0
+        1 trains with hierarchical softmax, which predicts a word's path in a binary tree. `score`
+        needs it. Set ``negative=0`` too, or both losses are trained.
+    negative : int, default 5
+        The number of noise words that each true word is told apart from. Try 10 to 20 on a small
+        corpus, and 2 to 5 on a very large one. 0 turns negative sampling off.
+    ns_exponent : float, default 0.75
+        Noise words are drawn in proportion to their counts to this power. 0.5 to 0.75 suits text,
+        and 0, which draws all equally, often suits products or songs.
+    cbow_mean : {0, 1}, default 1
+        CBOW takes the mean of the context's vectors, or with 0 their sum.
+    hashfxn : callable, default hash
+        Kept as an attribute. As in gensim 4, it does not affect training.
+    epochs : int, default 5
+        The number of passes over the corpus. Use 10 to 50 under a few million words; 1 to 3 are
+        enough for billions.
+    null_word : {0, 1}, default 0
+        1 adds the padding word ``"\\0"`` to the vocabulary.
+    trim_rule : callable, optional
+        ``rule(word, count, min_count)`` returns `RULE_KEEP` (2) to keep a word, `RULE_DISCARD` (1)
+        to drop it, or `RULE_DEFAULT` (0) to leave it to the count. The rule is not saved.
+    sorted_vocab : {0, 1}, default 1
+        1 orders the words by falling count, so that `restrict_vocab` selects the commonest.
+    batch_words : int, default 10000
+        The number of words between changes of the learning rate. It seldom needs changing.
+    compute_loss : bool, default False
+        Record each epoch's loss in `epoch_losses`.
+    callbacks : sequence of CallbackAny2Vec, default ()
+        Hooks that run before and after the training and each epoch. They are not saved.
+    comment : object, optional
+        A note of your own, which is kept as an attribute and does not affect training.
+    max_final_vocab : int, optional
+        Raise `min_count` until at most this many words remain. Use it to bound the model's size.
+    shrink_windows : bool, default True
+        Draw each word's reach at random from 1 to `window`, so that near words count more. With
+        False, every word gets the whole window, so choose a smaller one.
+    cache_corpus : bool, default False
+        Read an iterable once and keep it as ids, instead of reading it for each epoch. Turn it on
+        if the iterable is slow. Files, lists and generators are read once anyway.
+    memory_limit : int, default 2 GiB
+        The corpus's ids take up to half of this many bytes, and beyond that go to disk.
+    temp_dir : path, optional
+        The folder for those ids. By default it is the system's temporary folder.
+    checkpoint : path, optional
+        Save the model to this file after each epoch. If the file exists, resume from it.
+    checkpoint_minutes : float, optional
+        Save the checkpoint this often instead, even within an epoch.
+    deterministic : bool, default False
+        Give exactly the same vectors for the same seed and number of workers. Each worker then
+        holds a copy of the weights.
+    separators : str, optional
+        The characters between words in `corpus_file`. By default, all whitespace.
+    encoding, unicode_errors : str, default "utf-8" and "strict"
+        How to decode `corpus_file`, as for `bytes.decode`.
 
     Attributes
     ----------
-    wv
+    wv : KeyedVectors
         The word vectors.
-    syn1neg, syn1
-        The output weights of negative sampling and of hierarchical softmax, float32 (words, size).
-    epoch_losses
-        Each epoch's summed loss in the latest training call.
+    syn1neg, syn1 : ndarray of float32, shape (words, vector_size)
+        The output weights of negative sampling and of hierarchical softmax.
+    epoch_losses : list of float
+        With `compute_loss`, each epoch's summed loss in the latest training call.
 
     Examples
     --------
@@ -205,11 +241,39 @@ class Word2Vec(WordModel):
         compute_loss: bool = False,
         callbacks: Sequence[Any] = (),
     ) -> tuple[int, int]:
-        """Train on a corpus; return the number of words trained on, and the number read.
+        """Train on a corpus, after `build_vocab`.
 
-        As in gensim, give `epochs` and one of the totals, and note that `epochs`, `start_alpha`
-        and `end_alpha` replace the model's own. The totals pace the rate only where the corpus
-        has not been measured. `word_count`, `queue_factor` and `report_delay` have no effect.
+        As in gensim, give `epochs` and one of the totals, and note that `epochs`, `start_alpha` and
+        `end_alpha` replace the model's own settings. Words outside the vocabulary are skipped; add
+        them first with ``build_vocab(corpus, update=True)``.
+
+        Parameters
+        ----------
+        corpus_iterable : iterable of list, optional
+            The sentences, as lists of tokens. Give either this or `corpus_file`.
+        corpus_file : path, optional
+            A file with a sentence on each line.
+        total_examples, total_words : int, optional
+            The number of sentences or of words in the corpus; usually
+            ``total_examples=model.corpus_count``. They pace the learning rate only where the corpus
+            has not been measured.
+        epochs : int, default None
+            The number of passes, which you must give; usually ``model.epochs``. Prefer one call of
+            many epochs to a loop of calls, since each call starts the learning rate anew.
+        start_alpha, end_alpha : float, optional
+            The learning rate falls linearly between these, by default the model's `alpha` and
+            `min_alpha`. To adjust a trained model gently, start lower, such as at 0.005.
+        word_count, queue_factor, report_delay : default 0, 2 and 1.0
+            These are accepted for gensim's sake, and have no effect.
+        compute_loss : bool, default False
+            Record `epoch_losses` for this call, even if the model's own `compute_loss` is off.
+        callbacks : sequence of CallbackAny2Vec, default ()
+            Hooks for this call, in place of the model's own `callbacks`.
+
+        Returns
+        -------
+        trained, read : int
+            The number of words trained on, after subsampling, and the number read, in all epochs.
         """
         self._check_can_train()
         self._sentences(corpus_iterable, corpus_file)  # whose mistakes are reported first
@@ -336,6 +400,7 @@ class Word2Vec(WordModel):
 
     @property
     def layer1_size(self) -> int:
+        """The width of the hidden layer, which is also that of the output weights."""
         return int(self.wv.input_rows.shape[1])
 
     @property
@@ -347,7 +412,17 @@ class Word2Vec(WordModel):
         return vectors
 
     def pair_probability(self, word: Any, context: Any) -> float:
-        """Return the model's probability that the pair comes from the corpus, not from noise."""
+        """Return the model's probability that a pair of words is from the corpus, not noise.
+
+        The model must have been trained with negative sampling.
+
+        Parameters
+        ----------
+        word : str
+            The word whose vector in `wv` is used.
+        context : str
+            The word whose output vector, in `syn1neg`, is used.
+        """
         score = float(self.wv.get_vector(word) @ self._context_rows()[self.wv.get_index(context)])
         return float(np.exp(-np.logaddexp(0, -score)))
 

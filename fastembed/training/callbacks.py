@@ -9,21 +9,55 @@ _EVENTS = "on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end"
 class CallbackAny2Vec:
     """Base class for the `callbacks` argument: override any of its methods.
 
-    They run in the caller's thread while no worker does, so they may query or save the model.
-    An exception ends the training and reaches the caller.
+    They run in the caller's thread while no worker does, so they may query or save the model. An
+    exception ends the training and reaches the caller.
+
+    Examples
+    --------
+    >>> from fastembed import Word2Vec
+    >>> class Announce(CallbackAny2Vec):
+    ...     def on_epoch_end(self, model):
+    ...         print("an epoch ended")
+    >>> model = Word2Vec([["a", "cat"]], min_count=1, epochs=2, callbacks=[Announce()])
+    an epoch ended
+    an epoch ended
     """
 
     def on_train_begin(self, model: Any) -> None:
-        """Run before the first epoch."""
+        """Run before the first epoch.
+
+        Parameters
+        ----------
+        model : object
+            The model that is being trained.
+        """
 
     def on_epoch_begin(self, model: Any) -> None:
-        """Run before each epoch."""
+        """Run before each epoch.
+
+        Parameters
+        ----------
+        model : object
+            The model that is being trained.
+        """
 
     def on_epoch_end(self, model: Any) -> None:
-        """Run after each epoch, whose loss is already in ``model.epoch_losses``."""
+        """Run after each epoch. If losses are recorded, its own is in ``model.epoch_losses``.
+
+        Parameters
+        ----------
+        model : object
+            The model that is being trained.
+        """
 
     def on_train_end(self, model: Any) -> None:
-        """Run after the last epoch."""
+        """Run after the last epoch.
+
+        Parameters
+        ----------
+        model : object
+            The model that is being trained.
+        """
 
 
 def checked_callbacks(callbacks: Any) -> tuple[Any, ...]:
