@@ -36,16 +36,32 @@ class _Graph(Field):
 
 
 class UsearchIndexer(Saveable):
-    """A graph of near neighbours (HNSW) over a copy of some vectors, as they are now.
+    """An index for fast, approximate searches, to give to `most_similar` as its `indexer`.
+
+    It is a graph of near neighbours (HNSW) over a copy of the vectors as they are now. It needs the
+    usearch package, from the extra ``approximate``.
 
     Parameters
     ----------
-    model
-        `KeyedVectors`, or a model: for `Doc2Vec` its documents, and otherwise its words.
-    connectivity, build_effort
-        Links for each key, and the candidates weighed for them. More is slower and finds more.
-    effort
-        Candidates kept in a search. It is also an attribute that you may change.
+    model : KeyedVectors or model
+        The vectors to index. Of a `Doc2Vec` these are its documents, and of other models its words.
+    connectivity, build_effort : int, default 16 and 128
+        The number of links for each key, and of the candidates weighed for them. Higher values
+        build more slowly, and miss fewer neighbours.
+    effort : int, default 128
+        The number of candidates kept in a search. Raise it to miss fewer neighbours, or lower it
+        for speed. It is also an attribute that you may change.
+    workers : int, default -1
+        The number of threads that build the index. -1 uses all cores.
+
+    Examples
+    --------
+    >>> from fastembed import KeyedVectors
+    >>> wv = KeyedVectors(2)
+    >>> wv.add_vectors(["cat", "kitten", "car"], [[1, 0], [4, 3], [0, 1]])
+    >>> index = UsearchIndexer(wv, workers=1)
+    >>> [key for key, cosine in wv.most_similar("cat", topn=2, indexer=index)]
+    ['cat', 'kitten']
     """
 
     file_kind = "UsearchIndexer"
@@ -85,7 +101,15 @@ class UsearchIndexer(Saveable):
                 advance(len(rows))
 
     def most_similar(self, vector: Any, num_neighbors: int) -> Neighbours:
-        """Return the (key, cosine) pairs near a vector. As in gensim, none is left out."""
+        """Return the (key, cosine) pairs that the index finds nearest to a vector, best first.
+
+        Parameters
+        ----------
+        vector : array-like
+            The query. As in gensim, no key is left out, so a key's own vector finds that key.
+        num_neighbors : int
+            The number of keys to return.
+        """
         query = np.asarray(vector, np.float32)
         if query.shape != (self._index.ndim,) or not np.isfinite(query).all():
             raise ValueError(f"a query must be {self._index.ndim} finite numbers")

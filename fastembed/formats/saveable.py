@@ -71,11 +71,18 @@ class Saveable:
         ignore: Collection[str] = frozenset(),
         pickle_protocol: int = 4,
     ) -> None:
-        """Write one file, atomically, to a path (compressed if its suffix says so) or open file.
+        """Write this object to one file, atomically.
 
         Attributes that you added are kept. One that cannot be, such as a function, is refused.
-        `ignore` names attributes to leave out: ones you added, or a model's output weights.
-        `separately`, `sep_limit` and `pickle_protocol` tune gensim's pickles; they have no effect.
+
+        Parameters
+        ----------
+        fname_or_handle : path or file
+            A path, which is compressed if its suffix says so, or a file opened to write bytes.
+        separately, sep_limit, pickle_protocol : default None, 10485760 and 4
+            These tune gensim's pickles, and have no effect here.
+        ignore : collection of str, default empty
+            The attributes to leave out: ones that you added, or a model's output weights.
         """
         native.save(fname_or_handle, self.to_contents(ignore))
 
@@ -129,9 +136,15 @@ class Saveable:
 
     @classmethod
     def load(cls: type[Loaded], fname: File, mmap: str | None = None) -> Loaded:
-        """Read what `save` wrote, here or in gensim. Nothing in the file is run.
+        """Return the object that `save` wrote, here or in gensim. Nothing in the file is run.
 
-        `mmap` maps the arrays instead: "r" read-only, "c" copy-on-write or "r+" writable.
+        Parameters
+        ----------
+        fname : path or file
+            The file to read.
+        mmap : {"r", "c", "r+"}, optional
+            Map the arrays into memory instead of reading them, so that processes can share them:
+            "r" is read-only, "c" is copy-on-write, and "r+" writes changes to the file.
         """
         return cls._from_file(read_contents(fname, mmap), fname)
 
@@ -181,7 +194,14 @@ class Convertible(Saveable):
 
     @classmethod
     def from_gensim(cls: type[Loaded], original: Any) -> Loaded:
-        """Return a copy of one of gensim's objects; given a model, vectors take its `wv`."""
+        """Return a copy of one of gensim's objects, as an object of this class.
+
+        Parameters
+        ----------
+        original : object
+            gensim's object of the same class. A class of vectors also takes a whole model, and
+            copies its `wv`.
+        """
         is_ours = isinstance(original, Saveable)  # as it is under the alias
         contents = original.to_contents() if is_ours else gensim.contents_of(original)
         own = cls._own_part(contents)

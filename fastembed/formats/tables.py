@@ -31,10 +31,24 @@ def read_pairs(
 def read_sentence_pairs(
     file: File, columns: Columns | None = None, encoding: str = "utf-8"
 ) -> tuple[list[str], list[str], np.ndarray]:
-    """Return the first sentences, the second ones and the ratings in a table, such as SICK or STS.
+    """Read a table of rated pairs of sentences, such as SICK or STS.
 
-    Tabs, commas or semicolons may separate its fields. `columns` names those three, or numbers them
-    from 0; by default they are the two longest and the one with numbers, other than row numbers.
+    Parameters
+    ----------
+    file : path or file
+        The table, with tabs, commas or semicolons between its fields.
+    columns : sequence of str or int, optional
+        The titles, or the numbers from 0, of the two sentences and the rating. By default they are
+        the two longest columns, and the one that holds numbers other than row numbers.
+    encoding : str, default "utf-8"
+        The file's encoding.
+
+    Returns
+    -------
+    firsts, seconds : list of str
+        The first and the second sentence of each pair.
+    ratings : ndarray
+        The rating of each pair.
     """
     _checks.codec(encoding, "strict")
     table = Table(

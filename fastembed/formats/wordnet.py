@@ -27,20 +27,41 @@ _REMEDY = (
 
 
 class WordNet:
-    """Synsets, named as in NLTK (``dog.n.01``), their words and their relations.
+    """WordNet 3's synsets, their words and their relations.
+
+    A synset is a set of words that share one meaning. It is named as in NLTK, such as ``dog.n.01``.
 
     Parameters
     ----------
-    folder
-        Holds ``data.noun`` and the rest, or is NLTK's zip file. By default, ``WNSEARCHDIR`` or
-        wherever Debian or NLTK put it.
+    folder : path, optional
+        The folder that holds ``data.noun`` and the rest, or NLTK's zip file. By default it is the
+        environment's ``WNSEARCHDIR``, or wherever Debian or NLTK put it.
 
     Attributes
     ----------
-    lexemes
-        Each (word, synset, count in WordNet's tagged texts), with a word's senses in its order.
-    pointers
-        Each (synset, symbol, synset). The symbol of a hypernym is "@", or "@i" from an instance.
+    lexemes : list of (str, str, int)
+        Each (word, synset, count in WordNet's tagged texts). A word's senses are in WordNet's
+        order.
+    pointers : list of (str, str, str)
+        Each relation, as (synset, symbol, synset). The symbol of a hypernym is "@", or "@i" from an
+        instance.
+
+    Examples
+    --------
+    ``WordNet()`` opens an installed copy. This example writes a database of two synsets instead.
+
+    >>> import pathlib, tempfile
+    >>> nouns = {
+    ...     "index": "dog n 1 1\\npet n 1 2",
+    ...     "data": "1 0 n 1 dog 0 1 @ 2 n 0\\n2 0 n 1 pet 0 0",
+    ... }
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for name, text in nouns.items():
+    ...         for part in ("noun", "verb", "adj", "adv"):
+    ...             path = pathlib.Path(folder, f"{name}.{part}")
+    ...             _ = path.write_text(text if part == "noun" else "")
+    ...     WordNet(folder).hypernyms()
+    [('dog.n.01', 'pet.n.01')]
     """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
@@ -56,7 +77,15 @@ class WordNet:
             del self._root, self._place
 
     def hypernyms(self, part_of_speech: str = "n") -> list[tuple[str, str]]:
-        """Return the pairs of a synset and a direct hypernym, instances included."""
+        """Return the pairs of a synset and a direct hypernym, which is a more general synset.
+
+        Instances, such as a named city, are included.
+
+        Parameters
+        ----------
+        part_of_speech : {"n", "v"}, default "n"
+            Whether to take the nouns or the verbs.
+        """
         if part_of_speech not in ("n", "v"):
             raise ValueError(f"only 'n' and 'v' have hypernyms, not {part_of_speech!r}")
         return [

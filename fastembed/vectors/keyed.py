@@ -43,16 +43,21 @@ class _RemovedKeyList(_Removed):
 class KeyedVectors(VectorQueries):
     """Vectors that are looked up by key, with gensim's interface.
 
-    Every query reads the rows as they are now. The cosine with a zero vector is 0.
+    A key is usually a word. ``wv[key]`` gives its vector, ``wv[keys]`` gives a matrix, and
+    ``key in wv`` tests for it. Every query reads the rows as they are now. The cosine with a zero
+    vector is 0.
 
     Parameters
     ----------
-    vector_size
+    vector_size : int
         The number of values in a vector.
-    count
-        Rows to reserve for `add_vector`.
-    dtype
-        float16, float32 or float64.
+    count : int, default 0
+        The number of rows to reserve for `add_vector` to fill.
+    dtype : dtype, default numpy.float32
+        The type of the values: float16, float32 or float64.
+    mapfile_path : None, default None
+        Any other value is refused. To keep vectors in a file, save them and load with
+        ``mmap="r+"``.
 
     Examples
     --------
@@ -81,7 +86,13 @@ class KeyedVectors(VectorQueries):
             vars(self)["wv"] = vectors
 
     def similarity_unseen_docs(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Refuse, as gensim does: inference needs the whole model."""
+        """Raise `NotImplementedError`, as gensim does, since this needs the `Doc2Vec` model.
+
+        Returns
+        -------
+        NoReturn
+            It always raises. Call `Doc2Vec.similarity_unseen_docs` instead.
+        """
         raise NotImplementedError("call similarity_unseen_docs on the Doc2Vec model, not on its dv")
 
     @property
@@ -94,21 +105,49 @@ class KeyedVectors(VectorQueries):
         pass
 
     def fill_norms(self, force: bool = False) -> None:
-        """Do nothing, since `norms` is always current."""
+        """Do nothing, since `norms` is always current.
+
+        Parameters
+        ----------
+        force : bool, default False
+            This is accepted for gensim's sake, and has no effect.
+        """
 
     def init_sims(self, replace: bool = False) -> None:
-        """With `replace`, gensim's older name for `unit_normalize_all`."""
+        """Scale the vectors to unit length if `replace` is set, and otherwise do nothing.
+
+        Parameters
+        ----------
+        replace : bool, default False
+            Call `unit_normalize_all`, for which this is gensim's older name.
+        """
         if replace:
             self.unit_normalize_all()
 
     def word_vec(self, word: Any, use_norm: bool = False, norm: bool = False) -> np.ndarray:
-        """gensim's older name for `get_vector`."""
+        """Return a key's vector; this is gensim's older name for `get_vector`.
+
+        Parameters
+        ----------
+        word : str
+            The key to look up.
+        use_norm, norm : bool, default False
+            Either one scales the result to unit length.
+        """
         return self.get_vector(word, use_norm or norm)
 
     def allocate_vecattrs(
         self, attrs: Iterable[str] | None = None, types: Iterable[Any] | None = None
     ) -> None:
-        """Give these attributes, or else all, a value for every key; a new value is 0."""
+        """Give every attribute a value for each key, filling in the missing ones with 0.
+
+        Parameters
+        ----------
+        attrs : list of str, optional
+            Attributes to create first, unless they exist.
+        types : list of type, optional
+            The type of each of `attrs`, such as ``int`` or ``str``.
+        """
         for name, kind in zip(attrs or (), types or (), strict=True):
             self.expandos.setdefault(name, np.zeros(0, object if kind is str else kind))
         for name, old in self.expandos.items():
@@ -116,7 +155,13 @@ class KeyedVectors(VectorQueries):
             self.expandos[name] = np.concatenate([old[: len(self)], more])
 
     def resize_vectors(self, seed: int = 0) -> None:
-        """Give random rows to the keys that you have added to `index_to_key` yourself."""
+        """Give random rows to the keys that you have added to `index_to_key` yourself.
+
+        Parameters
+        ----------
+        seed : int, default 0
+            The seed of the new rows.
+        """
         self.vectors = self._resized(self.vectors, seed)
 
     def _resized(self, old: np.ndarray, seed: int) -> np.ndarray:
@@ -144,10 +189,16 @@ class KeyedVectors(VectorQueries):
     def vectors_for_all(
         self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False
     ) -> "KeyedVectors":
-        """Return new vectors of just these keys, as far as they have any.
+        """Return new `KeyedVectors` that hold just these keys, in this order.
 
-        `allow_inference` admits unknown words that subwords cover. "count" is only a rank from
-        the end, unless `copy_vecattrs`.
+        Parameters
+        ----------
+        keys : iterable
+            The keys to take. Repeats, and keys that have no vector, are left out.
+        allow_inference : bool, default True
+            Include unknown words whose vectors can be made from subwords.
+        copy_vecattrs : bool, default False
+            Copy the keys' attributes too. Otherwise "count" is only each key's rank from the end.
         """
         keys = [
             key
@@ -176,7 +227,20 @@ class KeyedVectors(VectorQueries):
         encoding: str = "utf8",
         unicode_errors: str = word2vec.USUAL_ERRORS,
     ) -> None:
-        """Take a file's vectors for the keys that are here, with `lockf` as their lock factor."""
+        """Overwrite the vectors of the keys that a word2vec file has too. No key is added.
+
+        Parameters
+        ----------
+        fname : path or file
+            The file, whose vectors must be of the same size.
+        lockf : float, default 0.0
+            Those keys' value in `vectors_lockf`: 0 freezes them, and 1 lets training change them.
+        binary : bool, default False
+            Whether the file is in word2vec's binary format rather than its text format.
+        encoding, unicode_errors : str, default "utf8" and "strict"
+            How to decode the keys, as for `bytes.decode`. Unless you pass "strict" yourself, a few
+            keys that cannot be decoded keep their bytes as surrogate escapes.
+        """
         lockf = _checks.number("lockf", lockf)
         other = KeyedVectors.load_word2vec_format(fname, None, binary, encoding, unicode_errors)
         if other.vector_size != self.vector_size:
@@ -193,7 +257,15 @@ class KeyedVectors(VectorQueries):
         self.vectors_lockf[[self.get_index(key) for key in keys]] = lock
 
     def save_projector(self, folder: File, attributes: Iterable[str] = ()) -> None:
-        """Write a folder for TensorBoard's projector, with these attributes beside the keys."""
+        """Write the vectors and keys as a folder for TensorBoard's embedding projector.
+
+        Parameters
+        ----------
+        folder : path
+            The local folder, which is made if need be.
+        attributes : iterable of str, default ()
+            Attributes of the keys, such as "count", to write beside them.
+        """
         self.check_consistent()
         self.check_trained()
         size = self.filled_rows()
@@ -215,12 +287,32 @@ class KeyedVectors(VectorQueries):
         *,
         columns: Columns | None = None,
     ) -> tuple[Any, Any, float]:
-        """Correlate cosines with a file of 'word word rating' rows.
+        """Correlate the cosines of pairs of words with their ratings in a file.
 
-        Returns SciPy's Pearson and Spearman results, and the percentage of pairs with a word
-        outside the first `restrict_vocab`. Those are skipped, or score 0 with `dummy4unknown`.
-        A file that `delimiter` does not fit may use tabs, commas, semicolons or spaces. In a wider
-        table, `columns` gives the titles, or the numbers from 0, of the two words and the rating.
+        Parameters
+        ----------
+        pairs : path or file
+            A file with two words and a rating in each row, such as SimLex-999.
+        delimiter : str or None, default ``"\\t"``
+            What separates the fields. A file that it does not fit may use tabs, commas, semicolons
+            or spaces.
+        encoding : str, default "utf8"
+            The file's encoding.
+        restrict_vocab : int or None, default 300000
+            Only the first so many keys count as known. None takes them all.
+        case_insensitive : bool, default True
+            Match words whatever their case. Of keys that differ only in case, the first is used.
+        dummy4unknown : bool, default False
+            Give a cosine of 0 to a pair with an unknown word, instead of skipping it.
+        columns : sequence of str or int, optional
+            In a wider table, the titles, or the numbers from 0, of the two words and the rating.
+
+        Returns
+        -------
+        pearson, spearman : tuple
+            SciPy's results, each of a correlation and its p-value. Papers usually quote Spearman's.
+        unknown : float
+            The percentage of pairs that have an unknown word.
         """
         _checks.codec(encoding, "strict")
         vectors, lookup = self._test_vocabulary(restrict_vocab, case_insensitive)
@@ -236,11 +328,29 @@ class KeyedVectors(VectorQueries):
         dummy4unknown: bool = False,
         similarity_function: str = "most_similar",
     ) -> tuple[float, list[dict[str, Any]]]:
-        """Answer a file of 'a b c d' rows, in sections that start with ': name'.
+        """Measure how often the vectors solve analogies such as "man king woman queen".
 
-        Returns the accuracy, and a dict of "section", "correct" and "incorrect" for each section
-        and for the total. Questions with a word outside the first `restrict_vocab` are skipped,
-        or wrong with `dummy4unknown`. `similarity_function` may be "most_similar_cosmul".
+        Parameters
+        ----------
+        analogies : path or file
+            A file of rows ``a b c d``, meaning that a is to b as c is to d, in sections that start
+            with a line ``: name``.
+        restrict_vocab : int or None, default 300000
+            Only the first so many keys count as known. None takes them all.
+        case_insensitive : bool, default True
+            Match words whatever their case. Of keys that differ only in case, the first is used.
+        dummy4unknown : bool, default False
+            Count a question with an unknown word as wrong, instead of skipping it.
+        similarity_function : {"most_similar", "most_similar_cosmul"}, default "most_similar"
+            The method that answers the questions.
+
+        Returns
+        -------
+        accuracy : float
+            The share of right answers, from 0 to 1.
+        sections : list of dict
+            A dict for each section and a last one for the total, with the name as "section" and the
+            lists of questions as "correct" and "incorrect".
         """
         vectors, lookup = self._test_vocabulary(restrict_vocab, case_insensitive)
         return evaluation.score_analogies(
@@ -259,11 +369,27 @@ class KeyedVectors(VectorQueries):
         datatype: DTypeLike = np.float32,
         no_header: bool = False,
     ) -> Vectors:
-        """Read the first `limit` rows of a word2vec file, or of GloVe text with `no_header`.
+        """Return the vectors in a word2vec file, or in GloVe's text.
 
-        The "count" attribute comes from `fvocab`, a file of 'word count' rows. Without one it
-        is only the rank from the end, as in gensim. A zip file is read in place; name one of
-        several members as in ``glove.6B.zip/glove.6B.50d.txt``.
+        Parameters
+        ----------
+        fname : path or file
+            The file, which may be compressed. A zip file is read in place; name one of several
+            members as in ``glove.6B.zip/glove.6B.50d.txt``.
+        fvocab : path or file, optional
+            A file of ``word count`` rows, which gives the attribute "count". Without one, that is
+            only each key's rank from the end, as in gensim.
+        binary : bool, default False
+            Whether the file is in word2vec's binary format rather than its text format.
+        encoding, unicode_errors : str, default "utf8" and "strict"
+            How to decode the keys, as for `bytes.decode`. Unless you pass "strict" yourself, a few
+            keys that cannot be decoded keep their bytes as surrogate escapes.
+        limit : int, optional
+            Read only the first so many rows, which usually hold the commonest words. 0 reads all.
+        datatype : dtype, default numpy.float32
+            The type to hold the values in. float16 halves the memory.
+        no_header : bool, default False
+            The text has no first line with the numbers of rows and columns, as GloVe's has not.
         """
         _checks.codec(encoding, unicode_errors)
         limit = _checks.optional_integer("limit", limit, 0) or None  # gensim takes 0 as no limit
@@ -299,10 +425,28 @@ class KeyedVectors(VectorQueries):
         append: bool = False,
         sort_attr: str = "count",
     ) -> None:
-        """Write a word2vec file atomically, by falling `sort_attr` if the keys have it.
+        """Write the vectors as a word2vec file, atomically.
 
-        `fvocab` gets 'word count' rows. ``write_header=False`` gives GloVe text. `prefix` goes
-        before each key. To join several sets, state `total_vec` and `append` to the first.
+        Parameters
+        ----------
+        fname : path or file
+            Where to write them.
+        fvocab : path or file, optional
+            Where to write a ``word count`` row for each key too, with `sort_attr` as the count.
+        binary : bool, default False
+            Write word2vec's binary format, which is smaller and faster than its text format.
+        total_vec : int, optional
+            The number of rows that the header states, if you will append more sets of vectors.
+        write_header : bool, default True
+            Start with the numbers of rows and columns. False gives GloVe's text, and suits
+            appending.
+        prefix : str, default ""
+            A text to put before each key.
+        append : bool, default False
+            Add to the end of the files instead of replacing them.
+        sort_attr : str, default "count"
+            Write the keys by falling value of this attribute. With no counts, they keep their
+            order.
         """
         self.check_consistent()
         self.check_trained()

@@ -30,7 +30,23 @@ class VectorQueries(VectorStore):
         post_normalize: bool = False,
         ignore_missing: bool = True,
     ) -> np.ndarray:
-        """Return the weighted mean of keys and vectors. `pre_normalize` applies to keys only."""
+        """Return the weighted mean of some keys' vectors.
+
+        Parameters
+        ----------
+        keys : list
+            The keys, among which may be vectors as NumPy arrays. Vectors that `fastembed.train`
+            made from raw text also take a string, and split it.
+        weights : array-like, optional
+            A weight for each key; by default 1. The sum is divided by that of their absolute
+            values.
+        pre_normalize : bool, default True
+            Scale each key's vector to unit length first. Arrays that you give stay as they are.
+        post_normalize : bool, default False
+            Scale the mean to unit length.
+        ignore_missing : bool, default True
+            Skip unknown keys, instead of raising `KeyError`. If all are skipped, the mean is zeros.
+        """
         items = _checks.tokens(self.as_words(keys))
         if not items:
             raise ValueError("cannot compute a mean with no input; give at least one key")
@@ -46,7 +62,13 @@ class VectorQueries(VectorStore):
         return search.unit(mean) if post_normalize else mean
 
     def similarity(self, w1: Any, w2: Any) -> np.floating:
-        """Return the cosine of two keys."""
+        """Return the cosine of two keys' vectors, from -1 to 1. Higher means more alike.
+
+        Parameters
+        ----------
+        w1, w2 : str or int
+            The two keys.
+        """
         return self._cosine(self[[w1, w2]])
 
     def _cosine(self, pair: Any) -> np.floating:
@@ -54,11 +76,23 @@ class VectorQueries(VectorStore):
         return search.working_type(self._like_rows)(first @ second)  # so a key's own is exactly 1
 
     def distance(self, w1: Any, w2: Any) -> np.floating:
-        """Return 1 minus the cosine of two keys."""
+        """Return 1 minus the cosine of two keys' vectors, from 0 to 2.
+
+        Parameters
+        ----------
+        w1, w2 : str or int
+            The two keys.
+        """
         return 1 - self.similarity(w1, w2)
 
     def n_similarity(self, ws1: list[Any], ws2: list[Any]) -> np.floating:
-        """Return the cosine of the means of two lists of keys, skipping unknown ones."""
+        """Return the cosine between the mean vectors of two lists of keys.
+
+        Parameters
+        ----------
+        ws1, ws2 : list
+            The two lists, neither of which may be empty. Unknown keys are skipped.
+        """
         if not (len(ws1) and len(ws2)):
             raise ZeroDivisionError("cannot compare an empty list; give each at least one key")
         return self._cosine([self.get_mean_vector(keys, None, False) for keys in (ws1, ws2)])
@@ -73,19 +107,26 @@ class VectorQueries(VectorStore):
         restrict_vocab: int | None = None,
         indexer: Any = None,
     ) -> Any:
-        """Return the (key, cosine) pairs nearest to a sum of unit vectors (3CosAdd).
+        """Return the (key, cosine) pairs that are nearest to a query, best first.
+
+        The query is the sum of the positive keys' unit vectors, less the negative ones (3CosAdd).
+        So ``most_similar(["king", "woman"], ["man"])`` asks what is to "woman" as "king" is to
+        "man".
 
         Parameters
         ----------
-        positive, negative
-            A key or a vector, or a list of keys, vectors and (key, weight) pairs. The keys are
-            left out of the result.
-        topn
-            How many to return. None gives an array of every row's cosine instead.
-        clip_start, clip_end, restrict_vocab
-            Search only these rows, or only the first `restrict_vocab`.
-        indexer
-            An object whose ``most_similar(vector, topn)`` searches instead.
+        positive, negative : key, ndarray or list, optional
+            A key or a vector, or a list of keys, vectors and (key, weight) pairs. A stated weight
+            keeps its own sign on either side. The keys are left out of the result.
+        topn : int or None, default 10
+            The number of keys to return. None gives an array of every searched row's score instead.
+        clip_start, clip_end : int, default 0 and None
+            Search only the rows from `clip_start` up to, but not including, `clip_end`.
+        restrict_vocab : int, optional
+            Search only the first so many rows instead, which usually hold the commonest words.
+        indexer : object, optional
+            An index, such as a `UsearchIndexer`, whose ``most_similar(vector, topn)`` searches
+            instead. It ignores the limits on rows, and does not leave out the query's keys.
         """
         topn = _checks.optional_integer("topn", topn)
         if topn is not None and topn < 1:
@@ -105,7 +146,17 @@ class VectorQueries(VectorStore):
     def most_similar_batch(
         self, queries: Iterable[Any], topn: int = 10, restrict_vocab: int | None = None
     ) -> list[Neighbours]:
-        """Return ``[most_similar(query, ...) for query in queries]``, using every core."""
+        """Return a list of what `most_similar` gives for each of many queries, using every core.
+
+        Parameters
+        ----------
+        queries : iterable
+            The queries, each of which is like the argument `positive` of `most_similar`.
+        topn : int, default 10
+            The number of keys to return for each query.
+        restrict_vocab : int, optional
+            Search only the first so many rows, which usually hold the commonest words.
+        """
         if isinstance(queries, str | bytes):
             raise TypeError("queries must be a list; for one key, use most_similar")
         topn = _checks.integer("topn", topn)
@@ -126,7 +177,22 @@ class VectorQueries(VectorStore):
         topn: int | None = 10,
         restrict_vocab: int | None = None,
     ) -> Any:
-        """Like `most_similar`, but multiply the cosines (3CosMul), so that none dominates."""
+        """Return the (key, score) pairs that best fit a query by multiplying cosines (3CosMul).
+
+        A key's cosines with the positive keys are multiplied, and divided by those with the
+        negative keys, after each is shifted to lie from 0 to 1. So no single cosine dominates,
+        which often answers analogies better than `most_similar` does.
+
+        Parameters
+        ----------
+        positive, negative : key, ndarray or list, optional
+            A key or a vector, or a list of them. At least one must be positive. The keys are left
+            out of the result.
+        topn : int or None, default 10
+            The number of keys to return. None gives an array of every searched row's score instead.
+        restrict_vocab : int, optional
+            Search only the first so many rows, which usually hold the commonest words.
+        """
         topn = _checks.optional_integer("topn", topn)
         if topn is not None and topn < 1:
             return []
@@ -146,34 +212,91 @@ class VectorQueries(VectorStore):
     def similar_by_key(
         self, key: Any, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
+        """Return the (key, cosine) pairs that are nearest to one key, best first.
+
+        Parameters
+        ----------
+        key : str or int
+            The key, which is left out of the result.
+        topn : int or None, default 10
+            The number of keys to return. None gives an array of every searched row's score instead.
+        restrict_vocab : int, optional
+            Search only the first so many rows, which usually hold the commonest words.
+        """
         return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
 
     def similar_by_word(
         self, word: Any, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
+        """Return the (word, cosine) pairs that are nearest to one word, as `similar_by_key` does.
+
+        Parameters
+        ----------
+        word : str
+            The word, which is left out of the result.
+        topn : int or None, default 10
+            The number of keys to return. None gives an array of every searched row's score instead.
+        restrict_vocab : int, optional
+            Search only the first so many rows, which usually hold the commonest words.
+        """
         return self.similar_by_key(word, topn, restrict_vocab)
 
     def similar_by_vector(
         self, vector: ArrayLike, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
+        """Return the (key, cosine) pairs that are nearest to a vector, best first.
+
+        Parameters
+        ----------
+        vector : array-like of shape (vector_size,)
+            The vector. No key is left out, so a key's own vector finds that key.
+        topn : int or None, default 10
+            The number of keys to return. None gives an array of every searched row's score instead.
+        restrict_vocab : int, optional
+            Search only the first so many rows, which usually hold the commonest words.
+        """
         return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
 
     def most_similar_to_given(self, key1: Any, keys_list: Iterable[Any]) -> Any:
-        """Return the listed key that is nearest to `key1`."""
+        """Return the one key of a list that is nearest to `key1`.
+
+        Parameters
+        ----------
+        key1 : str or int
+            The key to compare with.
+        keys_list : iterable
+            The keys to choose from.
+        """
         if not (keys := list(keys_list)):
             raise ValueError("cannot choose from an empty list; give at least one key")
         return keys[int(self.distances(key1, keys).argmin())]
 
     @staticmethod
     def cosine_similarities(vector_1: ArrayLike, vectors_all: ArrayLike) -> np.ndarray:
-        """Return the cosine of a vector with each row of a matrix."""
+        """Return an array of the cosine of a vector with each row of a matrix.
+
+        Parameters
+        ----------
+        vector_1 : array-like of shape (size,)
+            The vector.
+        vectors_all : array-like of shape (rows, size)
+            The matrix.
+        """
         query, matrix = np.asarray(vector_1), np.asarray(vectors_all)
         if matrix.ndim != 2 or query.shape != matrix.shape[1:]:
             raise ValueError(f"a vector of shape {query.shape} does not fit rows of {matrix.shape}")
         return search.cosines(matrix, search.unit(query))
 
     def distances(self, word_or_vector: Any, other_words: Iterable[Any] = ()) -> np.ndarray:
-        """Return 1 minus the cosine with each of some keys, or else with every row."""
+        """Return an array of 1 minus the cosine of a query with each of some keys.
+
+        Parameters
+        ----------
+        word_or_vector : key or array-like
+            The key or the vector to measure from.
+        other_words : iterable, default ()
+            The keys to measure to. If there are none, every row is measured.
+        """
         self.check_trained()
         is_key = self.is_one_key(word_or_vector)
         query = self._vector_of(word_or_vector if is_key else np.asarray(word_or_vector), False)
@@ -181,28 +304,65 @@ class VectorQueries(VectorStore):
         return 1 - self.cosine_similarities(query, self[others] if others else self.vectors)
 
     def closer_than(self, key1: Any, key2: Any) -> list[Any]:
-        """Return the other keys that are nearer to `key1` than `key2` is, in the rows' order."""
+        """Return the other keys that are nearer to `key1` than `key2` is, in the rows' order.
+
+        Parameters
+        ----------
+        key1, key2 : str or int
+            The key to measure from, and the key whose distance is the limit.
+        """
         distances = self.distances(key1)[: self.filled_rows()]
         rows = np.flatnonzero(distances < distances[self.get_index(key2)])
         barred = np.append(self.gap_rows(), self.get_index(key1))
         return [self.key_at(row) for row in np.setdiff1d(rows, barred).tolist()]
 
     def words_closer_than(self, word1: Any, word2: Any) -> list[Any]:
-        """gensim's older name for `closer_than`."""
+        """Return the words nearer to `word1` than `word2` is; gensim's older `closer_than`.
+
+        Parameters
+        ----------
+        word1, word2 : str
+            The word to measure from, and the word whose distance is the limit.
+        """
         return self.closer_than(word1, word2)
 
     def rank(self, key1: Any, key2: Any) -> int:
-        """Return the place of `key2` among the neighbours of `key1`, from 1."""
+        """Return the place of `key2` among the neighbours of `key1`, where the nearest is 1.
+
+        Parameters
+        ----------
+        key1, key2 : str or int
+            The key to measure from, and the key to find among its neighbours.
+        """
         return 1 + len(self.closer_than(key1, key2))
 
     def relative_cosine_similarity(self, wa: Any, wb: Any, topn: int = 10) -> float:
-        """Return two keys' cosine as a share of the sum of the first's `topn` highest."""
+        """Return two keys' cosine, divided by the sum of the first key's highest cosines.
+
+        A result above ``1 / topn`` means that `wb` is nearer than those neighbours are on average.
+
+        Parameters
+        ----------
+        wa, wb : str or int
+            The key whose neighbours set the scale, and the key to compare with it.
+        topn : int, default 10
+            The number of neighbours whose cosines are summed.
+        """
         if not (total := sum(cosine for _, cosine in self.similar_by_key(wa, topn))):
             raise ValueError(f"{wa!r} has no neighbours to compare with; raise topn")
         return float(self.similarity(wa, wb)) / total
 
     def rank_by_centrality(self, words: Iterable[Any], use_norm: bool = True) -> list[Any]:
-        """Return (score, key) for each known key, from the nearest to their mean."""
+        """Return a (score, key) pair for each of some keys, from the nearest to their mean.
+
+        Parameters
+        ----------
+        words : iterable
+            The keys. Unknown ones are skipped and logged.
+        use_norm : bool, default True
+            Use unit vectors, so that a score is a cosine with the mean. With False, longer vectors
+            weigh more and score further from 0.
+        """
         words = _checks.tokens(words)
         known = [word for word in words if word in self]
         if not known:
@@ -214,15 +374,31 @@ class VectorQueries(VectorStore):
         return [(scores[at], known[at]) for at in np.argsort(scores, kind="stable")[::-1]]
 
     def doesnt_match(self, words: Iterable[Any]) -> Any:
-        """Return the key furthest from the mean of them all, skipping unknown ones."""
+        """Return the odd one out among some keys, which is the furthest from their mean.
+
+        Parameters
+        ----------
+        words : iterable
+            The keys. Unknown ones are skipped and logged.
+        """
         return self.rank_by_centrality(words)[-1][1]
 
     def wmdistance(
         self, document1: Iterable[Any], document2: Iterable[Any], norm: bool = True
     ) -> float:
-        """Return the Word Mover's Distance of two lists of keys (Kusner et al. 2015), by POT.
+        """Return the Word Mover's Distance between two documents (Kusner et al. 2015).
 
-        Unknown keys are skipped, and the distance is infinite if a list has no other.
+        It is the least mean distance over which one document's words can be moved onto the other's.
+        It needs the POT package, from the extra ``wmd``.
+
+        Parameters
+        ----------
+        document1, document2 : list of str
+            The documents' words. Unknown ones are skipped, and the distance is infinite if a
+            document has no known word.
+        norm : bool, default True
+            Measure the Euclidean distances between unit vectors, rather than the vectors as they
+            are.
         """
         transport = _checks.optional_module("ot", "wmd")
         from scipy.spatial.distance import cdist

@@ -20,7 +20,7 @@ class _Snapshot:
     is_current: bool
 
 
-def watched(name: str, make: Callable[[Any], Any] | None = None) -> Any:
+def watched(name: str, make: Callable[[Any], Any] | None = None, *, doc: str) -> Any:
     """Return an attribute of which `snapshot` can be taken. `make` gives its first value."""
 
     def get(owner: Any) -> Any:
@@ -40,7 +40,7 @@ def watched(name: str, make: Callable[[Any], Any] | None = None) -> Any:
         get(owner)
         del vars(owner)[name]
 
-    return property(get, put, delete)
+    return property(get, put, delete, doc)
 
 
 def peek(owner: Any, name: str) -> Any:

@@ -119,6 +119,7 @@ class VectorStore(Convertible):
 
     @property
     def vectors(self) -> np.ndarray:
+        """The array with a row for each key, which you may write to or replace."""
         if "vectors" not in vars(self):
             vars(self)["vectors"] = self._derived_vectors()
         vectors: np.ndarray = vars(self)["vectors"]
@@ -168,10 +169,12 @@ class VectorStore(Convertible):
 
     @cached_property
     def index_to_key(self) -> list[Any]:
+        """The list of keys, in the order of their rows."""
         return self._packed_keys.unpack()
 
     @cached_property
     def key_to_index(self) -> dict[Any, int]:
+        """A dict from each key to the number of its row."""
         return dict(zip(self.index_to_key, range(self.next_index), strict=False))
 
     def _unpack_attributes(self) -> dict[str, np.ndarray]:
@@ -180,8 +183,15 @@ class VectorStore(Convertible):
             for name, values in self._packed_attributes.items()
         }
 
-    expandos: dict[str, np.ndarray] = watched("expandos", _unpack_attributes)
-    vectors_lockf: np.ndarray = watched("vectors_lockf")
+    expandos: dict[str, np.ndarray] = watched(
+        "expandos",
+        _unpack_attributes,
+        doc='A dict from each attribute, such as "count", to an array with a value for each key.',
+    )
+    vectors_lockf: np.ndarray = watched(
+        "vectors_lockf",
+        doc="The scale of training's steps, as one value or one for each key. 0 freezes a row.",
+    )
 
     def _snapshot(self, name: str, key: str | None = None) -> Any:
         """See `snapshot`. Our own second references to an array would pass for a user's."""
@@ -218,10 +228,25 @@ class VectorStore(Convertible):
             self.add_vectors([keys], np.reshape(weights, (1, -1)), replace=True)
 
     def has_index_for(self, key: Any) -> bool:
+        """Return whether a key has a row of its own, so that `get_index` would find it.
+
+        Parameters
+        ----------
+        key : str or int
+            The key to look for. A word that only subwords cover has no row.
+        """
         return self.get_index(key, -1) >= 0
 
     def get_index(self, key: Any, default: int | None = None) -> int:
-        """Return a key's row. Unless some key is a number, an int stands for its own row."""
+        """Return the number of a key's row.
+
+        Parameters
+        ----------
+        key : str or int
+            The key. Unless some key is a number, an int stands for the row of that number.
+        default : int, optional
+            What to return for an unknown key. Without it, an unknown key raises `KeyError`.
+        """
         row = self.find_row(key)
         if row is None and self.text_splitting:
             row = self.find_row(self.as_trained(key))
@@ -239,7 +264,13 @@ class VectorStore(Convertible):
         return default
 
     def split_text(self, text: str) -> list[str]:
-        """Return a text's words, split as the training text was, or else at whitespace."""
+        """Return a text's words, split as the training text was, or else at whitespace.
+
+        Parameters
+        ----------
+        text : str
+            The raw text. It is also lower-cased if the training text was.
+        """
         if not isinstance(text, str):
             raise TypeError(f"the text must be a string, not {type(text).__name__}")
         rule = self.text_splitting or {}
@@ -306,7 +337,15 @@ class VectorStore(Convertible):
         return np.zeros(0, np.intp)
 
     def get_vector(self, key: Any, norm: bool = False) -> np.ndarray:
-        """Return a key's vector, read-only; with `norm`, at unit length."""
+        """Return a key's vector, read-only.
+
+        Parameters
+        ----------
+        key : str or int
+            The key. An unknown one raises `KeyError`.
+        norm : bool, default False
+            Scale the result to unit length.
+        """
         self.check_trained()
         row = (self._rows if norm else self.vectors)[self.get_index(key)]
         vector = unit(row) if norm else row.view(np.ndarray)
@@ -324,12 +363,32 @@ class VectorStore(Convertible):
             self.vectors[rows] = unit(self.vectors[rows])
 
     def get_vecattr(self, key: Any, attr: str) -> Any:
+        """Return the value of one key's attribute.
+
+        Parameters
+        ----------
+        key : str or int
+            The key whose attribute is read.
+        attr : str
+            The attribute's name, such as "count". With hierarchical softmax, "code" and "point"
+            give the key's path in the tree.
+        """
         if attr in ("code", "point") and attr not in self.expandos and self.tree:
             return self.tree.path_of(self.get_index(key))[attr == "point"]
         return self.expandos[attr][self.get_index(key)]
 
     def set_vecattr(self, key: Any, attr: str, val: Any) -> None:
-        """Set an attribute of one key. Other keys start with 0, or None if it is not a number."""
+        """Set the value of one key's attribute.
+
+        Parameters
+        ----------
+        key : str or int
+            The key whose attribute is set.
+        attr : str
+            The attribute's name, which may be new.
+        val : object
+            The value. For a new attribute, the other keys get 0, or None if this is not a number.
+        """
         row = self.get_index(key)
         is_number = isinstance(val, int | float | np.number | np.bool_)
         dtype = np.asarray(val).dtype if is_number else np.dtype(object)
@@ -342,7 +401,20 @@ class VectorStore(Convertible):
         self.expandos[attr] = values
 
     def add_vector(self, key: Any, vector: ArrayLike) -> int:
-        """Add one key, unless it is there already; return its row."""
+        """Add one key with its vector, unless the key is there already.
+
+        Parameters
+        ----------
+        key : str or int
+            The key to add.
+        vector : array-like of shape (vector_size,)
+            Its vector, which is copied.
+
+        Returns
+        -------
+        int
+            The number of the key's row.
+        """
         self.add_vectors([key], np.reshape(vector, (1, -1)))
         return self.get_index(key)
 
@@ -353,9 +425,18 @@ class VectorStore(Convertible):
         extras: Mapping[str, Any] | None = None,
         replace: bool = False,
     ) -> None:
-        """Add keys with a row of `weights` each, and a value each from the lists in `extras`.
+        """Add several keys with their vectors.
 
-        A key that is there already keeps its vector, unless `replace` is set.
+        Parameters
+        ----------
+        keys : list
+            The keys to add.
+        weights : array-like of shape (len(keys), vector_size)
+            Their vectors, which must be finite.
+        extras : mapping of str to list, optional
+            Attributes to set, such as "count", each with a value for every one of `keys`.
+        replace : bool, default False
+            Overwrite the vector of a key that is there already. Otherwise that key keeps its own.
         """
         keys, weights = listed_keys(keys, weights)
         rows = self._checked_rows(keys, weights)

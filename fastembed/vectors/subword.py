@@ -18,18 +18,27 @@ from fastembed.vectors.store import KEY_FIELDS, listed_keys, lock_field
 
 
 class FastTextKeyedVectors(KeyedVectors):
-    """A word's vector is the mean of its own row, if it has one, and those of its n-grams.
+    """Vectors for any word, even an unseen one, from its character n-grams.
+
+    A word's vector is the mean of its own row, if it has one, and those of its n-grams. `vectors`
+    holds these finished vectors for the vocabulary, and `adjust_vectors` makes them again from
+    `vectors_vocab` and `vectors_ngrams`.
+
+    Parameters
+    ----------
+    vector_size : int
+        The number of values in a vector.
+    min_n, max_n : int
+        The shortest and the longest n-gram, in characters.
+    bucket : int
+        The number of rows, or buckets, that n-grams are hashed into. 0 turns n-grams off.
+    count, dtype : default 0 and numpy.float32
+        The rows to reserve and their type, as for `KeyedVectors`.
 
     Attributes
     ----------
-    vectors
-        The finished vectors of the vocabulary. `adjust_vectors` makes them again from the next two.
-    vectors_vocab
+    vectors_vocab : ndarray
         Each word's own row.
-    vectors_ngrams
-        A writable row for each bucket. Until this is first used, only trained buckets take memory.
-    vectors_vocab_lockf, vectors_ngrams_lockf
-        Scale training's steps: one value, or one for each row. 0 freezes a row.
 
     Examples
     --------
@@ -51,9 +60,19 @@ class FastTextKeyedVectors(KeyedVectors):
     _own_attributes = KeyedVectors._own_attributes | {"bucket"}
     compatible_hash = True
     vectors_vocab: np.ndarray
-    vectors_vocab_lockf: np.ndarray = watched("vectors_vocab_lockf")
-    vectors_ngrams_lockf: np.ndarray = watched("vectors_ngrams_lockf")
-    index_to_key: list[Any] = watched("index_to_key", lambda wv: wv._packed_keys.unpack())
+    vectors_vocab_lockf: np.ndarray = watched(
+        "vectors_vocab_lockf",
+        doc="The scale of training's steps, as one value or one for each word. 0 freezes its row.",
+    )
+    vectors_ngrams_lockf: np.ndarray = watched(
+        "vectors_ngrams_lockf",
+        doc="The scale of training's steps, as one value or one for each bucket. 0 freezes a row.",
+    )
+    index_to_key: list[Any] = watched(
+        "index_to_key",
+        lambda wv: wv._packed_keys.unpack(),
+        doc="The list of words, in the order of their rows.",
+    )
 
     def __init__(
         self,
@@ -84,6 +103,10 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @property
     def vectors_ngrams(self) -> np.ndarray:
+        """The writable array with a row for each bucket of n-grams.
+
+        Until this is first used, only the buckets that were trained take memory.
+        """
         self.buckets: Buckets = self.buckets.dense()
         assert isinstance(self.buckets.rows, np.ndarray)
         return self.buckets.rows
@@ -94,7 +117,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @property
     def buckets_word(self) -> list[np.ndarray]:
-        """The buckets of each word's n-grams."""
+        """A list with an array for each word, of the buckets that its n-grams are hashed into."""
         features = self.ngram_features(self.index_to_key)
         return np.split(features.values >> 1, features.offsets[1:])[:-1]
 
@@ -108,6 +131,13 @@ class FastTextKeyedVectors(KeyedVectors):
         self.ngram_features([])
 
     def resize_vectors(self, seed: int = 0) -> None:
+        """Give random own rows to the keys that you have added to `index_to_key` yourself.
+
+        Parameters
+        ----------
+        seed : int, default 0
+            The seed of the new rows in `vectors_vocab`.
+        """
         self.vectors_vocab = self._resized(self.vectors_vocab, seed)
         self.forget_vectors()
 
@@ -128,7 +158,16 @@ class FastTextKeyedVectors(KeyedVectors):
         return (self.bucket > 0 and isinstance(key, str | bytes)) or super().has_vector(key)
 
     def get_vector(self, word: Any, norm: bool = False) -> np.ndarray:
-        """Return any word's vector, read-only. One too short for an n-gram gets zeros."""
+        """Return any word's vector, read-only.
+
+        Parameters
+        ----------
+        word : str
+            The word. An unknown one gets the mean of its n-grams' rows, or zeros if it is too short
+            to have any. With ``bucket=0`` it raises `KeyError`.
+        norm : bool, default False
+            Scale the result to unit length.
+        """
         row = self.get_index(word, -1)
         if word not in self or (row >= 0 and "vectors" in vars(self)):
             return super().get_vector(word, norm)
@@ -141,7 +180,13 @@ class FastTextKeyedVectors(KeyedVectors):
         return vector
 
     def get_sentence_vector(self, sentence: str | Iterable[Any]) -> np.ndarray:
-        """Return the mean of the words' unit vectors, or zeros. `split_text` splits a string."""
+        """Return the mean of the unit vectors of a sentence's words, or zeros if it has none.
+
+        Parameters
+        ----------
+        sentence : str or list of str
+            The words, or a text that `split_text` splits into words.
+        """
         words = self.split_text(sentence) if isinstance(sentence, str) else list(sentence)
         return self.get_mean_vector(words or [np.zeros(self.vector_size)])
 
@@ -152,7 +197,21 @@ class FastTextKeyedVectors(KeyedVectors):
         extras: Mapping[str, Any] | None = None,
         replace: bool = False,
     ) -> None:
-        """As for `KeyedVectors`. Each word's own row is set so that the mean is its new vector."""
+        """Add several words, and set their own rows so that their vectors come out as given.
+
+        The n-grams' rows do not change.
+
+        Parameters
+        ----------
+        keys : list
+            The keys to add.
+        weights : array-like of shape (len(keys), vector_size)
+            Their vectors, which must be finite.
+        extras : mapping of str to list, optional
+            Attributes to set, such as "count", each with a value for every one of `keys`.
+        replace : bool, default False
+            Overwrite the vector of a key that is there already. Otherwise that key keeps its own.
+        """
         keys, weights = listed_keys(keys, weights)
         changed = [key for key in dict.fromkeys(keys) if replace or key not in self.key_to_index]
         ngrams = self.ngram_features(changed)
