@@ -71,15 +71,39 @@ class TextClassifier(ClassifierMixin, TextEstimator):
     """fastText's classifier as a scikit-learn estimator, for texts that have one label each.
 
     Texts are strings, or the lines or records at a `pathlib.Path`. Labels may be of any one
-    sortable type.
+    sortable type. The arguments from `lr` to `seed` are those of `train_supervised`.
 
     Parameters
     ----------
-    lr, dim, epoch, minCount, minn, maxn, neg, wordNgrams, loss, bucket
-        These and their defaults are those of `train_supervised`.
-    thread, lrUpdateRate, verbose, pretrainedVectors, seed
-        So are these, except that ``thread=-1`` uses all cores, and `verbose` is 0.
-    checkpoint, checkpoint_minutes, deterministic, callbacks
+    lr : float, default 0.1
+        The learning rate at the start. Small data sets often need 0.5 to 1.
+    dim : int, default 100
+        The number of values in a vector.
+    epoch : int, default 5
+        The number of passes over the texts. Small data sets often need 25 or more.
+    minCount : int, default 1
+        Words that occur less often are dropped.
+    minn, maxn : int, default 0
+        The shortest and the longest character n-gram. Try 3 and 5 for short or misspelt texts.
+    neg : int, default 5
+        The number of negative samples, with ``loss="ns"``.
+    wordNgrams : int, default 1
+        The longest word n-gram. 2 usually helps.
+    loss : {"softmax", "ova", "hs", "ns"}, default "softmax"
+        "ova" judges each class by itself. "hs" and "ns" are faster on thousands of classes.
+    bucket : int, default 2000000
+        The number of rows that n-grams are hashed into.
+    thread : int, default -1
+        The number of threads. -1 uses all cores.
+    lrUpdateRate : int, default 100
+        The number of words between changes of the learning rate.
+    verbose : int, default 0
+        Above 0, a progress bar is shown.
+    pretrainedVectors : path, optional
+        A .vec file of word vectors to start from.
+    seed : int, default 0
+        With one thread, the same seed gives the same model.
+    checkpoint, checkpoint_minutes, deterministic, callbacks : default None, None, False and ()
         These work as they do for `Word2Vec`.
     preset : {"good"}, optional
         Choose `epoch`, `lr` and the n-grams from the size of the data. Any of them that you have
@@ -95,7 +119,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
     validation_fraction : float, default 0.1
         The share of each class that early stopping sets aside, unless `fit` is given `X_val`.
     n_iter_no_change : int, default 3
-        Raise it if the score is noisy, as it is on few texts.
+        The epochs that early stopping waits. Raise it if the score is noisy, as it is on few texts.
     scoring : {"accuracy", "f1_macro"}, optional
         The validation score. By default it is "f1_macro" with `class_weight`, or else "accuracy".
     memory_limit, temp_dir : default 2 GiB and the system's temporary folder
@@ -216,10 +240,14 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
         Parameters
         ----------
-        X, y, sample_weight
-            As for `fit`. Each call copies the weights, so give thousands of texts at a time.
+        X : iterable of str, or path
+            The texts. Each call copies the weights, so give thousands of texts at a time.
+        y : array-like
+            The true label of each text.
         classes : array-like, optional
             Classes to add to `classes_` now, although no text has them yet.
+        sample_weight : array-like, optional
+            The weight of each text. Only the ratios between the weights matter.
 
         Returns
         -------
@@ -284,18 +312,43 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         return history, examples
 
     def predict(self, X: Texts) -> np.ndarray:
-        """Return the likeliest class of each text in `X`."""
+        """Return an array of the likeliest class of each text.
+
+        Parameters
+        ----------
+        X : iterable of str, or path
+            The texts.
+        """
         found, _, _ = self._fitted().predict(list(_texts(X)), 1, -1)
         return self.classes_[self._columns[found.values]]
 
     def predict_proba(self, X: Texts) -> np.ndarray:
-        """Return a row for each text, which sums to 1, with a column for each of `classes_`."""
+        """Return a row for each text, which sums to 1, with a column for each of `classes_`.
+
+        Parameters
+        ----------
+        X : iterable of str, or path
+            The texts.
+        """
         table = self._fitted().probabilities(list(_texts(X)))[:, np.argsort(self._columns)]
         table = table.astype(float) + _EXTRA
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 
     def report(self, X: Texts, y: ArrayLike) -> ClassifierReport:
-        """Return each class's precision, recall, F1 and support, and the commonest confusions."""
+        """Return each class's precision, recall, F1 and support, and the commonest confusions.
+
+        Parameters
+        ----------
+        X : iterable of str, or path
+            The texts.
+        y : array-like
+            The true label of each text.
+
+        Returns
+        -------
+        ClassifierReport
+            Print it for a table.
+        """
         network, (names, classes) = self._fitted(), _named(self.classes_, y)
         meter = Meter(network, _runs(X, names), "X", 1, -1)
         return report_of(meter, [classes[int(label)] for label in meter.labels])
@@ -305,7 +358,13 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         return _FastText(_network=self._fitted().named(self.classes_.tolist()))
 
     def save_model(self, path: File) -> None:
-        """Write the classifier to `path` as a .bin file, which the original fastText opens too."""
+        """Write the classifier as a .bin file, which the original fastText opens too.
+
+        Parameters
+        ----------
+        path : path or file
+            Where to write it. In the file, the class x is the label ``__label__x``.
+        """
         self.to_fasttext().save_model(path)
 
     def quantize(
@@ -351,7 +410,17 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         return _FastText(_network=network.named(self.classes_.tolist()))
 
     def score(self, X: Texts, y: ArrayLike, sample_weight: Any = None) -> float:
-        """Return the accuracy. Unlike scikit-learn's own, this takes labels such as 0.5."""
+        """Return the accuracy. Unlike scikit-learn's own, this takes labels such as 0.5.
+
+        Parameters
+        ----------
+        X : iterable of str, or path
+            The texts.
+        y : array-like
+            The true label of each text.
+        sample_weight : array-like, optional
+            The weight of each text in the result.
+        """
         if len(predicted := self.predict(X)) != len(labels := _labels(y)):
             raise _miscount(len(predicted), len(labels))
         return float(np.average(predicted == labels, weights=sample_weight))

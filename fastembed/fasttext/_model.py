@@ -48,14 +48,37 @@ class model_name(str, Enum):
 
 
 def tokenize(text: str) -> list[str]:
-    """Split at ASCII whitespace and NUL, as training does. A newline becomes "</s>"."""
+    """Return a text's tokens, split at ASCII whitespace and NUL as training splits them.
+
+    Parameters
+    ----------
+    text : str
+        The text. Each newline in it becomes the token "</s>".
+    """
     return _decoded(fasttext_tokens(to_bytes(text.replace("\n", f" {EOS} "))), "surrogateescape")
 
 
 class _FastText:
-    """A trained or loaded model. Its settings, such as `dim` and `epoch`, are attributes.
+    """A model with fastText's API, as the training functions and `load_model` return it.
 
-    Words are bytes inside; `on_unicode_error` says how to return any that are not UTF-8.
+    Its settings, such as `dim` and `epoch`, are attributes. Words are held as bytes, so the methods
+    that return words take `on_unicode_error`, for any that are not UTF-8.
+
+    Parameters
+    ----------
+    model_path : path or file, default None
+        The model to load, which you must give. `load_model` is the usual way to do so.
+    args : object, optional
+        Settings to copy, as `set_args` does.
+
+    Examples
+    --------
+    >>> import io
+    >>> from fastembed.fasttext import train_supervised
+    >>> lines = io.StringIO("__label__good a fine film\\n__label__bad a dull film\\n" * 50)
+    >>> model = train_supervised(lines, epoch=25, thread=1, verbose=0)
+    >>> model.predict("so dull")[0]
+    ('__label__bad',)
     """
 
     def __init__(
@@ -67,9 +90,14 @@ class _FastText:
         self.set_args(args)
 
     def set_args(self, args: Any = None) -> None:
-        """Copy the settings of `args`, such as `model.f.getArgs()`, to this object's attributes.
+        """Copy some settings to this object's attributes.
 
         As in fastText, the weights and the saved file stay as they are.
+
+        Parameters
+        ----------
+        args : object, optional
+            The settings, such as ``model.f.getArgs()``. With None, nothing changes.
         """
         if args:
             vars(self).update((name, getattr(args, name)) for name in TRAINING if name != "seed")
@@ -90,14 +118,17 @@ class _FastText:
 
     @property
     def f(self) -> "_Binding":
+        """A stand-in for fastText's compiled model, which offers `getArgs` and `predict`."""
         return _Binding(self)
 
     @cached_property
     def words(self) -> list[str]:
+        """The list of words, by falling count."""
         return list(self.get_words())
 
     @cached_property
     def labels(self) -> list[str]:
+        """The list of labels, or for an unsupervised model its words."""
         return list(self.get_labels())
 
     def __getitem__(self, word: str) -> np.ndarray:
@@ -107,41 +138,92 @@ class _FastText:
         return isinstance(word, str) and self.get_word_id(word) >= 0
 
     def get_dimension(self) -> int:
+        """Return the number of values in a vector."""
         return self._network.settings.dim
 
     def is_quantized(self) -> bool:
+        """Return whether the model is compressed, as by `quantize`."""
         return self._network.is_quantized
 
     def get_words(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
-        """Return the words by falling count; with `include_freq`, their counts too."""
+        """Return the list of words, by falling count.
+
+        Parameters
+        ----------
+        include_freq : bool, default False
+            Return a pair of that list and an array of the counts.
+        on_unicode_error : str, default "strict"
+            How to decode a result that is not UTF-8, as for `bytes.decode`.
+        """
         words = _decoded(self._network.lexicon.words, on_unicode_error)
         return (words, np.array(self._network.lexicon.word_counts)) if include_freq else words
 
     def get_labels(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
-        """Likewise the labels. Those of an unsupervised model are its words."""
+        """Return the list of labels, or for an unsupervised model its words.
+
+        Parameters
+        ----------
+        include_freq : bool, default False
+            Return a pair of that list and an array of the counts.
+        on_unicode_error : str, default "strict"
+            How to decode a result that is not UTF-8, as for `bytes.decode`.
+        """
         if not self._network.is_supervised:
             return self.get_words(include_freq, on_unicode_error)
         labels = _decoded(self._network.lexicon.labels, on_unicode_error)
         return (labels, np.array(self._network.lexicon.label_counts)) if include_freq else labels
 
     def get_word_id(self, word: str) -> int:
-        """Return the word's row of the input matrix, or -1."""
+        """Return the number of a word's row in the input matrix, or -1 if it is unknown.
+
+        Parameters
+        ----------
+        word : str
+            The word to look up.
+        """
         return self._network.word_id(as_text(word))
 
     def get_label_id(self, label: str) -> int:
-        """Return the label's place in `labels`, or -1."""
+        """Return a label's place in `labels`, or -1 if it is unknown.
+
+        Parameters
+        ----------
+        label : str
+            The label, with its prefix.
+        """
         network = self._network
         return max(network.dictionary.find(as_text(label)) - len(network.lexicon.words), -1)
 
     def get_subword_id(self, subword: str) -> int:
-        """Return the row that an n-gram hashes to, before any pruning."""
+        """Return the row of the input matrix that an n-gram hashes to, before any pruning.
+
+        Parameters
+        ----------
+        subword : str
+            The character n-gram, with ``<`` or ``>`` if it is at a word's start or end.
+        """
         network = self._network
         if not network.buckets.count:
             raise ValueError("the model has no n-grams; train it with maxn above 0")
         return len(network.lexicon.words) + token_hash(as_text(subword)) % network.buckets.count
 
     def get_subwords(self, word: str, on_unicode_error: str = "strict") -> tuple[list[str], Any]:
-        """Return the word, if it is known, and its n-grams; and their rows of the input matrix."""
+        """Return the parts that make up a word's vector, and their rows.
+
+        Parameters
+        ----------
+        word : str
+            Any word.
+        on_unicode_error : str, default "strict"
+            How to decode a result that is not UTF-8, as for `bytes.decode`.
+
+        Returns
+        -------
+        subwords : list of str
+            The word itself, if it is known, and then its character n-grams.
+        rows : ndarray of int
+            The row of each in the input matrix.
+        """
         network, token = self._network, as_text(word)
         given, own = network.settings, network.word_id(token)
         texts = character_ngram_texts(token, given.minn, given.maxn, network.buckets.count)
@@ -152,7 +234,21 @@ class _FastText:
         return _decoded([text for text, _ in pairs], on_unicode_error), rows_array
 
     def get_line(self, text: str | list[str], on_unicode_error: str = "strict") -> tuple[Any, Any]:
-        """Split a text, or each of a list, into its words with "</s>", and its known labels."""
+        """Split a text into its words and its labels, as the model reads them.
+
+        Parameters
+        ----------
+        text : str or list of str
+            One text, or several.
+        on_unicode_error : str, default "strict"
+            This is accepted for fastText's sake, and has no effect.
+
+        Returns
+        -------
+        words, labels : list
+            The words, ending with "</s>", and those labels that the model knows. For several texts,
+            each is a list of such lists.
+        """
         if not isinstance(text, str):
             lines = [self.get_line(each) for each in text]
             return [words for words, _ in lines], [labels for _, labels in lines]
@@ -166,11 +262,26 @@ class _FastText:
         return [each for each in tokens if not (each.startswith(prefix) or each in labels)], labels
 
     def get_word_vector(self, word: str) -> np.ndarray:
-        """Return the mean of the word's own row, if it has one, and its n-grams'; or zeros."""
+        """Return the mean of a word's own row, if it has one, and the rows of its n-grams.
+
+        Parameters
+        ----------
+        word : str
+            Any word. One that has neither a row nor n-grams gets zeros.
+        """
         return self._network.word_vectors([as_text(word)])[0]
 
     def get_sentence_vector(self, text: str) -> np.ndarray:
-        """Return a classifier's hidden layer, or else the mean of the words' unit vectors."""
+        """Return one vector for a whole text.
+
+        For a classifier it is the hidden layer: the mean of the rows of the text's words and
+        n-grams. For an unsupervised model it is the mean of the words' unit vectors.
+
+        Parameters
+        ----------
+        text : str
+            The text, as one string.
+        """
         network = self._network
         if network.is_supervised:
             return network.means(network.encode([as_text(text)])[0])[0]
@@ -178,6 +289,13 @@ class _FastText:
         return vectors.sum(axis=0) / max(int(vectors.any(axis=1).sum()), 1)
 
     def get_input_vector(self, ind: int) -> np.ndarray:
+        """Return a copy of one row of the input matrix.
+
+        Parameters
+        ----------
+        ind : int
+            The row's number, as `get_word_id` or `get_subwords` gives it.
+        """
         network = self._network
         words, buckets = len(network.words), network.buckets
         stored = buckets.stored if buckets.is_pruned else None
@@ -188,7 +306,7 @@ class _FastText:
         return network.means(Ragged.singles(np.array([feature], np.uint32)))[0]
 
     def get_input_matrix(self) -> np.ndarray:
-        """Return a copy, with a row for each word and then for each bucket."""
+        """Return a copy of the input matrix, with a row for each word and then for each bucket."""
         network = self._unquantized("has no plain input matrix")
         matrix = aligned_empty((len(network.words) + network.buckets.count, self.get_dimension()))
         start = 0
@@ -198,11 +316,18 @@ class _FastText:
         return matrix
 
     def get_output_matrix(self) -> np.ndarray:
-        """Return a copy, with a row for each label, or for each word if it is unsupervised."""
+        """Return a copy of the output matrix, with a row for each label, or if none, each word."""
         return np.array(self._unquantized("has no plain output matrix").outputs)
 
     def set_matrices(self, input_matrix: ArrayLike, output_matrix: ArrayLike) -> None:
-        """Replace both matrices with copies of these, which may have another width."""
+        """Replace both matrices with copies of these.
+
+        Parameters
+        ----------
+        input_matrix, output_matrix : array-like
+            They need as many rows as `get_input_matrix` and `get_output_matrix` give, and the same
+            width as each other, which becomes the model's `dim`.
+        """
         self._take_matrices(np.array(input_matrix, np.float32), np.array(output_matrix, np.float32))
 
     def _take_matrices(self, inputs: np.ndarray, outputs: np.ndarray) -> None:
@@ -222,13 +347,33 @@ class _FastText:
     def get_nearest_neighbors(
         self, word: str, k: int = 10, on_unicode_error: str = "strict"
     ) -> list[tuple[float, str]]:
-        """Return the (cosine, word) pairs nearest to any word."""
+        """Return the (cosine, word) pairs that are nearest to a word, best first.
+
+        Parameters
+        ----------
+        word : str
+            Any word, which is left out of the result.
+        k : int, default 10
+            The number of words to return.
+        on_unicode_error : str, default "strict"
+            How to decode a result that is not UTF-8, as for `bytes.decode`.
+        """
         return self._nearest([word], [1], k, on_unicode_error)
 
     def get_analogies(
         self, wordA: str, wordB: str, wordC: str, k: int = 10, on_unicode_error: str = "strict"
     ) -> list[tuple[float, str]]:
-        """Return those nearest to A - B + C, as in berlin - germany + france."""
+        """Return the (cosine, word) pairs that are nearest to A - B + C, best first.
+
+        Parameters
+        ----------
+        wordA, wordB, wordC : str
+            The words, such as "berlin", "germany" and "france". They are left out of the result.
+        k : int, default 10
+            The number of words to return.
+        on_unicode_error : str, default "strict"
+            How to decode a result that is not UTF-8, as for `bytes.decode`.
+        """
         return self._nearest([wordA, wordB, wordC], [1, -1, 1], k, on_unicode_error)
 
     def _nearest(
@@ -245,10 +390,24 @@ class _FastText:
     def predict(
         self, text: Any, k: int = 1, threshold: float = 0.0, on_unicode_error: str = "strict"
     ) -> tuple[Any, Any]:
-        """Return up to k labels (all for -1) with at least that probability, and the probabilities.
+        """Predict the likeliest labels of a text, or of each of many.
 
-        One text gives a tuple and an array. A list of texts gives a list of each, and is shared
-        among `thread` threads. A newline in a text is a space.
+        Parameters
+        ----------
+        text : str or iterable of str
+            One text, or several, which are shared among `thread` threads. A newline is a space.
+        k : int, default 1
+            The most labels to return for a text. -1 returns all.
+        threshold : float, default 0.0
+            Leave out the labels of lower probability.
+        on_unicode_error : str, default "strict"
+            How to decode a result that is not UTF-8, as for `bytes.decode`.
+
+        Returns
+        -------
+        labels, probabilities : tuple and ndarray, or two lists
+            One text gives a tuple of labels, best first, and an array of their probabilities.
+            Several texts give a list of labels for each, and an array for each.
         """
         if isinstance(text, _TEXT) or not hasattr(text, "__iter__"):
             return self._predict_one(text, k, threshold, on_unicode_error)
@@ -294,9 +453,19 @@ class _FastText:
     def test(
         self, path: File, k: int = 1, threshold: float = 0.0, **fields: str | None
     ) -> tuple[int, float, float]:
-        """Return the number of labelled lines in a file, and precision and recall at k.
+        """Return the number of labelled lines in a file, and the precision and recall at k.
 
-        A label that the model does not know counts as missed. The arguments are those of `report`.
+        Precision is the share of predicted labels that are true, and recall is the share of true
+        labels that are predicted. A label that the model does not know counts as missed.
+
+        Parameters
+        ----------
+        path : path or file
+            Labelled lines, or a table.
+        k, threshold : default 1 and 0.0
+            The most labels to predict for a line, and their least probability, as for `predict`.
+        **fields
+            `textField` and `labelField` name a table's columns, as for `report`.
         """
         meter = self._meter(path, k, threshold, **fields)
         return meter.lines, meter.scores()["precision"], meter.scores()["recall"]
@@ -304,7 +473,19 @@ class _FastText:
     def test_label(
         self, path: File, k: int = 1, threshold: float = 0.0, **fields: str | None
     ) -> dict[str, dict[str, float]]:
-        """Return each label's "precision", "recall" and "f1score", also for unseen labels."""
+        """Return a dict from each label to a dict of its "precision", "recall" and "f1score".
+
+        It includes the file's labels that the model does not know. A share of nothing is NaN.
+
+        Parameters
+        ----------
+        path : path or file
+            Labelled lines, or a table.
+        k, threshold : default 1 and 0.0
+            The most labels to predict for a line, and their least probability, as for `predict`.
+        **fields
+            `textField` and `labelField` name a table's columns, as for `report`.
+        """
         meter = self._meter(path, k, threshold, **fields)
         return {label: meter.scores(label) for label in _decoded(meter.labels, "surrogateescape")}
 
@@ -332,7 +513,20 @@ class _FastText:
         return report_of(meter, _decoded(meter.labels, "surrogateescape"))
 
     def get_meter(self, path: File, k: int = -1, **fields: str | None) -> Meter:
-        """Return an object that gives precision-recall curves for a file."""
+        """Return an object that gives precision-recall curves for a file.
+
+        Its methods include `precision_recall_curve`, `precision_at_recall`, `recall_at_precision`
+        and `score_vs_true`, each for one label or for all.
+
+        Parameters
+        ----------
+        path : path or file
+            Labelled lines, or a table.
+        k : int, default -1
+            The most labels to predict for a line. -1 predicts all.
+        **fields
+            `textField` and `labelField` name a table's columns, as for `report`.
+        """
         return self._meter(path, k, 0, **fields)
 
     def _meter(self, path: File, k: int, threshold: float, **fields: str | None) -> Meter:
@@ -342,7 +536,13 @@ class _FastText:
         return Meter(self._running(), runs, name, *_limits(k, threshold))
 
     def save_model(self, path: File) -> None:
-        """Write fastText's own format, atomically: a .ftz once quantised, and a .bin before."""
+        """Write fastText's own format, atomically: a .ftz once quantised, and a .bin before.
+
+        Parameters
+        ----------
+        path : path or file
+            Where to write the model.
+        """
         self._network.save(path)
 
     def quantize(
@@ -360,20 +560,27 @@ class _FastText:
         *,
         sampleWeight: ArrayLike | None = None,
     ) -> None:
-        """Compress a classifier in place.
+        """Compress a classifier in place, by product quantisation and an optional cutoff.
 
         Parameters
         ----------
-        cutoff
+        input : path or file, optional
+            The training file, which `retrain` needs.
+        qout : bool, default False
+            Quantise the output matrix too. It matters only with very many labels.
+        cutoff : int, default 0
             Keep only this many of the words and n-grams, those of largest norm. 0 keeps all.
-        retrain, input, epoch, lr
-            After a cutoff, train the rest again on this file.
-        dsub
-            Code this many values in each byte.
-        qnorm, qout
-            Code the rows' lengths apart; quantise the output matrix too.
-        sampleWeight
-            For retraining. The model remembers its class weights and weight field, but not these.
+        retrain : bool, default False
+            After a cutoff, train what is left again on `input`, to win back accuracy.
+        epoch, lr, thread, verbose : optional
+            Settings for that training, as for `train_supervised`. By default, the model's own.
+        dsub : int, default 2
+            Code this many values in each byte. More gives a smaller and less accurate model.
+        qnorm : bool, default False
+            Code the rows' lengths apart from their directions.
+        sampleWeight : array-like, optional
+            Each line's weight for retraining. The model remembers its class weights and its weight
+            field, but not these.
         """
         network = self._unquantized("cannot be quantised again")
         if not network.is_supervised:

@@ -27,11 +27,21 @@ class ClassifierReport:
     Attributes
     ----------
     labels : dict
-        The `Scores` of each label that was true or predicted, by falling support.
+        The `Scores` of each label that was true or predicted: its `precision`, `recall`, `f1` and
+        `support`, which counts the texts that have it. They are in order of falling support.
     micro, macro : Scores
         The scores over all predictions together, and the mean of the labels' scores.
     confusions : list of (true label, predicted label, count)
         The commonest come first. A text counts if its likeliest label is wrong.
+
+    Examples
+    --------
+    >>> from fastembed import TextClassifier
+    >>> texts, labels = ["a fine film", "a dull film"] * 50, ["good", "bad"] * 50
+    >>> classifier = TextClassifier(epoch=25, thread=1).fit(texts, labels)
+    >>> report = classifier.report(["so fine", "so dull"], ["good", "good"])
+    >>> report.labels["good"].recall, report.confusions
+    (0.5, [('good', 'bad', 1)])
     """
 
     labels: dict[Any, Scores]

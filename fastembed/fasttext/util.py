@@ -22,7 +22,22 @@ _FITTED_ROWS = 100_000
 
 
 def reduce_model(ft_model: _FastText, target_dim: int) -> _FastText:
-    """Project a model, in place, on the principal axes of its first 100,000 input rows."""
+    """Shorten a model's vectors in place, by principal component analysis.
+
+    The principal axes are those of the first 100,000 input rows.
+
+    Parameters
+    ----------
+    ft_model : _FastText
+        The model, which must not be quantised.
+    target_dim : int
+        The new number of values in a vector, which is at most the present one.
+
+    Returns
+    -------
+    _FastText
+        The same model.
+    """
     network = ft_model._unquantized("cannot be reduced")
     width = _checks.integer("target_dim", target_dim, 1, network.settings.dim)
     words = np.arange(min(len(network.words), _FITTED_ROWS), dtype=np.uint32)
@@ -38,7 +53,15 @@ def reduce_model(ft_model: _FastText, target_dim: int) -> _FastText:
 def test(
     predictions: Iterable[Sequence[Any]], labels: Iterable[Sequence[Any]], k: int = 1
 ) -> tuple[float, float]:
-    """Return precision and recall at k, given each line's predicted and true labels."""
+    """Return the precision and the recall at k of some predictions.
+
+    Parameters
+    ----------
+    predictions, labels : iterable of list
+        Each line's predicted labels, and its true ones.
+    k : int, default 1
+        The number of labels that were predicted for each line.
+    """
     lines = list(zip(predictions, labels, strict=True))
     right = sum(label in true for predicted, true in lines for label in predicted)
     return right / (k * len(lines)), right / sum(len(true) for _, true in lines)
@@ -50,7 +73,19 @@ def find_nearest_neighbor(
     ban_set: Collection[int],
     cossims: np.ndarray | None = None,
 ) -> int:
-    """Return the row, outside `ban_set`, with the largest dot product. `cossims` gets them all."""
+    """Return the number of the row that has the largest dot product with a query.
+
+    Parameters
+    ----------
+    query : ndarray of shape (size,)
+        The vector to search for.
+    vectors : ndarray of shape (rows, size)
+        The rows to search. To rank by cosine, scale them to unit length first.
+    ban_set : collection of int
+        The rows to leave out.
+    cossims : ndarray of shape (rows,), optional
+        An array to fill with all the dot products.
+    """
     rows, _ = search.best(np.matmul(vectors, query, out=cossims), 1, ban_set)
     if not rows:
         raise ValueError("ban_set holds every row; leave at least one")
@@ -58,10 +93,21 @@ def find_nearest_neighbor(
 
 
 def download_model(lang_id: str, if_exists: str = "strict", dimension: None = None) -> str:
-    """Fetch fastText's Common Crawl vectors for a language, such as "en"; return the file's name.
+    """Download fastText's Common Crawl vectors for a language into the current folder.
 
-    If the file is in the current folder already, `if_exists` is "ignore" to use it, "overwrite"
-    to fetch it again, or "strict" for an error.
+    Parameters
+    ----------
+    lang_id : str
+        The language's code, such as "en". Each file takes several gigabytes.
+    if_exists : {"strict", "ignore", "overwrite"}, default "strict"
+        If the file is there already, raise an error, use it, or download it again.
+    dimension : int, optional
+        Only 300 is available. For shorter vectors, load the model and call `reduce_model`.
+
+    Returns
+    -------
+    str
+        The file's name, such as "cc.en.300.bin".
     """
     if not re.fullmatch("[a-z]{2,3}", str(lang_id)):
         raise ValueError(f"lang_id is a code such as 'en', not {lang_id!r}")
