@@ -40,27 +40,41 @@ def fit_map(source: ArrayLike, target: ArrayLike, method: str) -> tuple[np.ndarr
 
 
 class Alignment(Saveable):
-    """A map from some vectors to others, learned from pairs of words.
+    """A linear map from one space of vectors to another, learned from pairs of words.
+
+    Use it to translate between languages, or to compare models of different corpora.
 
     Parameters
     ----------
-    source, target
-        `KeyedVectors` or models. With no target, the map stays within the source's space, and a
-        word is never its own translation.
-    pairs
-        Rows of a source word and a target word, in a list or a file. By default, the words that
-        both spaces have. A word is looked up as it is, then in lower case.
-    method
-        "orthogonal" (Procrustes) keeps distances; "linear" and "affine" are least squares.
-    normalize
+    source : KeyedVectors or model
+        The vectors to map from.
+    target : KeyedVectors or model, optional
+        The vectors to map to. With no target, the map stays within the source's space, and a word
+        is never its own translation.
+    pairs : list of (str, str) or path, optional
+        Rows of a source word and a target word. By default, the words that both spaces have. A word
+        is looked up as it is, then in lower case.
+    method : {"orthogonal", "linear", "affine"}, default "orthogonal"
+        "orthogonal" (Procrustes) only rotates and reflects, so it keeps distances. "linear" is any
+        matrix, fitted by least squares, and "affine" adds an offset; they need more pairs.
+    normalize : bool, default True
         Scale vectors to unit length first.
 
     Attributes
     ----------
-    matrix, offset
-        A vector x maps to ``x @ matrix + offset``.
-    coverage
-        Of the pairs.
+    matrix, offset : ndarray
+        A vector ``x`` maps to ``x @ matrix + offset``.
+    coverage : Coverage
+        The numbers of pairs that were `used` and `listed`, and the words that were `missing`.
+
+    Examples
+    --------
+    >>> english, french = KeyedVectors(2), KeyedVectors(2)
+    >>> english.add_vectors(["cat", "dog", "pet"], [[1, 0], [0, 1], [1, 1]])
+    >>> french.add_vectors(["chat", "chien", "animal"], [[0, 1], [1, 0], [1, 1]])
+    >>> alignment = Alignment(english, french, [("cat", "chat"), ("dog", "chien")])
+    >>> alignment.translate("pet")["pet"][0][0]
+    'animal'
     """
 
     file_kind = "Alignment"
@@ -90,7 +104,13 @@ class Alignment(Saveable):
         self._fit(*rows.T)
 
     def transform(self, vectors: ArrayLike) -> np.ndarray:
-        """Map a source vector, or each row."""
+        """Return source vectors mapped into the target's space.
+
+        Parameters
+        ----------
+        vectors : array-like
+            One vector, or a matrix with one in each row. With `normalize` they are scaled first.
+        """
         given = np.asarray(vectors)
         if given.shape[-1:] != self.matrix.shape[:1]:
             raise ValueError(f"expected vectors of {len(self.matrix)} values, not {given.shape}")
@@ -108,7 +128,18 @@ class Alignment(Saveable):
     def translate(
         self, words: Iterable[Any], topn: int = 5, metric: str = "cosine"
     ) -> dict[Any, Neighbours]:
-        """Return each source word's nearest target words. "csls" discounts those near to many."""
+        """Return a dict from each source word to its nearest (target word, score) pairs.
+
+        Parameters
+        ----------
+        words : str or iterable of str
+            The words to translate.
+        topn : int, default 5
+            The number of translations for each word, best first.
+        metric : {"cosine", "csls"}, default "cosine"
+            How to rank the target words. "csls" (cross-domain similarity local scaling) discounts
+            those that are near to many words. It is slower, and usually more accurate.
+        """
         words = [words] if isinstance(words, str | bytes) else list(words)
         topn = _checks.integer("topn", topn, 1)
         keys = [
@@ -126,9 +157,25 @@ class Alignment(Saveable):
     def evaluate(
         self, pairs: Any, ks: Iterable[int] = (1, 5), metric: str = "cosine"
     ) -> dict[str, float]:
-        """Return "P@k", the share of source words with a right answer in the first k, for each k.
+        """Measure how often the translations agree with a dictionary.
 
-        "coverage" is the share that count: they, and one of their answers, have vectors.
+        Parameters
+        ----------
+        pairs : list of (str, str) or path
+            Rows of a source word and a right answer; a word may have several. Use other pairs than
+            the map was learned from.
+        ks : iterable of int, default (1, 5)
+            The numbers of translations among which to look for a right answer.
+        metric : {"cosine", "csls"}, default "cosine"
+            How to rank the target words. "csls" (cross-domain similarity local scaling) discounts
+            those that are near to many words. It is slower, and usually more accurate.
+
+        Returns
+        -------
+        dict of str to float
+            For each k, a key such as ``"P@5"`` gives the share of source words with a right answer
+            in the first k. "coverage" is the share of the source words that were tested, because
+            they and one of their answers have vectors.
         """
         links, ks = as_links(pairs, "source target"), [_checks.integer("k", k, 1) for k in ks]
         answers = defaultdict(set)
@@ -144,7 +191,23 @@ class Alignment(Saveable):
         return scores | {"coverage": len(answers) / len({link[0] for link in links})}
 
     def refine(self, rounds: int = 5, size: int = 10_000) -> "Alignment":
-        """Refit on mutual CSLS neighbours among each space's first `size` words; return self."""
+        """Improve the map in place, by fitting it again to the pairs that it finds itself.
+
+        Those are the words of the two spaces that are each other's nearest by CSLS; see
+        `translate`. It helps most when few pairs were given.
+
+        Parameters
+        ----------
+        rounds : int, default 5
+            The number of times to find pairs and fit the map.
+        size : int, default 10000
+            Pairs are sought among the first so many words of each space.
+
+        Returns
+        -------
+        Alignment
+            This alignment.
+        """
         if self.source is self.target:
             raise ValueError("refining needs two spaces; within one, every word finds itself")
         size = _checks.integer("size", size, 2)
@@ -160,9 +223,16 @@ class Alignment(Saveable):
         return self
 
     def moved(self, topn: int = 10, restrict_vocab: int | None = 10_000) -> Neighbours:
-        """Return the shared words with the greatest cosine distance between their two vectors.
+        """Return the (word, distance) pairs of the shared words that differ most between spaces.
 
-        Rare words differ by chance, so only the first `restrict_vocab` of each space count.
+        The distance is 1 minus the cosine of a word's mapped source vector and its target vector.
+
+        Parameters
+        ----------
+        topn : int, default 10
+            The number of words to return.
+        restrict_vocab : int or None, default 10000
+            Only the first so many words of each space count, since rare words differ by chance.
         """
         limit = _checks.optional_integer("restrict_vocab", restrict_vocab, 1) or np.inf
         rows = known_tuples((self.source, self.target), self._shared(), "shared words")[0]

@@ -28,14 +28,34 @@ _ANALOGY_NEIGHBOURS = 100
 class BiasSubspace(Saveable):
     """The directions in which the members of defining sets, such as (she, he), differ.
 
+    They are the principal components of the members' unit vectors, less each set's mean. The
+    attribute `components` holds them as orthonormal rows, which point toward the sets' first
+    members.
+
+    Parameters
+    ----------
+    wv : KeyedVectors or model
+        The word vectors.
+    defining_sets : iterable of list of str
+        Sets of two or more words that differ only in the group that they name. List the groups in
+        the same order in every set. A set with a missing word is left out.
+    components : int, default 1
+        The number of directions to keep; usually one less than the number of groups.
+
     Attributes
     ----------
-    components, direction
-        Orthonormal rows, and the first of them. Each points toward the sets' first members.
-    explained
+    explained : ndarray
         The share of the variance that every principal component holds, kept or not.
-    coverage
-        Of the sets. One with a missing word is left out.
+    coverage : Coverage
+        The numbers of sets that were `used` and `listed`, and the words that were `missing`.
+
+    Examples
+    --------
+    >>> wv = KeyedVectors(2)
+    >>> wv.add_vectors(["she", "he", "nurse"], [[1, 1], [-1, 1], [3, 4]])
+    >>> gender = BiasSubspace(wv, [("she", "he")])
+    >>> round(direct_bias(wv, ["nurse"], gender), 2)
+    0.6
     """
 
     file_kind = "BiasSubspace"
@@ -58,6 +78,7 @@ class BiasSubspace(Saveable):
 
     @property
     def direction(self) -> np.ndarray:
+        """The first of the `components`, a unit vector that points toward the sets' first words."""
         return np.asarray(self.components[0])
 
     def _within(self, points: np.ndarray) -> np.ndarray:
@@ -71,7 +92,21 @@ class BiasSubspace(Saveable):
 
 
 def direct_bias(wv: Any, words: Words, subspace: BiasSubspace, strictness: float = 1) -> float:
-    """Return the mean of |cosine with the subspace| ** strictness over neutral words."""
+    """Return how far neutral words lie along the bias subspace, from 0 for not at all to 1.
+
+    It is the mean of ``abs(cosine) ** strictness``, for each word's cosine with the subspace.
+
+    Parameters
+    ----------
+    wv : KeyedVectors or model
+        The word vectors.
+    words : iterable of str
+        Words that should be neutral, such as occupations.
+    subspace : BiasSubspace
+        The directions of the bias.
+    strictness : float, default 1
+        The exponent. A lower one counts slight biases more, and 0 counts any bias fully.
+    """
     points = _listed(vectors_of(wv), words, "neutral words")
     lengths = np.linalg.norm(subspace._within(points), axis=1)
     return float(np.mean((lengths > 1e-6) * lengths ** _checks.number("strictness", strictness, 0)))
@@ -80,7 +115,25 @@ def direct_bias(wv: Any, words: Words, subspace: BiasSubspace, strictness: float
 def extreme_words(
     wv: Any, subspace: BiasSubspace, words: Words | None = None, topn: int = 10
 ) -> tuple[Neighbours, Neighbours]:
-    """Return the words, of a list or of all, that lie most along the direction and against it."""
+    """Find the words that lean furthest to each side of the bias direction.
+
+    Parameters
+    ----------
+    wv : KeyedVectors or model
+        The word vectors.
+    subspace : BiasSubspace
+        The bias, of which only the first direction is used.
+    words : iterable of str, optional
+        The words to rank. By default, the whole vocabulary.
+    topn : int, default 10
+        The number of words for each side.
+
+    Returns
+    -------
+    high, low : list of (str, float)
+        The words and their cosines with the direction, the most extreme first. `high` is the side
+        of the defining sets' first members.
+    """
     wv, topn = vectors_of(wv), _checks.integer("topn", topn, 1)
     rows = np.arange(len(wv)) if words is None else known_rows(wv, words, "words")[0]
     cosines = search.cosines(wv.vectors, subspace.direction)[rows]
@@ -104,8 +157,22 @@ def generate_analogies(
 ) -> list[tuple[Any, Any, float]]:
     """Return the (x, y, score) that best fit "a is to x as b is to y" (Bolukbasi et al. 2016).
 
-    x and y are within `threshold` of each other, and a word is used once on each side. a and b are
-    left out unless `allow_query_words`.
+    The score is the cosine of x - y with a - b. A word is used at most once on each side.
+
+    Parameters
+    ----------
+    wv : KeyedVectors or model
+        The word vectors.
+    a, b : str
+        The two words that set the direction, such as "she" and "he".
+    topn : int, default 10
+        The number of analogies to return.
+    allow_query_words : bool, default False
+        Let `a` and `b` themselves be in the results.
+    threshold : float, default 1.0
+        The greatest Euclidean distance between the unit vectors of x and y. 1 is a cosine of 0.5.
+    restrict_vocab : int, default 30000
+        Search only the first so many words. The time grows with its square.
     """
     wv, topn = vectors_of(wv), _checks.integer("topn", topn, 1)
     own = known_rows(wv, [a, b], "query words", 2)[0]
@@ -131,7 +198,19 @@ def generate_analogies(
 def complete_analogy(
     wv: Any, a: Any, x: Any, b: Any, topn: int = 5, *, allow_query_words: bool = False
 ) -> Neighbours:
-    """Answer "a is to x as b is to ?". The usual rule forbids x itself, which overstates bias."""
+    """Return the (word, cosine) pairs that best answer "a is to x as b is to what?".
+
+    Parameters
+    ----------
+    wv : KeyedVectors or model
+        The word vectors.
+    a, x, b : str
+        The three given words, such as "he", "doctor" and "she".
+    topn : int, default 5
+        The number of answers to return.
+    allow_query_words : bool, default False
+        Let the given words be answers. The usual rule forbids even `x`, which overstates bias.
+    """
     wv = vectors_of(wv)
     rows = [known_rows(wv, [word], "query words")[0][0] for word in (a, x, b)]
     scores = search.cosines(wv.vectors, search.unit([-1, 1, 1] @ _unit(wv, rows)))
@@ -142,10 +221,21 @@ def complete_analogy(
 def hard_debias(
     wv: Any, subspace: BiasSubspace, equalize: Iterable[Words] = (), keep: Words = ()
 ) -> KeyedVectors:
-    """Return unit vectors without the subspace (Bolukbasi et al. 2016; Manzini et al. 2019).
+    """Return new unit vectors from which the bias subspace is removed.
 
-    The words in `keep` stay as they are. The members of each `equalize` set are made to differ
-    only within the subspace, so that a neutral word is equally near to all of them.
+    This is the method of Bolukbasi et al. 2016, as Manzini et al. 2019 extend it to more groups.
+
+    Parameters
+    ----------
+    wv : KeyedVectors or model
+        The word vectors, which do not change.
+    subspace : BiasSubspace
+        The directions of the bias.
+    equalize : iterable of list of str, default ()
+        Sets such as (she, he), whose members are made to differ only within the subspace, so that a
+        neutral word is equally near to all of them.
+    keep : iterable of str, default ()
+        Words whose direction stays as it is, such as those that name a group by definition.
     """
     wv = vectors_of(wv)
     sets, kept = (
@@ -166,7 +256,19 @@ def hard_debias(
 
 
 def mac(wv: Any, targets: Words, attribute_sets: Iterable[Words]) -> float:
-    """Return the mean cosine distance of targets to sets of attributes. Nearer 1 is less biased."""
+    """Return the mean cosine distance (MAC) of targets to sets of attributes.
+
+    A result nearer to 1 means less association, and so less bias.
+
+    Parameters
+    ----------
+    wv : KeyedVectors or model
+        The word vectors.
+    targets : iterable of str
+        Words that name groups.
+    attribute_sets : iterable of list of str
+        Lists of words that should not go with any group, such as occupations. Each counts equally.
+    """
     wv = vectors_of(wv)
     points = _listed(wv, targets, "targets")
     means = [_listed(wv, words, "attributes").mean(axis=0) for words in attribute_sets]
@@ -177,7 +279,26 @@ def mac(wv: Any, targets: Words, attribute_sets: Iterable[Words]) -> float:
 
 @dataclass(frozen=True)
 class Weat:
-    """A positive `effect_size` means that x goes with a, and y with b."""
+    """The result of `weat`, the word embedding association test.
+
+    Attributes
+    ----------
+    effect_size : float
+        The association, in standard deviations. Positive means that x goes with a, and y with b.
+    p_value : float
+        The chance that a random split of the targets has at least as large an effect.
+    missing : tuple of str
+        The listed words that have no vector, and were left out.
+
+    Examples
+    --------
+    >>> wv = KeyedVectors(2)
+    >>> wv.add_vectors(["rose", "lily", "nice"], [[4, 1], [3, 1], [1, 0]])
+    >>> wv.add_vectors(["wasp", "flea", "nasty"], [[1, 4], [1, 3], [0, 1]])
+    >>> result = weat(wv, ["rose", "lily"], ["wasp", "flea"], ["nice"], ["nasty"])
+    >>> round(result.effect_size, 1), round(result.p_value, 2)
+    (1.7, 0.17)
+    """
 
     effect_size: float
     p_value: float
@@ -187,10 +308,26 @@ class Weat:
 def weat(
     wv: Any, x: Words, y: Words, a: Words, b: Words, permutations: int = 100_000, seed: int = 1
 ) -> Weat:
-    """Test the association of targets x and y with attributes a and b (Caliskan et al. 2017).
+    """Test whether targets x go with attributes a, and y with b (Caliskan et al. 2017).
 
-    The p-value is one-sided, and ties count against it. It is exact if there are no more splits of
-    the targets than `permutations`, and otherwise from that many random ones.
+    Parameters
+    ----------
+    wv : KeyedVectors or model
+        The word vectors.
+    x, y : iterable of str
+        The two lists of targets, such as flowers and insects, with at least two words each.
+    a, b : iterable of str
+        The two lists of attributes, such as pleasant and unpleasant words.
+    permutations : int, default 100000
+        The p-value is exact if the targets have no more splits than this, and otherwise comes from
+        this many random ones.
+    seed : int, default 1
+        The seed of those random splits.
+
+    Returns
+    -------
+    Weat
+        The effect size and the p-value, which is one-sided. Ties count against significance.
     """
     wv, most = vectors_of(wv), _checks.integer("permutations", permutations, 1)
     lists = zip(
@@ -219,10 +356,24 @@ def weat(
 def remaining_bias(
     wv: Any, debiased: Any, subspace: BiasSubspace, words: Words | None = None, size: int = 500
 ) -> dict[str, float]:
-    """Say how well biased words' sides can still be told (after Gonen and Goldberg 2019).
+    """Measure how far biased words still cluster by side (after Gonen and Goldberg 2019).
 
-    It takes up to `size` from each end, of a list or of the first 30,000 words. "before" and
-    "after" are the share of their ten nearest among them that are of their own side; 0.5 is chance.
+    Parameters
+    ----------
+    wv, debiased : KeyedVectors or model
+        The vectors before and after debiasing.
+    subspace : BiasSubspace
+        The bias in `wv`, whose first direction tells each word's side.
+    words : iterable of str, optional
+        The words to choose from. By default, the first 30,000.
+    size : int, default 500
+        The most words to take from each end of that direction.
+
+    Returns
+    -------
+    dict of str to float
+        "before" and "after" are the share of each chosen word's ten nearest, among those chosen,
+        that are of its own side. 0.5 is chance.
     """
     wv, debiased = vectors_of(wv), vectors_of(debiased)
     rows = known_rows(wv, wv.index_to_key[:30_000] if words is None else words, "words", 4)[0]

@@ -68,10 +68,34 @@ def write_bias_report(
     allow_query_words: bool = False,
     title: str = "Bias report",
 ) -> KeyedVectors:
-    """Write the page, atomically, and return the debiased vectors that it describes.
+    """Write one self-contained HTML page on the bias in some vectors, atomically.
 
-    The defaults are short English lists about gender and occupations. `tests` gives each WEAT a
-    name and its four lists x, y, a and b. `components` is by default one less than the groups.
+    Parameters
+    ----------
+    wv : KeyedVectors or model
+        The word vectors, which do not change.
+    file : path or file
+        Where to write the page.
+    defining_sets : iterable of list of str, optional
+        The sets for `BiasSubspace`. By default, ten English pairs about gender, such as (she, he).
+    neutral_words : iterable of str, optional
+        Words that should lean to no group. By default, a short list of English occupations.
+    tests : mapping of str to four lists, optional
+        The name of each `weat` to run, and its lists x, y, a and b. By default there are two about
+        gender, or none if you give `defining_sets`.
+    components : int, optional
+        The number of directions of the bias. By default, one less than the number of groups.
+    keep : iterable of str, default ()
+        Words that debiasing leaves as they are.
+    allow_query_words : bool, default False
+        Let the two words that the analogies start from be among their answers.
+    title : str, default "Bias report"
+        The page's title.
+
+    Returns
+    -------
+    KeyedVectors
+        The debiased vectors that the page describes.
     """
     wv = vectors_of(wv)
     sets = list(GENDER_PAIRS if defining_sets is None else defining_sets)

@@ -31,10 +31,29 @@ def plot_map(
     seed: int = 1,
     ax: Any = None,
 ) -> Any:
-    """Draw words, senses or documents in two dimensions, by "pca" or "tsne".
+    """Draw words, senses or documents as points in two dimensions.
 
-    `keys` are by default those in `labels`, or else the first 300. `labels` colours them: a dict,
-    or a value for each key. Up to `annotate` are named, earlier ones first, where there is room.
+    Parameters
+    ----------
+    vectors : KeyedVectors or model
+        The vectors to draw. For documents, give ``model.dv``.
+    keys : iterable, optional
+        The keys to draw. By default they are those that `labels` covers, or else the first 300.
+    labels : mapping or sequence, optional
+        The groups that colour the points: a dict from keys to groups, or a group for each key.
+    method : {"pca", "tsne"}, default "pca"
+        "pca" is fast, and shows the broad layout. "tsne" is slower, and shows clusters better.
+    annotate : int, default 100
+        The most points to name. Earlier keys come first, and are named only where there is room.
+    seed : int, default 1
+        The seed for "tsne".
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     wv = vectors_of(vectors)
     usual = (
@@ -74,7 +93,22 @@ def plot_map(
 
 
 def plot_analogies(vectors: Any, pairs: Any, ax: Any = None) -> Any:
-    """Draw an arrow from the first word of each pair to the second, by PCA of just these words."""
+    """Draw an arrow from the first word of each pair to the second, by PCA of just these words.
+
+    Parameters
+    ----------
+    vectors : KeyedVectors or model
+        The word vectors.
+    pairs : list of (str, str) or path
+        Pairs in one relation, such as countries and their capitals.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     wv = vectors_of(vectors)
     ends = known_tuples([wv, wv], as_links(pairs, "from to"), "pairs to plot")[0]
     rows, places = np.unique(ends, return_inverse=True)
@@ -87,9 +121,23 @@ def plot_analogies(vectors: Any, pairs: Any, ax: Any = None) -> Any:
 
 
 def plot_disk(vectors: Any, edges: Any = None, annotate: int = 40, ax: Any = None) -> Any:
-    """Draw two-dimensional Poincaré vectors, or a model with its edges, in the unit disk.
+    """Draw two-dimensional Poincaré vectors in the unit disk, with the edges between them.
 
-    An edge that two others imply is left out. The nodes with most edges are named first.
+    Parameters
+    ----------
+    vectors : PoincareModel or PoincareKeyedVectors
+        The model or its vectors, trained with ``size=2``.
+    edges : list of (child, parent) or path, optional
+        The edges to draw; by default, a model's own. An edge that two others imply is left out.
+    annotate : int, default 40
+        The most nodes to name. Those that are the parent in the most edges come first.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     kv = vectors_of(getattr(vectors, "kv", vectors))
     if kv.vector_size != 2:
@@ -113,7 +161,20 @@ def plot_disk(vectors: Any, edges: Any = None, annotate: int = 40, ax: Any = Non
 
 
 def plot_losses(models: Any, ax: Any = None) -> Any:
-    """Draw the `epoch_losses` of a model, a list of numbers, or a dict of either by name."""
+    """Draw the training loss of each epoch as a curve.
+
+    Parameters
+    ----------
+    models : model, list of float or dict
+        A model that has `epoch_losses`, or a list of losses, or a dict from names to either.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     named = models if isinstance(models, Mapping) else {"": models}
     curves: list[Any] = [getattr(model, "epoch_losses", model) for model in named.values()]
     if not (curves and all(map(len, curves))):

@@ -41,25 +41,32 @@ class CorpusNotes:
 
 @dataclass(frozen=True)
 class Report:
-    """What `report` returns. Print it to see all of it.
+    """The findings of `report` on a trained model. Print it to see all of them.
 
     Attributes
     ----------
-    words, lines, vocabulary
-        The sizes of the corpus and of the vocabulary.
-    dropped
+    words, lines, vocabulary : int
+        The numbers of words and of lines in the corpus, and of keys in the vocabulary.
+    dropped : float
         The share of the corpus's words that have no vector.
-    neighbours
+    neighbours : dict of str to list
         The nearest words to a few words, from common to rather rare.
-    random_cosine
+    random_cosine : float or None
         The mean cosine of two words. It starts near 1 and falls as training goes on. If `train`
         refined the vectors, this is from before that.
-    score
-        How well the vectors match the contexts of rare words that training dropped: 5.2 by
-        chance, and at most 100. Compare it between settings on one corpus. It is None for baskets,
-        for a small or absent corpus, and if `min_count` is below 5.
-    warnings
+    score : float or None
+        How well the vectors match the contexts of rare words that training dropped: 5.2 by chance,
+        and at most 100. Compare it between settings on one corpus. It is None for baskets, for a
+        small or absent corpus, and if `min_count` is below 5.
+    warnings : list of str
         What seems wrong, and what to do about it.
+
+    Examples
+    --------
+    >>> import fastembed
+    >>> found = fastembed.report(fastembed.train(["The cat sat.", "The dog sat!"], min_count=1))
+    >>> found.words, found.lines, found.vocabulary, found.dropped
+    (6, 2, 4, 0.0)
     """
 
     words: int
@@ -89,10 +96,15 @@ class Report:
 
 
 def report(model: Any, corpus: Any = None) -> Report:
-    """Describe a trained model, and say what seems wrong with it. The model does not change.
+    """Return a `Report` that describes a trained model, and says what seems wrong with it.
 
-    A model that `train` has just returned needs no `corpus`. Any other has a held-out score only
-    if you give the corpus that it was trained on: a reader, a path, strings or token lists.
+    Parameters
+    ----------
+    model : model
+        The trained model, which does not change.
+    corpus : path or iterable, optional
+        The corpus that it was trained on: a reader, a path, strings or token lists. A model that
+        `train` has just returned needs none. Any other has a held-out score only if you give it.
     """
     wv = model.wv
     if corpus is not None:
