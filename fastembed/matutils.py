@@ -13,11 +13,21 @@ _ORDERS = {"l2": 2, "l1": 1, "unique": 0}
 
 
 def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
-    """Scale an array, a SciPy sparse vector or a list of (id, weight) pairs to a length of 1.
+    """Return a vector scaled to a length of 1.
 
-    `norm` is "l2", "l1", or "unique" for the number of values that are not 0. With `return_norm`
-    the old length comes too. A vector of zeros comes back as it is, with a length of 1.
+    A vector of zeros keeps its values, and its length is given as 1.
 
+    Parameters
+    ----------
+    vec : ndarray, sparse matrix or list of (id, weight)
+        The vector, which is not changed.
+    norm : {"l2", "l1", "unique"}, default "l2"
+        The length is Euclidean, the sum of absolute values, or the number of values that are not 0.
+    return_norm : bool, default False
+        Return a pair of the scaled vector and its old length.
+
+    Examples
+    --------
     >>> unitvec(np.array([3, 4])).tolist()
     [0.6, 0.8]
     """
@@ -46,8 +56,19 @@ def _length(values: ArrayLike, norm: str) -> float:
 
 
 def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> np.ndarray:
-    """Return the positions of the `topn` smallest values in order, or with `reverse` the largest.
+    """Return the positions of the smallest or the largest values, in order.
 
+    Parameters
+    ----------
+    x : array-like
+        The values, in one dimension.
+    topn : int, optional
+        The number of positions to return. By default, all of them.
+    reverse : bool, default False
+        Start from the largest value instead of the smallest.
+
+    Examples
+    --------
     >>> argsort([0.1, 0.9, 0.5], 2, reverse=True).tolist()
     [1, 2]
     """

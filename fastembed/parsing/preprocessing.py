@@ -29,8 +29,18 @@ Text = str | bytes
 
 
 def remove_stopwords(s: Text, stopwords: Collection[str] | None = None) -> str:
-    """Remove the words that are in `stopwords`, or else in `STOPWORDS`, which is in lower case.
+    """Return a text without its stop words, with single spaces between the other words.
 
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+    stopwords : collection of str, optional
+        The words to remove, matched with their case. By default they are `STOPWORDS`, which are
+        English and in lower case.
+
+    Examples
+    --------
     >>> remove_stopwords("The cat is on the mat")
     'The cat mat'
     """
@@ -40,26 +50,67 @@ def remove_stopwords(s: Text, stopwords: Collection[str] | None = None) -> str:
 def remove_stopword_tokens(
     tokens: Iterable[str], stopwords: Collection[str] | None = None
 ) -> list[str]:
+    """Return a list of the tokens that are not stop words.
+
+    Parameters
+    ----------
+    tokens : iterable of str
+        The words to filter.
+    stopwords : collection of str, optional
+        The words to remove, matched with their case. By default they are `STOPWORDS`, which are
+        English and in lower case.
+    """
     unwanted = STOPWORDS if stopwords is None else stopwords
     return [token for token in tokens if token not in unwanted]
 
 
 def remove_short_tokens(tokens: Iterable[str], minsize: int = 3) -> list[str]:
+    """Return a list of the tokens that are long enough.
+
+    Parameters
+    ----------
+    tokens : iterable of str
+        The words to filter.
+    minsize : int, default 3
+        The fewest characters that a word must have to stay.
+    """
     return [token for token in tokens if has_length(token, minsize)]
 
 
 def lower_to_unicode(text: Text, encoding: str = "utf8", errors: str = "strict") -> str:
+    """Return a text as a string in lower case.
+
+    Parameters
+    ----------
+    text : str or bytes
+        The text.
+    encoding, errors : str, default "utf8" and "strict"
+        How to decode bytes, as for `bytes.decode`.
+    """
     return to_unicode(text, encoding, errors).lower()
 
 
 def split_on_space(s: Text) -> list[str]:
-    """Split at spaces only, and not at tabs."""
+    """Return a text's words, split at spaces only and not at tabs.
+
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+    """
     return list(filter(None, to_unicode(s).strip().split(" ")))
 
 
 def strip_tags(s: Text) -> str:
-    """Remove whatever is in angle brackets.
+    """Return a text without whatever is in angle brackets, such as HTML tags.
 
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+
+    Examples
+    --------
     >>> strip_tags("<b>1</b> < 2")
     '1 < 2'
     """
@@ -69,35 +120,87 @@ def strip_tags(s: Text) -> str:
 
 
 def strip_punctuation(s: Text) -> str:
-    """Put a space for each run of ASCII punctuation."""
+    """Return a text with a space in place of each run of ASCII punctuation.
+
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+    """
     return re.sub(f"[{re.escape(string.punctuation)}]+", " ", to_unicode(s))
 
 
 def strip_multiple_whitespaces(s: Text) -> str:
+    """Return a text with one space in place of each run of whitespace.
+
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+    """
     return re.sub(r"\s+", " ", to_unicode(s))
 
 
 def strip_numeric(s: Text) -> str:
+    """Return a text without the digits 0 to 9.
+
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+    """
     return re.sub("[0-9]", "", to_unicode(s))
 
 
 def strip_non_alphanum(s: Text) -> str:
-    """Put a space for each character that is not part of a word, as a combining mark is."""
+    """Return a text with a space in place of each character that is not part of a word.
+
+    Words are made of letters, digits and underscores, with their combining marks.
+
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+    """
     word = word_pattern(r"\w").pattern
     return re.sub(f"({word})|(?s:.)", lambda found: found[1] or " ", to_unicode(s))
 
 
 def strip_short(s: Text, minsize: int = 3) -> str:
+    """Return a text without its short words, with single spaces between the other words.
+
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+    minsize : int, default 3
+        The fewest characters that a word must have to stay.
+    """
     return " ".join(remove_short_tokens(to_unicode(s).split(), minsize))
 
 
 def split_alphanum(s: Text) -> str:
-    """Put a space wherever a digit meets a lower-case ASCII letter."""
+    """Return a text with a space wherever a digit meets a lower-case ASCII letter.
+
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+    """
     return re.sub("(?<=[a-z])(?=[0-9])|(?<=[0-9])(?=[a-z])", " ", to_unicode(s))
 
 
 def preprocess_string(s: Text, filters: Iterable[Callable[[str], str]] | None = None) -> list[str]:
-    """Apply the filters in turn, and split the result at whitespace."""
+    """Return a text's words, after passing it through some filters and splitting at whitespace.
+
+    Parameters
+    ----------
+    s : str or bytes
+        The text. Bytes are decoded as UTF-8.
+    filters : iterable of callable, default None
+        Functions from a string to a string, which are applied in turn. You must give them: gensim's
+        default filters stem words, which fastembed does not do.
+    """
     if filters is None:
         raise NotImplementedError(
             "gensim's default filters stem words, which fastembed does not do; give a list of "

@@ -9,15 +9,33 @@ __all__ = ["get_glove_info", "glove2word2vec"]
 
 
 def get_glove_info(glove_file_name: File) -> tuple[int, int]:
-    """Return the number of vectors in a GloVe file, and their size."""
+    """Return the number of vectors in a GloVe file, and their size.
+
+    Parameters
+    ----------
+    glove_file_name : path or file
+        GloVe's text, with a word and its values on each line. All of it is read.
+    """
     wv = KeyedVectors.load_word2vec_format(glove_file_name, no_header=True)
     return len(wv), wv.vector_size
 
 
 def glove2word2vec(glove_input_file: File, word2vec_output_file: File) -> tuple[int, int]:
-    """Write a GloVe file as word2vec's text; return the number of vectors, and their size.
+    """Write a GloVe file in word2vec's text format, which adds a header line.
 
-    `KeyedVectors.load_word2vec_format(path, no_header=True)` opens a GloVe file as it is.
+    ``KeyedVectors.load_word2vec_format(path, no_header=True)`` opens a GloVe file as it is.
+
+    Parameters
+    ----------
+    glove_input_file : path or file
+        GloVe's text, with a word and its values on each line.
+    word2vec_output_file : path or file
+        Where to write the result.
+
+    Returns
+    -------
+    count, vector_size : int
+        The number of vectors, and the number of values in each.
     """
     wv = KeyedVectors.load_word2vec_format(glove_input_file, no_header=True)
     wv.save_word2vec_format(word2vec_output_file)

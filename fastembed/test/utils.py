@@ -17,12 +17,24 @@ common_texts = [title.split() for title in _TITLES.split(";")]
 
 
 def get_tmpfile(suffix: str) -> str:
-    """Return a path with this file name in a new temporary folder, which is not removed."""
+    """Return a path in a new temporary folder, which is not removed.
+
+    Parameters
+    ----------
+    suffix : str
+        The file's name. The file itself is not made.
+    """
     return os.path.join(tempfile.mkdtemp(), suffix)
 
 
 @contextmanager
 def temporary_file(name: str = "") -> Iterator[str]:
-    """Give a path with this file name in a temporary folder, which is removed afterwards."""
+    """Yield a path in a temporary folder, which is removed when the ``with`` block ends.
+
+    Parameters
+    ----------
+    name : str, default ""
+        The file's name. The file itself is not made. With no name, the path is the folder's.
+    """
     with tempfile.TemporaryDirectory() as folder:
         yield os.path.join(folder, name)

@@ -19,7 +19,20 @@ _FORM = "a document looks like TaggedDocument(['a', 'cat'], ['its tag'])"
 
 
 class TaggedDocument(NamedTuple):
-    """A list of tokens, and a list of tags: strings or integers. A string alone is one tag."""
+    """A document for `Doc2Vec`: its words, and the tags whose vectors it trains.
+
+    Parameters
+    ----------
+    words : list of str
+        The document's tokens.
+    tags : list of str or int
+        Its tags, usually a single id. A string alone is taken as one tag.
+
+    Examples
+    --------
+    >>> TaggedDocument(["a", "cat"], ["pets"]).tags
+    ['pets']
+    """
 
     words: Any
     tags: Any
@@ -99,7 +112,12 @@ class WrongDocumentError(TypeError, AttributeError):
 class TaggedLineDocument(LineSentence):
     """Documents from a file: line i, blank or not, has the tag i.
 
-    It takes the keyword arguments of `LineSentence` that say how to read words.
+    Parameters
+    ----------
+    source : path or file
+        A file with a document on each line, or anything else that `LineSentence` reads.
+    **options
+        The keyword arguments of `LineSentence` that say how to read words, such as `lowercase`.
 
     Examples
     --------
@@ -132,6 +150,21 @@ class TaggedFolder(TaggedLineDocument):
     """A document for each file in a folder and below it, tagged with its path from there.
 
     Files are taken in order of that path. Hidden files and folders are left out.
+
+    Parameters
+    ----------
+    source : path
+        A local folder.
+    **options
+        The keyword arguments of `LineSentence` that say how to read words, such as `lowercase`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "pets.txt").write_text("a cat\\na dog")
+    ...     [tuple(document) for document in TaggedFolder(folder)]
+    [(['a', 'cat', 'a', 'dog'], ['pets.txt'])]
     """
 
     def __init__(self, source: File, **options: Any) -> None:
@@ -152,14 +185,25 @@ class TaggedFolder(TaggedLineDocument):
 
 
 class TaggedJsonLines(TaggedLineDocument):
-    """A document for each record of JSON Lines, Parquet, CSV or TSV: a file, folder or pattern.
+    """A document for each record of JSON Lines, Parquet, CSV or TSV.
 
     Parameters
     ----------
-    text_field
+    source : path or file
+        A file, a folder or a pattern.
+    text_field : str, default "text"
         The field that holds the text, or a list of words.
-    tag_field
+    tag_field : str, optional
         The field that holds a tag or a list of tags. By default, document i has the tag i.
+    **options
+        The keyword arguments of `LineSentence` that say how to read words, such as `lowercase`.
+
+    Examples
+    --------
+    >>> import io
+    >>> file = io.StringIO('{"text": "a cat", "id": "pets"}')
+    >>> [tuple(document) for document in TaggedJsonLines(file, tag_field="id")]
+    [(['a', 'cat'], ['pets'])]
     """
 
     def __init__(

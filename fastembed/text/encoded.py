@@ -18,9 +18,19 @@ from fastembed.text.unsplit import refuse_table
 
 
 class EncodedCorpus(Saveable):
-    """Sentences as ids, with every word kept, so that it serves any `min_count`.
+    """A corpus that is held as integer ids, so that many runs need to parse it only once.
 
-    Give a model this object as its sentences, or the file that `save` writes as `corpus_file`.
+    Every word is kept, so it serves any `min_count`. Give a model this object as its sentences, or
+    the file that `save` writes as its `corpus_file`.
+
+    Parameters
+    ----------
+    sentences : iterable of list
+        The sentences, as lists of tokens. Give a file as ``LineSentence(path)``.
+    workers : int, default -1
+        The number of threads that read files. -1 uses all cores.
+    memory_limit, temp_dir : default 2 GiB and the system's temporary folder
+        The budget in bytes, and the folder for the ids that do not fit, as for `Word2Vec`.
 
     Examples
     --------

@@ -75,13 +75,27 @@ class _Phrasing(Convertible):
         return PhrasedCorpus(self._rules, sentence)
 
     def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
-        """Yield each token of the result, with its score if it is a phrase and otherwise None."""
+        """Yield a (token, score) pair for each token of a sentence, with its phrases joined.
+
+        The score is None for a token that is not a phrase.
+
+        Parameters
+        ----------
+        sentence : iterable of str
+            The sentence's words.
+        """
         _check_not_text(sentence)
         scores: list[float | None] = []
         return zip(self._rules().join(sentence, scores), scores, strict=True)
 
     def find_phrases(self, sentences: Iterable[Iterable[str]]) -> dict[str, float]:
-        """Return the phrases that are joined in these sentences, with their scores."""
+        """Return a dict from each phrase that is joined in some sentences to its score.
+
+        Parameters
+        ----------
+        sentences : iterable of list of str
+            The sentences to search. They are not added to the counts.
+        """
         found = chain.from_iterable(map(self.analyze_sentence, sentences))
         return {phrase: score for phrase, score in found if score is not None}
 
@@ -92,10 +106,17 @@ class _Phrasing(Convertible):
     def load(
         cls: type[Loaded], fname: File, mmap: str | None = None, scoring: Any = None
     ) -> Loaded:
-        """Read what `save` wrote.
+        """Return the model that `save` wrote.
 
-        A custom scorer is saved by name only. It is found among those that this process has
-        given to `Phrases`, and never imported; otherwise pass it as `scoring`.
+        Parameters
+        ----------
+        fname : path or file
+            The file to read. As in gensim, `Phrases` and `FrozenPhrases` load each other's files.
+        mmap : {"r", "c", "r+"}, optional
+            Map the arrays into memory: read-only, copy-on-write or writable.
+        scoring : str or callable, optional
+            The scorer to use. A custom scorer is saved by name only, and is never imported. Pass it
+            here unless this process has already given it to `Phrases`.
         """
         scorer = None if scoring is None else scorers.choose(scoring)
         loaded = super().load(fname, mmap)
@@ -109,6 +130,13 @@ class _Phrasing(Convertible):
 
     @classmethod
     def from_gensim(cls: type[Loaded], original: Any) -> Loaded:
+        """Return a copy of one of gensim's phrase models, with its scorer.
+
+        Parameters
+        ----------
+        original : object
+            gensim's `Phrases` or `FrozenPhrases`.
+        """
         copy = super().from_gensim(original)
         copy.scoring = copy.scoring or scorers.choose(original.scoring)
         return copy
@@ -130,27 +158,37 @@ class _Phrasing(Convertible):
 
 
 class Phrases(_Phrasing):
-    """Counts words and pairs, and joins the pairs that score above a threshold.
+    """Counts words and pairs of words, and joins the pairs that score above a threshold.
+
+    ``phrases[tokens]`` joins the phrases of one sentence, and ``phrases[corpus]`` returns a corpus
+    that does so as it is read. To tune it, look at the lowest scores in `export_phrases`.
 
     Parameters
     ----------
-    sentences
-        Lists of strings. A `LineSentence` is read fastest. To find longer phrases, give another
+    sentences : iterable of list of str, optional
+        The corpus to count. A `LineSentence` is read fastest. To find longer phrases, give another
         model's ``phrases[corpus]``.
-    min_count, threshold
-        Ignore rarer pairs; join those that score higher.
-    max_vocab_size
-        Forget the rarest words and pairs whenever there are more than this.
-    delimiter
-        Goes between the words of a phrase.
-    progress_per
-        Tunes gensim's log, and has no effect.
-    scoring
-        "default", "npmi" (with a threshold from -1 to 1), or a function like `original_scorer`.
-    connector_words
-        Words, such as "of", that may be inside a phrase but not at its ends.
-    workers
-        Threads; -1 for all cores.
+    min_count : int, default 5
+        Pairs that occur less often are ignored. Raise it to 20 or more on a large corpus, where
+        rare pairs score well by chance.
+    threshold : float, default 10.0
+        Pairs that score higher are joined, so raise it for fewer, surer phrases. 1 to 100 is usual
+        for the default score. For "npmi" it must be from -1 to 1; try 0.5.
+    max_vocab_size : int, default 40000000
+        The rarest words and pairs are forgotten whenever there are more than this. Lower it if
+        counting runs out of memory.
+    delimiter : str, default ``"_"``
+        The text that goes between the words of a phrase.
+    progress_per : int, default 10000
+        This tunes gensim's log, and has no effect here.
+    scoring : {"default", "npmi"} or callable, default "default"
+        The score: `original_scorer`, `npmi_scorer`, or your own function with their arguments. A
+        threshold for "npmi" carries over better from one corpus to another.
+    connector_words : set of str, default empty
+        Words that may be inside a phrase but not at its ends, as in "bank of america". For English,
+        give `ENGLISH_CONNECTOR_WORDS`.
+    workers : int, default -1
+        The number of threads that count. -1 uses all cores.
 
     Examples
     --------
@@ -222,7 +260,14 @@ class Phrases(_Phrasing):
         return f"Phrases<{len(self.vocab)} vocab, {settings}, max_vocab_size={self.max_vocab_size}>"
 
     def add_vocab(self, sentences: Iterable[Iterable[str]]) -> None:
-        """Count more sentences. If that fails, nothing is counted."""
+        """Add more sentences to the counts. If that fails, none of them is counted.
+
+        Parameters
+        ----------
+        sentences : iterable of list of str
+            The sentences, which are read once. Scores follow from all the counts, so earlier
+            phrases may come and go. A model that was frozen earlier does not change.
+        """
         _check_not_text(sentences)
         limit = _checks.integer("max_vocab_size", self.max_vocab_size, 1)
         workers = thread_count(_checks.workers("workers", self.workers))
@@ -233,7 +278,15 @@ class Phrases(_Phrasing):
     def score_candidate(
         self, word_a: str, word_b: str, in_between: list[str]
     ) -> tuple[str, float] | tuple[None, None]:
-        """Return the phrase that these make and its score, or two Nones if it is not one."""
+        """Return ``(phrase, score)`` if these words make a phrase, or else ``(None, None)``.
+
+        Parameters
+        ----------
+        word_a, word_b : str
+            The first and the last word.
+        in_between : list of str
+            The connector words between them, if any.
+        """
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         score = self._scoring()(*(self.vocab.get(each, 0) for each in (word_a, word_b, phrase)))
         return (None, None) if score is None else (phrase, score)
@@ -334,10 +387,17 @@ def _nested(table: dict[tuple[str, str, str], float]) -> dict[str, Readings]:
 class FrozenPhrases(_Phrasing):
     """The phrases of a `Phrases` model, without its counts. It joins just what that model does.
 
-    Attributes
+    Parameters
     ----------
-    phrasegrams
-        A dict from each phrase to its score. Add to it, or delete from it, to change the result.
+    phrases_model : Phrases
+        The model to take the phrases from. `Phrases.freeze` does the same.
+
+    Examples
+    --------
+    >>> sentences = [["new", "york", word] for word in "abcdefgh"]
+    >>> frozen = FrozenPhrases(Phrases(sentences, min_count=1, threshold=1))
+    >>> list(frozen.phrasegrams), frozen[["in", "new", "york"]]
+    (['new_york'], ['in', 'new_york'])
     """
 
     file_kind = "FrozenPhrases"
@@ -363,6 +423,10 @@ class FrozenPhrases(_Phrasing):
 
     @property
     def phrasegrams(self) -> dict[str, float]:
+        """A dict from each phrase to its score, which you may edit to change what is joined.
+
+        A phrase is joined only if its score is above `threshold`.
+        """
         return self._phrases
 
     @phrasegrams.setter
@@ -376,6 +440,15 @@ class FrozenPhrases(_Phrasing):
     def score_candidate(
         self, word_a: str, word_b: str, in_between: list[str]
     ) -> tuple[str, float] | tuple[None, None]:
+        """Return ``(phrase, score)`` if these words make a phrase, or else ``(None, None)``.
+
+        Parameters
+        ----------
+        word_a, word_b : str
+            The first and the last word.
+        in_between : list of str
+            The connector words between them, if any.
+        """
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         score = self._score(phrase, word_a, word_b)
         return (None, None) if score is None else (phrase, score)

@@ -22,28 +22,30 @@ from fastembed.text.tables import DELIMITERS
 class LineSentence:
     """Sentences from a file with one on each line. Lines end with LF, CRLF or CR.
 
+    Iterating gives a list of words for each sentence, and may be repeated.
+
     Parameters
     ----------
-    source
+    source : path, file or list
         A path or URL (plain, .gz, .bz2 or .xz); an open file, which is rewound for each pass; a
         folder, a pattern such as ``*.txt``, "-" for standard input, or a list of these.
-    max_sentence_length
-        A longer line becomes several sentences. None keeps lines whole.
-    limit
+    max_sentence_length : int or None, default 10000
+        A line of more words than this becomes several sentences. None keeps lines whole.
+    limit : int, optional
         Read only this many lines of each file.
-    separators
+    separators : str, optional
         The characters between words, besides line ends. By default, all Unicode whitespace.
-    encoding, unicode_errors
-        As for `bytes.decode`.
-    lowercase
-        Lower-case the text first.
-    keep_empty
+    encoding, unicode_errors : str, default "utf-8" and "strict"
+        How to decode the files, as for `bytes.decode`.
+    lowercase : bool, default False
+        Lower-case the text.
+    keep_empty : bool, default False
         Give an empty sentence for a blank line, so that sentence i is line i.
-    text_field
+    text_field : str, optional
         Read CSV, TSV, JSON Lines or Parquet, and take this field of each record as a line. For
         .csv, .tsv, .jsonl, .ndjson, .json and .parquet files it is "text" unless you name another.
         In a table without titles, give the column's number, from "0".
-    tokenizer
+    tokenizer : callable, optional
         Split each line by this function from a text to its words, instead of at separators.
 
     Examples
@@ -90,7 +92,7 @@ class LineSentence:
 
     @property
     def name(self) -> str:
-        """What messages call the source."""
+        """The name of the source, as error messages show it."""
         sources = self.source if isinstance(self.source, list | tuple) else [self.source]
         return ", ".join(map(name_of, sources[:3]))
 
@@ -197,7 +199,32 @@ class LineSentence:
 
 
 class PathLineSentences(LineSentence):
-    """`LineSentence` over the files in and below a folder, by name. `limit` is per file."""
+    """Sentences from the lines of all the files in and below a folder, in order of name.
+
+    Parameters
+    ----------
+    source : path
+        A local folder, or a single file.
+    max_sentence_length : int or None, default 10000
+        A line of more words than this becomes several sentences. None keeps lines whole.
+    limit : int, optional
+        Read only this many lines of each file.
+    **options
+        The keyword arguments of `LineSentence` that say how to read words, such as `lowercase`.
+
+    Attributes
+    ----------
+    input_files : list of str
+        The files to read, which are listed when the object is made.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "pets.txt").write_text("a cat\\na dog")
+    ...     list(PathLineSentences(folder))
+    [['a', 'cat'], ['a', 'dog']]
+    """
 
     def __init__(
         self,
@@ -220,7 +247,23 @@ class PathLineSentences(LineSentence):
 
 
 class Text8Corpus(LineSentence):
-    """A file as one stream of words, cut into sentences of `max_sentence_length`."""
+    """A file as one stream of words, cut into sentences of equal length whatever its lines.
+
+    Parameters
+    ----------
+    fname : path or file
+        The text, such as the text8 corpus, which is one long line.
+    max_sentence_length : int, default 10000
+        The number of words in each sentence but the last.
+    **options
+        The keyword arguments of `LineSentence` that say how to read words, such as `lowercase`.
+
+    Examples
+    --------
+    >>> import io
+    >>> list(Text8Corpus(io.StringIO("a b\\nc d e"), max_sentence_length=3))
+    [['a', 'b', 'c'], ['d', 'e']]
+    """
 
     _newline_ends_sentence = False
 

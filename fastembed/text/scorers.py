@@ -23,7 +23,24 @@ def original_scorer(
     min_count: float,
     corpus_word_count: int,
 ) -> float:
-    """The score of Mikolov et al. 2013, scaled by the number of distinct words and pairs."""
+    """Return the phrase score of Mikolov et al. 2013, scaled by the size of the vocabulary.
+
+    It is ``(bigram_count - min_count) * len_vocab / (worda_count * wordb_count)``, or minus
+    infinity if a word's count is 0.
+
+    Parameters
+    ----------
+    worda_count, wordb_count : int
+        How often the first word and the last word occur.
+    bigram_count : int
+        How often they occur as a pair.
+    len_vocab : int
+        The number of distinct words and pairs.
+    min_count : float
+        The discount on the pair's count, which keeps rare pairs from scoring well.
+    corpus_word_count : int
+        This score does not use it.
+    """
     chance = float(worda_count * wordb_count)
     return (bigram_count - min_count) / chance * len_vocab if chance else -math.inf
 
@@ -36,7 +53,23 @@ def npmi_scorer(
     min_count: float,
     corpus_word_count: int,
 ) -> float:
-    """Normalised pointwise mutual information (Bouma 2009), from -1 to 1."""
+    """Return a pair's normalised pointwise mutual information (Bouma 2009), from -1 to 1.
+
+    It is 0 for words that meet only by chance, and 1 for words that never occur apart.
+
+    Parameters
+    ----------
+    worda_count, wordb_count : int
+        How often the first word and the last word occur.
+    bigram_count : int
+        How often they occur as a pair.
+    len_vocab : int
+        This score does not use it.
+    min_count : float
+        A pair that occurs less often scores minus infinity.
+    corpus_word_count : int
+        The number of words in the corpus.
+    """
     if bigram_count < min_count or not worda_count * wordb_count * bigram_count:
         return -math.inf
     first, second, pair = (n / corpus_word_count for n in (worda_count, wordb_count, bigram_count))
