@@ -15,7 +15,8 @@ root_doc, include_patterns = "README", ["README.md", "CHANGELOG.md", "docs/*.md"
 html_theme, html_show_copyright, html_copy_source = "furo", False, False
 myst_heading_anchors, default_role = 3, "code"
 autodoc_typehints, autodoc_preserve_defaults = "none", True
-napoleon_google_docstring, napoleon_use_ivar, napoleon_use_param = False, True, False
+napoleon_google_docstring, napoleon_use_param = False, False
+napoleon_custom_sections = [("Attributes", "params_style")]
 add_module_names, toc_object_entries_show_parents = False, "hide"
 python_maximum_signature_line_length = 200
 

@@ -8,7 +8,8 @@ from fastembed._progress import progress_shown
 from fastembed.fasttext import _classifying, _settings
 from fastembed.fasttext._autotune import Search, autotuned
 from fastembed.fasttext._examples import Examples, read_examples
-from fastembed.fasttext._model import BOW, EOS, EOW, _FastText, loss_name, model_name, tokenize
+from fastembed.fasttext._lookups import BOW, EOS, EOW
+from fastembed.fasttext._model import _FastText, loss_name, model_name, tokenize
 from fastembed.fasttext._network import Network
 from fastembed.fasttext._reading import Lines, read_labelled, settings_for
 from fastembed.fasttext._settings import SUPERVISED, Settings

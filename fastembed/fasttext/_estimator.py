@@ -2,9 +2,8 @@
 
 import io
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -20,16 +19,27 @@ from fastembed.fasttext._examples import Examples, examples_of
 from fastembed.fasttext._meter import Meter
 from fastembed.fasttext._model import _FastText
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import Texts as Run
-from fastembed.fasttext._reading import as_text, in_runs, read_lines
 from fastembed.fasttext._report import ClassifierReport, report_of
+from fastembed.fasttext._samples import (
+    classes_among,
+    labels_in,
+    metric_of,
+    miscount,
+    named_labels,
+    names_of,
+    numbered_weights,
+    runs_of,
+    setting_aside,
+    stratified_sample,
+    texts_in,
+)
 from fastembed.fasttext._settings import RUNNING, SUPERVISED
 from fastembed.fasttext._starting import untrained
 from fastembed.fasttext._training import History, trained
 from fastembed.formats import native
 from fastembed.formats.fields import Field, Group, Keys, Part
 from fastembed.formats.native import Contents
-from fastembed.text.texts import Texts, column_of, is_missing
+from fastembed.text.texts import Texts
 
 _SAVED_ARGUMENTS = "lr dim epoch minCount minn maxn neg wordNgrams loss bucket thread lrUpdateRate"
 _OPTIONAL_ARGUMENTS = {
@@ -226,7 +236,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         """
         if (X_val is None) != (y_val is None):
             raise ValueError("give X_val and y_val together")
-        history, examples = self._learn(X, _labels(y), sample_weight, None, None, (X_val, y_val))
+        history, examples = self._learn(X, labels_in(y), sample_weight, None, None, (X_val, y_val))
         _classifying.warn_if_undertrained(history, self._network.settings, examples)
         return self
 
@@ -258,7 +268,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         if self.checkpoint is not None:
             raise ValueError("a checkpoint resumes one call of fit; with partial_fit, use save")
         old = self._network if self.__sklearn_is_fitted__() else None
-        self._learn(X, _labels(y), sample_weight, classes, old, (None, None))
+        self._learn(X, labels_in(y), sample_weight, classes, old, (None, None))
         return self
 
     def _learn(
@@ -272,23 +282,23 @@ class TextClassifier(ClassifierMixin, TextEstimator):
     ) -> tuple[History, Examples]:
         given, defaults = self.get_params(deep=False), vars(TextClassifier())
         running, fitting = ({x: given.pop(x) for x in names} for names in (RUNNING, _FITTING))
-        known = [_labels(x) for x in (old and self.classes_, more_classes) if x is not None]
-        classes = _classes_of(labels, *known)
-        given["class_weight"] = _numbered_weights(given["class_weight"], classes)
+        known = [labels_in(x) for x in (old and self.classes_, more_classes) if x is not None]
+        classes = classes_among(labels, *known)
+        given["class_weight"] = numbered_weights(given["class_weight"], classes)
         _classifying.check_preset(fitting["preset"])
         if fitting["preset"]:
             given = {k: v for k, v in given.items() if k not in _PRESET or v != defaults[k]}
         if old is not None:
             given = _settings.inherited(old.settings, given | {"pretrainedVectors": ""})
-            old = old.with_labels(_names(np.searchsorted(classes, self.classes_)[self._columns]))
+            old = old.with_labels(names_of(np.searchsorted(classes, self.classes_)[self._columns]))
         settings = _settings.for_training(SUPERVISED | given)
         settings, targets = replace(settings, label=""), np.searchsorted(classes, labels)
-        runs = _runs(X, _names(targets))
+        runs = runs_of(X, names_of(targets))
         if validation_set[0] is not None:
-            held_out = list(_runs(validation_set[0], _named(classes, validation_set[1])[0]))
+            held_out = list(runs_of(validation_set[0], named_labels(classes, validation_set[1])[0]))
         elif _checks.flag("early_stopping", fitting["early_stopping"]):
-            is_held = _stratified(targets, fitting["validation_fraction"], settings.seed)
-            runs = _setting_aside(runs, is_held, held_out := [])
+            is_held = stratified_sample(targets, fitting["validation_fraction"], settings.seed)
+            runs = setting_aside(runs, is_held, held_out := [])
         else:
             held_out = None
 
@@ -303,11 +313,11 @@ class TextClassifier(ClassifierMixin, TextEstimator):
             _classifying.warn_of_forgetting(old, examples)
             if held_out is not None:
                 patience = fitting["n_iter_no_change"] if fitting["early_stopping"] else None
-                how = settings, _metric(fitting["scoring"]), patience
+                how = settings, metric_of(fitting["scoring"]), patience
                 running["validation"] = _classifying.validation_on(held_out, "X_val", *how)
             if fitting["preset"]:
                 settings = _classifying.with_preset(settings, examples, given)
-            network = untrained(examples, settings, old, _names(np.arange(len(classes))))
+            network = untrained(examples, settings, old, names_of(np.arange(len(classes))))
             network, history = trained(network, examples, shown_as=shown_as, **running)
         shown_as(network, history)
         return history, examples
@@ -320,7 +330,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         X : iterable of str, or path
             The texts.
         """
-        found, _, _ = self._fitted().predict(list(_texts(X)), 1, -1)
+        found, _, _ = self._fitted().predict(list(texts_in(X)), 1, -1)
         return self.classes_[self._columns[found.values]]
 
     def predict_proba(self, X: Texts) -> np.ndarray:
@@ -331,7 +341,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         X : iterable of str, or path
             The texts.
         """
-        table = self._fitted().probabilities(list(_texts(X)))[:, np.argsort(self._columns)]
+        table = self._fitted().probabilities(list(texts_in(X)))[:, np.argsort(self._columns)]
         table = table.astype(float) + _EXTRA
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 
@@ -350,8 +360,8 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         ClassifierReport
             Print it for a table.
         """
-        network, (names, classes) = self._fitted(), _named(self.classes_, y)
-        meter = Meter(network, _runs(X, names), "X", 1, -1)
+        network, (names, classes) = self._fitted(), named_labels(self.classes_, y)
+        meter = Meter(network, runs_of(X, names), "X", 1, -1)
         return report_of(meter, [classes[int(label)] for label in meter.labels])
 
     def to_fasttext(self) -> _FastText:
@@ -402,7 +412,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
         def retrained(pruned: Network) -> Network:
             settings = pruned.settings
-            runs = _runs(X, _named(self.classes_, y)[0])
+            runs = runs_of(X, named_labels(self.classes_, y)[0])
             with progress_shown(settings.verbose > 0):
                 return trained(pruned, examples_of(runs, settings, sample_weight))[0]
 
@@ -422,8 +432,8 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         sample_weight : array-like, optional
             The weight of each text in the result.
         """
-        if len(predicted := self.predict(X)) != len(labels := _labels(y)):
-            raise _miscount(len(predicted), len(labels))
+        if len(predicted := self.predict(X)) != len(labels := labels_in(y)):
+            raise miscount(len(predicted), len(labels))
         return float(np.average(predicted == labels, weights=sample_weight))
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -464,95 +474,3 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         # Arguments that a file does not hold get their defaults.
         self.__dict__.update(vars(TextClassifier()) | vars(self))
         self._hold(self._network, self.classes_)
-
-
-def _texts(texts: Any) -> Iterator[bytes]:
-    if isinstance(texts, os.PathLike):
-        return chain.from_iterable(read_lines(texts))
-    return map(as_text, column_of(texts))
-
-
-def _labels(y: Any) -> np.ndarray:
-    if isinstance(y, list | tuple) and any(isinstance(each, list | tuple | set) for each in y):
-        raise ValueError("y must have one label for each text; for several, use train_supervised")
-    labels = np.asarray(y)
-    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
-    if labels.ndim != 1 or not len(labels):
-        raise ValueError(
-            f"y has shape {labels.shape}; give at least one text, and one label for each"
-        )
-    if any(map(is_missing, set(labels.tolist()))):
-        raise ValueError("y has a missing label; drop those rows")
-    return labels
-
-
-def _classes_of(*labels: np.ndarray) -> np.ndarray:
-    if len({isinstance(each[0], str) for each in labels}) > 1:  # NumPy would make all strings
-        raise ValueError("the classes mix strings and numbers; give the same type in every call")
-    return np.unique(np.concatenate(labels))
-
-
-def _names(numbers: np.ndarray) -> list[bytes]:
-    """No token can hold a space, so no word of a text is ever taken for one of these labels."""
-    names = np.array([b" %d" % number for number in range(numbers.max() + 1)], object)
-    return list(names[numbers])
-
-
-def _named(classes: np.ndarray, y: Any) -> tuple[list[bytes], list[Any]]:
-    """Return the names of some labels, and the classes followed by those labels that are new."""
-    places = {each: place for place, each in enumerate(classes.tolist())}
-    numbers = [places.setdefault(label, len(places)) for label in _labels(y).tolist()]
-    return _names(np.array(numbers)), list(places)
-
-
-def _numbered_weights(class_weight: Any, classes: np.ndarray) -> Any:
-    if not isinstance(class_weight, Mapping):
-        return class_weight
-    places = {each: place for place, each in enumerate(classes.tolist())}
-    for each in class_weight.keys() - places.keys():
-        raise ValueError(f"{each!r} has a class weight, but no text has that label; correct it")
-    return {f" {places[each]}": weight for each, weight in class_weight.items()}
-
-
-def _runs(X: Any, names: list[bytes]) -> Iterator[Run]:
-    def rows() -> Iterator[tuple[bytes, list[bytes], float]]:
-        texts, count = _texts(X), 0
-        for name, text in zip(names, texts, strict=False):
-            yield text, [name], 1.0
-            count += 1
-        if (count := count + sum(1 for _ in texts)) != len(names):
-            raise _miscount(count, len(names))
-
-    return in_runs(rows())
-
-
-def _miscount(texts: int, labels: int) -> ValueError:
-    return ValueError(f"X has {texts:,} texts and y has {labels:,} labels; give one label for each")
-
-
-def _stratified(targets: np.ndarray, fraction: float, seed: int) -> np.ndarray:
-    """Choose that share of each class at random, and leave every class some texts."""
-    fraction = _checks.number("validation_fraction", fraction, 0, 1)
-    order = np.lexsort((np.random.default_rng(seed).random(len(targets)), targets))
-    counts, is_held = np.bincount(targets), np.empty(len(targets), bool)
-    ranks = np.arange(len(targets)) - np.repeat(np.cumsum(counts) - counts, counts)
-    is_held[order] = ranks < np.repeat(np.minimum(np.round(fraction * counts), counts - 1), counts)
-    if not is_held.any():
-        raise ValueError("validation_fraction sets no text aside; raise it, or give X_val to fit")
-    return is_held
-
-
-def _setting_aside(runs: Iterator[Run], is_held: np.ndarray, held: list[Run]) -> Iterator[Run]:
-    """Copy some texts to `held`, and give them a weight of zero, which leaves them untrained."""
-    start = 0
-    for lines, labels, _ in runs:
-        marks = is_held[start : (start := start + len(lines))]
-        held.append(Run(list(compress(lines, marks)), list(compress(labels or (), marks))))
-        yield Run(lines, labels, (1.0 - marks).tolist())
-
-
-def _metric(scoring: Any) -> str | None:
-    metrics = {None: None, "accuracy": "f1", "f1_macro": "macroF1"}
-    if scoring not in metrics:
-        raise ValueError(f"scoring must be 'accuracy', 'f1_macro' or None, not {scoring!r}")
-    return metrics[scoring]

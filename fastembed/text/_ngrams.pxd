@@ -13,7 +13,7 @@ cdef struct Hashing:
 cdef struct Slot:
     uint32_t code
     int32_t entry  # -1 in an empty slot
-    int64_t letters  # those of a short entry, packed and negative; or else where they start in the text
+    int64_t letters  # a short entry's, packed and negative; or else where they start in the text
 
 
 cdef struct Token:
