@@ -7,7 +7,6 @@ import shlex
 import statistics
 import subprocess
 import sys
-from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -41,7 +40,7 @@ def measure(library: str, arguments: dict[str, Any], options: Any) -> dict[str, 
     """Return "seconds", "mb" and "quality". Beside a model's own, the arguments may be:
 
     "class", its name; "lists", to train from token lists, which may be "short" or "varied";
-    "copies" of the file; "simd", a level; "processes", a number of single-threaded Dask workers.
+    "copies" of the file; "simd", a level.
     """
     job = job_of(library, arguments, options)
     repeats = options.repeats if library.startswith("fastembed") else 1
@@ -146,21 +145,12 @@ def _train_here(library: str, corpus: str, arguments: dict[str, Any], output: st
         train = _train_preset
     else:
         train = getattr(import_module("fastembed.senses") if "MSSG" in name else models, name)
-    with ExitStack() as stack:
-        if shape := arguments.pop("lists", False):
-            arguments["sentences"] = _token_lists(corpus, shape)
-        elif processes := arguments.pop("processes", 0):
-            from distributed import Client
-
-            from fastembed.distributed import ClusterCorpus
-
-            how = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-            client = stack.enter_context(Client(n_workers=processes, memory_limit=0, **how))
-            arguments["sentences"] = ClusterCorpus(corpus, client)
-        else:
-            copies = arguments.pop("copies", 0)
-            arguments["corpus_file"] = [corpus] * copies if copies else corpus
-        model, seconds = timed(train, **arguments)
+    if shape := arguments.pop("lists", False):
+        arguments["sentences"] = _token_lists(corpus, shape)
+    else:
+        copies = arguments.pop("copies", 0)
+        arguments["corpus_file"] = [corpus] * copies if copies else corpus
+    model, seconds = timed(train, **arguments)
     measured = seconds, peak_mb()
     getattr(model, "wv", model).save_word2vec_format(output, binary=True)
     return measured

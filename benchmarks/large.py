@@ -1,4 +1,4 @@
-"""Train skip-gram beyond the memory limit and on a local Dask cluster, and on huge made-up text."""
+"""Train skip-gram beyond the memory limit, and on huge made-up text."""
 
 import tempfile
 from pathlib import Path
@@ -15,10 +15,6 @@ SETTINGS: dict[str, tuple[str, dict[str, Any]]] = {
         "The same on ten copies, with `min_count=50`",
         _ON_DISK | {"copies": 10, "min_count": 50},
     ),
-    "rounds-8": ("`deterministic=True`, 8 workers", {"deterministic": True, "workers": 8}),
-    "dask-1": ("One single-threaded Dask worker", {"processes": 1}),
-    "dask-2": ("Two Dask workers", {"processes": 2}),
-    "dask-8": ("Eight Dask workers", {"processes": 8}),
 }
 _CHEAP = {"epochs": 1, "vector_size": 8, "negative": 1, "window": 1, "workers": -1} | _ON_DISK
 _LINES, _COPIES = 2**16, 260  # of 128 words, so more than 2**31 in all

@@ -8,7 +8,7 @@ import os
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -17,6 +17,7 @@ File = str | os.PathLike[str] | IO[Any]  # a path, a URL or an open file
 
 BLOCK_BYTES = 2**20
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4")
+_OPEN_FILES = "/proc/self/fd"
 
 
 def is_path(file: object) -> bool:
@@ -185,7 +186,7 @@ def open_to_write(file: File, append: bool = False) -> Iterator[IO[bytes]]:
         with _open(file, "ab" if append else "wb") as stream:
             yield stream
     else:
-        with _draft_of(file) as (draft, path):
+        with _draft_of(file) as (draft, path, publish):
             if append and os.path.exists(path):
                 shutil.copyfile(path, draft)
             with open(draft, "ab") as raw:
@@ -196,7 +197,7 @@ def open_to_write(file: File, append: bool = False) -> Iterator[IO[bytes]]:
                 os.fsync(written.fileno())
             with suppress(FileNotFoundError):
                 shutil.copymode(path, draft)
-            os.replace(draft, path)
+            publish()
 
 
 def check_writable(file: File) -> None:
@@ -230,22 +231,48 @@ def is_device(file: File) -> bool:
 
 
 @contextmanager
-def _draft_of(file: File) -> Iterator[tuple[str, str]]:
-    """Give an empty file beside the real path, and that path; leave no draft behind."""
+def _draft_of(file: File) -> Iterator[tuple[str, str, Callable[[], None]]]:
+    """Give an empty file, the real path, and a function that moves the one to the other.
+
+    No draft is left behind. Where the system allows, it has no name, so not even SIGKILL leaves it.
+    """
     name = local_path(file)
     path = os.path.realpath(name)
-    draft = os.path.join(os.path.dirname(path), f".fastembed-{secrets.token_hex(6)}.tmp")
+    draft = beside = os.path.join(os.path.dirname(path), f".fastembed-{secrets.token_hex(6)}.tmp")
+    nameless = None
+
+    def publish() -> None:
+        if nameless is not None:
+            # Any src_dir_fd makes Python call linkat, which alone can follow a link in /proc.
+            with suppress(FileExistsError):
+                return os.link(draft, path, src_dir_fd=nameless)
+            os.link(draft, beside, src_dir_fd=nameless)  # only a rename can replace a file
+        os.replace(beside, path)
+
     try:
         if os.path.isdir(path) or name.endswith(os.sep):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         with suppress(FileNotFoundError):
             open(path, "r+b").close()  # a read-only file must not be replaced
-        open(draft, "xb").close()
-        yield draft, path
+        if (nameless := _nameless_file(os.path.dirname(path))) is None:
+            open(draft, "xb").close()
+        else:
+            draft = f"{_OPEN_FILES}/{nameless}"
+        yield draft, path, publish
     except OSError as error:
-        if error.errno and error.filename in (None, draft, path):
+        if error.errno and error.filename in (None, draft, beside, path):
             error.filename = name
         raise
     finally:
         with suppress(OSError):
-            os.unlink(draft)
+            os.unlink(beside)
+        if nameless is not None:
+            os.close(nameless)
+
+
+def _nameless_file(folder: str) -> int | None:
+    """Return a new file's descriptor, or None if this system or this folder has no such files."""
+    if hasattr(os, "O_TMPFILE") and os.path.isdir(_OPEN_FILES):
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None

@@ -4,6 +4,9 @@
 # each keeps the first `hot` rows to itself, and adds its change to the shared row now and then.
 # With many threads, the changes that they all hold back would add up to too much. Each then only
 # borrows the hot rows that a few positions need, and returns them at once.
+#
+# A thread that must repeat exactly never writes the shared matrix. It copies each row as it first
+# needs it, and its copies are merged between rounds (training/merging.py).
 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
@@ -13,6 +16,13 @@ from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, fe_prefetch
 cdef enum:
     COMMONEST = 256  # rows whose writes are counted, for benchmarks/threads.py
     SPARE_COUNTERS = 64
+
+
+cdef struct Copies:
+    int32_t* places  # for each shared row: 1 + the place of its copy, or 0 if it has none
+    int32_t* rows
+    float* values
+    int32_t* count
 
 
 cdef struct Rows:
@@ -33,9 +43,28 @@ cdef struct Rows:
     Py_ssize_t borrowed_count
     const float* locks  # scale each row's steps; NULL if all are 1
     Py_ssize_t lock_stride
+    Copies copies  # its pointers are NULL if the thread writes the shared rows
+
+
+cdef inline Py_ssize_t place_of_copy(
+    const Copies* copies, const float* shared, Py_ssize_t width, Py_ssize_t row
+) noexcept nogil:
+    if not copies.places[row]:
+        memcpy(copies.values + copies.count[0] * width, shared + row * width, width * sizeof(float))
+        copies.rows[copies.count[0]] = <int32_t>row
+        copies.count[0] += 1
+        copies.places[row] = copies.count[0]
+    return copies.places[row] - 1
+
+
+cdef inline float* copy_address(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    cdef Py_ssize_t place = place_of_copy(&rows.copies, rows.shared, rows.width, row)
+    return rows.copies.values + place * rows.width
 
 
 cdef inline float* row_address(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    if rows.copies.places:
+        return copy_address(rows, row)
     # Selects, not a branch: whether a word is hot cannot be predicted.
     cdef size_t hot = -<size_t>(row < rows.hot)
     cdef size_t start = (<size_t>rows.mine & hot) | (<size_t>rows.shared & ~hot)

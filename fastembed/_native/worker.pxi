@@ -7,7 +7,7 @@ from fastembed._native.bags cimport Bags
 from fastembed._native.loss cimport EveryOutput, NegativeSampling, fill_pool
 from fastembed._native.rng cimport Alias, scramble
 from fastembed._native.rows cimport (
-    SPARE_COUNTERS, Rows, copy_private_row, merge_private_rows, row_address,
+    SPARE_COUNTERS, Copies, Rows, copy_private_row, merge_private_rows, row_address,
 )
 from fastembed._native.simd cimport FE_GROUP, FE_MAX_HIDDEN, FE_MAX_LANES, active_level
 from fastembed._native.step cimport MOST_WAITING, Thread
@@ -22,6 +22,11 @@ cdef void* address(array) except NULL:
     PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)  # which refuses one that is not contiguous
     PyBuffer_Release(&view)
     return view.buf
+
+
+cdef Copies view_copies(copies) except *:
+    return Copies(<int32_t*>address(copies.places), <int32_t*>address(copies.rows),
+                  <float*>address(copies.values), <int32_t*>address(copies.count))
 
 
 cdef Py_ssize_t whole_lines(Py_ssize_t floats) noexcept:
@@ -70,6 +75,12 @@ cdef class BlockWorker:
             for i in range(self.matrix_count):
                 merge_private_rows(self.matrices[i])
         return trained, self.thread.block.totals.loss, self.thread.diverged
+
+    def write_to(self, copies):
+        self.held.append(copies)
+        by_matrix = {<size_t>address(each.shared): each for each in copies}
+        for i in range(self.matrix_count):
+            self.matrices[i].copies = view_copies(by_matrix[<size_t>self.matrices[i].shared])
 
     def tally(self):
         """Count how often each shortcut has been taken, so that a test can tell that it ran."""

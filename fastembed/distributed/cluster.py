@@ -5,11 +5,10 @@ To the session it is a task whose batches are cycles of rounds, and whose one wo
 
 import math
 import secrets
-import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -20,21 +19,22 @@ from fastembed._spool import Budget
 from fastembed.counts.tiling import RECORD, Resources, tile_records
 from fastembed.counts.windows import Window
 from fastembed.distributed import tasks
-from fastembed.distributed.merging import merge
+from fastembed.distributed.calls import submit
+from fastembed.distributed.crew import Crew, Cycle
 from fastembed.distributed.shards import divide
 from fastembed.tasks.cooccurrences import Tiles, counts_of
 from fastembed.tasks.remote import RemoteCorpus, RemoteSource
 from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import WindowWeights
-from fastembed.text._encode import WordTable
-from fastembed.text.corpus import iterates_as
+from fastembed.text.corpus import BATCH_WORDS, iterates_as
 from fastembed.text.readers import LineSentence
 from fastembed.text.vocabulary import WordCounts
-from fastembed.training.task import Batch, Fingerprint, Outcome
-from fastembed.training.tuning import Tuning
+from fastembed.training.task import Batch, Fingerprint
+from fastembed.training.tuning import early_round
 
 _LEAST_ROUNDS = 4  # in an epoch
-_MOST_ATTEMPTS = 10  # at one round
+# The defaults. Few workers miss less work, so their rounds may be longer (benchmarks/cluster.py).
+_ROUND_WORDS, _FEW_WORKERS_ROUND_WORDS = 2**20, 2**23
 
 
 class ClusterCorpus(RemoteCorpus):
@@ -61,7 +61,7 @@ class ClusterCorpus(RemoteCorpus):
         files: Any,
         client: Any,
         *,
-        round_words: int = 2**20,
+        round_words: int | None = None,
         hot_rows: int = 4096,
         cold_every: int = 8,
     ) -> None:
@@ -73,7 +73,8 @@ class ClusterCorpus(RemoteCorpus):
             )
         if not hasattr(client, "nthreads"):
             raise TypeError(f"expected a dask.distributed.Client, not {type(client).__name__}")
-        self.client, self.round_words = client, _checks.integer("round_words", round_words, 1)
+        self.client = client
+        self.round_words = _checks.optional_integer("round_words", round_words, 1)
         self.hot_rows = _checks.integer("hot_rows", hot_rows, 0)
         self.cold_every = _checks.integer("cold_every", cold_every, 1)
 
@@ -100,29 +101,30 @@ class _ClusterSource(RemoteSource):
         self.encoded, self.is_pinned, self._cache, self._marks = None, False, True, None
         if not (threads := self._client.nthreads()):
             raise RuntimeError("the cluster has no workers; start some, and wait_for_workers")
-        run, self._addresses = secrets.token_hex(8), list(threads)
+        run = secrets.token_hex(8)
         self._shards = [
             tasks.Shard(run, number, corpus.reader, spans, budget, min(threads.values()))
             for number, spans in enumerate(divide(corpus.reader, len(threads)))
         ]
         weakref.finalize(self, _forget, self._client, run).atexit = False
-        self._words, self._lines, self._checksum = WordTable(), 0, 0
-        counts = np.zeros(0, np.int64)
-        for packed, found, lines, checksum in self._each(tasks.count):
-            (table := WordTable()).unpack(*packed)
-            self._words.absorb(table, ids := np.arange(len(found), dtype=np.int32))
-            counts = np.pad(counts, (0, len(self._words) - len(counts)))
-            counts[ids] += found
-            self._lines, self._checksum = self._lines + lines, self._checksum ^ checksum
-        self.word_count = self.words = int(counts.sum())
-        self._counts, self._rounds = counts, max(self.words // corpus.round_words, _LEAST_ROUNDS)
+        self._addresses = list(threads)[: len(self._shards)]
+        parts = self._each(tasks.count)
+        while len(parts) > 1:  # the workers add up their counts, so that only one table comes here
+            pairs = zip(parts[::2], parts[1::2], strict=False)
+            odd = parts[len(parts) // 2 * 2 :]
+            parts = [self._client.submit(tasks.add_up, *pair) for pair in pairs] + odd
+        census = parts[0].result()
+        self._counts = WordCounts(census.table(), census.counts.astype(np.int64), census.lines)
+        self._addresses, self._checksum = census.addresses, census.checksum
+        self.word_count = self.words = int(census.counts.sum())
 
     def count(self, max_vocab_size: int | None) -> WordCounts:
-        return WordCounts(self._words, self._counts, self._lines)
+        return self._counts
 
     def count_pairs(self, rows: dict[Any, int], window: Window, resources: Resources) -> Tiles:
         def blocks() -> Iterator[np.ndarray]:
-            for cells in self._each(tasks.count_pairs, rows, window):
+            for future in self._each(tasks.count_pairs, rows, window):
+                cells = future.result()
                 for start in range(0, len(cells), resources.block_records):
                     part = cells[start : start + resources.block_records]
                     yield np.asarray(np.rec.fromarrays([*part.T[:2], counts_of(part)], RECORD))
@@ -131,123 +133,60 @@ class _ClusterSource(RemoteSource):
         name = "the co-occurrence matrix"
         return tile_records(blocks(), len(rows), most_cells, resources, name, window.symmetric)
 
-    def window_task(self, lookup: Lookup, weights: Callable[[], WindowWeights]) -> "_ClusterTask":
-        return _ClusterTask(self, self.words, lambda: _Exchange(self, weights(), lookup))
+    def window_task(
+        self, lookup: Lookup, weights: Callable[[], WindowWeights], epoch: Callable[[], int]
+    ) -> "_ClusterTask":
+        crew = Crew(self._client, self._shards, self._addresses, lookup)
+        return _ClusterTask(self, self.words, crew, weights, epoch)
 
-    def _submit(self, function: Any, shard: tasks.Shard, *arguments: Any) -> Any:
-        """Any worker may take the task if its own is lost."""
-        place = {"workers": [self._addresses[shard.number]], "allow_other_workers": True}
-        task = _Opaque(function, (shard, *arguments))
-        with warnings.catch_warnings():
-            # Rows go inside the task, since scattered data would be lost with its worker.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(_call, task, pure=False, **place)
-
-    def _result(self, future: Any, shard: tasks.Shard) -> Any:
-        self._addresses[shard.number], result = future.result()
-        return result
-
-    def _each(self, function: Any, *arguments: Any) -> Iterator[Any]:
-        futures = [self._submit(function, shard, *arguments) for shard in self._shards]
-        return map(self._result, futures, self._shards)
+    def _each(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Return a future for each shard. Any worker may take the task if its own is lost."""
+        return [
+            submit(self._client, function, x, *arguments, workers=[at], allow_other_workers=True)
+            for x, at in zip(self._shards, self._addresses, strict=True)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
 class _ClusterTask:
     source: _ClusterSource
     size: int
-    weights: Callable[[], "_Exchange"]
-    commit: Callable[[], None] = lambda: None
+    crew: Crew
+    local_weights: Callable[[], WindowWeights]
+    epoch: Callable[[], int]
     is_local = False
 
     def fingerprint(self) -> Fingerprint:
         return Fingerprint(self.size, self.source._checksum)
 
-    def batches(self, seed: int) -> Iterator[Batch[int]]:
-        rounds = self.source._rounds
-        cycles = math.ceil(rounds / self.source._corpus.cold_every)
+    def batches(self, seed: int) -> Iterator[Batch[Cycle]]:
+        corpus, ends = self.source._corpus, self._round_ends()
+        rounds, words = len(ends) - 1, np.round(ends * self.size).astype(int).tolist()
+        cycles = math.ceil(rounds / corpus.cold_every)
         for first, last in pairwise(rounds * at // cycles for at in range(cycles + 1)):
-            words = self.size * last // rounds - self.size * first // rounds
-            yield Batch(last - first, words, (first / rounds, last / rounds))
+            shares = ends[first : last + 1].tolist()
+            # A row that is half as common can wait twice as long.
+            hot_rows = [corpus.hot_rows * (done & -done) for done in range(1, last - first)]
+            cycle = Cycle(shares, [*hot_rows, corpus.hot_rows])
+            yield Batch(cycle, words[last] - words[first], (shares[0], shares[-1]))
 
+    def weights(self) -> Crew:
+        self.crew.offer(self.local_weights())
+        return self.crew
 
-class _Exchange:
-    """The weights and their one worker. Machines get them whole, and then the rows that changed."""
+    def commit(self) -> None:
+        self.crew.fetch()
 
-    batches_per_merge = 0
-
-    def __init__(self, source: _ClusterSource, weights: WindowWeights, lookup: Lookup) -> None:
-        self._source, self._weights, self._lookup = source, weights, lookup
-        self._updates: tasks.Rows = []
-        self._version = secrets.randbits(48)  # so that no copy of earlier weights passes
-
-    def matrices(self) -> list[np.ndarray]:
-        return self._weights.matrices()
-
-    def with_matrices(self, matrices: list[np.ndarray]) -> "_Exchange":
-        return _Exchange(self._source, self._weights.with_matrices(matrices), self._lookup)
-
-    def tuning(self, threads: int, rate: float) -> Tuning:
-        return self._weights.tuning(self._source._shards[0].threads, rate)
-
-    def worker(self, tuning: Tuning, stop: np.ndarray) -> "_Exchange":
-        self._stop = stop
-        return self
-
-    def train(
-        self, batch: Batch[int], seed: int, number: int, first_rate: float, last_rate: float
-    ) -> Outcome:
-        shares = pairwise(np.linspace(*batch.progress, batch.data + 1).tolist())
-        rates = pairwise(np.linspace(first_rate, last_rate, batch.data + 1).tolist())
-        trained, loss = 0, 0.0
-        for done, (share, rate) in enumerate(zip(shares, rates, strict=True), 1):
-            self._version += 1
-            first_rows = None if done == batch.data else self._source._corpus.hot_rows
-            found = self._round(
-                tasks.Turn(self._version, self._updates, seed, share, rate, first_rows)
-            )
-            if not found:
-                break
-            changes, words, losses, diverged = zip(*found, strict=True)
-            if any(diverged):
-                return trained, loss, True
-            self._updates = list(map(merge, self.matrices(), zip(*changes, strict=True)))
-            trained, loss = trained + sum(words), loss + sum(losses)
-        return trained, loss, False
-
-    def _round(self, turn: tasks.Turn) -> list[Any]:
-        source = self._source
-        results: dict[int, Any] = {}
-        arguments: tuple[Any, ...] = (turn,)
-        for _ in range(_MOST_ATTEMPTS):
-            left = [shard for shard in source._shards if results.get(shard.number) is None]
-            futures = [source._submit(tasks.train, shard, *arguments) for shard in left]
-            for shard, future in zip(left, futures, strict=True):
-                while future is not None:
-                    if self._stop[0]:
-                        return []
-                    with suppress(_dask().TimeoutError):  # before Python 3.11, not the built-in
-                        future.exception(timeout=0.2)
-                        results[shard.number], future = source._result(future, shard), None
-            if None not in results.values():
-                return list(results.values())
-            arguments = replace(turn, updates=[]), (self._weights, self._lookup)
-        raise RuntimeError("the workers keep failing; see their logs, and their memory limits")
-
-
-class _Opaque:
-    """Keeps Dask from searching a task's arguments, a vocabulary among them, for other tasks."""
-
-    def __init__(self, function: Any, arguments: tuple[Any, ...]) -> None:
-        self.function, self.arguments = function, arguments
-
-
-def _call(task: _Opaque) -> tuple[str, Any]:
-    return _dask().get_worker().address, task.function(*task.arguments)
-
-
-def _dask() -> Any:
-    return _checks.optional_module("distributed", "distributed")
+    def _round_ends(self) -> np.ndarray:
+        """Return the shares of this epoch at which its rounds begin and end."""
+        usual = max(_ROUND_WORDS, _FEW_WORKERS_ROUND_WORDS // len(self.source._shards))
+        longest = max(self.source._corpus.round_words or usual, BATCH_WORDS)
+        longest = min(longest, math.ceil(self.size / _LEAST_ROUNDS))
+        before, ends = self.epoch() * self.size, [0.0]
+        while ends[-1] < self.size:
+            early = BATCH_WORDS * early_round((before + ends[-1]) / BATCH_WORDS)
+            ends.append(ends[-1] + min(early, longest))
+        return np.array(ends) / ends[-1]
 
 
 def _forget(client: Any, run: str) -> None:

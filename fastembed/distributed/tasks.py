@@ -1,27 +1,29 @@
-"""What runs on a worker. Its shards and their copies of the model stay there between tasks."""
+"""What workers do with their shards of the corpus, which stay with them between tasks."""
 
+import math
 import zlib
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import aligned_copy, release_pages, row_slices
+from fastembed._arrays import release_pages
 from fastembed._spool import Budget
 from fastembed.counts.tiling import Resources
 from fastembed.counts.windows import Window, count_here
+from fastembed.distributed.calls import own_address
 from fastembed.distributed.shards import Span, reader_of
-from fastembed.tasks.sentences import EncodedSentences, Lookup
+from fastembed.tasks.sentences import EncodedSentences
 from fastembed.tasks.windows import WindowWeights
-from fastembed.text.corpus import Corpus, encode_files
+from fastembed.text._encode import WordTable
+from fastembed.text.corpus import BATCH_WORDS, Corpus, encode_files
 from fastembed.text.encoded import EncodedCorpus
 from fastembed.text.readers import LineSentence
 from fastembed.text.source import Source
-from fastembed.training.task import Batch, Outcome, Worker, checksum
+from fastembed.training.task import Outcome, Worker, checksum
 from fastembed.training.threads import hogwild
 
-Rows = list[tuple[np.ndarray, np.ndarray]]  # for each matrix: some rows' numbers, and values
+_LEAST_BATCH_WORDS = 2**12
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,45 +39,59 @@ class Shard:
 
 
 @dataclass(frozen=True, eq=False)
-class Turn:
-    version: int  # of the model, once `updates` are applied
-    updates: Rows
+class Census:
+    """The words of some shards."""
+
+    packed: tuple[np.ndarray, np.ndarray]
+    counts: np.ndarray
+    lines: int
+    checksum: int
+    addresses: list[str]  # of the worker that holds each shard
+
+    def table(self) -> WordTable:
+        (words := WordTable()).unpack(*self.packed)
+        return words
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    number: int  # in the training call
     seed: int
     share: tuple[float, float]  # of the epoch
     rates: tuple[float, float]
-    first_rows: int | None  # report the changes to only so many
-
-
-@dataclass(eq=False)
-class _Replica:
-    weights: WindowWeights
-    base: list[np.ndarray]  # the rows as the client last had them
-    batches: list[Batch[Any]]
-    version: int
+    hot_rows: int  # these are exchanged before the next round
+    sends_cold_rows: bool  # all the others, which travel during the next round
 
 
 _corpora: dict[tuple[str, int], Corpus] = {}
-_replicas: dict[tuple[str, int], _Replica] = {}
 
 
-def _corpus_of(shard: Shard) -> Corpus:
+def corpus_of(shard: Shard) -> Corpus:
     if (key := (shard.run, shard.number)) not in _corpora:
         reader = reader_of(shard.reader, shard.spans)
         _corpora[key] = encode_files(reader, shard.threads, shard.budget)
     return _corpora[key]
 
 
-def count(shard: Shard) -> tuple[Any, np.ndarray, int, int]:
-    """Return the shard's packed words, their counts, its number of sentences and a checksum."""
-    corpus = _corpus_of(shard)
+def count(shard: Shard) -> Census:
+    corpus = corpus_of(shard)
     packed = corpus.keys.packed()  # type: ignore[union-attr]
     total = zlib.crc32(packed[0].data, checksum(corpus.ids, corpus.offsets))
-    return packed, corpus.counts, len(corpus.offsets) - 1, total
+    return Census(packed, corpus.counts, len(corpus.offsets) - 1, total, [own_address()])
+
+
+def add_up(first: Census, second: Census) -> Census:
+    words, ids = first.table(), np.arange(len(second.counts), dtype=np.int32)
+    words.absorb(second.table(), ids)
+    counts = np.pad(first.counts.astype(np.int64), (0, len(words) - len(first.counts)))
+    counts[ids] += second.counts
+    lines, total = first.lines + second.lines, first.checksum ^ second.checksum
+    return Census(words.packed(), counts, lines, total, first.addresses + second.addresses)
 
 
 def count_pairs(shard: Shard, rows: dict[Any, int], window: Window) -> np.ndarray:
     encoded = EncodedCorpus.__new__(EncodedCorpus)
-    encoded._corpus = _corpus_of(shard)
+    encoded._corpus = corpus_of(shard)
     resources = Resources(shard.budget.memory, shard.budget.folder, shard.threads)
     if not len(encoded._corpus.ids):
         return np.zeros((0, 3), np.int32)
@@ -83,58 +99,31 @@ def count_pairs(shard: Shard, rows: dict[Any, int], window: Window) -> np.ndarra
     return np.asarray(count_here(source, rows, window, resources).cells[:])
 
 
-def train(shard: Shard, turn: Turn, model: Any = None) -> tuple[Rows, int, float, bool] | None:
-    """Return the changes, words trained, loss and divergence; None if it needs the whole model."""
-    key = shard.run, shard.number
-    if model is not None:
-        _replicas[key] = _new_replica(shard, model[0], model[1], turn.version)
-    elif key not in _replicas or _replicas[key].version != turn.version - 1:
-        return None
-    replica = _replicas[key]
-    matrices, replica.version = replica.weights.matrices(), turn.version
-    for matrix, base, (rows, values) in zip(matrices, replica.base, turn.updates, strict=False):
-        matrix[rows] = base[rows] = values
-    trained, loss, diverged = _train_share(replica, shard, turn)
-    changes = [
-        _changes(*pair, turn.first_rows) for pair in zip(matrices, replica.base, strict=True)
-    ]
-    return changes, trained, loss, diverged
-
-
-def _new_replica(shard: Shard, weights: WindowWeights, lookup: Lookup, version: int) -> _Replica:
-    corpus = _corpus_of(shard)
-    batches = list(EncodedSentences(corpus, lookup.selection_for(corpus)).batches())
-    base = [np.array(matrix) for matrix in weights.matrices()]
-    return _Replica(weights.with_matrices([aligned_copy(x) for x in base]), base, batches, version)
-
-
-def _train_share(replica: _Replica, shard: Shard, turn: Turn) -> Outcome:
-    first, last = (round(share * len(replica.batches)) for share in turn.share)
-    rates = np.linspace(*turn.rates, last - first + 1).tolist()
-    new_worker = partial(replica.weights.worker, replica.weights.tuning(shard.threads, max(rates)))
+def train(
+    shard: Shard,
+    sentences: EncodedSentences,
+    weights: WindowWeights,
+    turn: Round,
+    stop: np.ndarray,
+) -> list[Outcome]:
+    """Train on the round's share of a shard, cut to the word so that all workers end together."""
+    first, last = (round(share * sentences.words) for share in turn.share)
+    per_thread = math.ceil((last - first) / BATCH_WORDS / shard.threads)
+    count = min(per_thread * shard.threads, math.ceil((last - first) / _LEAST_BATCH_WORDS))
+    cuts = np.linspace(first, last, count + 1).round().astype(int).tolist()
+    rates = np.linspace(*turn.rates, count + 1).tolist()
+    tuning = weights.tuning(shard.threads, max(rates))
 
     def work(worker: Worker[Any], at: int) -> Outcome:
-        batch, number = replica.batches[first + at], shard.number << 40 | first + at
+        batch, number = sentences.batch(*cuts[at : at + 2]), shard.number << 44 | cuts[at]
         return worker.train(batch, turn.seed, number, *rates[at : at + 2])
 
-    found = list(hogwild(new_worker, work, range(last - first), shard.threads))
-    for array in (corpus := _corpus_of(shard)).ids, corpus.offsets:
+    found = list(hogwild(lambda _: weights.worker(tuning, stop), work, range(count), shard.threads))
+    for array in sentences.corpus.ids, sentences.corpus.offsets:
         release_pages(array)
-    return sum(x[0] for x in found), sum(x[1] for x in found), any(x[2] for x in found)
-
-
-def _changes(
-    matrix: np.ndarray, base: np.ndarray, first_rows: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    is_changed = np.zeros(len(matrix[:first_rows]), bool)
-    for place in row_slices(matrix[:first_rows]):
-        is_changed[place] = (matrix[place] != base[place]).any(axis=1)
-    changes = matrix[rows := np.flatnonzero(is_changed).astype(np.int32)]
-    changes -= base[rows]
-    return rows, changes
+    return found
 
 
 def forget(run: str) -> None:
-    for held in (_corpora, _replicas):
-        for key in [key for key in held if key[0] == run]:
-            del held[key]
+    for key in [key for key in _corpora if key[0] == run]:
+        del _corpora[key]

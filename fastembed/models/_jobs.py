@@ -4,7 +4,7 @@ A batch is then a list of the user's sentences, and a worker passes it to that m
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -58,9 +58,6 @@ class JobWeights:
 
     def matrices(self) -> list[np.ndarray]:
         return self.inner.matrices()
-
-    def with_matrices(self, matrices: list[np.ndarray]) -> "JobWeights":
-        return replace(self, inner=self.inner.with_matrices(matrices))
 
     def tuning(self, threads: int, rate: float) -> Tuning:
         return self.inner.tuning(threads, rate)

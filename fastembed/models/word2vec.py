@@ -229,7 +229,7 @@ class Word2Vec(WordModel):
         if _gensim.overrides_jobs(self):
             return _gensim.job_task(self, corpus, call, lookup, weights)
         if isinstance(source := self._take_source(corpus), RemoteSource):
-            return source.window_task(lookup, weights)
+            return source.window_task(lookup, weights, lambda: self._run.epoch if self._run else 0)
         return WindowTask(open_sentences(source, lookup, call.words, call.sentences), weights)
 
     def _weights(

@@ -1,7 +1,7 @@
 """Fitting two factors to the cells of a co-occurrence matrix: GloVe."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -111,9 +111,6 @@ class CellWeights:
 
     def matrices(self) -> list[np.ndarray]:
         return [*self.words, *self.contexts]
-
-    def with_matrices(self, matrices: list[np.ndarray]) -> "CellWeights":
-        return replace(self, words=Factor(*matrices[:2]), contexts=Factor(*matrices[2:]))
 
     def tuning(self, threads: int, rate: float) -> Tuning:
         return Tuning()

@@ -1,7 +1,7 @@
 """Fitting points in the Poincaré ball to the edges of a hierarchy."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -38,9 +38,6 @@ class EdgeWeights:
 
     def matrices(self) -> list[np.ndarray]:
         return [self.points]
-
-    def with_matrices(self, matrices: list[np.ndarray]) -> "EdgeWeights":
-        return replace(self, points=matrices[0])
 
     def tuning(self, threads: int, rate: float) -> Tuning:
         return Tuning()

@@ -12,7 +12,9 @@ from fastembed.training.task import Task
 
 
 class RemoteSource(Source):
-    def window_task(self, lookup: Lookup, weights: Callable[[], WindowWeights]) -> Task[Any]:
+    def window_task(
+        self, lookup: Lookup, weights: Callable[[], WindowWeights], epoch: Callable[[], int]
+    ) -> Task[Any]:
         raise NotImplementedError
 
     def count_pairs(self, rows: dict[Any, int], window: Any, resources: Any) -> Tiles:

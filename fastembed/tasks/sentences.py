@@ -138,8 +138,11 @@ class EncodedSentences:
             if number % _RESIDENT_BATCHES == 0:
                 release_pages(ids)
                 release_pages(offsets)
-            progress = start / len(ids), stop / len(ids)
-            yield _LazyBatch(partial(self._span, start, stop), stop - start, progress)
+            yield self.batch(start, stop)
+
+    def batch(self, start: int, stop: int) -> Batch[Span]:
+        progress = start / self.words, stop / self.words
+        return _LazyBatch(partial(self._span, start, stop), stop - start, progress)
 
     def _span(self, start: int, stop: int) -> Span:
         ids, offsets, tags = self.corpus.ids, self.corpus.offsets, self.tags

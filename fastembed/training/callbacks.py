@@ -35,6 +35,16 @@ def checked_callbacks(callbacks: Any) -> tuple[Any, ...]:
     return callbacks
 
 
+def watch_epochs(callbacks: Sequence[Any]) -> bool:
+    """Whether any of them does something as an epoch begins or ends."""
+    return any(
+        getattr(hook, "__func__", None) is not getattr(CallbackAny2Vec, event)
+        for callback in callbacks
+        for event in ("on_epoch_begin", "on_epoch_end")
+        if (hook := getattr(callback, event, None))
+    )
+
+
 def notify(callbacks: Sequence[Any], event: str, model: Callable[[], object]) -> None:
     for callback in callbacks:
         if hasattr(callback, event):

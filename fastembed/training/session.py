@@ -15,11 +15,11 @@ import numpy as np
 
 from fastembed._arrays import first_non_finite_row
 from fastembed._progress import word_progress
-from fastembed.training.callbacks import notify
+from fastembed.training.callbacks import notify, watch_epochs
 from fastembed.training.checkpoints import Checkpoints
 from fastembed.training.run import Run
 from fastembed.training.task import Batch, Data, Task, Weights, Worker
-from fastembed.training.threads import hogwild, round_size, rounds
+from fastembed.training.threads import hogwild, rounds
 from fastembed.training.tuning import Tuning
 
 logger = logging.getLogger(__name__)
@@ -97,7 +97,9 @@ class Session(Generic[Data]):
         run.epoch, run.batch, run.loss = run.epoch + 1, 0, 0.0
         self.total.read += report.read
         self.total.trained += report.trained
-        self._commit()
+        # Other machines send their weights only if something here will look at them.
+        if self.task.is_local or watch_epochs(self.callbacks):
+            self._commit()
         self.record(report)
         logger.info(
             "epoch %d of %d: %d %s (%d trained) in %.1f s",
@@ -122,11 +124,13 @@ class Session(Generic[Data]):
         in_rounds = self.is_deterministic and threads > 1
         tuning = self._tuned(weights, 1 if in_rounds else threads)
         work = partial(self._train_batch, run.schedule.epoch_seed(run.epoch))
-        step, is_paused = round_size(weights, threads) if in_rounds else 1, False
+        is_paused = False
+
+        def pauses() -> bool:
+            nonlocal is_paused
+            return (is_paused := checkpoints is not None and checkpoints.is_due())
 
         def until_pause() -> Iterator[tuple[int, Batch[Data]]]:
-            """End only between rounds, so that when a save falls does not change the result."""
-            nonlocal is_paused
             for job in jobs:
                 if time.monotonic() > self.deadline:
                     raise TimeoutError("the time for training is up")
@@ -134,12 +138,11 @@ class Session(Generic[Data]):
                 if self._share_of_time() == 1:
                     self._end_with_this_epoch(job[1].progress[1])
                     return
-                if checkpoints and (job[0] + 1) % step == 0 and checkpoints.is_due():
-                    is_paused = True
+                if not in_rounds and pauses():
                     return
 
         if in_rounds:
-            results = rounds(weights, tuning, work, until_pause(), threads)
+            results = rounds(weights, tuning, work, until_pause(), threads, run.epoch, pauses)
         elif self._is_brief and self.task.is_local:
             stop = np.zeros(1, np.intc)
             results = (work(weights.worker(tuning, stop), job) for job in until_pause())
@@ -161,6 +164,7 @@ class Session(Generic[Data]):
         # sentences on a large model are spared this pass over all its weights.
         is_last = not is_paused and run.epoch + 1 == run.schedule.epochs
         if is_last and len(self._matrices[0]) <= max(100 * report.read, 10_000):
+            self._commit()
             self._check_finite()
         return is_paused
 

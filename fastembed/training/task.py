@@ -1,7 +1,7 @@
 """What a session needs to know about the thing that it trains.
 
 A task has two halves. Its data comes as batches. Its weights make the workers that learn from
-those batches, and can be copied or sent to another machine without the data.
+those batches, and can be sent to another machine without the data.
 """
 
 import zlib
@@ -12,6 +12,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from fastembed._arrays import release_pages, row_slices
+from fastembed.training.merging import Copies
 from fastembed.training.tuning import Tuning
 
 Data = TypeVar("Data")
@@ -45,6 +46,13 @@ class Worker(Protocol[Data]):
         """Train on batch `number` of an epoch, with random numbers that follow from both."""
 
 
+class CopyingWorker(Worker[Data], Protocol[Data]):
+    """The worker of weights that can be merged."""
+
+    def write_to(self, copies: list[Copies]) -> None:
+        """From now on leave the matrices as they are, and train copies of their rows."""
+
+
 class Weights(Protocol[Data]):
     @property
     def batches_per_merge(self) -> int:
@@ -52,8 +60,6 @@ class Weights(Protocol[Data]):
 
     def matrices(self) -> list[np.ndarray]:
         """Return the arrays that training changes, with the input vectors first."""
-
-    def with_matrices(self, matrices: list[np.ndarray]) -> "Weights[Data]": ...
 
     def tuning(self, threads: int, rate: float) -> Tuning:
         """Choose the shortcuts that are safe for so many threads at up to this rate."""

@@ -2,17 +2,17 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterable
-from itertools import islice
-from typing import TypeVar
+from itertools import chain, islice
+from typing import TypeVar, cast
 
 import numpy as np
 
-from fastembed._arrays import aligned_copy, row_ranges
-from fastembed._checks import check_fits
+from fastembed._arrays import row_ranges
 from fastembed._threads import ordered_map
-from fastembed.training._rounds import merge_copies
-from fastembed.training.task import Data, Weights, Worker
-from fastembed.training.tuning import Tuning, batches_in_a_round
+from fastembed.training._rounds import merge_rows
+from fastembed.training.merging import Copies, rules_for
+from fastembed.training.task import Batch, CopyingWorker, Data, Weights, Worker
+from fastembed.training.tuning import Tuning, batches_in_a_round, early_round
 
 State = TypeVar("State")
 Job = TypeVar("Job")
@@ -40,37 +40,53 @@ def hogwild(
         yield from results
 
 
-def round_size(weights: Weights[Data], threads: int) -> int:
-    values = sum(matrix.size for matrix in weights.matrices())
-    return batches_in_a_round(values, weights.batches_per_merge, threads)
-
-
 def rounds(
     weights: Weights[Data],
     tuning: Tuning,
-    work: Callable[[Worker[Data], Job], Result],
-    jobs: Iterable[Job],
+    work: Callable[[Worker[Data], tuple[int, Batch[Data]]], Result],
+    jobs: Iterable[tuple[int, Batch[Data]]],
     threads: int,
+    epoch: int,
+    pauses: Callable[[], bool],
 ) -> Generator[Result, None, None]:
-    """Each thread trains its own copy of the weights. Yields results after each merge."""
-    shared, stop, jobs = weights.matrices(), np.zeros(1, np.intc), iter(jobs)
-    needed = (threads + 1) * sum(matrix.nbytes for matrix in shared)
-    check_fits(needed, f"a copy of the model for each of {threads} workers", "lower workers")
-    copies = [list(map(aligned_copy, shared)) for _ in range(threads)]
-    workers = [weights.with_matrices(each).worker(tuning, stop) for each in copies]
-    spans = [(at, *span) for at, matrix in enumerate(shared) for span in row_ranges(*matrix.shape)]
+    """Each thread trains its own copies of the rows that it needs. Yields results after each merge.
 
-    def take(share: tuple[Worker[Data], list[Job]]) -> list[Result]:
+    `pauses` is asked only between rounds, so that when a save falls does not change the result.
+    """
+    shared, stop, jobs = weights.matrices(), np.zeros(1, np.intc), iter(jobs)
+    longest = batches_in_a_round(sum(x.size for x in shared), weights.batches_per_merge, threads)
+    copies = [list(map(Copies.room_for, shared)) for _ in range(threads)]
+    workers = [cast(CopyingWorker[Data], weights.worker(tuning, stop)) for _ in copies]
+    for worker, own in zip(workers, copies, strict=True):
+        worker.write_to(own)
+
+    def take(share: tuple[Worker[Data], list[tuple[int, Batch[Data]]]]) -> list[Result]:
         return [work(share[0], job) for job in share[1]]
 
-    def merge(span: tuple[int, int, int]) -> None:
-        merge_copies(shared[span[0]], [each[span[0]] for each in copies], *span[1:])
-
-    while taken := list(islice(jobs, round_size(weights, threads))):
-        shares = [(worker, taken[at::threads]) for at, worker in enumerate(workers)]
+    for first in jobs:
+        start, end = first[1].progress
+        done = first[0] + epoch / max(end - start, 1e-9)
+        size = min(int(early_round(done)), longest)
+        taken = [first, *islice(jobs, (size - size % threads or size) - 1)]
+        shares = [(worker, taken[at::threads]) for at, worker in enumerate(workers[: len(taken)])]
         with ordered_map(take, shares, threads, threads, lambda: stop.fill(1)) as results:
             found = [result for each in results for result in each]
         stop.fill(0)
-        with ordered_map(merge, spans, threads, 4 * threads) as merged:
-            list(merged)
+        _merge([list(each) for each in zip(*copies[: len(shares)], strict=True)], threads)
         yield from found
+        if pauses():
+            return
+
+
+def _merge(matrices: list[list[Copies]], threads: int) -> None:
+    """Merge each matrix's copies into it, and clear them."""
+    commonest = [np.concatenate([x.commonest_changes() for x in copies]) for copies in matrices]
+    spans = []
+    for copies, rule in zip(matrices, rules_for(matrices, commonest), strict=True):
+        # The first rows have a copy from every worker, so the spans are shorter with more of them.
+        ranges = row_ranges(len(shared := copies[0].shared), shared.shape[1] * len(copies) // 2)
+        spans += [(shared, copies, rule, *span) for span in ranges]
+    with ordered_map(lambda span: merge_rows(*span), spans, threads, 4 * threads) as merged:
+        list(merged)
+    for each in chain(*matrices):
+        each.clear()

@@ -217,12 +217,30 @@ def subword_refresh(work: Workload, threads: int, relative_rate: float) -> int:
 
 
 def batches_in_a_round(weights: int, batches_per_merge: int, threads: int) -> int:
-    """Merging reads every weight, so a larger model has longer rounds (large.py).
+    """A round copies each row that it needs, so a larger model has longer ones (large.py).
 
     More threads share the same batches, since quality falls with the total between merges.
     """
-    batches = batches_per_merge * min(max(weights // 2**21, 2), 128)
+    batches = batches_per_merge * min(max(weights // 2**21, 2), 8)
     return threads * max(batches // threads, 1)
+
+
+def early_round(batches_done: float) -> float:
+    """Return the most batches that a round may hold after so many of a run.
+
+    At first the matrices grow by feeding on each other, which copies that are apart cannot do. So
+    a round adds only a share to what has been trained (workers.py).
+    """
+    return max(batches_done / 8, 1)
+
+
+def outer_step(workers: int) -> float:
+    """Return the scale for changes that a merge does not damp.
+
+    Within a round no worker builds on what the others learn, and common rows follow the rest more
+    slowly. A longer step makes up for that (workers.py).
+    """
+    return 1 + 0.2 * (1 - 1 / workers)
 
 
 def _rows_in_cache(width: int) -> int:

@@ -2,7 +2,11 @@ import gc
 import gzip
 import os
 import signal
+import sys
+import time
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from corpora import TOY, purity, topics, write
 from distributed import Client, LocalCluster
@@ -13,8 +17,11 @@ from numpy.testing import assert_allclose
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
 from fastembed._spool import Budget
 from fastembed.counts import windows
-from fastembed.distributed import ClusterCorpus, shards, tasks
+from fastembed.distributed import ClusterCorpus, member, shards, tasks
+from fastembed.distributed.crew import Crew, _rehomed
+from fastembed.models.callbacks import CallbackAny2Vec
 from fastembed.models.word2vec import LineSentence
+from fastembed.training.session import DivergenceError
 
 # Dask's own threads and sockets warn as they close.
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -70,21 +77,89 @@ def test_what_a_cluster_cannot_do_is_refused(client, file):
         Word2Vec(ClusterCorpus(file.with_name("gone"), client))
 
 
-def test_a_run_outlives_a_killed_worker(client, file, monkeypatch):
-    from fastembed.distributed.cluster import _Exchange
+@pytest.fixture
+def spy(monkeypatch):
+    """Lists what the client asks of all workers, and runs `before[n]` ahead of the n-th cycle."""
+    ask_all, spy = Crew._ask_all, SimpleNamespace(asked=[], before={}, rounds=[])
 
-    rounds, one_round = [], _Exchange._round
+    def watched(self, stop, method, *arguments):
+        spy.asked.append(method.__name__)
+        if method.__name__ == "train":
+            spy.rounds.append([turn.number for turn in arguments[0]])
+            spy.before.pop(len(spy.rounds), lambda: None)()
+        return ask_all(self, stop, method, *arguments)
 
-    def killing_round(self, turn):
-        rounds.append(turn)
-        if len(rounds) == 6:
-            os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
-        return one_round(self, turn)
+    monkeypatch.setattr(Crew, "_ask_all", watched)
+    return spy
 
-    monkeypatch.setattr(_Exchange, "_round", killing_round)
+
+def test_the_model_comes_back_once_and_the_workers_forget_it(client, file, spy):
+    class Begin(CallbackAny2Vec):
+        def on_train_begin(self, model):
+            pass
+
+    Word2Vec(ClusterCorpus(file, client), sg=1, callbacks=[Begin()], **TOY)
+    assert spy.asked == ["train"] * 5 + ["owned_rows"]
+    deadline = time.monotonic() + 20
+    while any(client.run(lambda: len(member._members)).values()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_callback_sees_each_epoch_and_its_edits_reach_the_workers(client, file):
+    seen = []
+
+    class Freeze:
+        def on_epoch_end(self, model):
+            seen.append(model.wv.vectors.copy())
+            model.wv.vectors[0] = 0.25
+            model.wv.vectors_lockf = np.arange(len(model.wv), dtype=np.float32).clip(0, 1)
+
+    Word2Vec(ClusterCorpus(file, client), sg=1, epochs=2, callbacks=[Freeze()], **TOY)
+    assert (seen[1][0] == 0.25).all()
+    assert (seen[0][1:] != seen[1][1:]).all()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_saves_and_the_same_call_resumes(client, file, spy, tmp_path):
+    options = TOY | {"sg": 1, "checkpoint": tmp_path / "c", "checkpoint_minutes": 60}
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    spy.before[4] = lambda: (os.kill(os.getpid(), signal.SIGINT), time.sleep(0.3))
+    try:
+        with pytest.raises(KeyboardInterrupt, match="run it again"):
+            Word2Vec(ClusterCorpus(file, client), **options)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
+    assert purity(Word2Vec.load(tmp_path / "c").wv) > 0.95
+    spy.asked.clear()
+    assert purity(Word2Vec(ClusterCorpus(file, client), **options).wv) > 0.95
+    assert spy.asked.count("train") == 2
+
+
+def test_divergence_is_reported(client, file):
+    with pytest.raises(DivergenceError, match="lower alpha"):
+        Word2Vec(ClusterCorpus(file, client), sg=1, alpha=1e4, **TOY)
+
+
+@pytest.mark.parametrize("killed", [1, 2])
+def test_a_run_outlives_killed_workers(client, file, spy, killed):
+    def kill():
+        for process in list(client.run(os.getpid).values())[:killed]:
+            os.kill(process, signal.SIGKILL)
+
+    client.wait_for_workers(2)
+    spy.before[3] = kill
     model = Word2Vec(ClusterCorpus(file, client), sg=1, **TOY)
-    assert len(rounds) == 20
+    # A survivor has the whole model. Without one, the rounds since the client's are run again.
+    assert spy.rounds[3][0] == (spy.rounds[2][0] if killed == 1 else 0)
+    assert spy.rounds[3][-1] == spy.rounds[2][-1]
     assert purity(model.wv) > 0.95
+
+
+def test_shards_leave_lost_workers_and_spread_to_new_ones():
+    assert _rehomed(["a", "b", "c"], ["c", "b", "a", "d"]) == ["a", "b", "c"]
+    assert _rehomed(["a", "b", "c"], ["a", "c"]) == ["a", "a", "c"]
+    assert _rehomed(["a", "a", "c"], ["a", "c", "d"]) == ["d", "a", "c"]
 
 
 def test_a_readers_own_iter_is_not_ignored(client, file):

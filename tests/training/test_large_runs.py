@@ -14,18 +14,15 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from corpora import TOY, assert_same_model, purity, topics, write
-from hypothesis import given
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
-from fastembed import Doc2Vec, FastText, GloVe, Word2Vec, _spool
+from fastembed import Doc2Vec, FastText, GloVe, Word2Vec, _files, _spool
 from fastembed.cli import main
 from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence
 from fastembed.senses import MSSG
 from fastembed.tasks import cooccurrences
 from fastembed.text import bounded, corpus
-from fastembed.training._rounds import merge_copies
 
 TEXTS = topics(2000, groups=4)
 KINDS = [Word2Vec, FastText, Doc2Vec, GloVe, MSSG]
@@ -116,21 +113,6 @@ def test_deterministic_runs_repeat_and_learn(kind, file):
     assert purity(runs[0].wv) > (0.75 if kind is GloVe else 0.95)  # one worker gives GloVe 0.9
 
 
-@given(st.integers(1, 5), st.sampled_from([1, 17, 100]))
-def test_merging_sums_unrelated_changes_and_damps_equal_ones(level, count, width):
-    generator = np.random.default_rng(count)
-    shared = generator.normal(size=(3, width)).astype(np.float32)
-    changes = generator.normal(size=(count, 3, width)).astype(np.float32)
-    changes[:, 0], changes[1:, 1] = changes[0, 0], 0
-    sums = changes.sum(axis=0)
-    scales = np.minimum(1.5 * (changes**2).sum(axis=(0, 2)) / (sums**2).sum(axis=1), 1)
-    expected, copies = shared + scales[:, None] * sums, list(shared + changes)
-    merge_copies(shared, copies, 0, 3)
-    assert scales[:2] == pytest.approx([min(1.5 / count, 1), 1])
-    assert_allclose(shared, expected, atol=1e-4)
-    assert_array_equal(copies, [shared] * count)
-
-
 def test_a_model_saved_after_epoch_2_of_5_resumes(file, tmp_path):
     class Save:
         def on_epoch_end(self, model):
@@ -217,3 +199,32 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_no_litter(file, tmp_path):
     assert "File too large" in subprocess.run(command, capture_output=True, text=True).stderr
     assert os.listdir(folder) == ["run"]
     assert Word2Vec.load(folder / "run").resume(corpus_file=file)[1] == 4 * 20_000
+
+
+@pytest.mark.parametrize("earlier", [None, b"old"])
+def test_a_killed_save_leaves_nothing(tmp_path, earlier):
+    if (descriptor := _files._nameless_file(tmp_path)) is None:
+        pytest.skip("this folder has no nameless files")
+    os.close(descriptor)
+    if earlier:
+        (tmp_path / "model").write_bytes(earlier)
+    code = """if True:
+        import os, sys, fastembed
+        os.fsync = lambda _: os.kill(os.getpid(), 9)
+        fastembed.KeyedVectors(4).save(sys.argv[1])
+    """
+    assert subprocess.run([sys.executable, "-c", code, tmp_path / "model"]).returncode == -9
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == ([earlier] if earlier else [])
+
+
+@pytest.mark.parametrize("has_nameless_files", [True, False])
+def test_a_save_replaces_a_file_only_once_it_is_whole(tmp_path, monkeypatch, has_nameless_files):
+    if not has_nameless_files:
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    path = tmp_path / "file"
+    for old, new in (None, b"first"), (b"first", b"second"):
+        with _files.open_to_write(path) as stream:
+            stream.write(new)
+            stream.flush()
+            assert (path.read_bytes() if path.exists() else None) == old
+        assert [each.read_bytes() for each in tmp_path.iterdir()] == [new]
