@@ -30,11 +30,10 @@ from fastembed.text.corpus import BATCH_WORDS, iterates_as
 from fastembed.text.readers import LineSentence
 from fastembed.text.vocabulary import WordCounts
 from fastembed.training.task import Batch, Fingerprint
-from fastembed.training.tuning import early_round
+from fastembed.training.tuning import early_round, round_slack
 
 _LEAST_ROUNDS = 4  # in an epoch
-# The defaults. Few workers miss less work, so their rounds may be longer (benchmarks/cluster.py).
-_ROUND_WORDS, _FEW_WORKERS_ROUND_WORDS = 2**20, 2**23
+_ROUND_WORDS = 2**20
 
 
 class ClusterCorpus(RemoteCorpus):
@@ -179,12 +178,12 @@ class _ClusterTask:
 
     def _round_ends(self) -> np.ndarray:
         """Return the shares of this epoch at which its rounds begin and end."""
-        usual = max(_ROUND_WORDS, _FEW_WORKERS_ROUND_WORDS // len(self.source._shards))
-        longest = max(self.source._corpus.round_words or usual, BATCH_WORDS)
+        slack = round_slack(len(self.source._shards))
+        longest = max(self.source._corpus.round_words or slack * _ROUND_WORDS, BATCH_WORDS)
         longest = min(longest, math.ceil(self.size / _LEAST_ROUNDS))
         before, ends = self.epoch() * self.size, [0.0]
         while ends[-1] < self.size:
-            early = BATCH_WORDS * early_round((before + ends[-1]) / BATCH_WORDS)
+            early = slack * BATCH_WORDS * early_round((before + ends[-1]) / BATCH_WORDS)
             ends.append(ends[-1] + min(early, longest))
         return np.array(ends) / ends[-1]
 

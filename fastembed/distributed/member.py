@@ -53,14 +53,15 @@ class Member:
         post.actors, post.rank = pickle.loads(actors), rank
         if 0 < rank <= receivers:
             snapshot = post.receive("model", (rank - 1) // 2)
-        if snapshot and replica:
-            replica.catch_up(snapshot)
-        elif snapshot:
-            replica = self.kept_replica = Replica(snapshot)
-        if replica is None:
+        if (newest := snapshot or (replica and replica.snapshot())) is None:
             raise BrokenGroupError("a worker has restarted")
         children = range(2 * rank + 1, min(2 * rank + 2, receivers) + 1)
-        post.send("model", dict.fromkeys(children, replica.snapshot()))
+        post.send("model", dict.fromkeys(children, newest))
+        if replica is None:
+            replica = self.kept_replica = Replica(newest)
+        elif snapshot:
+            replica.catch_up(snapshot)
+        replica.withdraw_offer()
         for shard in shards:
             corpus = tasks.corpus_of(shard)
             selection = replica.lookup.selection_for(corpus)

@@ -97,6 +97,10 @@ class Replica:
                 rebase(matrix[at], merged[at], places, values)
         self.exchanges += 1
 
+    def withdraw_offer(self) -> None:
+        """Its changes go out again with the next offer of those rows."""
+        self._offer = None
+
     def _count_as_delivered(self) -> None:
         if offer := self._offer:
             for at, rows in zip(offer.slices, offer.rows, strict=True):

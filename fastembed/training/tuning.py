@@ -234,6 +234,11 @@ def early_round(batches_done: float) -> float:
     return max(batches_done / 8, 1)
 
 
+def round_slack(workers: int) -> float:
+    """Few workers miss less of each other's work, so their rounds may be longer (cluster.py)."""
+    return max(8 / workers, 1)
+
+
 def outer_step(workers: int) -> float:
     """Return the scale for changes that a merge does not damp.
 
