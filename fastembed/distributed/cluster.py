@@ -47,12 +47,20 @@ class ClusterCorpus(RemoteCorpus):
     files
         A `LineSentence`, or any path that it takes. Every worker must see the files at that path.
     client
-        A `dask.distributed.Client`.
+        A `dask.distributed.Client`. Its workers must be able to reach each other, and should all
+        have started, since the corpus is cut into a shard for each.
     round_words
-        What all workers together train on between exchanges. Quality falls as it grows.
-    hot_rows, cold_every
-        Each round exchanges the changes to this many of each matrix's commonest rows, and one in
-        `cold_every` exchanges them all.
+        What all workers together train on between exchanges. The default, None, is 2**20 words, or
+        with fewer than eight workers 2**23 divided by their number. Raise it for a large corpus,
+        until a round takes much longer than its exchange. A run's first rounds are shorter, an
+        epoch has at least four, and a value under 65,536 counts as that.
+    hot_rows
+        Every round exchanges the changes to this many of each matrix's commonest rows, 4,096 by
+        default. Every second round exchanges twice as many, every fourth four times, and so on.
+        Raise it in proportion to `round_words`.
+    cold_every
+        One round in so many, 8 by default, exchanges all rows, as does an epoch's last. Raise it if
+        the model is so large that this takes longer than a round.
     """
 
     def __init__(

@@ -126,12 +126,14 @@ class Crew:
 
     def _persist(self, action: Callable[[], Result], stop: np.ndarray) -> Result:
         """Run an action with a working group, and with a new one for as long as workers fail."""
-        for attempt in range(1, _MOST_ATTEMPTS + 1):
+        attempt = 0
+        while True:
+            attempt += 1
             try:
                 live = self._live_workers(stop)
                 if (homes := _rehomed(self._homes, live)) != self._homes or not self._members:
                     self._homes = homes
-                    self._regroup(live, stop)
+                    self._regroup(stop)
                 return action()
             except (BrokenGroupError, CancelledError, dask().KilledWorker) as error:
                 logger.warning("%s; forming a new group of workers", error)
@@ -148,7 +150,6 @@ class Crew:
             except Exception:
                 self._has_failed, self._mailboxes = True, []
                 raise
-        raise AssertionError
 
     def _live_workers(self, stop: np.ndarray) -> list[str]:
         deadline = time.monotonic() + _RESTART_SECONDS
@@ -163,14 +164,16 @@ class Crew:
             time.sleep(_PATIENCE)
         return live
 
-    def _regroup(self, live: list[str], stop: np.ndarray) -> None:
+    def _regroup(self, stop: np.ndarray) -> None:
+        """Halt the workers that hold shards, and give them all the newest model."""
         client, run, self._members = self._client, self._group.run, []
-        halts = {x: submit(client, member.halt, run, self._was_stopped, workers=[x]) for x in live}
-        found = dict(zip(live, self._gather(halts, stop), strict=True))
-        held = {x: found[x] for x in self._homes if found[x] and self._keeps_replicas}
+        homes = list(dict.fromkeys(self._homes))
+        halts = {x: submit(client, member.halt, run, self._was_stopped, workers=[x]) for x in homes}
+        found = dict(zip(homes, self._gather(halts, stop), strict=True))
+        held = {x: found[x] for x in homes if found[x] and self._keeps_replicas}
         newest = max(held.values(), default=None)
         current = [x for x in held if held[x] == newest]
-        behind = [x for x in dict.fromkeys(self._homes) if x not in current]
+        behind = [x for x in homes if x not in current]
         members = current[:1] + behind + current[1:]
         self._group = Group(run, self._group.number + 1)
         mailboxes = {

@@ -53,7 +53,7 @@ class Member:
         post.actors, post.rank = pickle.loads(actors), rank
         if 0 < rank <= receivers:
             snapshot = post.receive("model", (rank - 1) // 2)
-        if (newest := snapshot or (replica and replica.snapshot())) is None:
+        if (newest := snapshot or (replica.snapshot() if replica else None)) is None:
             raise BrokenGroupError("a worker has restarted")
         children = range(2 * rank + 1, min(2 * rank + 2, receivers) + 1)
         post.send("model", dict.fromkeys(children, newest))

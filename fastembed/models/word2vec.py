@@ -104,7 +104,7 @@ class Word2Vec(WordModel):
     checkpoint, checkpoint_minutes
         Save here after each epoch, or this often. If the file exists, resume from it.
     deterministic
-        Give the same bytes for a seed and a number of workers, each with a copy of the weights.
+        Give the same bytes for a seed and a number of workers, which train copies of the rows.
     separators, encoding, unicode_errors
         How to read `corpus_file`; see `LineSentence`.
 
