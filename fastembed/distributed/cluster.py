@@ -57,7 +57,7 @@ class ClusterCorpus(RemoteCorpus):
     hot_rows
         Every round exchanges the changes to this many of each matrix's commonest rows, 4,096 by
         default. Every second round exchanges twice as many, every fourth four times, and so on.
-        Raise it in proportion to `round_words`.
+        Raise it with `round_words`, so that no row is used very often between its exchanges.
     cold_every
         One round in so many, 8 by default, exchanges all rows, as does an epoch's last. Raise it if
         the model is so large that this takes longer than a round.

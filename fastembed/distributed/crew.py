@@ -216,10 +216,11 @@ class Crew:
                 if lost := futures.keys() - self._client.nthreads().keys():
                     raise BrokenGroupError(f"lost the worker at {min(lost)}")
         finally:
-            pool.shutdown(wait=False)
             pairs = zip(futures.values(), results, strict=True)
             if waiting := [future for future, result in pairs if not result.done()]:
                 self._client.cancel(waiting)
+            # A result that is on its way cannot be cancelled, and must not hold up Ctrl-C.
+            pool.shutdown(wait=not wait(results, 2 * _PATIENCE).not_done)
 
 
 def _result(future: Any) -> Any:

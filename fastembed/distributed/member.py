@@ -51,6 +51,8 @@ class Member:
         """
         post, replica = self.post, self.kept_replica
         post.actors, post.rank = pickle.loads(actors), rank
+        for actor in post.actors:
+            actor._future = None  # with it, a call whose connection fails would wait for ever
         if 0 < rank <= receivers:
             snapshot = post.receive("model", (rank - 1) // 2)
         if (newest := snapshot or (replica.snapshot() if replica else None)) is None:

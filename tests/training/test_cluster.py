@@ -141,6 +141,19 @@ def test_divergence_is_reported(client, file):
         Word2Vec(ClusterCorpus(file, client), sg=1, alpha=1e4, **TOY)
 
 
+def test_a_run_outlives_a_broken_connection(client, file, spy, caplog):
+    def break_once(dask_worker):
+        def fail(**message):
+            dask_worker.handlers["actor_execute"] = usual
+            raise ConnectionResetError
+
+        usual, dask_worker.handlers["actor_execute"] = dask_worker.handlers["actor_execute"], fail
+
+    spy.before[2] = lambda: client.run(break_once, workers=[min(client.nthreads())])
+    assert purity(Word2Vec(ClusterCorpus(file, client), sg=1, **TOY).wv) > 0.95
+    assert "cannot reach another" in caplog.text
+
+
 @pytest.mark.parametrize("killed", [1, 2])
 def test_a_run_outlives_killed_workers(client, file, spy, killed):
     def kill():
