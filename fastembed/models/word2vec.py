@@ -138,7 +138,7 @@ class Word2Vec(WordModel):
         Save the checkpoint this often instead, even within an epoch.
     deterministic : bool, default False
         Give exactly the same vectors for the same seed and number of workers. Each worker then
-        holds a copy of the weights.
+        trains its own copies of the rows, which takes more time and memory.
     separators : str, optional
         The characters between words in `corpus_file`. By default, all whitespace.
     encoding, unicode_errors : str, default "utf-8" and "strict"
@@ -293,7 +293,7 @@ class Word2Vec(WordModel):
         if _gensim.overrides_jobs(self):
             return _gensim.job_task(self, corpus, call, lookup, weights)
         if isinstance(source := self._take_source(corpus), RemoteSource):
-            return source.window_task(lookup, weights)
+            return source.window_task(lookup, weights, lambda: self._run.epoch if self._run else 0)
         return WindowTask(open_sentences(source, lookup, call.words, call.sentences), weights)
 
     def _weights(
