@@ -1,6 +1,7 @@
 """Reconstruct WordNet's mammals and nouns, and time Poincaré training against gensim."""
 
 import argparse
+from typing import Any
 
 import _tables
 import gensim.models.poincare
@@ -10,8 +11,8 @@ from fastembed.models import poincare
 from fastembed.senses import WordNet
 
 PAPER = {"regularization_coeff": 0, "ns_exponent": 0, "min_alpha": 0, "burn_in_alpha": 0.03}
-NOUNS = {"size": 10, "alpha": 1, "negative": 20, "burn_in": 15}
-SHOWN = tuple(NOUNS)
+NOUNS = {"size": 10, "alpha": 3, "start_epsilon": 0.2, "negative": 20, "burn_in": 15}
+FIXED_BALL = {"alpha": 1, "start_epsilon": None}
 
 
 def compare_speed(edges: list[tuple[str, str]]) -> None:
@@ -23,17 +24,17 @@ def compare_speed(edges: list[tuple[str, str]]) -> None:
         kv = poincare.PoincareKeyedVectors.from_gensim(model.kv)
         scores = poincare.ReconstructionEvaluation(edges, kv).evaluate()
         found.append(f"{20 * len(edges) / seconds:,.0f} edges a second, to MAP {scores['MAP']:.3f}")
-    print("With gensim's defaults, 10 epochs train {};\ngensim trains {}.\n".format(*found))
+    print("With gensim's defaults, 10 epochs train {};\ngensim trains {}.".format(*found))
 
 
 def reconstruct(
-    title: str, edges: list[tuple[str, str]], epochs: int, published: str, **options: float
+    title: str, edges: list[tuple[str, str]], epochs: int, published: str, **options: Any
 ) -> poincare.PoincareModel:
     model = poincare.PoincareModel(edges, **PAPER | options)
-    _, seconds = timed(model.train, epochs)
+    model.train(epochs)
     scores = poincare.ReconstructionEvaluation(edges, model.kv).evaluate()
     found = f"{scores['mean_rank']:.2f}", f"{scores['MAP']:.3f}", published
-    _tables.row(title, *map(options.get, SHOWN), epochs, _tables.seconds(seconds), *found)
+    _tables.row(title, *map(options.get, NOUNS), epochs, *found)
     return model
 
 
@@ -41,14 +42,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mammals", help="the closure's edges")
     parser.add_argument("--hyperlex", help="also train on all nouns, and score them on this")
+    parser.add_argument("--speed", action="store_true", help="only time training against gensim")
     options = parser.parse_args()
-    compare_speed(mammals := list(poincare.PoincareRelations(options.mammals)))
-    titles = "Epochs", "Seconds", "Mean rank", "MAP", "Published"
-    _tables.header("WordNet 3.0", *(f"`{name}`" for name in SHOWN), *titles)
-    reconstruct("Mammals", mammals, 300, "1.26, 0.927", size=5, alpha=0.1, negative=50, burn_in=50)
+    mammals = list(poincare.PoincareRelations(options.mammals))
+    if options.speed:
+        return compare_speed(mammals)
+    titles = "Epochs", "Mean rank", "MAP", "Published"
+    _tables.header("WordNet 3.0", *(f"`{name}`" for name in NOUNS), *titles)
+    reconstruct("Mammals", mammals, 300, "1.26, 0.927", **NOUNS | {"size": 5})
     if options.hyperlex:
         nouns = poincare.transitive_closure(WordNet().hypernyms())
-        model = reconstruct("Nouns", nouns, 120, "4.02, 0.851", workers=-1, **NOUNS)
+        below = {"artifact.n.01", *(x for x, y in nouns if y == "artifact.n.01")}
+        artifacts = [edge for edge in nouns if below.issuperset(edge)]
+        for settings in (NOUNS | FIXED_BALL, NOUNS):
+            reconstruct("Artifacts", artifacts, 60, "", **settings)
+        model = reconstruct("Nouns", nouns, 60, "4.02, 0.851", workers=-1, **NOUNS)
         hyperlex = poincare.LexicalEntailmentEvaluation(options.hyperlex, "n")
         score = hyperlex.evaluate_spearman(model.kv)
         print(f"\nOn {hyperlex.coverage:.0%} of HyperLex's noun pairs, Spearman is {score:.3f}.")

@@ -2,9 +2,9 @@
 #
 # With a = 1 - |u|^2, b = 1 - |v|^2, D = |u - v|^2 and g = 1 + 2D / ab, the distance is arcosh g, so
 # exp(-distance) = 1 / (g + r), where r = sqrt(g^2 - 1). Its gradient at u, times the inverse metric
-# a^2 / 4, is (a (u - v) + D u) / (b r).
+# a^2 / 4, is (a (u - v) + D u) / (b r). A step s from u has the hyperbolic length 2 |s| / a.
 
-from libc.math cimport log, sqrt
+from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from fastembed._native.rng cimport Alias, draw, pick_noise, scramble
@@ -14,6 +14,10 @@ import numpy as np
 
 cdef enum:
     MOST_DRAWS = 100  # for one negative; a node may be linked to nearly all the likely ones
+
+# Adding a step to a point is right only for short steps: an outward one of length 1 would reach the
+# ball's edge. Longer steps than this, which gensim's default rate never takes, follow a geodesic.
+cdef double LONGEST_STRAIGHT = 0.2
 
 
 cdef struct Pair:  # u and one other node
@@ -32,7 +36,8 @@ cdef struct Ball:
     double least_share
     double owed  # shares below the least, which are paid together
     Pair* pairs
-    double* step
+    double* step  # u's
+    double* other_step
     const double* origin
 
 
@@ -62,6 +67,22 @@ cdef inline void keep_inside(const Ball* ball, double* point) noexcept nogil:
             point[k] *= square
 
 
+cdef inline void glide(const Ball* ball, double* point, double* step, double room) noexcept nogil:
+    """Move along the geodesic that a step of length t begins, by 2 arsinh(t / 2). Overwrites it.
+
+    This is Möbius addition of y = step / sqrt(room^2 + |step|^2), written so that nothing cancels.
+    """
+    cdef double inverse = 1 / (room * room + square_between(step, ball.origin, ball.width))
+    cdef double scale = sqrt(inverse), square
+    cdef Py_ssize_t k
+    for k in range(ball.width):
+        step[k] = point[k] + scale * step[k]
+    square = square_between(step, ball.origin, ball.width)
+    scale = 1 / (square + room * room * room * inverse)
+    for k in range(ball.width):
+        point[k] = (room * step[k] + square * point[k]) * scale
+
+
 cdef inline double step_edge(
     Ball* ball, int32_t node, const int32_t* others, Py_ssize_t count, double rate
 ) noexcept nogil:
@@ -72,6 +93,7 @@ cdef inline double step_edge(
     cdef double* v
     cdef Py_ssize_t j, k, width = ball.width
     cdef Pair* pair
+    cdef bint is_long
     # Another thread may be halfway through a row, and so have it outside the ball.
     cdef double a = max(1 - square_between(u, ball.origin, width), 1e-15)
     for k in range(width):
@@ -98,18 +120,30 @@ cdef inline double step_edge(
                 continue
             share = ball.least_share
             ball.owed -= share
-        share = rate * (share - (j == 0)) / pair.root
+        share = rate * (share - (j == 0))
+        is_long = fabs(share) > LONGEST_STRAIGHT
+        share /= pair.root
         own, pull = share / pair.b, share / a
         keep = 1 - (j == 0) * rate * ball.decay * pair.b * pair.b / 2
         v, along_u, along_v = pair.v, own * pair.square, keep + pull * pair.square
         own, pull = own * a, pull * pair.b
-        for k in range(width):
-            gap = u[k] - v[k]
-            step[k] += own * gap + along_u * u[k]
-            v[k] = along_v * v[k] - pull * gap
+        if is_long:
+            for k in range(width):
+                gap = u[k] - v[k]
+                step[k] += own * gap + along_u * u[k]
+                ball.other_step[k] = (along_v - 1) * v[k] - pull * gap
+            glide(ball, v, ball.other_step, pair.b)
+        else:
+            for k in range(width):
+                gap = u[k] - v[k]
+                step[k] += own * gap + along_u * u[k]
+                v[k] = along_v * v[k] - pull * gap
         keep_inside(ball, v)
-    for k in range(width):
-        u[k] += step[k]
+    if 4 * square_between(step, ball.origin, width) > (LONGEST_STRAIGHT * a) ** 2:
+        glide(ball, u, step, a)
+    else:
+        for k in range(width):
+            u[k] += step[k]
     keep_inside(ball, u)
     return ball.pairs[0].nearness * total
 
@@ -132,18 +166,19 @@ cdef class EdgeWorker:
     cdef const int[::1] stop
     cdef int32_t[::1] others
     cdef tuple held
+    cdef object margin_at
 
     def __init__(self, weights, stop):
         cdef double[:, ::1] points = weights.points
-        cdef double[::1] step = np.zeros(2 * points.shape[1])  # and then the origin
+        cdef double[::1] step = np.zeros(3 * points.shape[1])  # two steps, and then the origin
         cdef unsigned char[::1] pairs = np.zeros((1 + weights.negatives) * sizeof(Pair), np.uint8)
         self.held = points, step, pairs
-        self.noise, self.stop = weights.noise, stop
+        self.noise, self.stop, self.margin_at = weights.noise, stop, weights.margin_at
         self.linked, self.offsets = weights.linked
         self.others = np.zeros(1 + weights.negatives, np.int32)
-        self.ball = Ball(&points[0, 0], points.shape[1], (1 - weights.epsilon) ** 2, weights.decay,
-                         weights.least_share, 0, <Pair*>&pairs[0], &step[0],
-                         &step[points.shape[1]])
+        self.ball = Ball(&points[0, 0], points.shape[1], 0, weights.decay, weights.least_share, 0,
+                         <Pair*>&pairs[0], &step[0], &step[points.shape[1]],
+                         &step[2 * points.shape[1]])
 
     cdef Py_ssize_t draw_others(self, const int32_t* edge, uint64_t* random) noexcept nogil:
         """List an edge's end and then nodes that its start is not linked to; return how many."""
@@ -167,7 +202,7 @@ cdef class EdgeWorker:
         check_rows(&edges[0, 0], 2 * size, self.noise.shape[0])
         cdef uint64_t random = scramble(seed + scramble(number))
         cdef double loss = 0
-        self.ball.owed = 0
+        self.ball.owed, self.ball.most_square = 0, (1 - self.margin_at(last_rate)) ** 2
         with nogil:
             for at in range(size):
                 if self.stop[0]:

@@ -22,10 +22,21 @@ MAX_CLOSURE = 20_000_000
 
 
 def transitive_closure(relations: Any) -> list[tuple[Any, Any]]:
-    """Pair each node with all its ancestors, given (child, parent) rows in a list or a file.
+    """Pair each node with all its ancestors, which is what `PoincareModel` learns best from.
 
-    Self-loops are dropped. The nodes of a cycle become each other's ancestors, with a warning.
+    Parameters
+    ----------
+    relations : iterable of tuples, or path
+        (child, parent) rows. Self-loops are dropped. The nodes of a cycle become each other's
+        ancestors, with a warning.
 
+    Returns
+    -------
+    list of tuples
+        (node, ancestor) pairs. Over 20 million are refused.
+
+    Examples
+    --------
     >>> transitive_closure([("cat", "feline"), ("feline", "mammal")])
     [('cat', 'feline'), ('cat', 'mammal'), ('feline', 'mammal')]
     """
@@ -71,10 +82,34 @@ class _Ranking:
         return found
 
     def evaluate(self, max_n: int | None = None) -> dict[str, float]:
-        """Return "mean_rank" over pairs and "MAP" over nodes, or over the first `max_n`."""
+        """Rank each node's ancestors by their distance from it.
+
+        Parameters
+        ----------
+        max_n : int, optional
+            Score only this many nodes, in the order of their rows, to save time.
+
+        Returns
+        -------
+        dict
+            "mean_rank" is 1 plus the number of unrelated nodes that are nearer than an ancestor,
+            averaged over pairs. "MAP" is the mean average precision over nodes. Both are 1 at best.
+        """
         return dict(zip(("mean_rank", "MAP"), self.evaluate_mean_rank_and_map(max_n), strict=True))
 
     def evaluate_mean_rank_and_map(self, max_n: int | None = None) -> tuple[float, float]:
+        """Compute the scores of `evaluate` as a pair.
+
+        Parameters
+        ----------
+        max_n : int, optional
+            Score only this many nodes, in the order of their rows, to save time.
+
+        Returns
+        -------
+        (float, float)
+            The mean rank and the mean average precision.
+        """
         nodes = sorted(self._asked)[: _checks.optional_integer("max_n", max_n, 1)]
         points = np.asarray(self.embedding.vectors, float)
         room = room_of(points)
@@ -95,7 +130,22 @@ class _Ranking:
 
 
 class ReconstructionEvaluation(_Ranking):
-    """Ranks each node's ancestors, given as a file or a list, among all nodes."""
+    """Scores how well vectors hold the hierarchy that they were trained on.
+
+    Parameters
+    ----------
+    file_path : iterable of tuples, or path
+        The (child, ancestor) pairs.
+    embedding : PoincareKeyedVectors
+        The vectors to score.
+
+    Examples
+    --------
+    >>> kv = PoincareKeyedVectors(2)
+    >>> kv.add_vectors(["mammal", "cat", "oak"], [[0.5, 0], [0.9, 0], [-0.9, 0]])
+    >>> ReconstructionEvaluation([("cat", "mammal")], kv).evaluate()
+    {'mean_rank': 1.0, 'MAP': 1.0}
+    """
 
     def __init__(self, file_path: Any, embedding: PoincareKeyedVectors) -> None:
         super().__init__(embedding)
@@ -103,7 +153,24 @@ class ReconstructionEvaluation(_Ranking):
 
 
 class LinkPredictionEvaluation(_Ranking):
-    """Ranks held-out ancestors, among the nodes that are not known ones."""
+    """Scores how well vectors predict ancestors that they were not trained on.
+
+    Parameters
+    ----------
+    train_path : iterable of tuples, or path
+        The (child, ancestor) pairs of training. These ancestors do not count as rivals.
+    test_path : iterable of tuples, or path
+        The held-out pairs, which are ranked.
+    embedding : PoincareKeyedVectors
+        The vectors to score.
+
+    Examples
+    --------
+    >>> kv = PoincareKeyedVectors(2)
+    >>> kv.add_vectors(["mammal", "cat", "oak"], [[0.5, 0], [0.9, 0], [-0.9, 0]])
+    >>> LinkPredictionEvaluation([("cat", "mammal")], [("oak", "cat")], kv).evaluate()
+    {'mean_rank': 2.0, 'MAP': 0.5}
+    """
 
     def __init__(self, train_path: Any, test_path: Any, embedding: PoincareKeyedVectors) -> None:
         super().__init__(embedding)
@@ -112,9 +179,25 @@ class LinkPredictionEvaluation(_Ranking):
 
 
 class LexicalEntailmentEvaluation:
-    """HyperLex: a table with the columns word1, word2 and score (or AVG_SCORE), and perhaps pos.
+    """Compares vectors with people's ratings of how far one word is a kind of another.
 
-    A word stands for the node of that name, and for synsets such as ``word.n.01``.
+    A word stands for the node of that name, and for WordNet synsets such as ``word.n.01``.
+
+    Parameters
+    ----------
+    filepath : path or file
+        A table such as HyperLex, with the columns word1, word2 and score (or AVG_SCORE).
+    part_of_speech : str, optional
+        Keep only the rows with this value in the column pos, such as "n" for nouns.
+
+    Examples
+    --------
+    >>> import io
+    >>> kv = PoincareKeyedVectors(2)
+    >>> kv.add_vectors(["mammal", "cat", "oak"], [[0.5, 0], [0.9, 0], [-0.9, 0]])
+    >>> table = io.StringIO("word1 word2 score\\ncat mammal 6\\nmammal cat 1")
+    >>> round(LexicalEntailmentEvaluation(table).evaluate_spearman(kv), 2)
+    1.0
     """
 
     def __init__(self, filepath: File, part_of_speech: str | None = None) -> None:
@@ -136,7 +219,18 @@ class LexicalEntailmentEvaluation:
 
     @staticmethod
     def create_vocab_trie(embedding: PoincareKeyedVectors) -> dict[str, list[Any]]:
-        """Return each word's nodes."""
+        """Group the nodes by the word that they stand for.
+
+        Parameters
+        ----------
+        embedding : PoincareKeyedVectors
+            The vectors whose nodes to group.
+
+        Returns
+        -------
+        dict
+            Each word's list of nodes.
+        """
         nodes = defaultdict(list)
         for key in embedding.index_to_key:
             nodes[str(key).partition(".")[0]].append(key)
@@ -144,12 +238,41 @@ class LexicalEntailmentEvaluation:
 
     @staticmethod
     def find_matching_terms(trie: dict[str, list[Any]], word: str) -> list[Any]:
+        """Look up a word's nodes.
+
+        Parameters
+        ----------
+        trie : dict
+            The result of `create_vocab_trie`.
+        word : str
+            The word.
+
+        Returns
+        -------
+        list of keys
+            Its nodes.
+        """
         return trie[word]
 
     def score_function(
         self, embedding: PoincareKeyedVectors, trie: dict[str, list[Any]], term_1: str, term_2: str
     ) -> float:
-        """Say how far the first word is a kind of the second, by their two nearest nodes."""
+        """Score how far the first word is a kind of the second, by their two nearest nodes.
+
+        Parameters
+        ----------
+        embedding : PoincareKeyedVectors
+            The vectors to score.
+        trie : dict
+            The result of `create_vocab_trie`.
+        term_1, term_2 : str
+            The narrower word and the broader one.
+
+        Returns
+        -------
+        float
+            A score without a fixed scale, which is higher if the second is more general.
+        """
         if term_1 not in trie or term_2 not in trie:
             raise ValueError(f"{term_1!r} or {term_2!r} has no node")
         first, second = trie[term_1], trie[term_2]
@@ -159,7 +282,18 @@ class LexicalEntailmentEvaluation:
         return float(-(1 + self.alpha * rise) * distances[i, j])
 
     def evaluate_spearman(self, embedding: PoincareKeyedVectors) -> float:
-        """Correlate over the known pairs; their share is left in `coverage`."""
+        """Correlate `score_function` with the ratings, over the pairs that have nodes.
+
+        Parameters
+        ----------
+        embedding : PoincareKeyedVectors
+            The vectors to score.
+
+        Returns
+        -------
+        float
+            Spearman's correlation. The share of the pairs that were used is left in `coverage`.
+        """
         from scipy import stats
 
         trie = self.create_vocab_trie(embedding)

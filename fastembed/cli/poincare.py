@@ -32,6 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default = _DEFAULTS.get(name, inspect.signature(PoincareModel).parameters[name].default)
         flag = "--" + name.replace("_", "-")
         train.add_argument(flag, type=type(default), default=default, help=f"default: {default}")
+    text = "start this far inside the ball; 0.2 with --alpha 3 fits large hierarchies better"
+    train.add_argument("--start-epsilon", type=float, help=text)
     _runs.add_flags(train)
     show = actions.add_parser("show", help="list the nearest nodes with their distances and norms")
     show.add_argument("model")
@@ -54,7 +56,8 @@ def run(options: argparse.Namespace) -> None:
     edges = transitive_closure(links) if options.closure or is_wordnet else links
     layout = _outputs.format_of(options.output)
     _outputs.check_keys({node for link in links for node in link[:2]}, layout)
-    model = PoincareModel(edges, **{name: getattr(options, name) for name in _NUMBERS}, **running)
+    numbers = {name: getattr(options, name) for name in (*_NUMBERS, "start_epsilon")}
+    model = PoincareModel(edges, **numbers, **running)
     with saving_on_signals():
         model.train(options.epochs)
     _outputs.keep(model, model.kv, options.output, layout)

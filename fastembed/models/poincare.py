@@ -21,7 +21,7 @@ from fastembed.analysis.hierarchy import (
 )
 from fastembed.formats.fields import Array, Field, Part
 from fastembed.formats.links import as_links, read_links
-from fastembed.tasks.edges import EdgeTask, EdgeWeights, links_of
+from fastembed.tasks.edges import EdgeTask, EdgeWeights, Growth, links_of
 from fastembed.text.fingerprint import key_hash
 from fastembed.training.callbacks import checked_callbacks
 from fastembed.training.model import Model, SavedSettings
@@ -54,8 +54,28 @@ def _last_rate(name: str, rate: Any) -> float | None:
     return None if rate is None else _checks.number(name, rate, 0)
 
 
+def _first_margin(name: str, margin: Any) -> float | None:
+    return None if margin is None else _checks.number(name, margin, 1e-12, 0.9)
+
+
 class PoincareRelations:
-    """A file's (child, ancestor) rows. A third column is a weight."""
+    """The (child, ancestor) rows of a file, which can be read again and again.
+
+    Parameters
+    ----------
+    file_path : path or file
+        A table with a child and one of its ancestors in each row. A third column is a weight.
+    encoding : str, default "utf8"
+        The file's encoding.
+    delimiter : str, default tab
+        The character between the columns. With the default, commas and spaces are recognised too.
+
+    Examples
+    --------
+    >>> import io
+    >>> list(PoincareRelations(io.StringIO("cat,mammal")))
+    [('cat', 'mammal')]
+    """
 
     def __init__(self, file_path: File, encoding: str = "utf8", delimiter: str = "\t") -> None:
         _checks.codec(encoding, "strict")
@@ -68,35 +88,58 @@ class PoincareRelations:
 
 
 class PoincareModel(Model):
-    """Poincaré embeddings (Nickel and Kiela 2017), with gensim's arguments. Call `train`.
+    """Vectors that hold a hierarchy in few dimensions (Nickel and Kiela 2017).
+
+    The arguments and their defaults are gensim's, and nothing is learnt until you call `train`. For
+    a far better fit, give ``size=10, alpha=3, min_alpha=0, start_epsilon=0.2,
+    regularization_coeff=0, ns_exponent=0, burn_in_alpha=0.03``.
 
     Parameters
     ----------
-    train_data
+    train_data : iterable of tuples, or path
         (child, ancestor) pairs, best a `transitive_closure`. With a third item, a weight, an epoch
-        draws edges in proportion to it. Self-loops are not trained on; cycles do no harm.
-    size, dtype, init_range
-        Of the vectors.
-    alpha, min_alpha
-        The rate of each edge's step. With `min_alpha`, it falls linearly to that in each `train`.
-    negative, ns_exponent
-        Draw this many unrelated nodes for an edge, by their numbers of edges to this power.
-    epsilon
-        Points stay this far inside the ball.
-    regularization_coeff
-        Pulls ancestors to the centre. The paper has none: 0 reconstructs better.
-    burn_in, burn_in_alpha
-        Epochs at a low rate before the first, which find the layout's angles.
-    seed, workers
-        One worker repeats exactly for a seed.
-    checkpoint, checkpoint_minutes, deterministic, callbacks
-        As for `Word2Vec`. A deterministic run uses one worker.
+        draws edges in proportion to it. Self-loops are skipped, and cycles do no harm.
+    size : int, default 50
+        The length of each vector. 5 to 10 is enough for a tree, and 2 can be drawn.
+    alpha : float, default 0.1
+        The learning rate. Use 0.3 to 1 by itself, and up to 4 with `start_epsilon`.
+    negative : int, default 10
+        How many unrelated nodes each edge is compared with. 10 to 50 is usual.
+    workers : int, default 1
+        Threads, or -1 for all cores. With one, a seed repeats exactly.
+    epsilon : float, default 1e-5
+        Points stay this far inside the unit ball.
+    regularization_coeff : float, default 1.0
+        Pulls ancestors toward the centre. The paper has no such term, and 0 fits better.
+    burn_in, burn_in_alpha : int and float, default 10 and 0.01
+        The number and the rate of the slow first epochs, which give each branch its direction. A
+        large hierarchy gains from 25 epochs at 0.03.
+    init_range : (float, float), default (-0.001, 0.001)
+        The range of the vectors' random first values.
+    dtype : float32 or float64, default float64
+        The type of `kv.vectors`. Training always uses float64.
+    seed : int or None, default 0
+        The seed of the random numbers. None takes a new one.
+    min_alpha : float, optional
+        The rate falls linearly to this in each call of `train`; 0 is best. By default it stays.
+    start_epsilon : float, optional
+        Each call of `train` begins with the points this far inside the ball, and lets them out to
+        `epsilon` as the rate falls, so it needs `min_alpha`. With 0.2, far fewer branches get stuck
+        in the wrong place. Train in one call, because each call shrinks the ball again.
+    ns_exponent : float, default 1.0
+        Unrelated nodes are drawn by their numbers of edges to this power. 0 fits better.
+    checkpoint, checkpoint_minutes : path and float, optional
+        Save to this file during training, and resume from it, as `Word2Vec` does.
+    deterministic : bool, default False
+        Repeat exactly for a seed, by training on one thread.
+    callbacks : sequence, default ()
+        Objects to notify around each epoch, as for `Word2Vec`.
 
     Attributes
     ----------
-    kv
-        The `PoincareKeyedVectors`.
-    epoch_losses
+    kv : PoincareKeyedVectors
+        Each node's point.
+    epoch_losses : list of float
         Each epoch's summed loss in the latest call.
 
     Examples
@@ -113,6 +156,7 @@ class PoincareModel(Model):
     negative: Annotated[int, whole(1, _checks.MAX_NEGATIVE)]
     ns_exponent: Annotated[float, Setting(_checks.number)]
     epsilon: Annotated[float, real(1e-12, 0.5)]
+    start_epsilon: Annotated[float | None, Setting(_first_margin)] = None
     regularization_coeff: Annotated[float, real(0)]
     burn_in: Annotated[int, whole(0)]
     burn_in_alpha: Annotated[float, Setting(_checks.learning_rate)]
@@ -149,6 +193,7 @@ class PoincareModel(Model):
         seed: int | None = 0,
         *,
         min_alpha: float | None = None,
+        start_epsilon: float | None = None,
         ns_exponent: float = 1.0,
         checkpoint: File | None = None,
         checkpoint_minutes: float | None = None,
@@ -160,7 +205,15 @@ class PoincareModel(Model):
         self.build_vocab(train_data)
 
     def build_vocab(self, relations: Any, update: bool = False) -> None:
-        """Take these relations, with new vectors; with `update`, add them to those there are."""
+        """Take these relations, and give each new node a random vector.
+
+        Parameters
+        ----------
+        relations : iterable of tuples, or path
+            As for `train_data`.
+        update : bool, default False
+            Add them to the model's relations and keep its vectors, instead of starting anew.
+        """
         self._check_settings()
         if isinstance(relations, str) and not os.path.exists(relations):
             raise ValueError(f"{relations!r} is neither a file nor a list of (child, ancestor)")
@@ -217,10 +270,17 @@ class PoincareModel(Model):
         *,
         callbacks: Sequence[Any] = (),
     ) -> None:
-        """Train, after the burn-in if that is still to do. Callbacks follow only the later epochs.
+        """Train the vectors, after the burn-in if that has not been done yet.
 
-        Each edge steps at once and each epoch is logged, so `batch_size` and `print_every` have no
-        effect. Nor has `check_gradients_every`, which debugs gensim's own gradient.
+        Parameters
+        ----------
+        epochs : int
+            Passes over the edges. Use about 300 for a thousand nodes, and 60 for 100,000.
+        batch_size, print_every, check_gradients_every : int, default 10, 1000 and None
+            Accepted for gensim's sake, and without effect: each edge takes its own step, and each
+            epoch is logged.
+        callbacks : sequence, default ()
+            Used in place of the model's. They are not called during the burn-in.
         """
         self._check_settings()
         epochs = _checks.integer("epochs", epochs, 0, _checks.MAX_INT32)
@@ -241,10 +301,12 @@ class PoincareModel(Model):
         self._check_nodes()
         keys = np.fromiter(map(key_hash, self.kv.index_to_key), np.uint32)
         fingerprint = Fingerprint(len(self._edges), checksum(keys[self._edges], self._weights))
-        self._train(partial(self._task, exponent, fingerprint), schedule, callbacks, True)
+        grows = self.start_epsilon and schedule.rates[0] > schedule.rates[1]  # burn-in does not
+        growth = Growth(self.start_epsilon or 0, *schedule.rates) if grows else None
+        self._train(partial(self._task, exponent, growth, fingerprint), schedule, callbacks, True)
         self._points = None
 
-    def _task(self, exponent: float, fingerprint: Fingerprint) -> EdgeTask:
+    def _task(self, exponent: float, growth: Growth | None, fingerprint: Fingerprint) -> EdgeTask:
         self._check_nodes()
         is_used = (self._edges[:, 0] != self._edges[:, 1]) & (self._weights > 0)
         if not is_used.any():
@@ -262,7 +324,7 @@ class PoincareModel(Model):
         numbers = self.negative, self.epsilon, self.regularization_coeff
 
         def weights() -> EdgeWeights:
-            return EdgeWeights(self._current_points(), linked, noise, *numbers)
+            return EdgeWeights(self._current_points(), linked, noise, *numbers, growth=growth)
 
         weights()  # for its checks
         return EdgeTask(edges, self._weights[is_used], lambda: fingerprint, weights, self._commit)
@@ -293,6 +355,12 @@ class PoincareModel(Model):
         super()._check_settings()
         if self.dtype == np.float16:
             raise ValueError("float16 is too coarse for the edge of the ball; use float32")
+        if self.start_epsilon is None:
+            return
+        if self.min_alpha is None or self.min_alpha >= self.alpha:
+            raise ValueError("the ball grows as the rate falls, so start_epsilon needs min_alpha=0")
+        if self.start_epsilon < self.epsilon:
+            raise ValueError(f"start_epsilon is below epsilon={self.epsilon}; 0.2 is usual")
 
     def _finish_loading(self) -> None:
         self.dtype = self.kv.vectors.dtype

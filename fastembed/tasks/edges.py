@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,18 @@ def links_of(edges: np.ndarray, nodes: int) -> Ragged:
     return Ragged.of_lengths((pairs % nodes).astype(np.int32), lengths)
 
 
+class Growth(NamedTuple):
+    """A ball that starts small, and grows to its full size as the rate falls.
+
+    Near the edge a point hardly moves sideways, so a branch that gets there early stays wherever
+    it happened to be. In a small ball the branches first sort themselves out.
+    """
+
+    first_margin: float
+    first_rate: float
+    last_rate: float
+
+
 @dataclass(frozen=True, eq=False)
 class EdgeWeights:
     points: np.ndarray  # float64
@@ -29,12 +42,21 @@ class EdgeWeights:
     epsilon: float
     decay: float
     least_share: float = 1e-3  # of the softmax; negatives with less take turns
+    growth: Growth | None = None
     batches_per_merge = 0  # the sum of two copies' steps could leave the ball
 
     def __post_init__(self) -> None:
         """The kernel trusts what is checked here."""
         if not len(self.points) == len(self.noise) == len(self.linked.offsets) - 1:
             raise ValueError("kv no longer has a vector for each node; call build_vocab again")
+
+    def margin_at(self, rate: float) -> float:
+        """Return how far inside the ball the points stay. The hyperbolic radius grows evenly."""
+        if self.growth is None:
+            return self.epsilon
+        first_margin, first_rate, last_rate = self.growth
+        left = min(max((rate - last_rate) / (first_rate - last_rate), 0), 1)
+        return float(self.epsilon * (first_margin / self.epsilon) ** left)
 
     def matrices(self) -> list[np.ndarray]:
         return [self.points]

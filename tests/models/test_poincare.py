@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from steps import take_batch
 
 from fastembed.cli import main
+from fastembed.models.callbacks import CallbackAny2Vec
 from fastembed.models.poincare import (
     LexicalEntailmentEvaluation,
     LinkPredictionEvaluation,
@@ -60,6 +61,52 @@ def test_the_step_matches_finite_differences(width, seed, radius, decay):
     take_batch(weights, edge, rate)
     found = (points - weights.points) / rate * 4 / room**2  # without the inverse metric
     assert np.abs((found - expected) * room).max() < 1e-4
+
+
+@pytest.mark.parametrize("radius", [0.1, 0.999])
+@pytest.mark.parametrize("rate", [1, 4])
+def test_a_long_step_follows_the_geodesic(radius, rate):
+    """The ancestor and the negative each move along their line through the child."""
+    points = np.random.default_rng(0).normal(size=(3, 5))
+    points *= radius / np.linalg.norm(points, axis=1, keepdims=True)
+    edge, noise = np.array([[0, 1]], np.int32), noise_table(np.ones(3), 1)
+    weights = edges.EdgeWeights(points.copy(), edges.links_of(edge, 3), noise, 1, 1e-9, 0, 0)
+    take_batch(weights, edge, rate)
+    distance = PoincareKeyedVectors.vector_distance
+    before = [distance(points[0], other) for other in points[1:]]
+    length = 2 * np.arcsinh(rate / (1 + np.exp(before[1] - before[0])) / 2)
+    for moved, start, gap in zip(weights.points[1:], points[1:], before, strict=True):
+        assert distance(moved, start) == pytest.approx(length)
+        assert distance(moved, points[0]) in (
+            pytest.approx(abs(gap - length)),
+            pytest.approx(gap + length),
+        )
+    assert distance(weights.points[2], points[0]) > before[1]
+
+
+def test_the_ball_grows_with_the_epochs():
+    margins = []
+
+    class Watcher(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            margins.append(1 - np.linalg.norm(model.kv.vectors, axis=1).max())
+
+    settings = BEST | {"alpha": 4, "epsilon": 0.05, "start_epsilon": 0.8}
+    PoincareModel(CLOSURE, **settings).train(4, callbacks=[Watcher()])
+    assert margins[:3] == pytest.approx([0.4, 0.2, 0.1], rel=0.05)
+    with pytest.raises(ValueError, match="needs min_alpha"):
+        PoincareModel(CLOSURE, start_epsilon=0.2)
+
+
+def test_a_growing_ball_ranks_a_large_tree_better():
+    parents = np.random.default_rng(0).integers(np.arange(1, 1500))
+    closure = transitive_closure(enumerate(parents.tolist(), 1))
+    ranks = []
+    for start in (None, 0.2):
+        settings = BEST | {"alpha": 3, "burn_in_alpha": 0.03, "start_epsilon": start}
+        (model := PoincareModel(closure, **settings)).train(20)
+        ranks.append(ReconstructionEvaluation(closure, model.kv).evaluate()["mean_rank"])
+    assert ranks[1] < 0.8 * ranks[0]
 
 
 def test_a_tree_is_reconstructed(model):
@@ -134,5 +181,8 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     (tmp_path / "tree").write_text("# child,parent\n" + "\n".join(map(",".join, TREE)))
     assert main(["poincare", "train", "tree", "model", "--closure", "--size", "2"]) == 0
     assert float(capsys.readouterr().out.split()[-1]) > 0.6
+    assert main(["poincare", "train", "tree", "grown", "--start-epsilon", "0.2"]) == 0
+    assert PoincareModel.load("grown").start_epsilon == 0.2
+    capsys.readouterr()
     assert main(["poincare", "show", "model", "n5"]) == main(["plot", "model", "disk.svg"]) == 0
     assert capsys.readouterr().out.startswith("n5\t0.000\t0.")
