@@ -12,6 +12,10 @@ def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def settings(arguments: dict[str, object]) -> str:
+    return "`" + ", ".join(f"{k}={v!r}" for k, v in arguments.items()).replace("'", '"') + "`"
+
+
 def number(value: float, layout: str) -> str:
     """NaN stands for what was not measured."""
     return "" if math.isnan(value) else format(value, layout)

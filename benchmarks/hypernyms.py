@@ -3,12 +3,12 @@
 import argparse
 import random
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
 
 import _tables
 import numpy as np
-from _processes import timed
 from _runs import skipgram_vectors
 from sklearn.metrics import average_precision_score
 
@@ -19,6 +19,8 @@ from fastembed.senses import WordNet
 
 RANKS = (10, 25, 50, 100)
 VOCABULARY = 30_000
+PROJECTIONS: list[dict[str, Any]] = [{"votes": 0, "clusters": count} for count in (1, 4, 64)]
+PROJECTIONS += [{"votes": 0, "negative": 0.1}, {}, {"clusters": 64}]
 
 
 def score_hearst(counts: str, bless: str) -> None:
@@ -35,8 +37,28 @@ def score_hearst(counts: str, bless: str) -> None:
     print(f"by SVD, at the rank {rank} that the validation fold chose.")
 
 
+def baselines(wv: KeyedVectors, training: list[Any], words: list[str]) -> dict[str, Any]:
+    commonest, known = Counter(y for _, y in training), defaultdict(list)
+    for x, y in sorted(training, key=lambda pair: -commonest[pair[1]]):
+        known[x].append(y)
+    (taught := KeyedVectors(wv.vector_size)).add_vectors(list(known), wv[list(known)])
+    borrowed = (
+        [*Counter(y for x, _ in hits for y in known[x]).items()]  # in order of first mention
+        for hits in taught.most_similar_batch(wv[words], 20)
+    )
+    found = {
+        "The commonest hypernyms": [commonest.most_common(10)] * len(words),
+        "The nearest neighbours": wv.most_similar_batch(words, 10, VOCABULARY),
+        "The hypernyms of the nearest training words": borrowed,
+    }
+    return {name: dict(zip(words, hits, strict=True)) for name, hits in found.items()}
+
+
 def score_projection(wv: KeyedVectors) -> None:
-    """A noun's hypernyms are the words of its first sense's parents."""
+    """A noun's hypernyms are the words of its first sense's parents.
+
+    The words with a checksum of 0 modulo 5 are asked for. Those with 1 served for tuning.
+    """
     wordnet, words, first = WordNet(), defaultdict(list), {}
     for word, synset, _ in wordnet.lexemes:
         if ".n." in synset and wv.get_index(word, VOCABULARY) < VOCABULARY:
@@ -56,11 +78,9 @@ def score_projection(wv: KeyedVectors) -> None:
     training = [(x, y) for x, y in pairs if x not in answers and y not in answers]
     print(f"\nProjections learn {len(training):,} pairs, and meet {len(answers):,} unseen words.\n")
     _tables.header("Method", "A hypernym is first", "Or in the first ten")
-    found = {
-        "cosine": dict(zip(answers, wv.most_similar_batch(answers, 10, VOCABULARY), strict=True))
-    }
-    for options in ({}, {"ridge": 1}, {"negative": 0.1}, {"clusters": 4}):
-        name = ", ".join(["projection", *(f"`{k}={v}`" for k, v in options.items())])
+    found = baselines(wv, training, list(answers))
+    for options in PROJECTIONS:
+        name = f"Projection, {_tables.settings(options) if options else 'defaults'}"
         found[name] = Projection(wv, training, **options).predict_batch(answers, 10, VOCABULARY)
     for name, hits in found.items():
         shares = (
@@ -70,8 +90,8 @@ def score_projection(wv: KeyedVectors) -> None:
 
 
 def count_pairs(articles: str, shown: int) -> None:
-    counts, seconds = timed(count_hearst_pairs, articles, text_field="text", workers=-1)
-    print(f"Patterns find {len(counts):,} pairs in the articles, in {seconds:.1f} s.")
+    counts = count_hearst_pairs(articles, text_field="text", workers=-1)
+    print(f"Patterns find {len(counts):,} pairs in the articles.")
     for pair in random.Random(1).sample(sorted(counts), shown):
         print("-", " is a ".join(pair))
 

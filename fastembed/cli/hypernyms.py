@@ -23,8 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _vectors.add_input(project)
     project.add_argument("pairs", help="'hyponym hypernym' rows")
     project.add_argument("output")
-    project.add_argument("--clusters", type=_vectors.positive, default=1)
+    project.add_argument(
+        "--clusters", type=_vectors.positive, default=1, help="try one for every 150 pairs"
+    )
     project.add_argument("--negative", type=float, default=0.0, help="weight of the regulariser")
+    project.add_argument(
+        "--votes", type=float, default=1.0, help="weight of similar words' hypernyms (default: 1)"
+    )
     predict = actions.add_parser("predict", help="list a word's likeliest hypernyms")
     predict.add_argument("model", help="from `extract` or `project`")
     predict.add_argument("word")
@@ -53,7 +58,8 @@ def _extract(options: argparse.Namespace) -> None:
 
 def _project(options: argparse.Namespace) -> None:
     _outputs.check([options.output], [options.vectors, options.pairs])
-    model = Projection(_vectors.load(options), options.pairs, options.clusters, options.negative)
+    settings = {name: getattr(options, name) for name in ("clusters", "negative", "votes")}
+    model = Projection(_vectors.load(options), options.pairs, **settings)
     print(f"Training pairs: {model.coverage}", file=sys.stderr)
     with _outputs.rescuing(model.save, options.output):
         model.save(options.output)

@@ -36,11 +36,27 @@ def count_hearst_pairs(
     encoding: str = "utf-8",
     unicode_errors: str = "strict",
 ) -> Counter[tuple[str, str]]:
-    """Count `find_hearst_pairs` over a file, a folder of files or an iterable of raw texts.
+    """Count the pairs that `find_hearst_pairs` finds in a corpus.
 
-    Files are read as by `LineSentence`, with its `text_field`, `encoding` and `unicode_errors`.
-    Several `workers` are processes, so on macOS and Windows a script needs
-    ``if __name__ == "__main__"``.
+    Parameters
+    ----------
+    corpus : path, file, or iterable of str
+        Raw English text. Files and folders are read as by `LineSentence`.
+    text_field : str, optional
+        The column that holds the text, in a table or in JSON Lines. The default is "text".
+    heads : bool, default True
+        Let a hypernym of several words, such as "wind_instrument", also give a pair with its last
+        word alone.
+    workers : int, default 1
+        Processes, or -1 for all cores. With several, a script on macOS or Windows needs ``if
+        __name__ == "__main__"``.
+    encoding, unicode_errors : str, default "utf-8" and "strict"
+        How to decode files, as for `bytes.decode`.
+
+    Returns
+    -------
+    collections.Counter
+        How often each (hyponym, hypernym) pair was found.
     """
     processes = thread_count(_checks.workers("workers", workers))
     if text_field and not (is_path(corpus) or hasattr(corpus, "read")):
@@ -94,14 +110,14 @@ def _blocks(texts: Iterable[str]) -> Iterator[str]:
 
 
 class HearstModel(Saveable):
-    """Scores (hyponym, hypernym) pairs by how often patterns found them.
+    """Scores how likely one term is a kind of another, by how often patterns said so.
 
     Parameters
     ----------
-    counts
-        What `count_hearst_pairs` returns, or rows of hyponym, hypernym and count in a list or file.
-    rank
-        Of the SVD that smooths PPMI, so that it also scores pairs that were never seen.
+    counts : dict, iterable of tuples, or path
+        What `count_hearst_pairs` returns, or rows of hyponym, hypernym and count.
+    rank : int, default 50
+        The size of the SVD behind the method "svd". Lower values generalise more; try 10 to 100.
 
     Examples
     --------
@@ -128,14 +144,40 @@ class HearstModel(Saveable):
         self.counts = SparseVectors(sparse.csr_array((weights, places)), *map(list, numbers))
 
     def relations(self, min_count: float = 1) -> list[tuple[Any, Any, float]]:
-        """Return (hyponym, hypernym, count) rows, the commonest first, as `PoincareModel` takes."""
+        """List the counted pairs, in the form that `PoincareModel` takes.
+
+        Parameters
+        ----------
+        min_count : float, default 1
+            Leave out pairs that were found fewer times. 2 drops many of the mistakes.
+
+        Returns
+        -------
+        list of (str, str, float)
+            Hyponym, hypernym and count, the commonest first.
+        """
         cells, hyponyms = self.counts.matrix.tocoo(), self.counts.index_to_key
         order = np.argsort(-cells.data, kind="stable")[: (cells.data >= min_count).sum()]
         rows = zip(*(x[order].tolist() for x in (cells.row, cells.col, cells.data)), strict=True)
         return [(hyponyms[row], self.counts.contexts[column], count) for row, column, count in rows]
 
     def score(self, pairs: Any, method: str = "svd") -> np.ndarray:
-        """Score each pair by "count", "ppmi" or "svd". An unknown word gives 0 (svd: -inf)."""
+        """Score each pair.
+
+        Parameters
+        ----------
+        pairs : iterable of tuples, or path
+            (hyponym, hypernym) rows: the narrower word, and then the broader.
+        method : {"count", "ppmi", "svd"}, default "svd"
+            "count" is how often the pair was found. "ppmi" discounts terms that are found with
+            everything. "svd" smooths that, so it also scores unseen pairs, and ranks best on large
+            counts.
+
+        Returns
+        -------
+        ndarray
+            A score for each pair. One with an unknown term gets 0, or with "svd" minus infinity.
+        """
         known, columns = self.counts.key_to_index, self._columns
         found = [
             (known.get(x, -1), columns.get(y, -1))
@@ -153,7 +195,22 @@ class HearstModel(Saveable):
         return scores
 
     def predict(self, word: Any, topn: int = 10, method: str = "svd") -> Neighbours:
-        """Return a word's likeliest hypernyms, with their scores."""
+        """Find a term's likeliest hypernyms.
+
+        Parameters
+        ----------
+        word : str
+            A term in lower case and the singular, with "_" between its words.
+        topn : int, default 10
+            The most to return.
+        method : {"count", "ppmi", "svd"}, default "svd"
+            As for `score`.
+
+        Returns
+        -------
+        list of (str, float)
+            Hypernyms with their scores, the highest first.
+        """
         if (row := self.counts.key_to_index.get(word)) is None:
             raise KeyError(f"no pattern found a hypernym of {word!r}; try its lower-case singular")
         if method == "svd":

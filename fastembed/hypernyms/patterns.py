@@ -10,6 +10,22 @@ from fastembed.text.marks import word_pattern
 
 
 class HearstPair(NamedTuple):
+    """One match of a pattern, as `find_hearst_pairs` returns it.
+
+    Parameters
+    ----------
+    hyponym, hypernym : str
+        The narrower term and the broader one.
+    pattern : str
+        The name of the pattern that matched.
+
+    Examples
+    --------
+    >>> pair = find_hearst_pairs("We saw trees such as oaks.")[0]
+    >>> pair.hyponym, pair.hypernym
+    ('oak', 'tree')
+    """
+
     hyponym: str
     hypernym: str
     pattern: str
@@ -59,11 +75,23 @@ _ASIDE = re.compile(r"\([^()]{0,500}\)|\[[^\[\]]{0,500}\]|[\"“”]")
 
 
 def find_hearst_pairs(text: str, heads: bool = True) -> list[HearstPair]:
-    """Return the pairs that English patterns find in raw text, in lower case and the singular.
+    """Find the phrases, such as "trees such as oaks", that say what something is a kind of.
 
-    The words of a term are joined by "_". With `heads`, a hypernym of several words also gives a
-    pair with its last word alone.
+    Parameters
+    ----------
+    text : str
+        Raw English, with its capitals and punctuation.
+    heads : bool, default True
+        Let a hypernym of several words, such as "wind_instrument", also give a pair with its last
+        word alone.
 
+    Returns
+    -------
+    list of HearstPair
+        The terms are in lower case and the singular, with "_" between their words.
+
+    Examples
+    --------
     >>> [pair[:2] for pair in find_hearst_pairs("We saw cities such as New York and Lima.")]
     [('new_york', 'city'), ('lima', 'city')]
     """

@@ -1,13 +1,14 @@
 """Learning the maps that take a word's vector to its hypernym's (Fu et al. 2014)."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
-from fastembed.formats.fields import Array, Part
+from fastembed.formats.fields import Array, Field, Part
 from fastembed.formats.links import as_links
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
@@ -15,36 +16,65 @@ from fastembed.vectors.coverage import COVERAGE_FIELD, known_rows, known_tuples,
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.queries import Neighbours
 
+# These were chosen on WordNet's nouns, with words that the benchmark does not ask for.
+_GATE_SHARPNESS = 15  # a cluster weighs exp(this * the word's cosine with its centre)
+_VOTE_SHARPNESS = 20  # and a training word's vote, likewise
+_CLUSTER_PULL = 20  # times `ridge`, toward the matrix of all pairs
+
 
 class Projection(Saveable):
-    """Predicts hypernyms from word vectors, also for words that no training pair holds.
+    """Predicts what a word is a kind of from its vector, having learnt from example pairs.
+
+    A matrix takes the word's vector near to its hypernym's (Fu et al. 2014). A candidate's score is
+    its cosine with that projection, plus the votes of similar training words.
 
     Parameters
     ----------
-    wv
-        `KeyedVectors`, or a model that has them.
-    pairs
-        (hyponym, hypernym) rows, in a list or a file.
-    clusters
-        Group the pairs by their offsets, and learn a matrix for each group.
-    negative, synonyms
-        The weight of a penalty for a word that, projected twice, is still like itself, or like its
-        synonym if you give such rows (Ustalov et al. 2017). They use 0.1.
-    ridge
-        Pulls the matrices toward the identity, since a hypernym is near its word. At 1, that weighs
-        as much as the pairs do.
+    wv : KeyedVectors or model
+        The word vectors.
+    pairs : iterable of tuples, or path
+        (hyponym, hypernym) rows: the narrower word, and then the broader. It takes some thousands.
+    clusters : int, default 1
+        Group the training words by their vectors, and learn a matrix for each group. A word is
+        projected by those of the nearest groups. Try one for every 150 pairs.
+    negative : float, default 0.0
+        The weight of a penalty for a word that, projected twice, is still like itself (Ustalov et
+        al. 2017). They use 0.1. It is slow with many clusters.
+    synonyms : iterable of tuples, or path, optional
+        (word, synonym) rows. The penalty is then for being like a synonym.
+    ridge : float, default 0.1
+        Pulls the matrix toward the identity, and each cluster's toward that matrix. Raise it to 1
+        for few pairs.
+    seed : int, default 1
+        The seed of the clusters' random start.
+    votes : float, default 1.0
+        The weight of the hypernyms that similar training words have. With 0, scores are plain
+        cosines, and words that were no hypernym in training have an equal chance.
 
     Attributes
     ----------
-    centre, matrices
-        The mean unit vector, and (clusters, size, size). With the centre taken from a unit vector,
-        and unit length restored, x projects to ``x @ matrices[i]``.
-    coverage
-        Of the pairs.
+    centre, matrices : ndarray
+        The mean unit vector, and the matrices, of shape (clusters, size, size). They act on unit
+        vectors from which the centre was taken, at unit length again.
+    coverage : Coverage
+        How many of the pairs had vectors.
+
+    Examples
+    --------
+    >>> wv = KeyedVectors(3)
+    >>> wv.add_vectors(["cat", "dog", "cow"], [[9, 1, 0], [9, 0, 1], [9, 1, 1]])
+    >>> wv.add_vectors(["animal", "tree"], [[1, 9, 0], [0, 0, 9]])
+    >>> Projection(wv, [("cat", "animal"), ("dog", "animal")]).predict("cow")[0][0]
+    'animal'
     """
 
     file_kind = "Projection"
-    saved_fields = Part("wv", kind=KeyedVectors), Array("centre"), Array("matrices"), COVERAGE_FIELD
+    saved_fields = (
+        *(Part("wv", kind=KeyedVectors), Array("centre"), Array("matrices"), COVERAGE_FIELD),
+        Array("_gates", "gates", ndim=2, default=None),
+        Array("_pairs", "pairs", ndim=2, default=None),
+        Field("_vote_weight", "vote_weight", loaded_as=float, default=0),
+    )
 
     def __init__(
         self,
@@ -55,9 +85,12 @@ class Projection(Saveable):
         synonyms: Any = None,
         ridge: float = 0.1,
         seed: int = 1,
+        *,
+        votes: float = 1.0,
     ) -> None:
         self.wv, clusters = vectors_of(wv), _checks.integer("clusters", clusters, 1)
         negative, ridge = _checks.number("negative", negative, 0), _checks.number("ridge", ridge, 0)
+        votes = _checks.number("votes", votes, 0, 1000)
         if synonyms is not None and not negative:
             raise ValueError("synonyms serve only the penalty; give negative=0.1 too")
         links = as_links(pairs, "hyponym hypernym")
@@ -68,16 +101,39 @@ class Projection(Saveable):
             alike = np.vstack([alike, alike[:, ::-1]])
         self.centre = search.unit(self.wv.vectors).mean(axis=0)
         x, y = self._points(rows)
-        groups = _k_means(y - x, clusters, _checks.integer("seed", seed, 0))
-        matrices = []
-        for chosen in (groups == group for group in np.unique(groups)):
+        groups = _k_means(x, clusters, _checks.integer("seed", seed, 0))
+        members = [groups == group for group in np.unique(groups)]
+
+        def fit(chosen: Any, toward: np.ndarray, pull: float) -> np.ndarray:
             words, others = self._points(alike[np.isin(alike[:, 0], rows[chosen, 0])])
-            pull = ridge * chosen.sum() / x.shape[1]
-            matrices.append(_fit(x[chosen], y[chosen], words, others, negative, pull))
+            return _fit(x[chosen], y[chosen], words, others, negative, pull, toward)
+
+        matrices = [shared := fit(slice(None), np.eye(x.shape[1]), ridge * len(x) / x.shape[1])]
+        if len(members) > 1:  # a cluster alone has too few pairs for a whole matrix
+            matrices = [fit(chosen, shared, ridge * _CLUSTER_PULL) for chosen in members]
         self.matrices = np.array(matrices, np.float32)
+        self._gates = search.unit(np.array([x[chosen].mean(axis=0) for chosen in members]))
+        # Votes name only known hypernyms, so they count as far as hypernyms recur at all.
+        recurring = float(np.mean(np.bincount(rows[:, 1])[rows[:, 1]] > 1))
+        self._pairs, self._vote_weight = rows, votes * recurring
 
     def predict(self, word: Any, topn: int = 10, restrict_vocab: int | None = None) -> Neighbours:
-        """Return the words nearest to any of a word's projections, with that cosine."""
+        """Find a word's likeliest hypernyms.
+
+        Parameters
+        ----------
+        word : key
+            A word that has a vector. It need not be in the training pairs.
+        topn : int, default 10
+            How many hypernyms to return.
+        restrict_vocab : int, optional
+            Choose only among this many of the commonest words.
+
+        Returns
+        -------
+        list of (key, float)
+            Hypernyms with their scores, the highest first.
+        """
         if row_of(self.wv, word) is None:
             raise KeyError(f"{word!r} is not in the vocabulary")
         return self.predict_batch([word], topn, restrict_vocab)[word]
@@ -85,53 +141,99 @@ class Projection(Saveable):
     def predict_batch(
         self, words: Iterable[Any], topn: int = 10, restrict_vocab: int | None = None
     ) -> dict[Any, Neighbours]:
-        """Return `predict` for each of the words that has a vector."""
+        """Find the likeliest hypernyms of many words, faster than one by one.
+
+        Parameters
+        ----------
+        words : iterable of keys
+            The words. Those without a vector are left out.
+        topn : int, default 10
+            How many hypernyms to return.
+        restrict_vocab : int, optional
+            Choose only among this many of the commonest words.
+
+        Returns
+        -------
+        dict
+            The result of `predict` for each word.
+        """
         words, topn = list(words), _checks.integer("topn", topn, 1)
         own = known_rows(self.wv, words, "words")[0].tolist()
         known = [word for word in dict.fromkeys(words) if row_of(self.wv, word) is not None]
         candidates = search.unit(self.wv.searched_rows(0, None, restrict_vocab)[1]) - self.centre
-        found = [
-            search.top_rows_of_all(candidates, each, topn + 1) for each in self._projected(own)
-        ]
-        scores, rows = (np.hstack(part) for part in zip(*found, strict=True))
+        cosines = search.batched_cosines(candidates, self._projected(own))
         predictions = {}
-        for word, itself, cosines, hits in zip(known, own, scores, rows, strict=True):
-            best: dict[Any, float] = {}
-            for at in np.argsort(-cosines, kind="stable"):
-                if hits[at] != itself:
-                    best.setdefault(self.wv.key_at(hits[at]), float(cosines[at]))
-            predictions[word] = list(best.items())[:topn]
+        for word, row, scores, votes in zip(known, own, cosines, self._votes(own), strict=True):
+            hits = zip(*search.best(scores + votes[: len(scores)], topn, [row]), strict=True)
+            predictions[word] = [(self.wv.key_at(hit), score) for hit, score in hits]
         return predictions
 
     def score(self, pairs: Any) -> np.ndarray:
-        """Return each hypernym's best cosine with its word's projections, or -1 if unknown."""
+        """Score each pair as `predict` would.
+
+        Parameters
+        ----------
+        pairs : iterable of tuples, or path
+            (hyponym, hypernym) rows: the narrower word, and then the broader.
+
+        Returns
+        -------
+        ndarray
+            A score for each pair. One with an unknown word gets -1, the lowest.
+        """
         links = as_links(pairs, "hyponym hypernym")
         found = [(row_of(self.wv, x), row_of(self.wv, y)) for x, y, _ in links]
         is_known, scores = [None not in rows for rows in found], np.full(len(found), -1.0)
         rows = np.array([rows for rows in found if None not in rows], np.intp).reshape(-1, 2)
         projected, targets = self._projected(rows[:, 0]), self._points(rows[:, 1:])[0]
-        scores[is_known] = np.einsum("kij,ij->ki", projected, targets).max(axis=0)
+        votes = [each[y] for each, y in zip(self._votes(rows[:, 0]), rows[:, 1], strict=True)]
+        scores[is_known] = np.einsum("ij,ij->i", projected, targets) + votes
         return scores
 
     def _points(self, rows: np.ndarray) -> np.ndarray:
         return search.unit(search.unit(self.wv.vectors[rows.T].astype(float)) - self.centre)
 
     def _projected(self, rows: Any) -> np.ndarray:
-        return search.unit(self._points(np.asarray(rows)) @ self.matrices)
+        """Blend the matrices by the word alone, since a new word's offset is not known."""
+        points = self._points(np.asarray(rows, np.intp))
+        weights = np.exp(_GATE_SHARPNESS * self._gates @ points.T)[:, :, None]
+        parts = (w * (points @ matrix) for w, matrix in zip(weights, self.matrices, strict=True))
+        return search.unit(sum(parts, np.zeros_like(points)))
+
+    def _votes(self, rows: Any) -> Iterator[np.ndarray]:
+        """Yield, for each word, what every key gains as a hypernym of similar training words."""
+        if not self._vote_weight:
+            yield from repeat(np.zeros(len(self.wv)), len(rows))
+            return
+        voters, voter_of = np.unique(self._pairs[:, 0], return_inverse=True)
+        asked = self._points(np.asarray(rows, np.intp))
+        for cosines in search.batched_cosines(self._points(voters), asked):
+            weights = np.exp(_VOTE_SHARPNESS * cosines)
+            shares = np.bincount(self._pairs[:, 1], weights[voter_of] / weights.sum(), len(self.wv))
+            yield self._vote_weight * np.sqrt(shares)
 
     def _finish_loading(self) -> None:
-        shapes = self.matrices.shape[1:] + self.centre.shape
-        if shapes != (self.wv.vector_size,) * 3 or not len(self.matrices):
+        size, clusters = self.wv.vector_size, len(self.matrices)
+        if self._gates is None:  # the matrices then count alike
+            self._gates = np.zeros((clusters, size))
+        shapes = self.matrices.shape, self._gates.shape, self.centre.shape
+        if shapes != ((clusters, size, size), (clusters, size), (size,)) or not clusters:
             raise ValueError("its matrices do not fit its vectors")
+        if self._vote_weight and not (
+            (pairs := self._pairs) is not None
+            and (pairs.dtype.kind, pairs.shape[1]) == ("i", 2)
+            and 0 <= pairs.min() <= pairs.max() < len(self.wv)
+        ):
+            raise ValueError("its pairs do not fit its vectors")
 
 
-def _k_means(offsets: np.ndarray, clusters: int, seed: int) -> np.ndarray:
+def _k_means(points: np.ndarray, clusters: int, seed: int) -> np.ndarray:
     from scipy.cluster.vq import kmeans2
 
-    starts = np.random.default_rng(seed).choice(offsets, clusters, replace=False)
+    starts = np.random.default_rng(seed).choice(points, clusters, replace=False)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # an empty cluster simply gets no matrix
-        return np.asarray(kmeans2(offsets, starts, 20 if clusters > 1 else 1, minit="matrix")[1])
+        return np.asarray(kmeans2(points, starts, 20 if clusters > 1 else 1, minit="matrix")[1])
 
 
 def objective(
@@ -142,12 +244,13 @@ def objective(
     alike: np.ndarray,
     negative: float,
     ridge: float,
+    toward: np.ndarray,
 ) -> tuple[float, np.ndarray]:
-    """Return the sum of |xP - y|^2 + ridge |P - I|^2 + negative (word PP . z)^2, and gradient."""
+    """Return |xP - y|^2 + ridge |P - toward|^2 + negative |words PP . alike|^2, and gradient."""
     matrix = flat.reshape(x.shape[1], -1)
     errors, once, back = x @ matrix - y, words @ matrix, alike @ matrix.T
     likeness = np.einsum("ij,ij->i", once, back)[:, None]
-    change = matrix - np.eye(len(matrix))
+    change = matrix - toward
     loss = (errors**2).sum() + ridge * (change**2).sum() + negative * (likeness**2).sum()
     push = (likeness * words).T @ back + (likeness * once).T @ alike
     return float(loss), 2 * (x.T @ errors + ridge * change + negative * push).reshape(-1)
@@ -160,14 +263,15 @@ def _fit(
     alike: np.ndarray,
     negative: float,
     ridge: float,
+    toward: np.ndarray,
 ) -> np.ndarray:
     from scipy.optimize import minimize
 
     pull = ridge * np.eye(x.shape[1])
-    matrix = np.linalg.lstsq(x.T @ x + pull, x.T @ y + pull, None)[0]
+    matrix = np.linalg.lstsq(x.T @ x + pull, x.T @ y + ridge * toward, None)[0]
     if not negative:
         return np.asarray(matrix)
-    data = x, y, words, alike, negative, ridge
+    data = x, y, words, alike, negative, ridge, toward
     found = minimize(
         objective, matrix.reshape(-1), data, "L-BFGS-B", True, options={"maxiter": 100}
     )

@@ -167,9 +167,31 @@ def test_clusters_predict_unseen_words_without_knowing_the_answer(tmp_path, nega
     assert model.score([pairs[-1], ("new", "h1.1")]) == pytest.approx([1, -1], abs=0.01)
 
 
+def test_similar_training_words_vote_for_their_hypernyms(tmp_path):
+    """Forty kinds in eight dimensions, each with a random hypernym: no matrix can hold that."""
+    generator, wv = np.random.default_rng(0), KeyedVectors(8)
+    pairs = [(f"w{i}", f"h{i % 40}") for i in range(240)]
+    words = np.tile(generator.normal(size=(40, 8)), (6, 1)) + generator.normal(0, 0.1, (240, 8))
+    wv.add_vectors([x for x, _ in pairs], words)
+    wv.add_vectors([y for _, y in pairs[:40]], generator.normal(size=(40, 8)))
+
+    def accuracy(**settings):
+        Projection(wv, pairs[:200], **settings).save(tmp_path / "model")
+        model = Projection.load(tmp_path / "model")
+        best = {x: hits[0] for x, hits in model.predict_batch(dict(pairs[200:]), 1).items()}
+        scores = model.score([(x, y) for x, (y, _) in best.items()])
+        assert scores == pytest.approx([score for _, score in best.values()], abs=1e-5)
+        return np.mean([best[x][0] == y for x, y in pairs[200:]])
+
+    alone = accuracy(votes=0)
+    assert accuracy() > alone + 0.4
+    assert accuracy(votes=0, clusters=20) > alone + 0.3
+
+
 def test_the_penalty_matches_finite_differences():
     generator = np.random.default_rng(0)
     flat, data = generator.normal(size=9), (*generator.normal(size=(4, 5, 3)), 0.3, 0.2)
+    data += (generator.normal(size=(3, 3)),)
     expected = approx_fprime(flat, lambda x: projection.objective(x, *data)[0], 1e-7)
     assert projection.objective(flat, *data)[1] == pytest.approx(expected, rel=1e-4)
 
