@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from corpora import TOY, purity, topics, write
+from corpora import TOY, neighbour_purity, purity, topics, write
 from numpy.testing import assert_array_equal
 
 from fastembed import KeyedVectors
@@ -53,13 +53,14 @@ def state(model):
 
 @pytest.mark.parametrize("loss", [{}, {"hs": 1, "negative": 0}], ids=["negative", "hierarchical"])
 def test_trained_and_inferred_vectors_find_their_topics(mode, loss):
-    mode |= {"vector_size": 32, "workers": 1}  # in 8, some seeds lose a topic, as in gensim
-    model = Doc2Vec(tagged(spaced(TEXTS)), **mode, **loss, epochs=20, compute_loss=True)
+    documents, new = tagged(spaced(TEXTS)), spaced(topics(30, groups=3, length=50))
+    # In the default mode the document is one of about seven inputs, so its topics part later.
+    epochs = 40 if mode == TOY and not loss else 20
+    model = Doc2Vec(documents, **mode, **loss, epochs=epochs, compute_loss=True)
     assert purity(model.dv) > 0.9
     assert model.epoch_losses[-1] < model.epoch_losses[0]
     before = state(model)
-    vectors = model.infer_vectors(spaced(topics(30, groups=3, length=50)))
-    found = [model.dv.most_similar([vector], topn=1)[0][0][:2] for vector in vectors]
+    found = [model.dv.most_similar([x], topn=1)[0][0][:2] for x in model.infer_vectors(new)]
     assert np.mean(np.array(found) == ["t0", "t1", "t2"] * 10) > 0.9
     assert state(model) == before
 
@@ -132,13 +133,15 @@ def test_documents_without_known_words_get_small_finite_vectors(mode):
 def test_several_tags_of_any_kind(mode):
     texts = spaced(TEXTS)
     documents = [TaggedDocument(w, [np.int64(i), f"topic {i % 3}"]) for i, w in enumerate(texts)]
-    model = Doc2Vec(documents, **mode | {"vector_size": 32}, dm_tag_count=2, epochs=20, workers=1)
+    model = Doc2Vec(documents, **mode, dm_tag_count=2, epochs=20)
     assert model.dv.index_to_key == [*range(300), "topic 0", "topic 1", "topic 2"]
     assert model.dv.get_vecattr("topic 1", "word_count") == 24_000
-    assert model.dv.most_similar([model.infer_vector(texts[1])], topn=1)[0][0] in {
-        "topic 1",
-        *range(1, 300, 3),
-    }
+    vectors, groups = model.infer_vectors(texts[:30]), np.arange(30) % 3
+    assert neighbour_purity(vectors, groups) > 0.9
+    if not model.dm_concat:  # there each tag has a space of its own, and a new vector fills both
+        shared = model.dv[["topic 0", "topic 1", "topic 2"]]
+        found = [model.dv.cosine_similarities(vector, shared).argmax() for vector in vectors]
+        assert np.mean(found == groups) > 0.9
 
 
 def test_far_apart_integer_tags_take_a_row_each():
