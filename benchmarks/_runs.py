@@ -58,8 +58,20 @@ def vectors_of(job: list[Any]) -> Path:
 
 
 def skipgram_vectors(corpus: Path) -> Path:
+    return word_vectors(corpus, sg=1)
+
+
+def pooled_vectors(corpus: Path) -> dict[str, Any]:
+    """Return the word vectors that the benchmarks of texts compare, by name."""
+    from fastembed import KeyedVectors
+
+    files = {"skip-gram": skipgram_vectors(corpus), "`best`": word_vectors(corpus, preset="best")}
+    return {name: KeyedVectors.load_word2vec_format(x, binary=True) for name, x in files.items()}
+
+
+def word_vectors(corpus: Path, **arguments: Any) -> Path:
     """Return a word2vec binary file for the corpus, training it unless one is kept."""
-    job = ["fastembed", str(corpus.resolve()), {"workers": os.cpu_count(), "sg": 1}]
+    job = ["fastembed", str(corpus.resolve()), {"workers": os.cpu_count(), **arguments}]
     if not vectors_of(job).exists():
         in_child(*job, str(vectors_of(job)), script=__file__)
     return vectors_of(job)

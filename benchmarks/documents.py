@@ -1,6 +1,7 @@
-"""Compare ways of making document vectors: by triplets from topics, and by rated sentence pairs.
+"""Compare ways of making document vectors, by triplets from topics.
 
-Each line of the articles is a JSON object with a "title", a "topic" and a "text".
+Each line of the articles is a JSON object with a "title", a "topic" and a "text". Settings were
+tuned on the topics of the even lines, so the triplets here come from the odd ones.
 """
 
 import argparse
@@ -10,29 +11,19 @@ from pathlib import Path
 from typing import Any
 
 import _tables
-from _runs import skipgram_vectors
+import numpy as np
+from _runs import pooled_vectors
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from fastembed import Doc2Vec, KeyedVectors, Pooler
-from fastembed.analysis import (
-    make_triplets,
-    pair_correlation,
-    read_sentence_pairs,
-    triplet_accuracy,
-)
+from fastembed import Doc2Vec, Pooler
+from fastembed.analysis import make_triplets, triplet_accuracy
 from fastembed.models.doc2vec import TaggedDocument
 
 TRIPLETS = 20_000
 NO_TOPIC = "Uncategorized"
-# On arXiv papers: Dai, Olah and Le 2015, "Document Embedding with Paragraph Vectors".
-PUBLISHED = {"Paragraph vectors": 85.0, "LDA": 85.0, "Mean": 81.1, "Bag of words, TF-IDF": 80.4}
-POOLINGS: dict[str, dict[str, Any]] = {
-    "Mean": {},
-    "Mean without stop words": {"stop_words": "english"},
-    "TF-IDF weighted mean": {"weighting": "tfidf"},
-    "SIF": {"weighting": "sif"},
-}
+FOR_TOPICS = {"dm": 0, "ns_exponent": 1, "sample": 1e-4, "epochs": 30}
+WITH_WORDS = {"dm": 0, "dbow_words": 1, "window": 10, "epochs": 20}
 
 
 def words_of(text: str) -> list[str]:
@@ -43,38 +34,39 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("articles", type=Path)
     parser.add_argument("corpus", type=Path, help="lower-cased text for the pooled word vectors")
-    parser.add_argument("pairs", help="rated sentence pairs, such as SICK's")
     query = "a title, a word to take from it and a word to add"
     parser.add_argument("--query", nargs=3, action="append", default=[], help=query)
     options = parser.parse_args()
     with options.articles.open(encoding="utf-8") as lines:
         articles = [json.loads(line) for line in lines]
-    texts = [words_of(article["text"]) for article in articles]
-    topics = [None if each["topic"] == NO_TOPIC else each["topic"] for each in articles]
+    texts, titles = [words_of(x["text"]) for x in articles], [x["title"] for x in articles]
+    topics = [
+        x["topic"] if at % 2 and x["topic"] != NO_TOPIC else None for at, x in enumerate(articles)
+    ]
     triplets = make_triplets(topics, TRIPLETS)
 
-    def report(name: str, vectors: Any, correlations: Any = ("", "")) -> None:
-        accuracy = 100 * triplet_accuracy(vectors, triplets)
-        _tables.row(name, f"{accuracy:.1f}", PUBLISHED.get(name, ""), *correlations)
+    def report(name: str, *runs: Any, published: Any = "") -> None:
+        accuracy = 100 * np.mean([triplet_accuracy(vectors, triplets) for vectors in runs])
+        _tables.row(name, f"{accuracy:.1f}", published)
 
-    _tables.header("Vectors", "Triplets, %", "Published, arXiv", "SICK Pearson", "Spearman")
-    titles = [article["title"] for article in articles]
+    def train(seed: int, **settings: Any) -> Doc2Vec:
+        return Doc2Vec(documents, **settings, seed=seed, workers=-1)
+
+    _tables.header("Vectors", "Triplets, %", "Published, arXiv")
     documents = [TaggedDocument(words, [t]) for words, t in zip(texts, titles, strict=True)]
-    model = Doc2Vec(documents, dm=0, dbow_words=1, window=10, epochs=20, workers=-1)
-    report("Paragraph vectors", model.dv[titles])
-
-    wv = KeyedVectors.load_word2vec_format(skipgram_vectors(options.corpus), binary=True)
-    *sides, ratings = read_sentence_pairs(options.pairs)
-    first, second = ([words_of(sentence) for sentence in side] for side in sides)
-    for name, settings in POOLINGS.items():
-        pooler = Pooler(wv, **settings).fit(first + second)
-        found = pair_correlation(pooler.transform(first), pooler.transform(second), ratings)
-        report(name, pooler.fit_transform(texts), [f"{each:.3f}" for each in found])
-
-    counter = CountVectorizer(min_df=2, stop_words="english")
-    counts = counter.fit_transform(map(" ".join, texts))
-    report("Bag of words, TF-IDF", TfidfTransformer().fit_transform(counts))
-    report("LDA", LatentDirichletAllocation(100, random_state=0).fit_transform(counts))
+    report("Doc2vec, defaults", train(1).dv[titles])
+    model = train(1, **WITH_WORDS)
+    report(f"Doc2vec, {_tables.settings(WITH_WORDS)}", model.dv[titles], published=85.0)
+    runs = (train(seed, **FOR_TOPICS).dv[titles] for seed in (1, 2, 3))
+    report(f"Doc2vec, {_tables.settings(FOR_TOPICS)}; three seeds", *runs)
+    for name, wv in pooled_vectors(options.corpus).items():
+        published = 81.1 if name == "skip-gram" else ""
+        report(f"Mean of {name} vectors", Pooler(wv).transform(texts), published=published)
+        report(f"SIF of {name} vectors", Pooler(wv, "sif").fit_transform(texts))
+    counts = CountVectorizer(min_df=2, stop_words="english").fit_transform(map(" ".join, texts))
+    report("TF-IDF", TfidfTransformer().fit_transform(counts), published=80.4)
+    mixtures = LatentDirichletAllocation(100, random_state=0).fit_transform(counts)
+    report("LDA", mixtures, published=85.0)
 
     for title, minus, plus in options.query:
         found = model.most_similar([title, plus], [minus], topn=3)

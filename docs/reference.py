@@ -11,7 +11,7 @@ from typing import Any
 MODULES = (
     "models models.word2vec models.doc2vec models.fasttext models.phrases models.poincare "
     "models.callbacks fasttext counts senses hypernyms analysis analysis.bias analysis.plots "
-    "distributed similarities utils parsing.preprocessing matutils "
+    "retrieval distributed similarities utils parsing.preprocessing matutils "
     "scripts.glove2word2vec test.utils"
 )
 

@@ -29,6 +29,7 @@ from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
 from fastembed.models.word2vec import Word2Vec
+from fastembed.retrieval import TextIndex
 from fastembed.text.phrases import Phrases
 from fastembed.vectors.keyed import KeyedVectors
 
@@ -43,6 +44,7 @@ __all__ = [
     "KeyedVectors",
     "Phrases",
     "Report",
+    "TextIndex",
     "Word2Vec",
     "__version__",
     "analysis",

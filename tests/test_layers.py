@@ -24,7 +24,7 @@ LAYERS = [
     "fasttext counts",
     "analysis",
     "models",
-    "senses hypernyms distributed",
+    "senses hypernyms distributed retrieval",
     "_train",
     "cli alias _stand_ins",
     "__init__ __main__",

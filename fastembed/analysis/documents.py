@@ -15,9 +15,21 @@ _BATCH = 4096
 
 
 def make_triplets(labels: Iterable[Any], count: int = 10_000, seed: int = 0) -> np.ndarray:
-    """Draw rows (A, B, C) of document numbers: A and B share a label, and C has another.
+    """Draw triplets of documents (A, B, C), in which A and B share a label and C has another.
 
-    Documents whose label is None are left out.
+    Parameters
+    ----------
+    labels : iterable
+        Each document's label, such as its topic. Documents whose label is None are left out.
+    count : int, default 10000
+        How many to draw. The default gives accuracies to within about one point.
+    seed : int, default 0
+        The seed of the random numbers.
+
+    Returns
+    -------
+    ndarray of shape (count, 3)
+        The documents' numbers, for `triplet_accuracy`.
     """
     topics: dict[Any, int] = {None: -1}
     topic = np.array([topics.setdefault(label, len(topics) - 1) for label in labels], np.int64)
@@ -35,9 +47,19 @@ def make_triplets(labels: Iterable[Any], count: int = 10_000, seed: int = 0) -> 
 
 
 def triplet_accuracy(vectors: Any, triplets: ArrayLike) -> float:
-    """Return the share of triplets in which A's cosine is higher with B than with C.
+    """Score document vectors by how often A's cosine is higher with B than with C.
 
-    `vectors` has a row for each document, and may be a SciPy sparse matrix. A tie counts as half.
+    Parameters
+    ----------
+    vectors : array or sparse matrix
+        A row for each document.
+    triplets : array of shape (n, 3)
+        Rows of document numbers, as from `make_triplets`.
+
+    Returns
+    -------
+    float
+        The share of the triplets that are right, where chance gives 0.5. A tie counts as half.
     """
     vectors, rows = _matrix(vectors), np.asarray(triplets)
     if rows.ndim != 2 or rows.shape[1] != 3 or rows.dtype.kind not in "iu" or not len(rows):
@@ -54,7 +76,20 @@ def triplet_accuracy(vectors: Any, triplets: ArrayLike) -> float:
 
 
 def pair_correlation(first: Any, second: Any, ratings: ArrayLike) -> tuple[float, float]:
-    """Return Pearson's and Spearman's correlation of ratings with the cosines of paired rows."""
+    """Score text vectors by how well their cosines follow people's ratings of pairs.
+
+    Parameters
+    ----------
+    first, second : array or sparse matrix
+        Row i of each is one text of pair i.
+    ratings : array
+        How similar each pair was rated, as from `read_sentence_pairs`.
+
+    Returns
+    -------
+    (float, float)
+        Pearson's and Spearman's correlation.
+    """
     from scipy.stats import pearsonr, spearmanr
 
     first, second, scores = _matrix(first), _matrix(second), np.asarray(ratings, float)

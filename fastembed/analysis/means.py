@@ -75,16 +75,54 @@ class WordMeans(Saveable):
         self.normalize_words, self.lowercase, self.tokenize = normalize_words, lowercase, tokenize
 
     def fit(self: Fitted, X: Texts, y: object = None) -> Fitted:
-        """Learn the words' weights, and for "sif" the directions to remove."""
+        """Learn the words' weights, and for "sif" the directions to remove.
+
+        Parameters
+        ----------
+        X : texts
+            Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
+        y : ignored
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self
+            The fitted pooler.
+        """
         self._fit(self._encode(X))
         return self
 
     def transform(self, X: Texts) -> np.ndarray:
-        """Return a float32 row for each text. "mean" needs no fitting."""
+        """Pool each text's word vectors. Only the weighting "mean" needs no fitting first.
+
+        Parameters
+        ----------
+        X : texts
+            Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
+
+        Returns
+        -------
+        ndarray of shape (texts, size)
+            A float32 row for each text.
+        """
         self._check_fitted()
         return self._transform(self._encode(X))
 
     def fit_transform(self, X: Texts, y: object = None) -> np.ndarray:
+        """Fit on the texts and pool them, reading them only once.
+
+        Parameters
+        ----------
+        X : texts
+            Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
+        y : ignored
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        ndarray of shape (texts, size)
+            A float32 row for each text.
+        """
         self._fit(corpus := self._encode(X))
         return self._transform(corpus)
 

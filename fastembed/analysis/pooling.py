@@ -10,33 +10,39 @@ from fastembed.analysis.means import WordMeans
 class Pooler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator, WordMeans):
     """Turns texts into weighted means of their words' vectors, as a scikit-learn transformer.
 
-    Texts are given as for `Tfidf`. Words without a vector are left out, and a text that has no
-    other gets zeros.
+    Words without a vector are left out, and a text that has no other gets zeros. To compare
+    sentences, start with ``stop_words="english", normalize_words=True``. To compare or search
+    longer texts, start with "sif".
 
     Parameters
     ----------
-    wv
-        Any word vectors. Those of `FastText` cover unknown words too.
-    weighting
-        "mean"; "tfidf", which weighs a word by 1 + ln((1 + texts) / (1 + texts that have it)); or
-        "sif" (Arora et al. 2017), which weighs it by a / (a + its frequency), divides by the number
-        of words, and removes the `components` strongest directions of the fitted texts.
-    stop_words
-        Words to leave out, or "english" for `ENGLISH_STOP_WORDS`.
-    a, components, word_counts
-        For "sif". Frequencies come from the fitted texts, unless you give a dict of counts.
-    normalize_words
+    wv : KeyedVectors
+        Any word vectors. Their quality matters more than any setting here.
+    weighting : {"mean", "tfidf", "sif"}, default "mean"
+        "mean" weighs all words alike, and needs no fitting. "tfidf" weighs a word by 1 + ln((1 +
+        texts) / (1 + texts that have it)). "sif" (Arora et al. 2017) weighs it by a / (a + its
+        frequency), and removes the directions that the fitted texts share.
+    stop_words : collection or "english", optional
+        Words to leave out. "english" stands for `ENGLISH_STOP_WORDS`.
+    a : float, default 0.001
+        For "sif", the frequency at which a word's weight is halved. 0.0001 to 0.01 is useful.
+    components : int, default 1
+        For "sif", how many shared directions to remove. Use 0 for few texts or a narrow subject.
+    word_counts : dict, optional
+        For "sif", each word's count in a large corpus. By default the fitted texts are counted,
+        which takes their own subject's words for stop words.
+    normalize_words : bool, default False
         Scale each word's vector to unit length first.
-    lowercase, tokenize
-        For strings and paths: lower-case them; split at all but letters and digits, not only at
-        spaces. None follows `wv.text_splitting`, the rule that the vectors were trained with.
+    lowercase, tokenize : bool, optional
+        Whether to lower-case strings, and to split them at punctuation as well as at spaces. By
+        default they are split as the vectors' training text was, if `wv` remembers that.
 
     Attributes
     ----------
-    weights_, unseen_weight_
-        A dict of each fitted word's weight, and the weight of any other word.
-    components_
-        The directions that "sif" removes, float32 (components, size).
+    weights_, unseen_weight_ : dict and float
+        Each fitted word's weight, and the weight of any other word.
+    components_ : ndarray of shape (components, size)
+        The directions that "sif" removes.
 
     Examples
     --------

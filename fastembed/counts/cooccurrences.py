@@ -25,29 +25,45 @@ from fastembed.text.vocabulary import TrimRule, nothing_selected, select
 
 
 class Cooccurrences(Saveable):
-    """How often each pair of words is near each other, counted on all workers.
+    """Counts how often each pair of words occurs close together, for `ppmi` or `GloVe`.
 
     Rare words are removed before distances are measured, and no window crosses a line's end.
 
     Parameters
     ----------
-    sentences, corpus_file, min_count, max_vocab_size, max_final_vocab, trim_rule
-        As for `Word2Vec`, like `separators`, `encoding` and `unicode_errors`.
-    window
-        The greatest distance of a pair.
-    symmetric
+    sentences : iterable of lists of str, optional
+        The corpus, split into words.
+    corpus_file : path, optional
+        Instead, a text file with a sentence on each line.
+    window : int, default 10
+        The greatest distance of a pair. 2 to 5 finds words that can replace each other, and 10
+        finds words of one subject.
+    min_count : int, default 5
+        Leave out words that occur fewer times.
+    workers : int, default -1
+        Threads. -1 uses all cores.
+    symmetric : bool, default True
         Count a pair in both orders. Otherwise the column's word follows the row's.
-    distance_weighting
-        A pair adds 1 / distance, not 1.
-    memory_limit, temp_dir
-        Bytes for the corpus's ids and the counts. Beyond that, counts go to a file in this folder.
+    distance_weighting : bool, default True
+        A pair adds 1 / its distance, and not 1.
+    max_vocab_size, max_final_vocab : int, optional
+        The most distinct words to hold while counting, and to keep afterwards.
+    trim_rule : callable, optional
+        Decides which words to keep, as for `Word2Vec`.
+    memory_limit, temp_dir : int and path, default 2 GiB and None
+        The bytes of memory to use. Beyond them, counts go to a file in this folder, or else in the
+        system's temporary one.
+    separators : str, optional
+        The characters between the words of `corpus_file`. The default is whitespace.
+    encoding, unicode_errors : str, default "utf-8" and "strict"
+        How to decode files, as for `bytes.decode`.
 
     Attributes
     ----------
-    index_to_key, key_to_index
+    index_to_key, key_to_index : list and dict
         The words of the rows, and likewise of the columns.
-    word_counts
-        How often each word occurs. For a matrix that you give, its row's rounded sum.
+    word_counts : ndarray
+        How often each word occurs. For a matrix that you give, it is the row's rounded sum.
 
     Examples
     --------
@@ -127,7 +143,25 @@ class Cooccurrences(Saveable):
         memory_limit: int = DEFAULT_MEMORY,
         temp_dir: Folder = None,
     ) -> "Cooccurrences":
-        """Take any square matrix of counts, sparse or dense. Keys default to the rows' numbers."""
+        """Take counts that you have made yourself.
+
+        Parameters
+        ----------
+        matrix : sparse matrix or array
+            A square matrix of counts, with the same words as rows and as columns.
+        keys : iterable, optional
+            The words. They default to the rows' numbers.
+        workers : int, default -1
+            Threads. -1 uses all cores.
+        memory_limit, temp_dir : int and path, default 2 GiB and None
+            The bytes of memory to use. Beyond them, counts go to a file in this folder, or else in
+            the system's temporary one.
+
+        Returns
+        -------
+        Cooccurrences
+            The same counts.
+        """
         from scipy.sparse import coo_array
 
         resources = Resources.of(workers, memory_limit, temp_dir)
@@ -166,7 +200,27 @@ class Cooccurrences(Saveable):
         memory_limit: int = DEFAULT_MEMORY,
         temp_dir: Folder = None,
     ) -> "Cooccurrences":
-        """Read the output of Stanford's `cooccur` or `shuffle`, and that of its `vocab_count`."""
+        """Read counts that Stanford's GloVe programs made.
+
+        Parameters
+        ----------
+        fname : path
+            The output of `cooccur` or `shuffle`.
+        fvocab : path
+            The output of `vocab_count`.
+        encoding, unicode_errors : str, default "utf-8" and "strict"
+            How to decode files, as for `bytes.decode`.
+        workers : int, default -1
+            Threads. -1 uses all cores.
+        memory_limit, temp_dir : int and path, default 2 GiB and None
+            The bytes of memory to use. Beyond them, counts go to a file in this folder, or else in
+            the system's temporary one.
+
+        Returns
+        -------
+        Cooccurrences
+            The counts, named by that vocabulary.
+        """
         resources = Resources.of(workers, memory_limit, temp_dir)
         keys, counts = glove.read_vocabulary(fvocab, encoding, unicode_errors)
         records = glove.read_records(fname, len(keys), resources.block_records)
@@ -183,7 +237,13 @@ class Cooccurrences(Saveable):
         return f"Cooccurrences<{len(self.index_to_key)} words, {self.nnz} cells>"
 
     def to_sparse(self) -> Any:
-        """Return a new float32 `scipy.sparse.csr_array`. It takes 8 bytes of memory a cell."""
+        """Copy the counts into a SciPy matrix, which takes 8 bytes of memory for each cell.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            Words by words, in float32.
+        """
         from scipy.sparse import coo_array, csr_array
 
         cells, words = self._tiles.cells, len(self.index_to_key)

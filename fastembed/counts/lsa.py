@@ -20,20 +20,27 @@ from fastembed.vectors.keyed import KeyedVectors
 
 
 class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
-    """Word and document vectors from the truncated SVD of a TF-IDF matrix, U S V'.
+    """Latent semantic analysis: dense word and text vectors from the SVD of a TF-IDF matrix.
+
+    With that matrix truncated to U S V', texts get U S**power and words get V S**power.
 
     Parameters
     ----------
-    vector_size, power, seed, workers
-        As for `svd`. Documents get U S**power, and words V S**power.
-    tfidf
-        A `Tfidf` whose settings say how to split and weigh the texts.
+    vector_size : int, default 100
+        The length of each vector, at most the number of texts and of terms. Fewer values give broad
+        topics; searching needs 300 or more.
+    power : float, default 1.0
+        1 keeps the texts' cosines best, and 0.5 gives the smaller topics more weight.
+    tfidf : Tfidf, optional
+        Its settings say how to split and weigh the texts. The default is ``Tfidf()``.
+    seed, workers : int, default 1 and -1
+        The seed of the solver's random start, and its threads. -1 uses all cores.
 
     Attributes
     ----------
-    wv, dv
-        `KeyedVectors` of the terms and of the fitted texts.
-    tfidf_, singular_values_
+    wv, dv : KeyedVectors
+        The vectors of the terms, and of the fitted texts.
+    tfidf_, singular_values_ : Tfidf and ndarray
         The fitted weights, and S.
 
     Examples
@@ -65,7 +72,22 @@ class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
         self.seed, self.workers = seed, workers
 
     def fit(self, X: Texts, y: object = None, keys: Iterable[Any] | None = None) -> "LSA":
-        """Learn the vectors. `keys` names the texts in `dv`, which are otherwise numbered."""
+        """Learn the vectors of the terms and of these texts.
+
+        Parameters
+        ----------
+        X : texts
+            Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
+        y : ignored
+            Accepted for scikit-learn's pipelines.
+        keys : iterable, optional
+            A different name for each text, for `dv`. By default the texts are numbered from 0.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         check_settings(self.vector_size, self.power, self.seed)
         if not isinstance(self.tfidf, Tfidf | None):
             raise TypeError(f"tfidf must be a Tfidf or None, not {type(self.tfidf).__name__}")
@@ -85,10 +107,37 @@ class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
     def fit_transform(
         self, X: Texts, y: object = None, keys: Iterable[Any] | None = None
     ) -> np.ndarray:
+        """Fit on the texts, and return their vectors.
+
+        Parameters
+        ----------
+        X : texts
+            Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
+        y : ignored
+            Accepted for scikit-learn's pipelines.
+        keys : iterable, optional
+            A different name for each text, for `dv`. By default the texts are numbered from 0.
+
+        Returns
+        -------
+        ndarray of shape (texts, vector_size)
+            A copy of `dv.vectors`.
+        """
         return np.array(self.fit(X, y, keys).dv.vectors)
 
     def transform(self, X: Texts) -> np.ndarray:
-        """Return a float32 row for each text, in the space of `dv`; zeros if no term is known."""
+        """Map new texts into the space of `dv`.
+
+        Parameters
+        ----------
+        X : texts
+            Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
+
+        Returns
+        -------
+        ndarray of shape (texts, vector_size)
+            A float32 row for each text, which is zeros if none of its terms is known.
+        """
         self._check_fitted()
         return self._project(self.tfidf_.transform(X).astype(np.float32))
 

@@ -25,18 +25,25 @@ def svd(
     seed: int = 1,
     workers: int = -1,
 ) -> KeyedVectors:
-    """Return the rows of U S**power for a matrix's largest singular values S.
+    """Reduce sparse vectors to dense ones: the rows of U S**power, for the largest values S.
 
     Parameters
     ----------
-    vectors
-        `SparseVectors`, such as `ppmi` gives; or a matrix, whose rows' numbers become the keys.
-    vector_size
-        The rank: at most the number of rows, and of columns.
-    power
+    vectors : SparseVectors or matrix
+        Such as `ppmi` returns. A plain matrix has its rows' numbers as keys.
+    vector_size : int, default 100
+        The length of each vector, at most the number of rows and of columns.
+    power : float, default 0.5
         1 keeps dot products best, but 0.5 gives better word vectors (Levy et al. 2015).
-    normalize
+    normalize : bool, default True
         Scale each row to unit length.
+    seed, workers : int, default 1 and -1
+        The seed of the solver's random start, and its threads. -1 uses all cores.
+
+    Returns
+    -------
+    KeyedVectors
+        A dense vector for each key.
 
     Examples
     --------

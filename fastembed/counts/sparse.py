@@ -17,20 +17,20 @@ _BLOCK_CELLS = 2**20
 
 
 class SparseVectors(Saveable):
-    """The rows of a sparse matrix, compared by cosine without being made dense.
+    """The named rows of a sparse matrix, compared by cosine without being made dense.
 
     Parameters
     ----------
-    matrix
-        Any SciPy sparse matrix, or a dense one.
-    keys, contexts
-        The names of its rows and of its columns. They default to their numbers.
+    matrix : sparse matrix or array
+        A row for each key, and a column for each context.
+    keys, contexts : iterable, optional
+        The names of the rows and of the columns. They default to their numbers.
 
     Attributes
     ----------
-    matrix
-        A `scipy.sparse.csr_array`.
-    index_to_key, key_to_index, contexts
+    matrix : scipy.sparse.csr_array
+        The values.
+    index_to_key, key_to_index, contexts : list, dict and list
         The names.
 
     Examples
@@ -60,6 +60,7 @@ class SparseVectors(Saveable):
 
     @cached_property
     def key_to_index(self) -> dict[Any, int]:
+        """Each key's row."""
         return dict(zip(self.index_to_key, range(len(self)), strict=True))
 
     def __len__(self) -> int:
@@ -80,24 +81,65 @@ class SparseVectors(Saveable):
         return f"SparseVectors<{sizes}>"
 
     def get_index(self, key: Any) -> int:
+        """Look up a key's row.
+
+        Parameters
+        ----------
+        key : key
+            One of the keys. Any other raises KeyError.
+
+        Returns
+        -------
+        int
+            The number of its row.
+        """
         if key not in self:
             raise KeyError(f"Key {key!r} not present")
         return self.key_to_index[key]
 
     def transposed(self) -> "SparseVectors":
-        """Return the columns as vectors, such as a term's over the documents."""
+        """Swap the rows and the columns.
+
+        Returns
+        -------
+        SparseVectors
+            A vector for each context, such as a term's counts in all the texts.
+        """
         return SparseVectors(self.matrix.T, self.contexts, self.index_to_key)
 
     def similarity(self, w1: Any, w2: Any) -> float:
-        """Return the cosine of two keys, which is 0 if either has no context."""
+        """Compute the cosine of two rows.
+
+        Parameters
+        ----------
+        w1, w2 : key or sparse row
+            The rows to compare.
+
+        Returns
+        -------
+        float
+            Their cosine, which is 0 if either is empty.
+        """
         return float(self._unit(w1) @ self._unit(w2))
 
     def most_similar(
         self, positive: Any, negative: Any = None, topn: int = 10
     ) -> list[tuple[Any, float]]:
-        """Return the (key, cosine) pairs nearest to a sum of unit vectors.
+        """Find the keys nearest to a sum of rows, each taken at unit length.
 
-        Each side is a key or a sparse row, or a list of them. The keys are left out of the result.
+        Parameters
+        ----------
+        positive : key, sparse row, or a list of them
+            The rows to add. Keys that you give are left out of the result.
+        negative : key, sparse row, or a list of them, optional
+            The rows to subtract.
+        topn : int, default 10
+            How many to return.
+
+        Returns
+        -------
+        list of (key, float)
+            Keys with their cosines, the highest first.
         """
         topn = _checks.integer("topn", topn)
         sides = [
@@ -120,7 +162,20 @@ class SparseVectors(Saveable):
         return [(self.index_to_key[row], score) for row, score in zip(*hits, strict=True)]
 
     def shared_contexts(self, w1: Any, w2: Any, topn: int | None = 10) -> list[tuple[Any, float]]:
-        """Return the contexts of both keys, each with its part of their cosine, largest first."""
+        """Explain why two rows are similar.
+
+        Parameters
+        ----------
+        w1, w2 : key or sparse row
+            The rows to compare.
+        topn : int or None, default 10
+            How many contexts to return. None returns all.
+
+        Returns
+        -------
+        list of (context, float)
+            The contexts that both have, each with its part of their cosine, the largest first.
+        """
         topn = _checks.optional_integer("topn", topn, 0)
         parts = self._unit(w1) * self._unit(w2)
         shared = np.flatnonzero(parts)

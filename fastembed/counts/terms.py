@@ -35,9 +35,24 @@ def term_document(
     lowercase: bool = False,
     tokenize: bool = False,
 ) -> SparseVectors:
-    """Count the terms of each text. Rows are the texts, named by `keys` or else numbered.
+    """Count how often each text has each term.
 
-    The other arguments are as for `Tfidf`.
+    Parameters
+    ----------
+    texts : texts
+        Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
+    keys : iterable, optional
+        A different name for each text. By default the texts are numbered from 0.
+    stop_words : collection or "english", optional
+        Words to leave out.
+    lowercase, tokenize : bool, default False
+        Whether to lower-case strings, and to split them at punctuation as well as at spaces. Set
+        both for raw text.
+
+    Returns
+    -------
+    SparseVectors
+        A row for each text, with the terms as contexts.
 
     Examples
     --------

@@ -10,16 +10,23 @@ from fastembed.counts.sparse import SparseVectors, cell_name, each_block, row_su
 
 
 def ppmi(counts: Any, smoothing: float = 0.75, shift: float = 1) -> SparseVectors:
-    """Weigh counts by max(0, ln(p(word, context) / (p(word) p(context))) - ln(shift)).
+    """Weigh counts by positive pointwise mutual information: how far they exceed chance.
+
+    A cell becomes max(0, ln(p(word, context) / (p(word) p(context))) - ln(shift)).
 
     Parameters
     ----------
-    counts
-        `Cooccurrences`, `SparseVectors` or a matrix, which is left as it is.
-    smoothing
+    counts : Cooccurrences, SparseVectors or matrix
+        Words by contexts. It is left unchanged.
+    smoothing : float, default 0.75
         p(context) follows its count to this power. Below 1, rare contexts weigh less.
-    shift
-        Above 1, it drops weak pairs, as that many negative samples would (Levy et al. 2015).
+    shift : float, default 1
+        Above 1, weak pairs are dropped, as by that many negative samples. Keep 1 before `svd`.
+
+    Returns
+    -------
+    SparseVectors
+        The weights, with the same keys and contexts.
 
     Examples
     --------

@@ -42,31 +42,54 @@ _MAX_HIDDEN = 2**20
 
 
 class Doc2Vec(Word2Vec):
-    """A vector for each document (Le and Mikolov 2014), with gensim's arguments.
+    """Learns a vector for each document (Le and Mikolov 2014), with gensim's arguments.
 
-    Those not listed here are as for `Word2Vec`.
+    The defaults are gensim's too. To group documents by topic, ``dm=0, ns_exponent=1, sample=1e-4,
+    epochs=30`` does better on about a million words. To search them, use `TextIndex`.
 
     Parameters
     ----------
-    documents
-        An iterable of `TaggedDocument`.
-    corpus_file
+    documents : iterable of TaggedDocument, optional
+        The documents to train on. Without any, call `build_vocab` and `train` yourself.
+    corpus_file : path, optional
         Instead, a text file with a document on each line. Line i, blank or not, has the tag i.
-    dm
-        1 is PV-DM, in which a document's tags and a word's context predict the word. 0 is PV-DBOW,
-        in which each tag alone does.
-    dm_mean, dm_concat, dm_tag_count
-        PV-DM takes its inputs' mean; or their sum, with ``dm_mean=0``; or joins them end to end,
-        which needs `dm_tag_count` tags on every document and never shrinks the window.
-    dbow_words
-        Train word vectors too, by skip-gram. Without it, PV-DBOW leaves them random.
-    dv
-        `KeyedVectors` to hold the documents' vectors. Any that it has are trained on.
+    vector_size : int, default 100
+        The length of each vector.
+    dm_mean : {0, 1}, optional
+        Whether PV-DM takes the mean of its inputs, as by default, or their sum.
+    dm : {0, 1}, default 1
+        1 is PV-DM, in which a document's vector and the nearby words predict each word. 0 is
+        PV-DBOW, in which the document's vector alone does. That is faster and usually better.
+    dbow_words : {0, 1}, default 0
+        Let PV-DBOW train word vectors too, by skip-gram. Otherwise they stay random.
+    dm_concat, dm_tag_count : int, default 0 and 1
+        With ``dm_concat=1``, PV-DM joins its inputs end to end, which is slow and needs exactly
+        `dm_tag_count` tags on every document.
+    dv : KeyedVectors, optional
+        Holds the documents' vectors. Any that it has already are trained further.
+    dv_mapfile : None
+        Accepted for gensim's sake, and must be None.
+    comment : object, optional
+        A note of yours, which is kept with the model.
+    trim_rule : callable, optional
+        Decides which words to keep, as for `Word2Vec`.
+    callbacks : sequence, default ()
+        Objects to notify around each epoch, as for `Word2Vec`.
+    window : int, default 5
+        How many words on each side count as nearby. Plain PV-DBOW has no window.
+    epochs : int, default 10
+        Passes over the documents. Few or short documents need 20 to 40.
+    shrink_windows : bool, default True
+        Draw each window's width from 1 to `window`, so that nearer words count more.
+    **kwargs
+        Any other argument of `Word2Vec` but `sg`, such as `min_count`, `sample` or `workers`.
 
     Attributes
     ----------
-    dv
+    dv : KeyedVectors
         A vector for each tag. A document with no known word keeps its small random start.
+    wv : KeyedVectors
+        A vector for each word.
 
     Examples
     --------
@@ -125,10 +148,12 @@ class Doc2Vec(Word2Vec):
 
     @property
     def dm(self) -> bool:
+        """Whether the model is PV-DM, in which nearby words help to predict each word."""
         return not self.sg
 
     @property
     def dbow(self) -> bool:
+        """Whether the model is PV-DBOW, in which the document's vector alone predicts its words."""
         return bool(self.sg)
 
     @property
@@ -173,7 +198,33 @@ class Doc2Vec(Word2Vec):
         callbacks: Sequence[Any] = (),
         compute_loss: bool = False,
     ) -> tuple[int, int]:
-        """As for `Word2Vec`, with the last two arguments in gensim's order for this class."""
+        """Train on documents whose words and tags `build_vocab` has seen.
+
+        Parameters
+        ----------
+        corpus_iterable : iterable of TaggedDocument, optional
+            The documents.
+        corpus_file : path, optional
+            Instead, a text file with a document on each line.
+        total_examples, total_words : int, optional
+            The number of documents, or of words, by which the rate falls. Give one of them;
+            `corpus_count` holds the first.
+        epochs : int
+            Passes over the documents, usually `model.epochs`.
+        start_alpha, end_alpha : float, optional
+            The first and the last learning rate. They default to `alpha` and `min_alpha`.
+        word_count, queue_factor, report_delay : default 0, 2 and 1.0
+            Accepted for gensim's sake, and without effect.
+        callbacks : sequence, default ()
+            Objects to notify around each epoch.
+        compute_loss : bool, default False
+            Keep each epoch's loss in `epoch_losses`.
+
+        Returns
+        -------
+        (int, int)
+            The numbers of words that were trained on, and that were read.
+        """
         given = corpus_iterable, corpus_file, total_examples, total_words, epochs, start_alpha
         return super().train(*given, end_alpha, compute_loss=compute_loss, callbacks=callbacks)
 
@@ -185,7 +236,24 @@ class Doc2Vec(Word2Vec):
         trim_rule: TrimRule | None = None,
         workers: int | None = None,
     ) -> tuple[int, int]:
-        """As for `Word2Vec`, with the last two arguments in gensim's order for this class."""
+        """Count the words and tags, which is the first step of `build_vocab`.
+
+        Parameters
+        ----------
+        corpus_iterable : iterable of TaggedDocument, optional
+            The documents.
+        corpus_file : path, optional
+            Instead, a text file with a document on each line.
+        progress_per, workers : int, default 100000 and None
+            Accepted for gensim's sake, and without effect.
+        trim_rule : callable, optional
+            Decides which words to keep, as for `Word2Vec`.
+
+        Returns
+        -------
+        (int, int)
+            The numbers of words and of documents.
+        """
         return super().scan_vocab(corpus_iterable, corpus_file, trim_rule=trim_rule)
 
     def infer_vector(
@@ -195,10 +263,22 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> np.ndarray:
-        """Train a vector for a new list of words, with the model frozen.
+        """Train a vector for a new document, leaving the model unchanged.
 
-        The same words give the same vector, in any process. If none is known, it is a small fixed
-        one. The other arguments default to the model's. A model from `train` takes a string too.
+        Parameters
+        ----------
+        doc_words : list of str
+            Its words. A model from `fastembed.train` also takes a string, and splits it.
+        alpha, min_alpha : float, optional
+            The first and the last learning rate. They default to the model's.
+        epochs : int, optional
+            Passes over the words. The default is the model's; a text of a few words needs about
+            100.
+
+        Returns
+        -------
+        ndarray of shape (vector_size,)
+            The same words always give the same vector. If none is known, it is a small fixed one.
         """
         if isinstance(doc_words := self.wv.as_words(doc_words), str | bytes):
             raise TypeError("doc_words must be a list of words, not one string; split it first")
@@ -211,7 +291,23 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> np.ndarray:
-        """Return `infer_vector` of each list of words or `TaggedDocument`, using all `workers`."""
+        """Train vectors for many new documents, on all the model's `workers`.
+
+        Parameters
+        ----------
+        documents : iterable
+            Lists of words, or `TaggedDocument`.
+        alpha, min_alpha : float, optional
+            The first and the last learning rate. They default to the model's.
+        epochs : int, optional
+            Passes over the words. The default is the model's; a text of a few words needs about
+            100.
+
+        Returns
+        -------
+        ndarray of shape (documents, vector_size)
+            Exactly what `infer_vector` gives for each.
+        """
         start = _checks.learning_rate("alpha", alpha or self.alpha)
         end = _checks.number("min_alpha", self.min_alpha if min_alpha is None else min_alpha, 0)
         epochs = _checks.integer("epochs", epochs or self.epochs, 1, _checks.MAX_INT32)
@@ -228,7 +324,23 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> np.floating:
-        """Return the cosine of two inferred vectors."""
+        """Compare two new documents.
+
+        Parameters
+        ----------
+        doc_words1, doc_words2 : list of str
+            Their words.
+        alpha, min_alpha : float, optional
+            The first and the last learning rate. They default to the model's.
+        epochs : int, optional
+            Passes over the words. The default is the model's; a text of a few words needs about
+            100.
+
+        Returns
+        -------
+        float
+            The cosine of their inferred vectors.
+        """
         first, second = search.unit(
             self.infer_vectors([doc_words1, doc_words2], alpha, min_alpha, epochs)
         )
@@ -237,10 +349,22 @@ class Doc2Vec(Word2Vec):
     def most_similar(
         self, positive: Any = None, negative: Any = None, topn: int = 10, among: str = "documents"
     ) -> Neighbours:
-        """Return the "documents" or "words" nearest to a sum of tags, words and vectors.
+        """Find the documents or words nearest to a sum of tags, words and vectors.
 
-        Each counts at unit length, and the given ones are left out of the result. For a key that
-        is both a tag and a word, give ``model.dv[key]`` or ``model.wv[key]``.
+        Parameters
+        ----------
+        positive, negative : key, array, or a list of them, optional
+            What to add and what to subtract, each at unit length. For a key that is both a tag and
+            a word, give ``model.dv[key]`` or ``model.wv[key]``.
+        topn : int, default 10
+            How many to return.
+        among : {"documents", "words"}, default "documents"
+            What to search. Words need PV-DM or ``dbow_words=1``.
+
+        Returns
+        -------
+        list of (key, float)
+            Tags or words with their cosines, the highest first. The given keys are left out.
         """
         if among not in ("documents", "words"):
             raise ValueError(f"among must be 'documents' or 'words', not {among!r}")
@@ -275,7 +399,21 @@ class Doc2Vec(Word2Vec):
         fvocab: File | None = None,
         binary: bool = False,
     ) -> None:
-        """Write the words' vectors, then the tags' under `prefix`, to one word2vec file."""
+        """Write the words' vectors, and then the documents', to one file in word2vec's format.
+
+        Parameters
+        ----------
+        fname : path or file
+            Where to write.
+        doctag_vec, word_vec : bool, default False and True
+            Whether to write the documents' vectors, and the words'.
+        prefix : str, default "*dt_"
+            Put before each tag, to tell it from a word.
+        fvocab : path, optional
+            Also write each key's count to this file.
+        binary : bool, default False
+            Write the binary format, which is smaller and faster than text.
+        """
         parts = [(self.wv, "", "count")] * word_vec + [(self.dv, prefix, "doc_count")] * doctag_vec
         if not parts:
             raise ValueError("there is nothing to write; set doctag_vec or word_vec")
@@ -291,7 +429,13 @@ class Doc2Vec(Word2Vec):
                 )
 
     def reset_from(self, other_model: Any) -> None:
-        """Take another model's words and tags, with new, untrained weights."""
+        """Take another model's words and tags, with new, untrained weights.
+
+        Parameters
+        ----------
+        other_model : Doc2Vec
+            A model whose vocabulary is built. This saves counting the same corpus again.
+        """
         tags, attributes = list(other_model.dv.index_to_key), other_model.dv.expandos
         super().reset_from(other_model)
         rows = random_rows(len(tags), self.vector_size, [self._seed, 0, 1])
@@ -301,6 +445,20 @@ class Doc2Vec(Word2Vec):
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
+        """Estimate the memory that the model takes, its documents' vectors included.
+
+        Parameters
+        ----------
+        vocab_size : int, optional
+            The number of words to assume. The default is the model's.
+        report : dict, optional
+            Further entries to include.
+
+        Returns
+        -------
+        dict
+            The bytes of each part, and their "total".
+        """
         documents = {"doctag_syn0": 4 * len(self.dv) * self.vector_size}
         return super().estimate_memory(vocab_size, (report or {}) | documents)
 

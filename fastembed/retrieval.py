@@ -1,0 +1,324 @@
+"""Searching texts: one way from a collection and a query to the nearest texts."""
+
+import inspect
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastembed import _checks
+from fastembed.analysis.means import WordMeans
+from fastembed.counts.reduction import check_settings, decompose
+from fastembed.counts.sparse import SparseVectors
+from fastembed.counts.term_weights import TermWeights
+from fastembed.formats.fields import Array, Field, Keys, Part
+from fastembed.formats.saveable import Saveable
+from fastembed.models.doc2vec import Doc2Vec
+from fastembed.text.documents import TaggedLineDocument
+from fastembed.text.intake import Reading, open_texts
+from fastembed.text.splitting import reader_arguments, words_of
+from fastembed.text.texts import TaggedStrings, column_of
+from fastembed.vectors import search
+from fastembed.vectors.coverage import vectors_of
+
+_MODEL_OF = {"tfidf": TermWeights, "lsa": TermWeights, "pooling": WordMeans, "doc2vec": Doc2Vec}
+METHODS = tuple(_MODEL_OF)
+_LSA_SIZE = 300
+_POOLING = {"weighting": "sif", "a": 1e-4, "normalize_words": True}  # to favour rare words
+_MANY_TEXTS = 100  # among fewer, the strongest direction is a subject, and must not be removed
+# A query is short and rests on rare words. With negative sampling, those are hardly learnt.
+_DOC2VEC = {"dm": 0, "hs": 1, "negative": 0, "vector_size": 300, "min_count": 1, "epochs": 20}
+_SMALL_COLLECTION = 500_000  # characters; a smaller one needs every word, and more passes
+_SMALL_DOC2VEC = {"sample": 0, "epochs": 100}
+_QUERY_EPOCHS = 100  # a few words need many passes to leave their random start
+_LEAST_SCORE = 1e-5  # below this, a cosine is rounding
+
+
+class Hit(NamedTuple):
+    """A text that `TextIndex.search` found.
+
+    Parameters
+    ----------
+    key : str, int or tuple
+        Its value in `tag_field`, its file's name within a folder, or else its number from 0.
+    score : float
+        Its cosine with the query, up to 1. Scores of different methods cannot be compared.
+    text : str
+        The text as it was written.
+
+    Examples
+    --------
+    >>> key, score, text = TextIndex(["A cat.", "A dog."]).search("dog")[0]
+    >>> key, round(score, 2), text
+    (1, 0.81, 'A dog.')
+    """
+
+    key: Any
+    score: float
+    text: str
+
+
+class TextIndex(Saveable):
+    """Finds the texts that best match a query, by TF-IDF, LSA, pooling or doc2vec.
+
+    The index holds its texts, in memory and in the file that `save` writes.
+
+    Parameters
+    ----------
+    texts : strings, table or path
+        A list or column of strings; a data frame or a dict of columns; a file with a text on each
+        line or in each record; or a folder with a text in each file.
+    method : {"tfidf", "lsa", "pooling", "doc2vec"}, default "tfidf"
+        "tfidf" matches the query's own words, and is the best for names and keywords. "pooling"
+        compares means of word vectors, so it also finds texts that use other words. "lsa" and
+        "doc2vec" learn dense vectors from the texts alone, and need thousands of them.
+    vectors : KeyedVectors or model, optional
+        For "pooling", the word vectors. For "doc2vec", a trained `Doc2Vec` to infer with, in place
+        of training one.
+    text_field, tag_field : str or int, optional
+        The columns of a table that hold the texts, by default "text", and their names.
+    lowercase, tokenize : bool, optional
+        Whether to lower-case texts and queries, and to split them at punctuation as well as at
+        spaces. Both are on, unless `vectors` remember another rule.
+    encoding, unicode_errors : str, default "utf-8" and "strict"
+        How to decode files, as for `bytes.decode`.
+    **settings
+        Arguments of `Tfidf`, `Pooler` or `Doc2Vec`, whose defaults here suit searching. "lsa" takes
+        those of `Tfidf`, `seed`, and `vector_size`, which is 300 by default.
+
+    Attributes
+    ----------
+    keys, texts : list
+        Each text's name or number, and the text itself.
+
+    Examples
+    --------
+    >>> index = TextIndex(["The cat sat.", "Dogs bark at cats!", "A red car."])
+    >>> [hit.text for hit in index.search("red CAR")]
+    ['A red car.']
+    """
+
+    file_kind = "TextIndex"
+    saved_fields = (
+        *(Field("method"), Field("_rule", "splitting", loaded_as=dict)),
+        *(Keys("keys"), Keys("texts")),
+        Part("_model", "model", kind=Saveable),
+        Part("_postings", "postings", kind=SparseVectors, default=None),
+        Array("_directions", "directions", ndim=2, default=None),
+        Array("_rows", "rows", ndim=2, default=None),
+    )
+    _model: Any
+    _postings: SparseVectors | None = None  # for TF-IDF, each term's weight in each text
+    _directions: np.ndarray | None = None  # for LSA, the map from terms to dense vectors
+    _rows: Any = None  # for all but TF-IDF, each text's dense vector
+
+    def __init__(
+        self,
+        texts: Any,
+        method: str = "tfidf",
+        *,
+        vectors: Any = None,
+        text_field: str | int | None = None,
+        tag_field: str | int | None = None,
+        lowercase: bool | None = None,
+        tokenize: bool | None = None,
+        encoding: str | None = None,
+        unicode_errors: str | None = None,
+        **settings: Any,
+    ) -> None:
+        _check_choice(method, vectors, settings)
+        self.method = method
+        reading = Reading(text_field, tag_field, encoding=encoding, unicode_errors=unicode_errors)
+        self._rule = _rule_for(vectors, replace(reading, lowercase=lowercase, tokenize=tokenize))
+        self.keys, self.texts = _read(texts, reading)
+        tokenizer = vectors.wv.own_tokenizer() if self._rule.get("tokenizer") else None
+        words = TaggedStrings(self.texts, None, tokenizer=tokenizer, **reader_arguments(self._rule))
+        if method == "pooling":
+            usual = _POOLING | {"components": int(len(self) >= _MANY_TEXTS)}
+            self._model = WordMeans(vectors.wv, **usual | settings)
+            self._rows = self._model.fit_transform(words)
+        elif method == "doc2vec":
+            self._fit_doc2vec(words, vectors, settings)
+        else:
+            self._fit_counts(words, settings)
+        if self._rows is not None and not self._rows.any():
+            raise ValueError("no text has a word that the vectors know; check their language")
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __repr__(self) -> str:
+        return f"TextIndex<{self.method}, {len(self)} texts>"
+
+    def search(self, query: str, topn: int = 10) -> list[Hit]:
+        """Find the texts that best match a query.
+
+        Parameters
+        ----------
+        query : str
+            A few words, or a whole text.
+        topn : int, default 10
+            The most texts to return.
+
+        Returns
+        -------
+        list of Hit
+            The key, score and text of each, the best first. Only scores above 0 count, so a query
+            with no known word finds nothing.
+        """
+        return self.search_batch([query], topn)[0]
+
+    def search_batch(self, queries: Iterable[str], topn: int = 10) -> list[list[Hit]]:
+        """Search for many queries, faster than one by one.
+
+        Parameters
+        ----------
+        queries : iterable of str
+            The queries.
+        topn : int, default 10
+            The most texts to return for each.
+
+        Returns
+        -------
+        list of lists of Hit
+            The result of `search` for each query.
+        """
+        topn = _checks.integer("topn", topn, 1)
+        if isinstance(queries, str):
+            raise TypeError("queries must be a list of strings; for one query, call search")
+        found = []
+        for scores in self._scores([self.split(query) for query in column_of(queries)]):
+            rows = np.flatnonzero(scores > _LEAST_SCORE)
+            places, cosines = search.best(scores[rows], topn, ())
+            hits = zip(rows[places].tolist(), cosines, strict=True)
+            found.append([Hit(self.keys[row], score, self.texts[row]) for row, score in hits])
+        return found
+
+    def split(self, text: str) -> list[str]:
+        """Split a text into words as the index does, to see what a query looks for.
+
+        Parameters
+        ----------
+        text : str
+            A query or a text.
+
+        Returns
+        -------
+        list of str
+            Its words, whether the index knows them or not.
+        """
+        if not isinstance(text, str):
+            raise TypeError(
+                f"a query must be a string, not a {type(text).__name__}; join its words"
+            )
+        if self._rule.get("tokenizer"):
+            return list(self._model.wv.split_text(text))
+        return words_of(text, self._rule)
+
+    def _fit_counts(self, words: TaggedStrings, settings: dict[str, Any]) -> None:
+        size, seed = settings.pop("vector_size", None), settings.pop("seed", 1)
+        check_settings(_LSA_SIZE if size is None else size, 1, seed)
+        self._model = TermWeights(**{"tf": "log"} | settings)
+        matrix = self._model.fit_transform(words).astype(np.float32)
+        if self.method == "tfidf":
+            self._postings = SparseVectors(matrix.T)
+        else:
+            directions = decompose(matrix, size or min(_LSA_SIZE, *matrix.shape), seed, -1)[2]
+            self._directions = np.ascontiguousarray(directions, np.float32)
+            self._rows = matrix @ self._directions
+
+    def _fit_doc2vec(self, words: TaggedStrings, given: Any, settings: dict[str, Any]) -> None:
+        if given is None:
+            is_small = sum(map(len, self.texts)) < _SMALL_COLLECTION
+            usual = _DOC2VEC | {"workers": -1} | (_SMALL_DOC2VEC if is_small else {})
+            self._model = Doc2Vec(words, **usual | settings)
+            rows = self._model.dv.vectors
+        else:
+            self._model, rows = given, given.infer_vectors(words)
+        self._rows = rows * self._has_known_word(each.words for each in words)
+
+    def _has_known_word(self, texts: Iterable[list[str]]) -> np.ndarray:
+        """Doc2vec gives the other texts a random vector, which must not match anything."""
+        known = self._model.wv.key_to_index.keys()
+        return np.array([not known.isdisjoint(words) for words in texts])[:, None]
+
+    def _scores(self, queries: list[list[str]]) -> Iterator[np.ndarray]:
+        """Return each query's cosines with all the texts."""
+        if not queries:
+            return iter(())
+        if self.method == "doc2vec":
+            epochs = max(_QUERY_EPOCHS, self._model.epochs)
+            rows = self._model.infer_vectors(queries, epochs=epochs) * self._has_known_word(queries)
+        else:
+            rows = self._model.transform(queries)
+        if (postings := self._postings) is not None:
+            rows = rows.astype(np.float32)
+            return ((rows[[at]] @ postings.matrix).toarray()[0] for at in range(len(queries)))
+        if self._directions is not None:
+            rows = rows.astype(np.float32) @ self._directions
+        if len(queries) == 1:
+            return iter([search.cosines(self._rows, search.unit(rows[0]))])
+        return search.batched_cosines(self._rows, search.unit(rows))
+
+    def _finish_loading(self) -> None:
+        if not isinstance(self._model, _MODEL_OF.get(self.method, ())):
+            raise ValueError("its model does not fit its method")
+        parts = self._postings and self._postings.matrix, self._directions, self._rows
+        shapes, texts = [getattr(part, "shape", None) for part in parts], len(self.texts)
+        if self.method == "tfidf":
+            expected: list[Any] = [(len(self._model.idf_), texts), None, None]
+        elif self.method == "lsa":
+            size = (shapes[1] or (0, 0))[1]
+            expected = [None, (len(self._model.idf_), size), (texts, size)]
+        else:
+            expected = [None, None, (texts, self._model.wv.vector_size)]
+        if shapes != expected or len(self.keys) != texts:
+            raise ValueError("its vectors do not fit its texts")
+
+
+def _check_choice(method: str, vectors: Any, settings: dict[str, Any]) -> None:
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {METHODS}, not {method!r}")
+    if method == "pooling":
+        if vectors is None:
+            raise ValueError("pooling averages word vectors; train some, and give them as vectors")
+        vectors_of(vectors)
+    elif vectors is not None and not (method == "doc2vec" and isinstance(vectors, Doc2Vec)):
+        raise ValueError(f"{method} has no use for word vectors; choose the method pooling")
+    if method == "doc2vec" and vectors is None:
+        return  # the model checks its own arguments
+    allowed = set() if method == "doc2vec" else {*inspect.signature(_MODEL_OF[method]).parameters}
+    allowed = allowed - {"wv", "norm"} | ({"vector_size", "seed"} if method == "lsa" else set())
+    if unused := sorted(settings.keys() - allowed):
+        owner = "a trained doc2vec model" if method == "doc2vec" else method
+        raise TypeError(f"{owner} takes no {' or '.join(unused)}; leave it out")
+
+
+def _rule_for(vectors: Any, reading: Reading) -> dict[str, Any]:
+    """Texts must be split as the vectors' words were, unless the user says otherwise."""
+    rule = reading.rule()
+    if vectors is None or (trained := vectors.wv.text_splitting) is None:
+        return rule
+    if reading.tokenize is None:
+        return dict(trained) | (
+            {} if reading.lowercase is None else {"lowercase": rule["lowercase"]}
+        )
+    return rule | ({"lowercase": trained.get("lowercase")} if reading.lowercase is None else {})
+
+
+def _read(source: Any, reading: Reading) -> tuple[list[Any], list[str]]:
+    """Return each text's key, and the text as it was written."""
+    reader = open_texts(source, reading, as_documents=True)[0]
+    if not isinstance(reader, TaggedLineDocument):
+        if isinstance(reader, list | tuple) and not reader:
+            raise ValueError("there is no text to index; give some")
+        raise TypeError("an index shows its texts, so give strings or files, not lists of words")
+    texts = []
+    for file in reader._files():
+        # A reader ends each text with LF, and has CR for the line ends within one.
+        texts += [x.replace("\r", "\n") for x in "".join(reader._lines(file)).split("\n")[:-1]]
+    if not any(map(str.strip, texts)):
+        raise ValueError(f"there is no text to index in {reader.name}; give some")
+    tags = map(reader._tags_of, range(len(texts)))
+    return [each[0] if len(each) == 1 else tuple(each) for each in tags], texts
