@@ -22,15 +22,24 @@ from fastembed.text.texts import TaggedStrings, column_of
 from fastembed.vectors import search
 from fastembed.vectors.coverage import vectors_of
 
-_MODEL_OF = {"tfidf": TermWeights, "lsa": TermWeights, "pooling": WordMeans, "doc2vec": Doc2Vec}
+_Settings = dict[str, Any]
+
+_MODEL_OF: dict[str, type[Saveable]] = {
+    "tfidf": TermWeights,
+    "lsa": TermWeights,
+    "pooling": WordMeans,
+    "doc2vec": Doc2Vec,
+}
 METHODS = tuple(_MODEL_OF)
-_LSA_SIZE = 300
-_POOLING = {"weighting": "sif", "a": 1e-4, "normalize_words": True}  # to favour rare words
+_SIZE = 300  # of the vectors that LSA and doc2vec learn
+_COUNTS: _Settings = {"tf": "log"}
+_POOLING: _Settings = {"weighting": "sif", "a": 1e-4, "normalize_words": True}
 _MANY_TEXTS = 100  # among fewer, the strongest direction is a subject, and must not be removed
 # A query is short and rests on rare words. With negative sampling, those are hardly learnt.
-_DOC2VEC = {"dm": 0, "hs": 1, "negative": 0, "vector_size": 300, "min_count": 1, "epochs": 20}
+_DOC2VEC: _Settings = {"dm": 0, "hs": 1, "negative": 0, "min_count": 1, "epochs": 20, "workers": -1}
+_DOC2VEC["vector_size"] = _SIZE
 _SMALL_COLLECTION = 500_000  # characters; a smaller one needs every word, and more passes
-_SMALL_DOC2VEC = {"sample": 0, "epochs": 100}
+_SMALL_DOC2VEC: _Settings = {"sample": 0, "epochs": 100}
 _QUERY_EPOCHS = 100  # a few words need many passes to leave their random start
 _LEAST_SCORE = 1e-5  # below this, a cosine is rounding
 
@@ -91,6 +100,8 @@ class TextIndex(Saveable):
     ----------
     keys, texts : list
         Each text's name or number, and the text itself.
+    model : object
+        What turns words into vectors: the fitted weights, or the `Doc2Vec`.
 
     Examples
     --------
@@ -103,12 +114,12 @@ class TextIndex(Saveable):
     saved_fields = (
         *(Field("method"), Field("_rule", "splitting", loaded_as=dict)),
         *(Keys("keys"), Keys("texts")),
-        Part("_model", "model", kind=Saveable),
+        Part("model", kind=Saveable),
         Part("_postings", "postings", kind=SparseVectors, default=None),
         Array("_directions", "directions", ndim=2, default=None),
         Array("_rows", "rows", ndim=2, default=None),
     )
-    _model: Any
+    model: Any
     _postings: SparseVectors | None = None  # for TF-IDF, each term's weight in each text
     _directions: np.ndarray | None = None  # for LSA, the map from terms to dense vectors
     _rows: Any = None  # for all but TF-IDF, each text's dense vector
@@ -135,9 +146,9 @@ class TextIndex(Saveable):
         tokenizer = vectors.wv.own_tokenizer() if self._rule.get("tokenizer") else None
         words = TaggedStrings(self.texts, None, tokenizer=tokenizer, **reader_arguments(self._rule))
         if method == "pooling":
-            usual = _POOLING | {"components": int(len(self) >= _MANY_TEXTS)}
-            self._model = WordMeans(vectors.wv, **usual | settings)
-            self._rows = self._model.fit_transform(words)
+            usual: _Settings = _POOLING | {"components": int(len(self) >= _MANY_TEXTS)}
+            self.model = WordMeans(vectors.wv, **usual | settings)
+            self._rows = self.model.fit_transform(words)
         elif method == "doc2vec":
             self._fit_doc2vec(words, vectors, settings)
         else:
@@ -213,34 +224,34 @@ class TextIndex(Saveable):
                 f"a query must be a string, not a {type(text).__name__}; join its words"
             )
         if self._rule.get("tokenizer"):
-            return list(self._model.wv.split_text(text))
+            return list(self.model.wv.split_text(text))
         return words_of(text, self._rule)
 
     def _fit_counts(self, words: TaggedStrings, settings: dict[str, Any]) -> None:
         size, seed = settings.pop("vector_size", None), settings.pop("seed", 1)
-        check_settings(_LSA_SIZE if size is None else size, 1, seed)
-        self._model = TermWeights(**{"tf": "log"} | settings)
-        matrix = self._model.fit_transform(words).astype(np.float32)
+        check_settings(_SIZE if size is None else size, 1, seed)
+        self.model = TermWeights(**_COUNTS | settings)
+        matrix = self.model.fit_transform(words).astype(np.float32)
         if self.method == "tfidf":
             self._postings = SparseVectors(matrix.T)
         else:
-            directions = decompose(matrix, size or min(_LSA_SIZE, *matrix.shape), seed, -1)[2]
+            directions = decompose(matrix, size or min(_SIZE, *matrix.shape), seed, -1)[2]
             self._directions = np.ascontiguousarray(directions, np.float32)
             self._rows = matrix @ self._directions
 
     def _fit_doc2vec(self, words: TaggedStrings, given: Any, settings: dict[str, Any]) -> None:
         if given is None:
             is_small = sum(map(len, self.texts)) < _SMALL_COLLECTION
-            usual = _DOC2VEC | {"workers": -1} | (_SMALL_DOC2VEC if is_small else {})
-            self._model = Doc2Vec(words, **usual | settings)
-            rows = self._model.dv.vectors
+            usual: _Settings = _DOC2VEC | (_SMALL_DOC2VEC if is_small else {})
+            self.model = Doc2Vec(words, **usual | settings)
+            rows = self.model.dv.vectors
         else:
-            self._model, rows = given, given.infer_vectors(words)
+            self.model, rows = given, given.infer_vectors(words)
         self._rows = rows * self._has_known_word(each.words for each in words)
 
     def _has_known_word(self, texts: Iterable[list[str]]) -> np.ndarray:
         """Doc2vec gives the other texts a random vector, which must not match anything."""
-        known = self._model.wv.key_to_index.keys()
+        known = self.model.wv.key_to_index.keys()
         return np.array([not known.isdisjoint(words) for words in texts])[:, None]
 
     def _scores(self, queries: list[list[str]]) -> Iterator[np.ndarray]:
@@ -248,10 +259,10 @@ class TextIndex(Saveable):
         if not queries:
             return iter(())
         if self.method == "doc2vec":
-            epochs = max(_QUERY_EPOCHS, self._model.epochs)
-            rows = self._model.infer_vectors(queries, epochs=epochs) * self._has_known_word(queries)
+            epochs = max(_QUERY_EPOCHS, self.model.epochs)
+            rows = self.model.infer_vectors(queries, epochs=epochs) * self._has_known_word(queries)
         else:
-            rows = self._model.transform(queries)
+            rows = self.model.transform(queries)
         if (postings := self._postings) is not None:
             rows = rows.astype(np.float32)
             return ((rows[[at]] @ postings.matrix).toarray()[0] for at in range(len(queries)))
@@ -262,17 +273,17 @@ class TextIndex(Saveable):
         return search.batched_cosines(self._rows, search.unit(rows))
 
     def _finish_loading(self) -> None:
-        if not isinstance(self._model, _MODEL_OF.get(self.method, ())):
+        if self.method not in METHODS or self.model.file_kind != _MODEL_OF[self.method].file_kind:
             raise ValueError("its model does not fit its method")
         parts = self._postings and self._postings.matrix, self._directions, self._rows
         shapes, texts = [getattr(part, "shape", None) for part in parts], len(self.texts)
         if self.method == "tfidf":
-            expected: list[Any] = [(len(self._model.idf_), texts), None, None]
+            expected: list[Any] = [(len(self.model.idf_), texts), None, None]
         elif self.method == "lsa":
             size = (shapes[1] or (0, 0))[1]
-            expected = [None, (len(self._model.idf_), size), (texts, size)]
+            expected = [None, (len(self.model.idf_), size), (texts, size)]
         else:
-            expected = [None, None, (texts, self._model.wv.vector_size)]
+            expected = [None, None, (texts, self.model.wv.vector_size)]
         if shapes != expected or len(self.keys) != texts:
             raise ValueError("its vectors do not fit its texts")
 

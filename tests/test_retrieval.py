@@ -97,6 +97,16 @@ def test_texts_are_split_as_the_given_model_splits():
     assert TextIndex(["C++ c", "C"], lowercase=False, tokenize=False).split("C++ c") == ["C++", "c"]
 
 
+def test_a_tokenizer_can_be_given_again_after_loading(tmp_path):
+    model = fastembed.train(["a+b c"] * 9, tokenizer=lambda text: text.split("+"), **TOY)
+    TextIndex(["a", "b c"], "pooling", vectors=model).save(tmp_path / "index")
+    index = TextIndex.load(tmp_path / "index")
+    with pytest.raises(ValueError, match="text_tokenizer"):
+        index.search("b c")
+    index.model.wv.text_tokenizer = model.wv.text_tokenizer
+    assert index.search("b c")[0].key == 1
+
+
 def test_tables_records_and_folders_name_their_texts(tmp_path):
     records = [{"name": name, "body": text} for name, text in NOTES.items()]
     (tmp_path / "notes.jsonl").write_text("\n".join(map(json.dumps, records)))
@@ -140,6 +150,8 @@ def test_the_commands(flags, words, tmp_path, monkeypatch, capsys):
         "id,text\n" + "".join(f"d{i},{x}\n" for i, x in enumerate(TEXTS))
     )
     assert main(f"index t.csv i --tag-field id --method {flags}".split()) == 0
+    assert main(["search", "t.csv", "t0w1"]) == 1
+    assert "with `fastembed index`" in capsys.readouterr().err
     assert main(["search", "i", *TEXTS[7].split(), "-n", "1"]) == 0
     assert capsys.readouterr().out.split("\t")[::2] == ["d7", TEXTS[7] + "\n"]
 

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     project.add_argument("pairs", help="'hyponym hypernym' rows")
     project.add_argument("output")
     project.add_argument(
-        "--clusters", type=_vectors.positive, default=1, help="try one for every 150 pairs"
+        "--clusters", type=_vectors.positive, default=1, help="with --votes 0, one per 150 pairs"
     )
     project.add_argument("--negative", type=float, default=0.0, help="weight of the regulariser")
     project.add_argument(

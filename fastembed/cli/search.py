@@ -23,7 +23,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    index = TextIndex.load(options.index, "r" if _files.is_plain_file(options.index) else None)
+    path = options.index
+    try:
+        index = TextIndex.load(path, "r" if _files.is_plain_file(path) else None)
+    except ValueError as error:
+        cause = str(error).partition(";")[0]  # the remedy that follows is for vectors
+        raise ValueError(f"{cause}; make an index of your texts with `fastembed index`") from error
     hits = index.search(query := " ".join(options.query), options.topn)
     if not hits:
         print("No text matches; the index may know none of these words", file=sys.stderr)

@@ -36,7 +36,8 @@ class Projection(Saveable):
         (hyponym, hypernym) rows: the narrower word, and then the broader. It takes some thousands.
     clusters : int, default 1
         Group the training words by their vectors, and learn a matrix for each group. A word is
-        projected by those of the nearest groups. Try one for every 150 pairs.
+        projected by those of the nearest groups. With ``votes=0``, try one for every 150
+        pairs. With votes they gain little.
     negative : float, default 0.0
         The weight of a penalty for a word that, projected twice, is still like itself (Ustalov et
         al. 2017). They use 0.1. It is slow with many clusters.

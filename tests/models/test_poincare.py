@@ -98,6 +98,22 @@ def test_the_ball_grows_with_the_epochs():
         PoincareModel(CLOSURE, start_epsilon=0.2)
 
 
+def test_a_resumed_ball_goes_on_growing(tmp_path):
+    class Stopper(CallbackAny2Vec):
+        def on_epoch_begin(self, model):
+            if len(model.epoch_losses) == 2:
+                raise KeyboardInterrupt
+
+    settings = BEST | {"alpha": 3, "start_epsilon": 0.2}
+    (unbroken := PoincareModel(CLOSURE, **settings)).train(5)
+    settings["checkpoint"] = tmp_path / "checkpoint"
+    with pytest.raises(KeyboardInterrupt):
+        PoincareModel(CLOSURE, **settings).train(5, callbacks=[Stopper()])
+    assert settings["checkpoint"].exists()
+    (resumed := PoincareModel(CLOSURE, **settings)).train(5)
+    assert_array_equal(resumed.kv.vectors, unbroken.kv.vectors)
+
+
 def test_a_growing_ball_ranks_a_large_tree_better():
     parents = np.random.default_rng(0).integers(np.arange(1, 1500))
     closure = transitive_closure(enumerate(parents.tolist(), 1))
