@@ -9,7 +9,7 @@ from typing import Any
 MODULES = (
     "models models.word2vec models.doc2vec models.fasttext models.phrases models.poincare "
     "models.callbacks fasttext fasttext.util counts senses hypernyms analysis analysis.bias "
-    "analysis.plots distributed similarities utils parsing.preprocessing matutils "
+    "analysis.plots retrieval distributed similarities utils parsing.preprocessing matutils "
     "scripts.glove2word2vec test.utils"
 )
 

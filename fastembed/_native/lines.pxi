@@ -19,7 +19,13 @@ cdef enum:
     MOST_LEAD = 384  # more would evict the rows of the line in hand
 
 
+cdef struct Limits:
+    Py_ssize_t bags
+    Py_ssize_t labels
+
+
 cdef struct RowList:  # the rows of one line
+    Limits limits
     float** rows  # the first place is spare, for a running sum
     Py_ssize_t count
     Py_ssize_t room
@@ -42,10 +48,24 @@ cdef inline void list_parts(Thread* thread, Parts parts, RowList* listed) noexce
         listed.uncounted = i - parts.count
 
 
+cdef int check_line(const Thread* thread, const int32_t* line, Limits limits) except -1 nogil:
+    cdef const int32_t* parts = line + HEADER_SIZE + line[BAG_COUNT]
+    cdef int32_t word = -1, ngram = -1, row, is_ngram
+    cdef Py_ssize_t i
+    for i in range(line[PART_COUNT]):  # with masks, so that compilers vectorise it
+        row, is_ngram = <int32_t>(<uint32_t>parts[i] >> 1), -(parts[i] & 1)
+        word, ngram = max(word, row | is_ngram), max(ngram, row | ~is_ngram)
+    check_rows(&word, word >= 0, thread.inputs[0].count)
+    check_rows(&ngram, ngram >= 0, thread.inputs[1].count)
+    check_rows(line + HEADER_SIZE, line[BAG_COUNT], limits.bags)
+    return check_rows(parts + line[PART_COUNT], line[LABEL_COUNT], limits.labels)
+
+
 cdef int list_rows(Thread* thread, const int32_t* line, RowList* listed) except -1 nogil:
     cdef const int32_t* bags = line + HEADER_SIZE
     cdef Py_ssize_t i, total = 1 + line[PART_COUNT]
     cdef void* grown
+    check_line(thread, line, listed.limits)
     for i in range(line[BAG_COUNT]):
         total += parts_of(&thread.bags, bags[i]).count
     if total > listed.room:
@@ -148,6 +168,8 @@ cdef class LineWorker(BlockWorker):
         self.view(self.thread.inputs, weights.words, tuning, None)
         self.view(self.thread.inputs + 1, weights.ngrams, tuning, None)
         self.lists[0].stride = self.lists[1].stride = tuning.uses_for_a_line
+        self.lists[0].limits = Limits(len(weights.bags), weights.loss.targets)
+        self.lists[1].limits = self.lists[0].limits
         self.view_bags(weights.bags)
         self.make_block(weights.words.shape[1], 1, 1)
         self.view_losses([weights.loss], tuning)

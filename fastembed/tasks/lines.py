@@ -37,7 +37,7 @@ class Lines(NamedTuple):
 def records_of(
     bags: Ragged, parts: Sequence[Ragged], labels: Ragged, words: np.ndarray, weights: np.ndarray
 ) -> Ragged:
-    """Pack lines for the kernel, which trusts the numbers in them.
+    """Pack lines for the kernel.
 
     A record has the numbers of its bags, parts, labels and words; the bits of its float32 weight;
     and then those bags, parts and labels. `Bags` explains the first two.

@@ -10,7 +10,7 @@ from fastembed._arrays import Ragged
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.models.poincare import PoincareModel
 from fastembed.tasks.inputs import Bags, Rows, Subwords
-from fastembed.tasks.lines import Lines, LineWeights
+from fastembed.tasks.lines import Lines, LineWeights, records_of
 from fastembed.tasks.losses import EveryOutput
 from fastembed.tasks.windows import Window, WindowWeights
 
@@ -71,9 +71,15 @@ def test_the_kernels_check_their_batches_and_bags():
         WindowWeights(Rows(words), Subwords(Rows(ngrams), bad), (loss,), window)
     with pytest.raises(ValueError, match="do not fit"):
         LineWeights(words, ngrams, bad, loss)
-    weights, first = LineWeights(words, ngrams, good, loss), np.zeros(1, np.int32)
-    assert take_batch(weights, Lines(inside, inside, first), 0.1)[0] == 2
-    for lines in (Lines(outside, inside, first), Lines(inside, outside, first)):
+    weights, one = LineWeights(words, ngrams, good, loss), np.ones(1, np.float32)
+
+    def line(bags=inside, parts=(6, 7), labels=inside):
+        parts = Ragged.of_lengths(np.uint32(parts), [2])
+        records = records_of(bags, [parts], labels, bags.lengths, one)
+        return Lines(records.values, records.offsets[:1], one)
+
+    assert take_batch(weights, line(), 0.1)[0] == 2
+    for lines in (line(outside), line(labels=outside), line(parts=(8, 7)), line(parts=(6, 9))):
         with pytest.raises(ValueError, match="row 4 of a matrix that has 4"):
             take_batch(weights, lines, 0.1)
     assert take_windows(WindowWeights(Rows(words), None, (loss,), window), inside, 0.1)[0] == 2
