@@ -31,9 +31,8 @@ def faults_of(thing):
         return
     if inspect.isclass(thing) and ">>>" not in sections.get("Examples", ""):
         yield "no example"
-    listed = sections.get("Parameters", "") + sections.get("Attributes", "") * inspect.isclass(
-        thing
-    )
+    fields = sections.get("Attributes", "") if inspect.isclass(thing) else ""  # as of a dataclass
+    listed = fields + sections.get("Parameters", "")
     entries = {
         name.strip("*\\ "): kind
         for line in re.findall(r"^\S.*", listed, re.M)

@@ -81,7 +81,7 @@ class WordMeans(Saveable):
         ----------
         X : texts
             Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
-        y : ignored
+        y : None, optional
             Accepted for scikit-learn's pipelines.
 
         Returns
@@ -115,7 +115,7 @@ class WordMeans(Saveable):
         ----------
         X : texts
             Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
-        y : ignored
+        y : None, optional
             Accepted for scikit-learn's pipelines.
 
         Returns

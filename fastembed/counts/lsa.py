@@ -78,7 +78,7 @@ class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
         ----------
         X : texts
             Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
-        y : ignored
+        y : None, optional
             Accepted for scikit-learn's pipelines.
         keys : iterable, optional
             A different name for each text, for `dv`. By default the texts are numbered from 0.
@@ -113,7 +113,7 @@ class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
         ----------
         X : texts
             Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
-        y : ignored
+        y : None, optional
             Accepted for scikit-learn's pipelines.
         keys : iterable, optional
             A different name for each text, for `dv`. By default the texts are numbered from 0.

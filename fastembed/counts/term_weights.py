@@ -55,7 +55,7 @@ class TermWeights(Saveable):
         ----------
         X : texts
             Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
-        y : ignored
+        y : None, optional
             Accepted for scikit-learn's pipelines.
 
         Returns
@@ -73,7 +73,7 @@ class TermWeights(Saveable):
         ----------
         X : texts
             Strings, lists of tokens, a reader such as `LineSentence`, or a `pathlib.Path`.
-        y : ignored
+        y : None, optional
             Accepted for scikit-learn's pipelines.
 
         Returns

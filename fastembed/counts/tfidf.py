@@ -56,7 +56,7 @@ class Tfidf(TransformerMixin, TextEstimator, TermWeights):
 
         Parameters
         ----------
-        input_features : ignored
+        input_features : None, optional
             Accepted for scikit-learn's pipelines.
 
         Returns

@@ -44,23 +44,36 @@ class ClusterCorpus(RemoteCorpus):
 
     Parameters
     ----------
-    files
+    files : LineSentence or path
         A `LineSentence`, or any path that it takes. Every worker must see the files at that path.
-    client
-        A `dask.distributed.Client`. Its workers must be able to reach each other, and should all
-        have started, since the corpus is cut into a shard for each.
-    round_words
+    client : dask.distributed.Client
+        Its workers must be able to reach each other, and should all have
+        started, since the corpus is cut into a shard for each.
+    round_words : int, optional
         What all workers together train on between exchanges. The default, None, is 2**20 words, or
         with fewer than eight workers 2**23 divided by their number. Raise it for a large corpus,
         until a round takes much longer than its exchange. A run's first rounds are shorter, an
         epoch has at least four, and a value under 65,536 counts as that.
-    hot_rows
-        Every round exchanges the changes to this many of each matrix's commonest rows, 4,096 by
-        default. Every second round exchanges twice as many, every fourth four times, and so on.
+    hot_rows : int, default 4096
+        Every round exchanges the changes to this many of each matrix's commonest rows.
+        Every second round exchanges twice as many, every fourth four times, and so on.
         Raise it with `round_words`, so that no row is used very often between its exchanges.
-    cold_every
-        One round in so many, 8 by default, exchanges all rows, as does an epoch's last. Raise it if
+    cold_every : int, default 8
+        One round in so many exchanges all rows, as does an epoch's last. Raise it if
         the model is so large that this takes longer than a round.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> from fastembed import Word2Vec
+    >>> from fastembed.test.utils import temporary_file
+    >>> local = {"n_workers": 2, "processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    >>> with temporary_file("corpus.txt") as path, Client(**local) as client:
+    ...     with open(path, "w") as file:
+    ...         _ = file.write("the cat sat\\n" * 100)
+    ...     model = Word2Vec(ClusterCorpus(path, client), epochs=1)
+    >>> sorted(model.wv.index_to_key)
+    ['cat', 'sat', 'the']
     """
 
     def __init__(

@@ -67,7 +67,7 @@ class Doc2Vec(Word2Vec):
         `dm_tag_count` tags on every document.
     dv : KeyedVectors, optional
         Holds the documents' vectors. Any that it has already are trained further.
-    dv_mapfile : None
+    dv_mapfile : None, optional
         Accepted for gensim's sake, and must be None.
     comment : object, optional
         A note of yours, which is kept with the model.
@@ -209,7 +209,7 @@ class Doc2Vec(Word2Vec):
         total_examples, total_words : int, optional
             The number of documents, or of words, by which the rate falls. Give one of them;
             `corpus_count` holds the first.
-        epochs : int
+        epochs : int, optional
             Passes over the documents, usually `model.epochs`.
         start_alpha, end_alpha : float, optional
             The first and the last learning rate. They default to `alpha` and `min_alpha`.
