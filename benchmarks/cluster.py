@@ -1,14 +1,17 @@
 """Skip-gram on a local Dask cluster of single-threaded workers: speed, quality, bytes and failures.
 
 A run is a number of workers, and after a colon perhaps a `round_words`, or "worker" or "client" for
-the process that is killed in the third epoch. Bytes are those that the sockets read and wrote.
+the process that is killed in the third epoch. A "!" after `round_words` takes away the short rounds
+at the start. Bytes are those that the sockets read and wrote.
 """
 
 import logging
+import math
 import os
 import signal
 import statistics
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -60,6 +63,10 @@ def kill_in_third_epoch(process: int) -> None:
     logger.addFilter(watch)
 
 
+def round_words_in(detail: str) -> int | None:
+    return int(words) if (words := detail.rstrip("!")).isdigit() else None
+
+
 def train(address: str, corpus: str, detail: str, arguments: Any, output: str) -> tuple[float, int]:
     """Be the client. Return the seconds, and the bytes on its sockets."""
     count_bytes()
@@ -68,7 +75,9 @@ def train(address: str, corpus: str, detail: str, arguments: Any, output: str) -
             kill_in_third_epoch(
                 min(client.run(os.getpid).values()) if detail == "worker" else os.getpid()
             )
-        files = ClusterCorpus(corpus, client, round_words=int(detail) if detail.isdigit() else None)
+        if detail.endswith("!"):
+            sys.modules[ClusterCorpus.__module__].early_round = lambda done: math.inf
+        files = ClusterCorpus(corpus, client, round_words=round_words_in(detail))
         model, seconds = timed(Word2Vec, files, sg=1, **arguments)
     model.wv.save_word2vec_format(output, binary=True)
     return seconds, IOStream.counted_bytes
@@ -109,7 +118,9 @@ def main() -> None:
     _tables.header("Workers", "Seconds", "Quality", "MB through the client", "The busiest worker")
     for each in options.runs:
         workers, _, detail = each.partition(":")
-        note = f"`round_words={int(detail):_}`" if detail.isdigit() else _KILLED.get(detail)
+        note = _KILLED.get(detail)
+        if words := round_words_in(detail):
+            note = f"`round_words={words:_}`" + ", from the start" * detail.endswith("!")
         with tempfile.TemporaryDirectory() as folder:
             cells = run(int(workers), detail, options, Path(folder))
         _tables.row(f"{workers}, {note}" if note else workers, *cells)

@@ -32,7 +32,7 @@ from fastembed.text.vocabulary import WordCounts
 from fastembed.training.task import Batch, Fingerprint
 from fastembed.training.tuning import early_round, round_slack
 
-_LEAST_ROUNDS = 4  # in an epoch
+_LEAST_ROUNDS = 4  # in an epoch, unless their length is given
 _ROUND_WORDS = 2**20
 
 
@@ -51,9 +51,9 @@ class ClusterCorpus(RemoteCorpus):
         started, since the corpus is cut into a shard for each.
     round_words : int, optional
         What all workers together train on between exchanges. The default, None, is 2**20 words, or
-        with fewer than eight workers 2**23 divided by their number. Raise it for a large corpus,
-        until a round takes much longer than its exchange. A run's first rounds are shorter, an
-        epoch has at least four, and a value under 65,536 counts as that.
+        with fewer than eight workers 2**23 divided by their number, but at most a quarter of an
+        epoch. Raise it for a large corpus, until a round takes much longer than its exchange. A
+        run's first rounds are shorter, and a value under 65,536 counts as that.
     hot_rows : int, default 4096
         Every round exchanges the changes to this many of each matrix's commonest rows.
         Every second round exchanges twice as many, every fourth four times, and so on.
@@ -67,7 +67,7 @@ class ClusterCorpus(RemoteCorpus):
     >>> from distributed import Client
     >>> from fastembed import Word2Vec
     >>> from fastembed.test.utils import temporary_file
-    >>> local = {"n_workers": 2, "processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    >>> local = {"n_workers": 2, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     >>> with temporary_file("corpus.txt") as path, Client(**local) as client:
     ...     with open(path, "w") as file:
     ...         _ = file.write("the cat sat\\n" * 100)
@@ -200,8 +200,8 @@ class _ClusterTask:
     def _round_ends(self) -> np.ndarray:
         """Return the shares of this epoch at which its rounds begin and end."""
         slack = round_slack(len(self.source._shards))
-        longest = max(self.source._corpus.round_words or slack * _ROUND_WORDS, BATCH_WORDS)
-        longest = min(longest, math.ceil(self.size / _LEAST_ROUNDS))
+        usual = min(slack * _ROUND_WORDS, math.ceil(self.size / _LEAST_ROUNDS))
+        longest = max(given, BATCH_WORDS) if (given := self.source._corpus.round_words) else usual
         before, ends = self.epoch() * self.size, [0.0]
         while ends[-1] < self.size:
             early = slack * BATCH_WORDS * early_round((before + ends[-1]) / BATCH_WORDS)
