@@ -1,70 +1,152 @@
-"""Score the sense models beside skip-gram: time, memory, SCWS, SemEval-2013 and pseudo-words."""
+"""Score the sense models beside skip-gram: SCWS, SemEval-2013, homonyms and pseudo-words.
+
+The defaults were tuned on the SCWS pairs with even ids, and on the homonyms marked "tune".
+"""
 
 import argparse
+import io
+import math
 import os
+import re
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import _tables
 import numpy as np
-from _processes import in_child, peak_mb, serve, timed
+import smart_open
+from _processes import in_child, means, peak_mb, serve, timed
+from scipy import stats
 
 from fastembed import KeyedVectors, Word2Vec, senses
+from fastembed.tasks.inputs import context_weights, typical_context
+from fastembed.vectors.search import unit
 
 METHODS = ("skipgram", "MSSG", "NPMSSG", "SenseGram", "AutoExtend")
-SHOWN = ("plant", "rock", "apple", "table", "run")
+TRAINED = METHODS[:3]
+SCORES = {name: name for name in ("globalSim", "avgSim", "localSim", "avgSimC")}
+SCORES |= {"held out": "avgSimC, held out", "jaccard": "Jaccard", "fuzzy_b_cubed": "Fuzzy B-cubed"}
 PAIRS, HELD_OUT_EVERY, REACH = 20, 10, 10
+CONTEXT_WEIGHT = 0.25  # the best on the tuning pairs
 Use = tuple[str, str, list[str]]  # the merged token, the original word, and its context
 
 
-def fit(method: str, corpus: str, folder: str, workers: int, words: list[str] | None) -> Any:
+def fit(method: str, seed: int, corpus: str, folder: str, workers: int, words: Any) -> Any:
     """Save a model in the folder; return its seconds and peak memory."""
-    if method == "skipgram":
-        model, seconds = timed(Word2Vec, corpus_file=corpus, sg=1, workers=workers)
-    elif method.endswith("MSSG"):
-        options = {"corpus_file": corpus, "workers": workers, "sense_words": words or 4000}
-        model, seconds = timed(getattr(senses, method), **options)
+    if method in TRAINED:
+        options = {"corpus_file": corpus, "sg": 1, "seed": seed, "workers": workers}
+        if method != "skipgram" and words:
+            options["sense_words"] = words
+        model, seconds = timed(getattr(senses, method, Word2Vec), **options)
     else:
-        wv = KeyedVectors.load(f"{folder}/skipgram")
+        wv = KeyedVectors.load(f"{folder}/skipgram-{seed}")
         model, seconds = timed(getattr(senses, method), wv, words, workers=workers)
-    measured = seconds, peak_mb()
-    model.save(f"{folder}/{method}")
+    measured = {"seconds": seconds, "peak": peak_mb()}
+    model.save(f"{folder}/{method}-{seed}")
     return measured
 
 
+def load(method: str, seed: int, folder: str) -> Any:
+    kind = KeyedVectors if method == "skipgram" else senses.SenseModel
+    return kind.load(f"{folder}/{method}-{seed}")
+
+
+def fit_once(method: str, seed: int, corpus: str, folder: str, *others: Any) -> dict[str, float]:
+    if os.path.exists(f"{folder}/{method}-{seed}"):
+        return {"seconds": math.nan, "peak": math.nan}
+    return in_child(method, seed, corpus, folder, *others)
+
+
+def score_with_context(wv: KeyedVectors, rows: list[str]) -> float:
+    """Score SCWS with no senses at all: each word's vector, plus some of its context's mean."""
+    weights, sample = context_weights(wv.expandos["count"], np.ones(len(wv)))
+    points = weights[:, None] * (wv.vectors - typical_context(wv.vectors, sample))
+
+    def in_context(word: str, text: str) -> np.ndarray:
+        before, after = (re.findall(r"[^\W_]+", side) for side in re.split("<b>.*?</b>", text))
+        near = [wv.get_index(x) for x in before[-REACH:] + after[:REACH] if x in wv and x != word]
+        return unit(unit(wv[word]) + CONTEXT_WEIGHT * unit(points[near].sum(axis=0)))
+
+    pairs = [
+        (in_context(row[1], row[5]) @ in_context(row[3], row[6]), float(row[7]))
+        for row in (row.lower().split("\t") for row in rows)
+        if row[1] in wv and row[3] in wv
+    ]
+    return float(stats.spearmanr(pairs)[0])
+
+
 def score(options: argparse.Namespace, folder: str) -> None:
-    measures = "globalSim", "avgSim", "avgSimC", "localSim", "Jaccard", "Fuzzy B-cubed"
-    _tables.header("Method", "Seconds", "Peak MB", *measures)
-    shown = defaultdict(list)
+    with smart_open.open(options.scws, encoding="utf-8") as lines:
+        rows = list(lines)
+    held_out = [row for row in rows if int(row.split("\t")[0]) % 2]
+    runs: dict[str, list[dict[str, float]]] = defaultdict(list)
     for method in options.methods:
-        seconds, peak = in_child(method, options.corpus, folder, options.workers, None)
-        model = (KeyedVectors if method == "skipgram" else senses.SenseModel).load(
-            f"{folder}/{method}"
+        for seed in options.seeds if method in TRAINED else options.seeds[:1]:
+            run = fit_once(method, seed, options.corpus, folder, options.workers, None)
+            model = load(method, seed, folder)
+            run |= senses.evaluate_semeval(model, options.semeval)
+            run |= senses.evaluate_scws(model, options.scws)
+            run["held out"] = senses.evaluate_scws(model, io.StringIO("".join(held_out)))["avgSimC"]
+            runs[method].append(run)
+            if method == "skipgram":
+                control = {"avgSimC": rows, "held out": held_out}
+                runs["skipgram plus context"].append(
+                    {name: score_with_context(model, part) for name, part in control.items()}
+                )
+    _tables.header("Method", "Seconds", "Peak MB", *SCORES.values(), "Held-out gain, by seed")
+    for method, each in runs.items():
+        mean = defaultdict(lambda: math.nan, means(each))
+        gains = (
+            100 * (run["held out"] - plain["held out"])
+            for run, plain in zip(each, runs["skipgram"], strict=False)
         )
-        scws, semeval = (
-            senses.evaluate_scws(model, options.scws),
-            senses.evaluate_semeval(model, options.semeval),
+        _tables.row(
+            method,
+            _tables.seconds(mean["seconds"]),
+            _tables.number(mean["peak"], ".0f"),
+            *(_tables.number(100 * mean[name], ".1f") for name in SCORES),
+            "" if method == "skipgram" else ", ".join(f"{gain:+.1f}" for gain in gains),
         )
-        coverage = scws.pop("coverage"), semeval.pop("coverage")
-        scores = (f"{100 * value:.1f}" for value in (scws | semeval).values())
-        _tables.row(method, _tables.seconds(seconds), f"{peak:.0f}", *scores)
-        for word in SHOWN if method != "skipgram" else ():
-            shown[word].append("; ".join(describe_senses(model, word)))
-    print("\nThese cover {:.0%} of SCWS and {:.0%} of SemEval.".format(*coverage), end=" ")
-    print("Neighbours of each word's commonest senses:\n")
-    _tables.header("Word", *options.methods[1:])
-    for word, cells in shown.items():
-        _tables.row(word, *cells)
+    print(f"\nThe vocabulary covers {runs['skipgram'][0]['coverage']:.0%} of SCWS.\n")
 
 
-def describe_senses(model: Any, word: str) -> Iterator[str]:
-    shares = model.senses_of(word)
-    for key in sorted(shares, key=shares.get, reverse=True)[:3]:
-        near = dict.fromkeys(k.rpartition("#")[0] for k, _ in model.neighbors(key, 20))
-        yield ", ".join([other for other in near if not other.startswith(word)][:2])
+def nearest_words(model: Any, word: str) -> list[list[str]]:
+    """Return the ten common words that are nearest to each of a word's senses."""
+    hits = (
+        model.wv.similar_by_vector(model.sv[key], topn=11, restrict_vocab=20_000)
+        for key in model.senses_of(word)
+    )
+    return [[other for other, _ in each if other != word][:10] for each in hits]
+
+
+def meanings_found(neighbours: list[list[str]], meanings: list[str]) -> int:
+    """A sense shows the meaning that has most of its cue words among the sense's neighbours."""
+    votes = np.array([[len({*m.split()} & {*near}) for m in meanings] for near in neighbours])
+    is_clear = (votes == votes.max(axis=1, keepdims=True)).sum(axis=1) == 1
+    return len(set(votes.argmax(axis=1)[is_clear]))
+
+
+def score_homonyms(options: argparse.Namespace, folder: str) -> None:
+    lines = Path(__file__).with_name("homonyms.tsv").read_text("utf-8").splitlines()
+    wv = load("skipgram", options.seeds[0], folder)
+    rows = (line.split("\t") for line in lines if line.startswith("test"))
+    homonyms = {word: meanings for _, word, *meanings in rows if word in wv}
+    models = {method: load(method, options.seeds[0], folder) for method in options.methods[1:]}
+    models["SenseGram, searches=1"] = senses.SenseGram(wv, list(homonyms), searches=1)
+    title = f"Homonyms with two meanings found, of {len(homonyms)}"
+    _tables.header("Method", title, "Senses of each", "Missed")
+    for method, model in models.items():
+        near = {word: nearest_words(model, word) for word in homonyms}
+        missed = [word for word in homonyms if meanings_found(near[word], homonyms[word]) < 2]
+        count = np.mean([len(each) for each in near.values()])
+        _tables.row(method, len(homonyms) - len(missed), f"{count:.1f}", ", ".join(missed))
+    if "SenseGram" in models:
+        print()
+        _tables.header("Word", "The two nearest words of each of SenseGram's senses")
+        for word in homonyms:
+            near = nearest_words(models["SenseGram"], word)
+            _tables.row(word, "; ".join(", ".join(each[:2]) for each in near))
 
 
 def choose_pairs(wv: KeyedVectors, seed: int) -> dict[str, str]:
@@ -105,19 +187,18 @@ def recovered(choose: Any, training: list[Use], held_out: list[Use]) -> float:
 
 
 def score_pseudo_words(options: argparse.Namespace, folder: str) -> None:
-    merged = choose_pairs(KeyedVectors.load(f"{folder}/skipgram"), options.seed)
+    merged = choose_pairs(load("skipgram", seed := options.seeds[0], folder), seed)
     os.makedirs(folder := f"{folder}/merged", exist_ok=True)
     uses = merge_corpus(options.corpus, merged, corpus := f"{folder}/corpus.txt")
     words = sorted({*merged.values()})
     print()
     _tables.header("Method", f"Pseudo-words recovered, of {len(uses[1]):,} held-out uses")
     for method in (method for method in options.methods if method != "AutoExtend"):
-        in_child(method, corpus, folder, options.workers, words)
+        fit_once(method, seed, corpus, folder, options.workers, words)
         if method == "skipgram":
             _tables.row("Most frequent sense", f"{recovered(lambda token, _: token, *uses):.1%}")
         else:
-            model = senses.SenseModel.load(f"{folder}/{method}")
-            _tables.row(method, f"{recovered(model.disambiguate, *uses):.1%}")
+            _tables.row(method, f"{recovered(load(method, seed, folder).disambiguate, *uses):.1%}")
 
 
 def main() -> None:
@@ -127,13 +208,14 @@ def main() -> None:
         parser.add_argument(name)
     parser.add_argument("--methods", nargs="+", choices=METHODS[1:], default=METHODS[1:])
     parser.add_argument("--workers", type=int, default=os.cpu_count())
-    parser.add_argument("--seed", type=int, default=0, help="of the pseudo-words")
-    parser.add_argument("--keep", type=Path, help="folder for the models")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--keep", type=Path, help="a folder of models; those there are reused")
     options = parser.parse_args()
     options.methods = ["skipgram", *options.methods]
     with tempfile.TemporaryDirectory() as scratch:
         os.makedirs(folder := str(options.keep or scratch), exist_ok=True)
         score(options, folder)
+        score_homonyms(options, folder)
         score_pseudo_words(options, folder)
 
 

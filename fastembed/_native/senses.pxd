@@ -1,9 +1,11 @@
 # Choosing each occurrence's sense: online k-means on the directions of its word's contexts.
 # A sense is then a bag of two rows, the word's and its own, which trains in the ring.
+# A word's bags follow each other: one for each sense, and then one of the word's row alone.
 
 from libc.math cimport sqrtf
 from libc.stdint cimport int32_t, int64_t
 
+from fastembed._native.rng cimport draw
 from fastembed._native.rows cimport prefetch_row
 from fastembed._native.simd cimport FeLevel
 from fastembed._native.step cimport Thread
@@ -82,7 +84,11 @@ cdef inline int sense_at(
 
 
 cdef inline void choose_senses(Thread* thread, const Senses* senses, Text* text) noexcept nogil:
-    """Give each position of a word with senses the bag of one of them."""
+    """Give each position of a word with senses the bag of one of them, or of the word alone.
+
+    Half train the word alone. Otherwise its row would have no loss of its own, and would drift.
+    """
+    cdef int sense
     cdef Py_ssize_t sentence, at, first, end, begin = 0, width = thread.inputs[0].width
     for at in range(text.sentences[text.sentence_count - 1].end):
         text.sizes[at] = senses.weights[text.words[at]]
@@ -96,7 +102,9 @@ cdef inline void choose_senses(Thread* thread, const Senses* senses, Text* text)
             prefetch_row(senses.centres + first * width, min(senses.most, FETCHED_CENTRES) * width)
             first = senses.firsts[text.words[at]]
             if first >= 0:
-                text.bags[at] = senses.first_bag + <int32_t>first + sense_at(
-                    thread, senses, text, at, max(begin, at - thread.window),
-                    min(end, at + thread.window + 1))
+                sense = sense_at(thread, senses, text, at, max(begin, at - thread.window),
+                                 min(end, at + thread.window + 1))
+                if draw(&thread.random) & 1:
+                    sense = senses.most
+                text.bags[at] = senses.first_bag + <int32_t>(first + first // senses.most) + sense
         begin = end

@@ -10,11 +10,13 @@ from fastembed.formats.keys import readable
 from fastembed.senses import AutoExtend, SenseGram, SenseModel
 
 _SENSEGRAM = {
-    "neighbors": "words in each ego network",
-    "links": "of each word's neighbours, those that it may be linked to",
-    "min_size": "the smallest cluster that is a sense",
-    "senses": "the most for one word",
-    "restrict_vocab": "neighbours come from this many of the first words",
+    "neighbors": (int, "words in the network that is clustered for each word"),
+    "links": (int, "of each word's neighbours, those that it may be linked to"),
+    "min_size": (int, "the smallest cluster that is a sense"),
+    "senses": (int, "the most for one word"),
+    "restrict_vocab": (int, "neighbours come from this many of the first words"),
+    "searches": (int, "for a word's neighbours, each away from the meanings found so far"),
+    "min_gain": (float, "the share of a word that a sense must explain; higher gives fewer"),
 }
 
 
@@ -25,8 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     induce.add_argument("output", help="a model; or its sense vectors, for .txt, .vec or .bin")
     induce.add_argument("--method", choices=("sensegram", "autoextend"), default="sensegram")
     _texts.add_sense_words(induce)
-    for name, text in _SENSEGRAM.items():
-        induce.add_argument("--" + name.replace("_", "-"), type=int, help=f"sensegram: {text}")
+    for name, (kind, text) in _SENSEGRAM.items():
+        induce.add_argument("--" + name.replace("_", "-"), type=kind, help=f"sensegram: {text}")
     induce.add_argument("--lexicon", help="autoextend: WordNet's folder, or 'word synset' rows")
     induce.add_argument("--relations", help="autoextend: 'synset synset' rows")
     induce.add_argument("--workers", type=int, default=-1, help="threads (default: all cores)")

@@ -148,7 +148,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     senses = parser.add_argument_group(
         "senses", "For --model mssg and npmssg, which are skip-gram."
     )
-    _add_setting(senses, "senses", "of a word", "3, or at most 10", type=int, metavar="N")
+    _add_setting(senses, "senses", "of a word", "6, or at most 10", type=int, metavar="N")
     _texts.add_sense_words(senses)
     text, default = "npmssg: a lower cosine opens a sense", _defaults(NPMSSG)["threshold"]
     _add_setting(senses, "threshold", text, default, type=float, metavar="N")

@@ -8,7 +8,7 @@ def cluster_egos(
     cosines: np.ndarray,
     lists: np.ndarray,
     egos: np.ndarray,
-    links: int,
+    networks: np.ndarray,
     rounds: int,
     seed: int,
 ) -> np.ndarray: ...

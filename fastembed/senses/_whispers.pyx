@@ -64,13 +64,13 @@ def whisper(
 
 def cluster_egos(
     const int32_t[:, ::1] neighbours, const float[:, ::1] cosines, const int32_t[::1] lists,
-    const int32_t[::1] egos, int links, int rounds, uint64_t seed,
+    const int32_t[::1] egos, const int32_t[:, ::1] networks, int rounds, uint64_t seed,
 ):
-    """Label the neighbours of each ego, linking each to those of its first `links` among them.
+    """Label the words of each ego's network, linking each to its neighbours that are there too.
 
     Word w's neighbours are row ``lists[w]`` of `neighbours`.
     """
-    cdef Py_ssize_t ego, i, j, edge, size = neighbours.shape[1]
+    cdef Py_ssize_t ego, i, j, edge, size = networks.shape[1]
     found = np.empty((egos.shape[0], size), np.int32)
     cdef int32_t[:, ::1] labels = found
     # A word outside the network has the spare place `size`, which spares a branch.
@@ -86,13 +86,13 @@ def cluster_egos(
     cdef uint64_t random
     with nogil:
         for ego in range(egos.shape[0]):
-            members = &neighbours[lists[egos[ego]], 0]
+            members = &networks[ego, 0]
             for i in range(size):
                 places[members[i]] = labels[ego, i] = <int32_t>i
             memset(&dense[0, 0], 0, (size + 1) * (size + 1) * sizeof(float))
             for i in range(size):
                 edge = lists[members[i]]
-                for j in range(links):
+                for j in range(neighbours.shape[1]):
                     dense[i, places[neighbours[edge, j]]] = cosines[edge, j]
             edge = 0
             for i in range(size):

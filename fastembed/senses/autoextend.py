@@ -16,7 +16,7 @@ from fastembed.formats.fields import Field, Part
 from fastembed.formats.links import as_links
 from fastembed.formats.wordnet import WordNet
 from fastembed.senses._lexemes import Lexemes
-from fastembed.senses.inventory import DerivedSenses, Inventory
+from fastembed.senses.inventory import DerivedSenses, check_temperature
 from fastembed.vectors import search
 from fastembed.vectors.keyed import KeyedVectors
 
@@ -27,32 +27,53 @@ _FITTED_POINTERS = ("@", "@i", "&", "$", "!")  # hypernym, similar, verb group, 
 
 
 class AutoExtend(DerivedSenses):
-    """Splits word vectors among the senses that a lexicon lists. It has `SenseModel`'s methods.
+    """Split word vectors among the senses that WordNet, or another lexicon, lists.
+
+    A synset is a group of words with one meaning, and a lexeme is one word in one synset. The
+    class has `SenseModel`'s methods.
 
     Parameters
     ----------
-    wv
-        `KeyedVectors`, or a model that has them. A lemma is looked up as it is, then in lower case.
-    lexicon
+    wv : KeyedVectors or model
+        The word vectors, which are copied. A word is looked up as it is, then in lower case.
+    lexicon : WordNet, path or list, default None
         A `WordNet` or its folder; None finds the installed one. Or rows of word, synset and
         perhaps count, in a list or a file.
-    relations
-        With such rows: pairs of related synsets, in a list or a file.
-    weights
-        Of the three constraints: words are sums of lexemes, a lexeme's two estimates agree, and
-        related synsets are near.
-    steps
-        Of gradient descent.
+    relations : path or list, default None
+        Pairs of related synsets, for a lexicon of rows.
+    weights : three floats, default (0.2, 0.2, 0.6)
+        The strengths of three demands: a word is the sum of its lexemes, a lexeme's estimates from
+        its word and from its synset agree, and related synsets are near each other.
+    steps : int, default 50
+        The steps of gradient descent. Many more make the lexemes of common words noisy.
+    word_weight : float, default 1.0
+        A sense's vector has the direction of its lexeme plus this much of the word's, and the
+        word's length. Use 0 for the lexeme's own direction.
+    temperature : float or None, default 0.05
+        The lower, the more a context outweighs the shares; see `sense_probabilities`.
+    workers : int, default -1
+        The number of threads, or -1 for every core.
 
     Attributes
     ----------
-    sv
-        The lexemes, with the attribute "synset". A word outside the lexicon has one sense.
-    synsets
-        Their vectors. One with no known word takes the mean of those that it points to or from,
-        and is left out if it is connected to none with a vector.
-    losses
+    sv : KeyedVectors
+        A vector for each lexeme, with the attribute "synset". A word outside the lexicon has one
+        sense.
+    synsets : KeyedVectors
+        The synsets' vectors. One with no known word takes the mean of those that it points to or
+        from, and is left out if it is connected to none with a vector.
+    losses : list of float
         The objective at the start and after each step.
+
+    Examples
+    --------
+    >>> from fastembed import KeyedVectors
+    >>> wv = KeyedVectors(2)
+    >>> wv.add_vectors(["bank", "shore", "lender"], [[1, 1], [1, 0], [0, 1]])
+    >>> lexicon = [("bank", "land"), ("shore", "land"), ("bank", "firm"), ("lender", "firm")]
+    >>> model = AutoExtend(wv, lexicon)
+    >>> model.sv.get_vecattr(model.disambiguate("bank", ["lender"]), "synset")
+    'firm'
     """
 
     file_kind = "AutoExtend"
@@ -69,7 +90,9 @@ class AutoExtend(DerivedSenses):
         relations: Any = None,
         *,
         weights: Sequence[float] = (0.2, 0.2, 0.6),
-        steps: int = 200,
+        steps: int = 50,
+        word_weight: float = 1.0,
+        temperature: float | None = 0.05,
         workers: int = -1,
     ) -> None:
         self._adopt_vectors(wv)
@@ -77,6 +100,8 @@ class AutoExtend(DerivedSenses):
         if len(strengths) != 3 or not strengths.any():
             raise ValueError(f"weights must be three numbers, not all 0; {weights} are not")
         steps = _checks.integer("steps", steps, 0)
+        word_weight = _checks.number("word_weight", word_weight, 0)
+        self.temperature = check_temperature("temperature", temperature)
         threads = thread_count(_checks.workers("workers", workers))
         names, counts, fitted, linked = self._read(lexicon, relations)
         pairs = np.array(list(counts))
@@ -88,7 +113,7 @@ class AutoExtend(DerivedSenses):
         reached = np.flatnonzero(_spread(vectors, known, linked))
         self.synsets = KeyedVectors(self.wv.vector_size)
         self.synsets.replace_all([names[row] for row in reached.tolist()], vectors[reached])
-        self._found = Inventory.of(self.wv, pairs[:, 0], lexemes, np.array([*counts.values()]) + 1)
+        self._keep_senses(pairs[:, 0], lexemes, np.array([*counts.values()]) + 1, word_weight)
         column = self.sv.expandos["synset"] = np.full(len(self.sv), None)
         is_listed = np.repeat(
             np.isin(np.arange(len(self.wv)), word_rows), np.diff(self._found.offsets)

@@ -42,11 +42,24 @@ class _Reader:
 
 
 def evaluate_scws(model: Any, file: File, window: int = 10) -> dict[str, float]:
-    """Return Spearman's correlation by each of the four measures, and the share of known pairs.
+    """Score a model on SCWS, where people rated how alike two words are in their sentences.
 
-    "globalSim" compares the words' vectors, "avgSim" averages over all pairs of senses, "avgSimC"
-    weighs those by their chances in the contexts, and "localSim" takes the likeliest. `model` may
-    be plain vectors, for which all four are equal.
+    Parameters
+    ----------
+    model : SenseModel or KeyedVectors
+        The senses to score. Plain vectors count as one sense for each word.
+    file : path or file object
+        The test set, with tabs between its fields and ``<b> </b>`` around each word.
+    window : int, default 10
+        The number of words on each side that make a context.
+
+    Returns
+    -------
+    dict
+        Spearman's correlation with the ratings, by four measures. "globalSim" compares the words'
+        vectors, "avgSim" averages the cosines of all pairs of senses, "avgSimC" weighs those by
+        their probabilities in the contexts, and "localSim" takes the likeliest senses. "coverage"
+        is the share of pairs whose words are known; the others are left out.
     """
     from scipy import stats
 
@@ -79,10 +92,23 @@ def evaluate_scws(model: Any, file: File, window: int = 10) -> dict[str, float]:
 
 
 def evaluate_semeval(model: Any, file: File, window: int = 10) -> dict[str, float]:
-    """Label each use with one sense; return "jaccard", "fuzzy_b_cubed" and the known share.
+    """Score how a model groups a word's uses, against the senses of SemEval-2013 task 13.
 
-    An unknown lemma's uses all get the same sense. Fuzzy B-cubed is the official measure. The
-    Jaccard index maps senses to gold ones by five folds, which differ from the official folds.
+    Parameters
+    ----------
+    model : SenseModel or KeyedVectors
+        The senses to score. Plain vectors count as one sense for each word.
+    file : path or file object
+        Rows of lemma, id, senses, left context, target and right context, with tabs between.
+    window : int, default 10
+        The number of words on each side that make a context.
+
+    Returns
+    -------
+    dict
+        "fuzzy_b_cubed" is the official measure. "jaccard" maps senses to the test's by five folds,
+        which differ from the official folds. "coverage" is the share of uses whose lemma is known;
+        an unknown lemma's uses all get the same sense.
     """
 
     def parse(fields: list[str]) -> tuple[str, dict[str, float], str, str]:

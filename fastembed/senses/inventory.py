@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 
 from fastembed import _checks
+from fastembed._arrays import row_slices
 from fastembed._files import File
 from fastembed.formats.fields import Array, Field, Group, Part, Record
 from fastembed.formats.saveable import Saveable
@@ -48,18 +50,31 @@ class Inventory:
 
 
 class SenseModel(Saveable):
-    """The interface of `MSSG`, `NPMSSG`, `SenseGram` and `AutoExtend`. Its `load` opens any.
+    """The methods that `MSSG`, `NPMSSG`, `SenseGram` and `AutoExtend` share.
+
+    ``SenseModel.load`` opens a saved model of any of the four.
 
     Attributes
     ----------
-    wv
-        The words' global vectors.
-    sv
+    wv : KeyedVectors
+        One vector for each word, whatever its sense.
+    sv : KeyedVectors
         The senses' vectors, keyed ``word#0``, ``word#1`` and so on. Every word has a sense 0.
+    temperature : float or None
+        See `sense_probabilities`. It may be changed at any time.
+
+    Examples
+    --------
+    >>> from fastembed.senses import MSSG
+    >>> sentences = [["river", "bank", "water"]] * 2 + [["money", "bank", "loan"]]
+    >>> model = MSSG(sentences * 500, senses=2, sense_words=["bank"], sample=0, workers=1)
+    >>> model.tag(["my", "bank", "loan"])
+    ['my', 'bank#1', 'loan#0']
     """
 
     file_kind = "SenseModel"
     wv: KeyedVectors
+    temperature: float | None = None
 
     def _inventory(self) -> Inventory:
         raise NotImplementedError
@@ -70,17 +85,42 @@ class SenseModel(Saveable):
 
     @property
     def sv(self) -> KeyedVectors:
+        """The senses' vectors, keyed ``word#0``, ``word#1`` and so on."""
         return self._inventory().sv
 
     def senses_of(self, word: Any) -> dict[str, float]:
-        """Return the keys of a word's senses, each with its share of the word's uses."""
+        """List a word's senses.
+
+        Parameters
+        ----------
+        word : str
+            A word of the vocabulary. Any other raises KeyError.
+
+        Returns
+        -------
+        dict
+            Each sense's key, with its estimated share of the word's uses.
+        """
         senses, sv = self._senses(word), self.sv
         return dict(
             zip(sv.index_to_key[senses], sv.expandos["share"][senses].tolist(), strict=True)
         )
 
     def neighbors(self, sense: str, topn: int = 10) -> Neighbours:
-        """Return the senses of other words that are nearest to one."""
+        """Find the senses of other words that are nearest to a sense.
+
+        Parameters
+        ----------
+        sense : str
+            A key from `senses_of` or `disambiguate`, such as "bank#1".
+        topn : int, default 10
+            The number of neighbours.
+
+        Returns
+        -------
+        list of (str, float)
+            Their keys and cosines, the nearest first.
+        """
         if sense not in self.sv.key_to_index:
             raise KeyError(f"{sense!r} is not the key of a sense; senses_of(word) lists them")
         offsets = self._inventory().offsets
@@ -90,16 +130,45 @@ class SenseModel(Saveable):
         return self.sv.name_hits(search.best(scores, _checks.integer("topn", topn, 1), own))
 
     def sense_probabilities(self, word: Any, context_tokens: Iterable[Any]) -> dict[str, float]:
-        """Weigh a word's senses by their inverse cosine distance to a context.
+        """Say how likely each of a word's senses is in a context.
 
-        The word itself and unknown tokens are skipped. If none is left, these are `senses_of`.
+        A sense's odds are ``sqrt(share) * exp(cosine / temperature)``, where the cosine says how
+        well it fits the context. If the model's `temperature` is None, they are
+        ``1 / (1 - cosine)``, as in Neelakantan et al. 2014.
+
+        Parameters
+        ----------
+        word : str
+            A word of the vocabulary. Any other raises KeyError.
+        context_tokens : list of str
+            The words around it; about ten on each side work well. The word itself and unknown
+            words are skipped. If none is left, the senses' shares decide.
+
+        Returns
+        -------
+        dict
+            Each sense's key, with its probability.
         """
         senses = self._senses(word)
         chances = self._chances(word, senses, context_tokens).tolist()
         return dict(zip(self.sv.index_to_key[senses], chances, strict=True))
 
     def disambiguate(self, word: Any, context_tokens: Iterable[Any]) -> str:
-        """Return the key of the likeliest sense. An unknown word raises KeyError."""
+        """Choose the likeliest sense of a word in a context.
+
+        Parameters
+        ----------
+        word : str
+            A word of the vocabulary. Any other raises KeyError.
+        context_tokens : list of str
+            The words around it; about ten on each side work well. The word itself and unknown
+            words are skipped. If none is left, the senses' shares decide.
+
+        Returns
+        -------
+        str
+            The sense's key, such as "bank#1".
+        """
         senses = self._senses(word)
         best = int(self._chances(word, senses, context_tokens).argmax())
         return str(self.sv.index_to_key[senses.start + best])
@@ -107,14 +176,40 @@ class SenseModel(Saveable):
     def disambiguate_batch(
         self, words: Iterable[Any], contexts: Iterable[Iterable[Any]]
     ) -> list[str]:
-        """Return `disambiguate` for each word and its context."""
+        """Choose the likeliest sense of each of several words.
+
+        Parameters
+        ----------
+        words : list of str
+            Words of the vocabulary.
+        contexts : list of lists of str
+            The words around each one, as for `disambiguate`.
+
+        Returns
+        -------
+        list of str
+            The senses' keys.
+        """
         words, contexts = _tokens("words", words), list(contexts)
         if len(words) != len(contexts):
             raise ValueError(f"{len(words)} words have {len(contexts)} contexts; give each one")
         return list(map(self.disambiguate, words, contexts))
 
     def tag(self, sentence: Iterable[Any], window: int = 10) -> list[Any]:
-        """Replace each known word by its sense's key, judged by `window` tokens on each side."""
+        """Replace each known word of a sentence by the key of its likeliest sense.
+
+        Parameters
+        ----------
+        sentence : list of str
+            The words, split as the training text was.
+        window : int, default 10
+            The number of words on each side that make a word's context.
+
+        Returns
+        -------
+        list of str
+            The keys, with unknown words left as they are.
+        """
         tokens, reach = _tokens("sentence", sentence), _checks.integer("window", window, 0)
         return [
             self.disambiguate(token, tokens[max(at - reach, 0) : at + reach + 1])
@@ -124,7 +219,15 @@ class SenseModel(Saveable):
         ]
 
     def save_word2vec_format(self, fname: File, binary: bool = False) -> None:
-        """Write the senses' vectors."""
+        """Write the senses' vectors in word2vec's format, which other tools can read.
+
+        Parameters
+        ----------
+        fname : path or file object
+            Where to write. Such a file cannot choose senses; `save` keeps the whole model.
+        binary : bool, default False
+            Whether to write the binary format, which is smaller, rather than text.
+        """
         self.sv.save_word2vec_format(fname, binary=binary)
 
     def _senses(self, word: Any) -> slice:
@@ -134,12 +237,22 @@ class SenseModel(Saveable):
 
     def _chances(self, word: Any, senses: slice, context_tokens: Iterable[Any]) -> np.ndarray:
         known, tokens = self.wv.key_to_index, _tokens("context_tokens", context_tokens)
-        if senses.stop - senses.start > 1:
-            if rows := [known[token] for token in tokens if token in known and token != word]:
-                cosines = self._cosines(senses, np.array(rows)).astype(float)
-                nearness = 1 / np.maximum(1 - cosines, 1e-9)
-                return nearness / nearness.sum()
-        return self.sv.expandos["share"][senses]
+        shares = self.sv.expandos["share"][senses]
+        if len(shares) == 1:
+            return shares
+        if not (rows := [known[token] for token in tokens if token in known and token != word]):
+            return shares
+        cosines = self._cosines(senses, np.array(rows)).astype(float)
+        if (temperature := check_temperature("temperature", self.temperature)) is None:
+            odds = 1 / np.maximum(1 - cosines, 1e-9)
+        else:
+            # The root, because shares are rough, and come from other text than the context's.
+            odds = np.sqrt(shares) * np.exp((cosines - cosines.max()) / temperature)
+        return odds / odds.sum()
+
+
+def check_temperature(name: str, value: Any) -> float | None:
+    return None if value is None else _checks.number(name, value, 1e-6)
 
 
 class DerivedSenses(SenseModel):
@@ -149,6 +262,7 @@ class DerivedSenses(SenseModel):
     saved_fields: ClassVar[tuple[Field | Group, ...]] = (
         Part("wv", kind=KeyedVectors),
         Record("_found", Inventory, Part("sv", kind=KeyedVectors), Array("offsets", dtype="i8")),
+        Field("temperature", loaded_as=partial(check_temperature, "temperature"), default=None),
     )
     _found: Inventory
 
@@ -159,6 +273,16 @@ class DerivedSenses(SenseModel):
             raise ValueError("there are no vectors to find senses in; train or load some first")
         self.wv = given.derive([], np.zeros((0, given.vector_size), np.float32))
         self.wv.add_vectors(given.index_to_key[:size], given.vectors[:size])
+
+    def _keep_senses(
+        self, words: np.ndarray, vectors: np.ndarray, weights: np.ndarray, word_weight: float
+    ) -> None:
+        """Add some of each word to its senses, which alone lose what is particular to it."""
+        for rows in row_slices(vectors):
+            own = self.wv.vectors[words[rows]]
+            mixed = search.unit(vectors[rows]) + word_weight * search.unit(own)
+            vectors[rows] = search.unit(mixed) * np.linalg.norm(own, axis=1, keepdims=True)
+        self._found = Inventory.of(self.wv, words, vectors, weights)
 
     def _inventory(self) -> Inventory:
         return self._found

@@ -1,6 +1,6 @@
 """Senses that are learned with the vectors (Neelakantan et al. 2014)."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -13,28 +13,50 @@ from fastembed.senses.inventory import (
     Inventory,
     SenseModel,
     check_sense_words,
+    check_temperature,
     rows_of_sense_words,
 )
 from fastembed.tasks.inputs import Bags, Rows, Senses, context_weights, typical_context
 from fastembed.text.vocabulary import Vocabulary
 from fastembed.vectors import search
 
-_WARM_UP = 0.2  # of the first training call: contexts mean nothing until the words have vectors
+_WARM_UP = 0.4  # of the first training call: contexts mean nothing until the words have vectors
 _SG_POSITION = 11  # among Word2Vec's arguments
 _STATE = ("_owners", "_rows", "_centres", "_uses")
 
 
-class MSSG(Word2Vec, SenseModel):
-    """Multi-sense skip-gram: each occurrence trains the sense whose context centre is nearest.
+class _Settled(NamedTuple):
+    """What queries need, made from the weights when the first one comes."""
 
-    It takes `Word2Vec`'s arguments, with ``sg=1`` as the default, and has `SenseModel`'s methods.
+    inventory: Inventory
+    centres: np.ndarray  # a unit row for each row of `sv`
+    weights: np.ndarray  # each word's, in a context
+    typical: np.ndarray  # the mean context
+    centre_weight: float
+
+
+class MSSG(Word2Vec, SenseModel):
+    """Multi-sense skip-gram: learn word vectors and their senses together, from a corpus.
+
+    Each sense has a centre, the mean of the contexts in which it was used, and an occurrence trains
+    the sense whose centre is nearest to its context. The class has `SenseModel`'s methods.
 
     Parameters
     ----------
-    senses
-        How many each chosen word gets.
-    sense_words
-        A list of words, a number of the commonest words, or None for all.
+    *arguments, **options
+        `Word2Vec`'s arguments, with ``sg=1`` as the default.
+    senses : int, default 6
+        The number of senses of each chosen word. The paper's 3 are easier to read, but miss more
+        of the rarer meanings.
+    sense_words : list, int or None, default 10000
+        The words to split: a list, a number of the commonest words, or None for all. A word needs
+        some hundred occurrences for its senses to mean much.
+    centre_weight : float, default 0.8
+        A sense's vector is this much of the word's vector moved toward the sense's centre, and the
+        rest is the sense's trained vector. The paper has 0, which makes senses more distinct, and
+        worse at judging similarity. It can be changed after training.
+    temperature : float or None, default 0.15
+        The lower, the more a context outweighs the shares; see `sense_probabilities`.
 
     Examples
     --------
@@ -46,15 +68,25 @@ class MSSG(Word2Vec, SenseModel):
 
     senses: Annotated[int, whole(1, MAX_SENSES)]
     sense_words: Annotated[Any, Setting(check_sense_words)]
+    # These two only affect queries. A file that lacks them was made with the paper's values.
+    centre_weight: Annotated[float, real(0, 1, is_fixed=False)] = 0.0
+    temperature: Annotated[float | None, Setting(check_temperature, is_fixed=False)] = None
 
     file_kind = "MSSG"
     saved_fields = (*Word2Vec.saved_fields, *(Array(x, f"senses.{x[1:]}") for x in _STATE))
-    _cached: tuple[Inventory, np.ndarray, np.ndarray, np.ndarray] | None = None
+    _cached: _Settled | None = None
 
     def __init__(
-        self, *arguments: Any, senses: int = 3, sense_words: Any = 4000, **options: Any
+        self,
+        *arguments: Any,
+        senses: int = 6,
+        sense_words: Any = 10_000,
+        centre_weight: float = 0.8,
+        temperature: float | None = 0.15,
+        **options: Any,
     ) -> None:
         self.senses, self.sense_words = senses, sense_words
+        self.centre_weight, self.temperature = centre_weight, temperature
         self._forget_senses()
         if len(arguments) <= _SG_POSITION:
             options.setdefault("sg", 1)
@@ -116,9 +148,8 @@ class MSSG(Word2Vec, SenseModel):
         super()._fit_outputs()
         self._cached = None
 
-    def _settled(self) -> tuple[Inventory, np.ndarray, np.ndarray, np.ndarray]:
-        """Return the used senses, their centres, the words' weights and the typical context."""
-        if self._cached is None:
+    def _settled(self) -> _Settled:
+        if self._cached is None or self._cached.centre_weight != self.centre_weight:
             self._check_can_train()
             vectors, counts, keep = self.wv.vectors, self._counts(), self._keep_chances()
             used = np.flatnonzero(self._uses)
@@ -128,20 +159,25 @@ class MSSG(Word2Vec, SenseModel):
             rows, centres = (
                 x[used].reshape(-1, vectors.shape[1]) for x in (self._rows, self._centres)
             )
-            found = Inventory.of(self.wv, words, (vectors[words] + rows) / 2, self._uses[used])
+            own, uses = vectors[words], self._uses[used]
+            trained = (own + rows) / 2
+            moved = own + np.linalg.norm(own, axis=1)[:, None] * _offsets(centres, words, uses)
+            mixed = trained + self.centre_weight * (moved - trained)
+            found = Inventory.of(self.wv, words, mixed, uses)
             places = found.offsets[words] + np.arange(len(words)) - np.searchsorted(words, words)
             all_centres = np.zeros(found.sv.vectors.shape, np.float32)
             all_centres[places] = search.unit(centres)
             weights, sample = context_weights(counts, keep)
+            typical = typical_context(vectors, sample)
             # Training saw subsampled contexts, and a query's is whole.
-            self._cached = found, all_centres, weights * keep, typical_context(vectors, sample)
+            self._cached = _Settled(found, all_centres, weights * keep, typical, self.centre_weight)
         return self._cached
 
     def _inventory(self) -> Inventory:
-        return self._settled()[0]
+        return self._settled().inventory
 
     def _cosines(self, senses: slice, context: np.ndarray) -> np.ndarray:
-        _, centres, weights, typical = self._settled()
+        _, centres, weights, typical, _ = self._settled()
         mean = weights[context] @ self.wv.vectors[context] / weights[context].sum()
         return centres[senses] @ search.unit(mean - typical)
 
@@ -170,11 +206,20 @@ class NPMSSG(MSSG):
 
     Parameters
     ----------
-    senses
-        The most that a word may open.
-    threshold
-        The paper's lambda: the cosine with the nearest centre below which a sense opens. Contexts
-        are centred first, so 0 means unrelated. A higher value gives more senses.
+    *arguments, **options
+        `MSSG`'s other arguments.
+    senses : int, default 10
+        The most senses that a word may open.
+    threshold : float, default -0.1
+        A sense opens when a context's cosine with the nearest centre is below this. Contexts are
+        centred first, so 0 means unrelated. A higher value gives more senses.
+
+    Examples
+    --------
+    >>> sentences = [["river", "bank", "water"], ["money", "bank", "loan"]] * 500
+    >>> model = NPMSSG(sentences, sense_words=["bank"], sample=0, workers=1)
+    >>> list(model.senses_of("bank"))
+    ['bank#0', 'bank#1']
     """
 
     threshold: Annotated[float, real(-1, 1)]
@@ -191,14 +236,22 @@ class NPMSSG(MSSG):
         return self.threshold
 
 
+def _offsets(centres: np.ndarray, words: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """Return how each centre differs from the mean context of its word, whose rows are together."""
+    _, starts, owners = np.unique(words, return_index=True, return_inverse=True)
+    shares = (uses / np.bincount(owners, uses)[owners]).astype(np.float32)
+    return centres - np.add.reduceat(shares[:, None] * centres, starts)[owners]
+
+
 def _bags(firsts: np.ndarray, senses: int) -> Bags:
-    """First each word with all its senses, which warm up as one; then each sense with its word."""
+    """First each word with all its senses, which warm up as one; then with each, and with none."""
     owners = np.flatnonzero(firsts >= 0)
     own_rows = (firsts[owners, None] + np.arange(senses)).reshape(-1)
     words = Ragged.of_lengths(2 * own_rows + 1, (firsts >= 0) * senses)
-    singles = Ragged.singles(2 * np.arange(len(own_rows)) + 1)
-    word_of_sense = np.repeat(owners[np.argsort(firsts[owners])], senses)
+    lengths = np.tile([*[1] * senses, 0], len(owners))
+    singles = Ragged.of_lengths(2 * np.arange(len(own_rows)) + 1, lengths)
+    word_of_bag = np.repeat(owners[np.argsort(firsts[owners])], senses + 1)
     bags = Ragged.joined([words, singles]).prefixed(
-        2 * np.append(np.arange(len(firsts)), word_of_sense)
+        2 * np.append(np.arange(len(firsts)), word_of_bag)
     )
     return Bags(Ragged(bags.values.astype(np.uint32), bags.offsets))

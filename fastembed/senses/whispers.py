@@ -9,9 +9,22 @@ from fastembed.senses._whispers import whisper
 
 
 def chinese_whispers(graph: Any, rounds: int = 20, seed: int = 0) -> np.ndarray:
-    """Return a cluster for each node of a square matrix of weights; 0 is the largest.
+    """Cluster a graph's nodes, each of which keeps taking its neighbours' strongest label.
 
-    An edge counts both ways, with the greater of its two weights. Self-loops are ignored.
+    Parameters
+    ----------
+    graph : array or sparse matrix of shape (nodes, nodes)
+        The edges' weights, none negative. An edge counts both ways, with the greater of its two
+        weights. Self-loops are ignored.
+    rounds : int, default 20
+        The most passes over the nodes. It stops sooner once no label changes.
+    seed : int, default 0
+        Seeds the order of the nodes.
+
+    Returns
+    -------
+    ndarray of shape (nodes,)
+        Each node's cluster, numbered from 0 by falling size.
 
     Examples
     --------

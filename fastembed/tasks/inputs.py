@@ -59,7 +59,7 @@ class Subwords:
 
 @dataclass(frozen=True, eq=False)
 class Senses:
-    """Clusters each word's contexts. After the words' bags there is one for each sense."""
+    """Clusters each word's contexts. After the words' bags, a word with senses has `most` + 1."""
 
     kind: ClassVar[Inputs] = "senses"
     rows: Rows  # of the senses, as are `centres` and `uses`
@@ -77,8 +77,9 @@ class Senses:
         return typical_context(words, self.sample)
 
     def fits(self, words: np.ndarray) -> bool:
+        own_bags = len(self.uses) // self.most * (self.most + 1)
         return (
-            len(self.firsts) == len(self.weights) == len(self.bags) - len(self.uses) == len(words)
+            len(self.firsts) == len(self.weights) == len(self.bags) - own_bags == len(words)
             and self.firsts.max() + self.most <= len(self.uses) == len(self.centres)
             and self.centres.shape == self.rows.matrix.shape
             and self.bags.fits(words, self.rows.matrix)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from fastembed import KeyedVectors
 from fastembed.senses import AutoExtend, WordNet
 from fastembed.senses._lexemes import Lexemes
 
@@ -46,6 +47,49 @@ def test_the_objective_falls_and_splits_still_sum_to_one():
     assert losses[-1] < losses[0] / 2
     for owners, split in zip((WORDS, SYNSETS), splits, strict=True):
         assert_allclose(np.bincount(owners, split[:, 0]), 1, atol=1e-4)
+
+
+def planted():
+    """Each of 40 synsets has a noisy word of its own, and shares another with an unrelated one.
+
+    Synsets 2i and 2i + 1 are related, and have the same true vector.
+    """
+    random = np.random.default_rng(0)
+    truth = np.repeat(random.normal(size=(20, 30)), 2, axis=0)
+    rows = np.vstack([truth, truth[:20] + truth[20:]]) + random.normal(0, 0.5, (60, 30))
+    wv = KeyedVectors(30)
+    wv.add_vectors([f"own{i}" for i in range(40)] + [f"both{i}" for i in range(20)], rows)
+    lexicon = [(word, f"s{i}") for i in range(40) for word in (f"own{i}", f"both{i % 20}")]
+    return wv, lexicon, [(f"s{i}", f"s{i + 1}") for i in range(0, 40, 2)], truth
+
+
+def mean_cosine(first, second):
+    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return np.mean((first * second).sum(axis=1) / lengths)
+
+
+def test_senses_are_nearer_to_the_planted_ones_than_their_words_are():
+    *given, truth = planted()
+    model, keys = AutoExtend(*given), [f"both{i % 20}#{i // 20}" for i in range(40)]
+    words = model.wv[[key[:-2] for key in keys]]
+    assert mean_cosine(model.sv[keys], truth) > mean_cosine(words, truth) + 0.05
+
+
+def test_relations_draw_synsets_together():
+    wv, lexicon, relations, _ = planted()
+    with_them, without = (
+        mean_cosine(*(model.synsets[list(names)] for names in zip(*relations, strict=True)))
+        for model in (AutoExtend(wv, lexicon, relations), AutoExtend(wv, lexicon))
+    )
+    assert with_them > without + 0.05
+
+
+def test_a_sense_is_its_lexeme_plus_some_of_its_word():
+    *given, _ = planted()
+    word = given[0]["both0"]
+    lexeme, sense = (AutoExtend(*given, word_weight=x).sv["both0#1"] for x in (0, 2))
+    mixed = lexeme + 2 * word
+    assert_allclose(sense, mixed * np.linalg.norm(word) / np.linalg.norm(mixed), atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["folder", "wordnet.zip"])

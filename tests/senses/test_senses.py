@@ -37,15 +37,6 @@ def plain():
     return Word2Vec(TRAINING, sg=1, **OPTIONS).wv
 
 
-def by_topic():
-    """AutoExtend splits a word dimension by dimension, so each topic gets three of its own."""
-    wv = plain()
-    wv.vectors[:] = np.random.default_rng(0).uniform(0, 0.05, wv.vectors.shape)
-    for word, topic in LEXICON:
-        wv.vectors[wv.key_to_index[word], 3 * int(topic[1]) :][:3] += 1
-    return wv
-
-
 MAKERS = {
     "MSSG": lambda: MSSG(TRAINING, sense_words=WORDS, **OPTIONS),
     "MSSG by CBOW and a tree": lambda: MSSG(
@@ -54,7 +45,7 @@ MAKERS = {
     "MSSG on threads": lambda: MSSG(TRAINING * 4, sense_words=WORDS, **OPTIONS | {"workers": 3}),
     "NPMSSG": lambda: NPMSSG(TRAINING, sense_words=WORDS, threshold=0.2, **OPTIONS),
     "SenseGram": lambda: SenseGram(plain(), WORDS, neighbors=38, links=15),
-    "AutoExtend": lambda: AutoExtend(by_topic(), LEXICON),
+    "AutoExtend": lambda: AutoExtend(plain(), LEXICON),
 }
 
 
@@ -144,6 +135,38 @@ def test_one_sense_trains_as_skip_gram_does():
     assert one.epoch_losses == pytest.approx(usual.epoch_losses, rel=0.01)
 
 
+def test_a_split_words_own_vector_stays_that_of_skip_gram():
+    split, usual = MSSG(TRAINING, sense_words=WORDS, **OPTIONS).wv, plain()
+    topic_words = [f"t{topic}w1" for topic in range(8)]
+    for word in WORDS:
+        assert_allclose(split[topic_words] @ split[word], usual[topic_words] @ usual[word], atol=1)
+
+
+def test_centre_weight_moves_senses_around_their_word():
+    model = MSSG(TRAINING[:500], senses=2, sense_words=["bank"], centre_weight=0, **OPTIONS)
+    keys, shares = map(list, zip(*model.senses_of("bank").items(), strict=True))
+    order, word = np.argsort(-model._uses, kind="stable"), model.wv["bank"]
+    assert_allclose(model.sv[keys], (word + model._rows[order]) / 2, atol=1e-6)
+    model.centre_weight, centres = 1, model._centres[order]
+    expected = word + np.linalg.norm(word) * (centres - shares @ centres)
+    assert_allclose(model.sv[keys], expected, atol=1e-6)
+
+
+def test_temperature_weighs_the_context_against_the_shares(model):
+    def log_odds(temperature):
+        model.temperature = temperature
+        first, second = list(model.sense_probabilities("bank", ["t1w1"]).values())[:2]
+        return np.log(first / second)
+
+    model = copy.copy(model)
+    first, second = list(model.senses_of("bank").values())[:2]
+    assert (prior := log_odds(1e9)) == pytest.approx(np.log(first / second) / 2, abs=1e-6)
+    assert log_odds(0.5) - prior == pytest.approx(2 * (log_odds(1) - prior), abs=1e-6)
+    assert log_odds(1) != pytest.approx(prior, abs=1e-5)
+    with pytest.raises(ValueError, match="temperature must be at least"):
+        log_odds(0)
+
+
 def test_the_threshold_decides_how_many_senses_open():
     found = [
         len(NPMSSG(TRAINING, threshold=t, senses=4, **OPTIONS).senses_of("bank"))
@@ -158,7 +181,7 @@ def test_a_loaded_model_trains_on_and_takes_new_words(tmp_path):
     for each in (model, loaded := MSSG.load(tmp_path / "model", "r")):
         each.build_vocab(more := [["new", *words] for words in TRAINING[:500]], update=True)
         each.train(more, total_examples=500, epochs=1)
-    assert len(loaded.senses_of("new")) == 3
+    assert len(loaded.senses_of("new")) == model.senses
     assert_array_equal(loaded.sv.vectors, model.sv.vectors)
     model.senses = 5
     with pytest.raises(ValueError, match="senses cannot change"):
@@ -177,6 +200,31 @@ def test_sense_words_are_checked(make):
         make(sense_words=["bank", "unknown"])
     none = make(sense_words=0)
     assert len(none.sv) == len(none.wv)
+
+
+def lopsided():
+    """Ten groups of 60 words, and "bank", which is mostly of the first and partly of the second."""
+    random = np.random.default_rng(0)
+    groups = np.eye(10, 50)
+    rows = np.repeat(groups, 60, axis=0) + random.normal(0, 0.05, (600, 50))
+    wv = KeyedVectors(50)
+    keys = [f"t{group}w{word}" for group in range(10) for word in range(60)]
+    wv.add_vectors([*keys, "bank"], np.vstack([rows, groups[0] + 0.5 * groups[1]]))
+    return wv
+
+
+def test_further_searches_find_a_sense_that_the_commonest_one_hides():
+    assert len(SenseGram(lopsided(), ["bank"], neighbors=40, searches=1).senses_of("bank")) == 1
+    model = SenseGram(lopsided(), ["bank"], neighbors=40)
+    shares = model.senses_of("bank")
+    assert [model.neighbors(key, 1)[0][0][:2] for key in shares] == ["t0", "t1"]
+    assert shares["bank#0"] == pytest.approx(0.8, abs=0.07)
+
+
+def test_clusters_that_explain_little_of_a_word_are_no_senses():
+    words = [f"t{group}w0" for group in range(10)]
+    sifted, whole = (SenseGram(lopsided(), words, min_gain=gain) for gain in (0.02, 0))
+    assert len(sifted.sv) == len(sifted.wv) < len(whole.sv)
 
 
 def test_sensegram_is_the_same_for_some_words_as_for_all():
