@@ -4,11 +4,13 @@ import logging
 import os
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
+from fastembed._arrays import row_slices
 from fastembed._files import is_path, local_path
 from fastembed._progress import word_progress
 from fastembed._threads import ordered_map, thread_count
@@ -23,6 +25,7 @@ from fastembed.vectors.keyed import KeyedVectors
 logger = logging.getLogger(__name__)
 
 _COLUMNS = 16  # that a thread fits at a time
+_COMMON_SHARE = 1e-3  # of the text; commoner words say ever less about a sense
 _FITTED_POINTERS = ("@", "@i", "&", "$", "!")  # hypernym, similar, verb group, antonym
 
 
@@ -35,7 +38,8 @@ class AutoExtend(DerivedSenses):
     Parameters
     ----------
     wv : KeyedVectors or model
-        The word vectors, which are copied. A word is looked up as it is, then in lower case.
+        The word vectors, with the commonest words first. They are copied. A word is looked up as
+        it is, then in lower case.
     lexicon : WordNet, path or list, default None
         A `WordNet` or its folder; None finds the installed one. Or rows of word, synset and
         perhaps count, in a list or a file.
@@ -46,11 +50,12 @@ class AutoExtend(DerivedSenses):
         its word and from its synset agree, and related synsets are near each other.
     steps : int, default 50
         The steps of gradient descent. Many more make the lexemes of common words noisy.
-    word_weight : float, default 1.0
-        A sense's vector has the direction of its lexeme plus this much of the word's, and the
-        word's length. Use 0 for the lexeme's own direction.
-    temperature : float or None, default 0.05
-        The lower, the more a context outweighs the shares; see `sense_probabilities`.
+    word_weight : float, default 0.25
+        A sense's vector has the direction of its synset's part for the word, plus this much of the
+        word's direction, and the word's length. Near 1, a word's senses are hard to tell apart.
+    temperature : float or None, default 0.1
+        The lower, the more a context outweighs the shares; see `sense_probabilities`. With None, a
+        context is also the plain mean of its words, and otherwise rare words count more.
     workers : int, default -1
         The number of threads, or -1 for every core.
 
@@ -91,8 +96,8 @@ class AutoExtend(DerivedSenses):
         *,
         weights: Sequence[float] = (0.2, 0.2, 0.6),
         steps: int = 50,
-        word_weight: float = 1.0,
-        temperature: float | None = 0.05,
+        word_weight: float = 0.25,
+        temperature: float | None = 0.1,
         workers: int = -1,
     ) -> None:
         self._adopt_vectors(wv)
@@ -167,8 +172,9 @@ class AutoExtend(DerivedSenses):
         def fit_columns(start: int) -> tuple[np.ndarray, ...]:
             columns = np.ascontiguousarray(inputs[:, start : start + _COLUMNS])
             splits, losses = problem.fit(columns, steps, stop)
-            synsets, encoded, decoded = problem.vectors(columns, splits)
-            return synsets, (encoded + decoded) / 2, losses
+            # A lexeme's other estimate, from its word, is much the same for all the word's senses.
+            synsets, _, lexemes = problem.vectors(columns, splits)
+            return synsets, lexemes, losses
 
         starts = range(0, inputs.shape[1], _COLUMNS)
         with (
@@ -182,8 +188,24 @@ class AutoExtend(DerivedSenses):
         self.losses: list[float] = np.sum(losses, axis=0).tolist()
         return np.hstack(synsets), np.hstack(lexemes)
 
+    @cached_property
+    def _weighting(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each word's weight in a context, and the mean context, both by Zipf's law."""
+        shares = 1 / (np.arange(len(self.wv)) + 2.7)
+        shares /= shares.sum()
+        weights = _COMMON_SHARE / (_COMMON_SHARE + shares)
+        parts = weights * shares / (weights @ shares)
+        vectors = self.wv.vectors
+        typical = sum(parts[rows] @ search.unit(vectors[rows]) for rows in row_slices(vectors))
+        return weights, np.asarray(typical)
+
     def _cosines(self, senses: slice, context: np.ndarray) -> np.ndarray:
-        mean = search.unit(self.wv.vectors[context]).mean(axis=0)
+        words = search.unit(self.wv.vectors[context])
+        if self.temperature is None:
+            mean = words.mean(axis=0)
+        else:
+            weights, typical = self._weighting
+            mean = weights[context] @ (words - typical)
         return search.unit(self.sv.vectors[senses]) @ search.unit(mean)
 
 
