@@ -9,6 +9,7 @@ from fastembed._version import __version__
 from fastembed.cli import _vectors
 from fastembed.formats import fasttext, native
 from fastembed.formats.keys import readable
+from fastembed.formats.saveable import WrongKindError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +27,15 @@ def run(options: argparse.Namespace) -> None:
         file = fasttext.read(path)
         facts |= {"format": "fasttext", "keys": len(file.words), "labels": len(file.lexicon.labels)}
         facts |= {"quantised": isinstance(file.words, fasttext.Quantized), **vars(file.header)}
+        facts |= file.notes
     elif path:
-        wv, layout = _vectors.load(options), _vectors.input_format(options)
-        facts |= {"format": layout, "keys": len(wv), "vector_size": wv.vector_size}
-        facts["dtype"] = wv.vectors.dtype
+        facts["format"] = layout = _vectors.input_format(options)
+        try:
+            wv = _vectors.load(options)
+            facts |= {"keys": len(wv), "vector_size": wv.vector_size, "dtype": wv.vectors.dtype}
+        except WrongKindError:  # such as an index or a classifier, which has no word vectors
+            if layout != "native":
+                raise
         if layout == "native":
             contents = native.load(path, "r" if is_plain_file(path) else None)
             facts |= {"kind": contents.kind, **contents.settings.get("arguments", {})}

@@ -122,6 +122,8 @@ class _NetworkModel(Model):
             self._lines = len(examples)
         self._network, self._ngrams = replace(network, buckets=buckets), np.asarray(buckets.rows)
         self._shapes = [getattr(self, name).shape for name in _MATRICES]
+        if self._validation:  # a fault in its file or its metric should not wait for an epoch
+            self._validation.score(self._current())
         schedule = Schedule(settings.seed, 0, settings.epoch, (settings.lr, 0), "lr")
         wants_loss = network.is_supervised or bool(callbacks)
         self._train(lambda: task, schedule, callbacks, wants_loss, deadline)

@@ -12,14 +12,16 @@ from safetensors.numpy import load_file, save_file
 
 from fastembed import Doc2Vec, FastText, GloVe, KeyedVectors, Phrases, Pooler, Word2Vec, _files
 from fastembed.analysis import Alignment, bias
+from fastembed.cli import main
 from fastembed.counts import LSA, Cooccurrences, SparseVectors, Tfidf
-from fastembed.fasttext import TextClassifier
+from fastembed.fasttext import TextClassifier, load_model
 from fastembed.formats import native
 from fastembed.formats.keys import PackedKeys
 from fastembed.hypernyms import HearstModel, Projection
 from fastembed.models import EncodedCorpus, TranslationMatrix, poincare
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.models.phrases import FrozenPhrases
+from fastembed.retrieval import TextIndex
 from fastembed.similarities import UsearchIndexer
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -251,3 +253,14 @@ def test_version_1_corpora_and_checkpoints_open_whole():
         ["a", 7],
     ]
     assert Word2Vec.load(FIXTURES / "v1-checkpoint.fastembed").resume([["a", "b"]]) == (4, 4)
+
+
+def test_version_2_classifiers_and_text_indexes_open(capsys):
+    classifier = TextClassifier.load(FIXTURES / "v2-classifier.fastembed")
+    assert classifier.predict(["FINE!", "Dull..."]).tolist() == ["so good", "bad"]
+    assert (classifier.class_weight, len(classifier.loss_curve_)) == ({"bad": 2}, 25)
+    model = load_model(FIXTURES / "with-notes.bin")
+    assert model.predict("FINE!")[0] == ("__label__so good",)
+    assert TextIndex.load(FIXTURES / "v2-textindex.fastembed").search("DOG")[0].text == "A dog."
+    assert main(["info", str(FIXTURES / "v2-textindex.fastembed")]) == 0
+    assert "kind: TextIndex" in capsys.readouterr().out
