@@ -30,6 +30,7 @@ _FIELD = re.compile(rb"[^ \t]+")
 _LINE = re.compile(rb"^.*\S.*", re.MULTILINE)
 _PACKED = (ZIP_MAGIC, b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _SAMPLE_ROWS = 20
+_LONE_VALUE_END = b"\t \t"  # padding that tells a row of one value from a row of several with tabs
 
 
 def guess_layout(opening: bytes) -> Literal["text", "binary", "glove"]:
@@ -303,7 +304,12 @@ def _values_after_tab(line: bytes) -> int:
     key, tab, values = line.rstrip().rpartition(b"\t")
     count = _count_values(b" " + values) if tab else 0
     # A lone value after a tab may be only the last of many.
-    return 0 if count == 1 and b"\t" in key and _count_values(key) else count
+    is_in_doubt = count == 1 and _looks_like_a_row(key)
+    return 0 if is_in_doubt and not line.rstrip(b"\r").endswith(_LONE_VALUE_END) else count
+
+
+def _looks_like_a_row(key: bytes) -> bool:
+    return b"\t" in key and _count_values(key) > 0
 
 
 def _usual_width(opening: bytes) -> int:
@@ -381,6 +387,7 @@ def write(
     elif keys and keys[0].startswith(codecs.BOM_UTF8) and not binary:
         stream.write(b"\n")  # or a reader would take the key's start for a byte-order mark
     gap = ord("\t" if not binary and row_keys.need_a_tab(keys, header_rows is not None) else " ")
+    is_padded = vectors.shape[1] == 1 and any(map(_looks_like_a_row, keys))
     for part in row_slices(vectors):
         with np.errstate(over="ignore"):
             rows = vectors[order[part]].astype(np.float32 if binary else np.float64, order="C")
@@ -390,4 +397,5 @@ def write(
         if binary:
             stream.write(_rows.print_binary(keys[part], rows))
         else:
-            stream.write(_rows.print_text(keys[part], rows, vectors.itemsize <= 4, gap))
+            text = _rows.print_text(keys[part], rows, vectors.itemsize <= 4, gap)
+            stream.write(text.replace(b"\n", _LONE_VALUE_END + b"\n") if is_padded else text)

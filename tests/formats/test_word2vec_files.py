@@ -5,7 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
@@ -49,6 +49,8 @@ def test_numbers_parse_as_in_python(text):
     st.sampled_from(["text", "binary", "glove"]),
     st.integers(1, 3),
 )
+@example(["\t1"], "text", 1)
+@example(["a\t1", "b"], "glove", 1)
 def test_any_key_that_a_format_can_hold_reads_back(keys, layout, width):
     wv, binary = KeyedVectors(width), layout == "binary"
     wv.add_vectors(keys, np.full((len(keys), width), 0.1))
