@@ -239,7 +239,8 @@ cdef class Dictionary:
         self.prefix_text, self.prefix_length = self.prefix, len(prefix)
         self.letters = b"\0".join(words + labels)
         self.text = self.letters
-        self.mask = (2 << (len(words) + len(labels)).bit_length()) - 1
+        bits = (len(words) + len(labels)).bit_length()
+        self.mask = (2 << bits + (bits <= 14)) - 1  # while it stays in cache, sparser is faster
         self.memory = np.full((self.mask + 1, 2), -1, np.int64)
         self.slots = <Slot*><size_t>self.memory.ctypes.data
         cdef Py_ssize_t entry, start = 0

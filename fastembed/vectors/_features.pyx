@@ -340,11 +340,14 @@ cdef class ProjectedRows(FeatureRows):
             rows[i] = scratch
             if numbers[i] >= 0:
                 rows[i] = self.rows.matrices[features[i] & 1].values + <size_t>numbers[i] * width
-        for i in range(min(count, AHEAD)):
+        # One line of each row goes first, so that the walks through the page tables overlap.
+        for i in range(min(count, 2 * AHEAD)):
+            fe_prefetch(rows[i])
+        for i in range(min(count, AHEAD // 4)):
             prefetch_row(rows[i], width)
         for i in range(count):
-            if i + AHEAD < count:
-                prefetch_row(rows[i + AHEAD], width)
+            fe_prefetch(rows[min(i + 2 * AHEAD, count - 1)])
+            prefetch_row(rows[min(i + AHEAD // 4, count - 1)], width)
             if numbers[i] < 0:
                 seed_row(scratch, width, self.rows.seed, features[i] >> 1)
             self.level.score_rows(scores, rows[i], self.outputs, self.width, width)

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("fasttext"), reason="fasttext i
 
 WORDS = ["é0w1", "日7", "naïve", "🙂x", "a", "</s>"]
 TEXTS = ["é0w1 日3 é0w2", "é2w5\t__label__c1 unseen\xa0word", "", "日本語 é1w1 é3w1 é4w9"]
+TEXTS.append("plain words of ASCII, which are hashed many at a time; w1 0w2 " * 12)
 OPTIONS = {"dim": 7, "minn": 1, "maxn": 4, "bucket": 900, "minCount": 1, "thread": 1, "verbose": 0}
 QUANTIZING = [None, {}, {"cutoff": 400, "qnorm": True, "retrain": True, "dsub": 3}]
 
@@ -42,7 +43,12 @@ def assert_same_vectors(path):
 def test_classifiers_give_the_same_answers(tmp_path, writer, loss, quantizing):
     many = quantizing == {}  # enough labels for the original to quantise its outputs
     train, stem = write(tmp_path / "train", labelled(1500, 300 if many else 6)), tmp_path / "model"
-    options = OPTIONS | {"loss": loss, "wordNgrams": 3, "lr": 0.5}
+    options = OPTIONS | {
+        "loss": loss,
+        "wordNgrams": 3,
+        "lr": 0.5,
+        "minn": 1 + (loss in ("hs", "ova")),
+    }
     path = stem.with_suffix(".bin" if quantizing is None else ".ftz")
     quantizing = {"qout": True} if many else quantizing
     if writer == "original":
@@ -78,7 +84,7 @@ def test_models_trained_with_our_own_options_predict_the_same_there(tmp_path, lo
     more = {"classWeight": "balanced", "validationFile": tmp_path / "all.tsv", "memoryLimit": 2**20}
     continued = fasttext.train_supervised(tmp_path / "all.tsv", pretrainedModel=first, **more)
     estimator = TextClassifier(**options).fit([x for _, x in rows], [y for y, _ in rows])
-    texts = [text.replace("\xa0", " ") for text in TEXTS]  # as the remembered rule splits them
+    texts = [text.replace("\xa0", " ").lower() for text in TEXTS]  # as the remembered rule has them
     for model in continued, estimator.to_fasttext(), estimator.quantize(cutoff=400):
         model.save_model(path := tmp_path / "model")
         theirs = original("predict-prob", path, "-", lines=texts)
