@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import release_pages
+from fastembed._arrays import extended_with, release_pages
 from fastembed._spool import Budget
 from fastembed.counts.tiling import Resources
 from fastembed.counts.windows import Window, count_here
@@ -83,7 +83,7 @@ def count(shard: Shard) -> Census:
 def add_up(first: Census, second: Census) -> Census:
     words, ids = first.table(), np.arange(len(second.counts), dtype=np.int32)
     words.absorb(second.table(), ids)
-    counts = np.pad(first.counts.astype(np.int64), (0, len(words) - len(first.counts)))
+    counts = extended_with(first.counts.astype(np.int64), len(words), 0)
     counts[ids] += second.counts
     lines, total = first.lines + second.lines, first.checksum ^ second.checksum
     return Census(words.packed(), counts, lines, total, first.addresses + second.addresses)

@@ -18,7 +18,7 @@ from fastembed.fasttext import _classifying, _compression, _settings
 from fastembed.fasttext._examples import Examples, examples_of
 from fastembed.fasttext._meter import Meter
 from fastembed.fasttext._model import _FastText
-from fastembed.fasttext._network import Network
+from fastembed.fasttext._network import EXTRA, Network
 from fastembed.fasttext._report import ClassifierReport, report_of
 from fastembed.fasttext._samples import (
     classes_among,
@@ -49,7 +49,6 @@ _OPTIONAL_ARGUMENTS = {
 }
 _FITTING = "preset", "early_stopping", "validation_fraction", "n_iter_no_change", "scoring"
 _PRESET = "epoch", "lr", "loss", "wordNgrams", "minn", "maxn"
-_EXTRA = 1e-5  # fastText adds this to each probability, so that no row is all zeros
 
 
 def _as_pairs(weights: Any) -> Any:
@@ -342,7 +341,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
             The texts.
         """
         table = self._fitted().probabilities(list(texts_in(X)))[:, np.argsort(self._columns)]
-        table = table.astype(float) + _EXTRA
+        table = table.astype(float) + EXTRA  # so that no row is all zeros
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 
     def report(self, X: Texts, y: ArrayLike) -> ClassifierReport:

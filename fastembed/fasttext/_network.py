@@ -29,6 +29,7 @@ from fastembed.vectors.quantization import decoded
 _BATCH_COST = 2**18  # in bytes of text, each of which costs about as much as ranking four labels
 _PROJECTED_SHARE = 16  # each process has its own products, so they must be a small part of a model
 _MOST_PRODUCTS = 2**26
+EXTRA = 1e-5  # what `predict` adds to each probability, as fastText does
 
 Result = TypeVar("Result")
 

@@ -33,7 +33,7 @@ from fastembed._files import (
 )
 from fastembed._progress import word_progress
 from fastembed._threads import ordered_map
-from fastembed.fasttext._network import Network
+from fastembed.fasttext._network import EXTRA, Network
 from fastembed.fasttext._reading import as_text
 from fastembed.formats.keys import readable
 from fastembed.text import records
@@ -76,14 +76,13 @@ class _Judge:
         bare = [label.removeprefix(prefix) for label in network.lexicon.labels]
         self.names = [label.decode(errors="backslashreplace") for label in bare]
         network.predict([], 1, 0)  # which refuses word vectors
-        for label in scoring.labels:
-            if to_bytes(label).removeprefix(prefix) not in bare:
+        chosen = [to_bytes(label).removeprefix(prefix) for label in scoring.labels]
+        for given, label in zip(scoring.labels, chosen, strict=True):
+            if label not in bare:
                 raise ValueError(
-                    f"the model has no label {label!r}; choose from {self.names!r:.300}"
+                    f"the model has no label {given!r}; choose from {self.names!r:.300}"
                 )
-        self._columns = np.array(
-            [bare.index(to_bytes(x).removeprefix(prefix)) for x in scoring.labels]
-        )
+        self._columns = np.array(list(map(bare.index, chosen)))
 
     def best(self, texts: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
         """Return each text's label, and its probability as `predict` gives it, but at most 1."""
@@ -95,7 +94,11 @@ class _Judge:
             table = self._network.probabilities(texts[start : start + step])[:, self._columns]
             labels.append(self._columns[table.argmax(axis=1)])
             tops.append(table.max(axis=1))
-        return np.concatenate(labels), np.minimum(np.concatenate(tops) + np.float32(1e-5), 1)
+        return np.concatenate(labels), np.minimum(np.concatenate(tops) + np.float32(EXTRA), 1)
+
+    @cached_property
+    def text_names(self) -> list[str]:
+        return list(map(readable, self.names))
 
     @cached_property
     def json_names(self) -> list[str]:
@@ -144,7 +147,7 @@ class _Lines(_Job):
     text: str
 
     def run(self, scoring: Scoring) -> _Result:
-        lines, names = self.text.split("\n")[:-1], list(map(readable, _judge_for(scoring).names))
+        lines, names = self.text.split("\n")[:-1], _judge_for(scoring).text_names
         rows = _scored(scoring, lines, lines)
         if scoring.threshold is not None:
             return self._result(len(lines), [f"{line}\n" for line, _, _ in rows])
