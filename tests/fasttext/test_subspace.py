@@ -53,6 +53,11 @@ def test_racing_threads_use_it_and_learn_as_much(fit, valid_file, tmp_path, monk
     written, write_back = [], Subspace.write_back
     monkeypatch.setattr(Subspace, "write_back", lambda self: written.append(write_back(self)))
     path, options = write(tmp_path / "train", labelled(3000)), {"dim": 50, "loss": loss, "lr": 0.1}
+    assert fit(path, **options, thread=2).test(valid_file)[1] == 1
+    assert written
+    written.clear()
+    # Two races differ by more than the subspace does. An epoch of one batch has no race.
+    monkeypatch.setattr("fastembed.tasks.lines._BATCH_WORDS", (10**6, 10**6))
     plain = fit(path, **options, thread=2, deterministic=True)
     assert not written
     fast = fit(path, **options, thread=2)
