@@ -89,6 +89,7 @@ class WindowWeights:
             has_locks=any(each is not None for each in locks),
             relative_perplexity=sampling.noise.relative_perplexity if sampling else 0,
             ngram_overlap=0 if bags is None else bags.overlap,
+            shrinks=self.window.shrinks,
         )
         return for_windows(work, threads, rate)
 

@@ -13,6 +13,8 @@ Inputs = Literal["words", "subwords", "senses", "documents"]
 _DEFAULT_RATE = 0.025
 _QUEUE = 4
 _TILE = 16
+_RUN = 4
+_WIDEST_RUN_REACH = 5.5  # that of a shrinking window of 10
 _MANY_THREADS = 8
 _LEAST_MERGE_INTERVAL = 4  # below this, merging private rows costs more than they save
 
@@ -50,6 +52,11 @@ class Workload:
     has_locks: bool
     relative_perplexity: float  # of the words' counts: 1 if all are equal
     ngram_overlap: float  # the share of their rows that two words of a window have in common
+    shrinks: bool = True  # whether each position draws a reach up to the window's
+
+    @property
+    def mean_reach(self) -> float:
+        return (self.window + 1) / 2 if self.shrinks else self.window
 
 
 def for_windows(work: Workload, threads: int, rate: float) -> Tuning:
@@ -190,8 +197,8 @@ def tile_shape(work: Workload, relative_rate: float, is_crowded: bool) -> tuple[
     """Return a tile's stretches, and the run that it takes from each; or (1, 1) for no tiles.
 
     Neighbouring positions are fastest, but their vectors agree, so their pushes on a shared
-    negative add up. Only a large vocabulary of text bears that (groups.py, word2vec.py), and a
-    document's vector bears four such pushes (doc2vec.py).
+    negative add up. Only a large vocabulary of text bears that, and only four such pushes
+    (groups.py, doc2vec.py, word2vec.py). The means of wide windows agree too well even for four.
     """
     is_skip_gram = work.composer == "skip-gram"
     is_dbow = is_skip_gram and work.inputs == "documents"
@@ -206,12 +213,11 @@ def tile_shape(work: Workload, relative_rate: float, is_crowded: bool) -> tuple[
         return size, 1
     if is_skip_gram:  # on text, a block for each window is faster still (hardware.py)
         if is_large_text:
-            return (size // 4, 4) if is_crowded else (1, 1)
+            return (size // _RUN, _RUN) if is_crowded else (1, 1)
         return (size, 1) if is_crowded or has_even_counts(work) else (1, 1)
-    if not is_large_text:
+    if not is_large_text or work.mean_reach > _WIDEST_RUN_REACH:
         return (size, 1) if is_crowded and work.inputs == "words" else (1, 1)
-    size = min(size, 2 * negative_reuse(work, relative_rate))
-    return (size // 4, 4) if work.inputs == "documents" else (1, size)
+    return min(size, 2 * negative_reuse(work, relative_rate)) // _RUN, _RUN
 
 
 def subword_refresh(work: Workload, threads: int, relative_rate: float) -> int:

@@ -1,6 +1,7 @@
 """Whole models on text that is large enough for every shortcut, each beside its plain path."""
 
 import logging
+import lzma
 from collections import Counter
 from functools import cache
 
@@ -96,6 +97,21 @@ def test_a_tuned_path_runs_and_learns_as_much_as_the_plain_one(name, workers, mo
     assert score_of(tuned) > score_of(plain) - 0.06
     slack = 0.06 if name == "concatenation" else 0.03  # whose negatives serve 32 positions
     assert tuned.epoch_losses[-1] == pytest.approx(plain.epoch_losses[-1], rel=slack)
+
+
+def test_cbow_in_wide_windows_learns_real_text_as_well_as_the_plain_loop(data, monkeypatch):
+    # Neighbouring means are nearly equal here, so they must not share their negatives.
+    with lzma.open(data / "corpora" / "imdb.tsv.xz", "rt", encoding="utf-8") as lines:
+        reviews = EncodedCorpus([line.split("\t")[-1].split() for line in lines])
+
+    def score(seed):
+        wide = {"window": 10, "shrink_windows": False, "epochs": 2, "vector_size": 48}
+        wv = Word2Vec(reviews, workers=1, seed=seed, **wide).wv
+        return wv.evaluate_word_pairs(data / "similarity" / "men.txt")[1][0]
+
+    tuned = np.mean([score(1), score(2)])
+    monkeypatch.setattr(WindowWeights, "tuning", lambda *_: PLAIN)
+    assert tuned > np.mean([score(1), score(2)]) - 0.02 > 0.2
 
 
 def test_the_classifiers_private_rows_run_and_learn_as_much(workers, tmp_path, monkeypatch):
