@@ -10,10 +10,11 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 from urllib.parse import urlsplit
 
 File = str | os.PathLike[str] | IO[Any]  # a path, a URL or an open file
+_Item = TypeVar("_Item")
 
 BLOCK_BYTES = 2**20
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4")
@@ -180,6 +181,20 @@ def whole_lines(blocks: Iterable[str], name: str, longest: int) -> Iterator[str]
             )
     if partial_line:
         yield partial_line + "\n"
+
+
+def bounded_runs(
+    items: Iterable[_Item], size_of: Callable[[_Item], int], overhead: int
+) -> Iterator[list[_Item]]:
+    """Gather items into lists of about a block. Each has some overhead, so empty ones count."""
+    run, size = [], 0
+    for item in items:
+        run.append(item)
+        if (size := size + size_of(item) + overhead) >= BLOCK_BYTES:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
 
 
 @contextmanager

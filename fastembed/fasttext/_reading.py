@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from fastembed._files import BLOCK_BYTES, File, is_local, local_path, name_of, whole_lines
+from fastembed._files import File, bounded_runs, is_local, local_path, name_of, whole_lines
 from fastembed.fasttext._settings import Settings, changed
 from fastembed.text._encode import Tokenizer
 from fastembed.text.corpus import iterates_as
@@ -113,14 +113,8 @@ def read_labelled(
 
 def in_runs(rows: Iterable[tuple[bytes, list[bytes], float]]) -> Iterator[Texts]:
     """Gather texts, each with its labels and its weight, into runs of bounded size."""
-    held, size = [], 0
-    for row in rows:
-        held.append(row)
-        if (size := size + len(row[0]) + _TEXT_OVERHEAD) >= BLOCK_BYTES:
-            yield Texts(*map(list, zip(*held, strict=True)))
-            held, size = [], 0
-    if held:
-        yield Texts(*map(list, zip(*held, strict=True)))
+    for run in bounded_runs(rows, lambda row: len(row[0]), _TEXT_OVERHEAD):
+        yield Texts(*map(list, zip(*run, strict=True)))
 
 
 def settings_for(

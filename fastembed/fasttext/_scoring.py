@@ -22,8 +22,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastembed._files import (
-    BLOCK_BYTES,
     File,
+    bounded_runs,
     compressed_as,
     name_of,
     open_to_write,
@@ -334,13 +334,11 @@ def _table_jobs(scoring: Scoring, blocks: Iterator[str], file: File, output: str
     delimiter = (
         table.delimiter if table.delimiter in DELIMITERS else ",\t"[suffix_of(file) == ".tsv"]
     )
-    titles, held, size = table.titles, [], 0
-    for _, cells in table.rows:
-        held.append(cells)
-        if (size := size + sum(map(len, cells)) + _RECORD_OVERHEAD) >= BLOCK_BYTES:
-            yield _TableRows(name, output, 0, held, table.places[text], delimiter, titles)
-            titles, held, size = None, [], 0
-    yield _TableRows(name, output, 0, held, table.places.get(text, 0), delimiter, titles)
+    titles, column = table.titles, table.places.get(text, 0)
+    runs = bounded_runs((x for _, x in table.rows), lambda x: sum(map(len, x)), _RECORD_OVERHEAD)
+    for run in chain(runs, [[]]):  # so that a table with no rows keeps its titles
+        yield _TableRows(name, output, 0, run, column, delimiter, titles)
+        titles = None
 
 
 def _parquet_jobs(scoring: Scoring, file: File, output: str) -> Iterator[_Job]:

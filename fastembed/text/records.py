@@ -13,6 +13,7 @@ from fastembed import _checks
 from fastembed._files import (
     BLOCK_BYTES,
     File,
+    bounded_runs,
     is_local,
     local_path,
     name_of,
@@ -214,14 +215,6 @@ def as_line(text: Any, place: str) -> str:
 
 def blocks_of(lines: Iterable[str]) -> Iterator[str]:
     """End each line, and yield their text in blocks of bounded size."""
-    remaining = iter(lines)
-    while True:
-        held, size = [], 0
-        for line in remaining:
-            held.append(line)
-            if (size := size + len(line) + 1) >= BLOCK_BYTES:
-                break
-        if not held:
-            return
-        text = "\n".join(held) + "\n"
-        yield from (text[at : at + BLOCK_BYTES] for at in range(0, size, BLOCK_BYTES))
+    for run in bounded_runs(lines, len, overhead=1):
+        text = "\n".join(run) + "\n"
+        yield from (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES))
