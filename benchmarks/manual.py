@@ -22,6 +22,7 @@ from fastembed import simd_level
 from fastembed._files import open_to_write
 
 ROOT = Path(__file__).resolve().parents[1]
+PAGE, README = ROOT / "docs" / "speed.md", ROOT / "README.md"
 BLOCK = re.compile(
     r"```sh\n(?P<command>python benchmarks/[^`]*?)\n```\n\n"
     r"<!-- (?P<name>[\w-]+) -->\n(?P<figures>.*?)<!-- end -->",
@@ -29,6 +30,7 @@ BLOCK = re.compile(
 )
 HEADLINE = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- end -->)", re.S)
 PRESETS = re.compile(r"(?<=<!-- presets -->\n).*?(?=<!-- end -->)", re.S)
+MACHINE = re.compile(r"(?<=<!-- machine -->\n).*?(?=<!-- end -->)", re.S)
 HEADLINE_BLOCKS = ("words", "glove", "walks")
 HEADLINE_ROWS = ("Skip-gram", "CBOW", "fastText skip-gram", "GloVe, against Stanford")
 HEADLINE_ROWS += ("Skip-gram on walks",)
@@ -91,24 +93,31 @@ def with_headline(readme: str, page: str) -> str:
     return PRESETS.sub(lambda _: table(rows_of("presets")[:6], 1, 2, 4, 5), readme, count=1)
 
 
-def regenerate(name: str, values: dict[str, str], environment: dict[str, str]) -> None:
-    page, readme = ROOT / "docs" / "speed.md", ROOT / "README.md"
+def with_machine_named_once(page: str) -> str:
+    """Replace this machine's line under each table by one line at the top of the page."""
+    stamp = re.compile(rf"\n\*([\d-]+), {re.escape(machine())}\.\*\n")
+    if not (dates := stamp.findall(page)):
+        return page
+    line = f"*Measured in one sitting that ended on {max(dates)}, on {machine()}.*\n"
+    return MACHINE.sub(lambda _: line, stamp.sub("", page), count=1)
 
+
+def regenerate(name: str, values: dict[str, str], environment: dict[str, str]) -> None:
     def find(text: str) -> re.Match[str]:
         return next(block for block in BLOCK.finditer(text) if block["name"] == name)
 
-    command = arguments_of(find(page.read_text("utf-8"))["command"], values)
+    command = arguments_of(find(PAGE.read_text("utf-8"))["command"], values)
     printed = subprocess.check_output(command, cwd=ROOT, env=environment, encoding="utf-8")
     print(printed, flush=True)
-    block = find(text := page.read_text("utf-8"))
+    block = find(text := PAGE.read_text("utf-8"))
     figures = f"{printed}\n*{datetime.date.today()}, {machine()}.*\n" if printed else ""
     text = text[: block.start("figures")] + figures + text[block.end("figures") :]
-    rewrite(page, text)
-    rewrite(readme, with_headline(readme.read_text("utf-8"), text))
+    rewrite(PAGE, text)
+    rewrite(README, with_headline(README.read_text("utf-8"), text))
 
 
 def main() -> None:
-    blocks = {x["name"]: x for x in BLOCK.finditer((ROOT / "docs" / "speed.md").read_text("utf-8"))}
+    blocks = {x["name"]: x for x in BLOCK.finditer(PAGE.read_text("utf-8"))}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder with the corpora and test sets")
     parser.add_argument("--stanford", help="the folder with GloVe's built programs")
@@ -127,6 +136,8 @@ def main() -> None:
         for name in names:
             regenerate(name, values, os.environ | {"KEEP": keep})
             sitting.add(name, blocks[name]["command"])
+    if not options.only:
+        rewrite(PAGE, with_machine_named_once(PAGE.read_text("utf-8")))
 
 
 def what_is_missing(command: str, values: dict[str, str]) -> str | None:
