@@ -1,7 +1,7 @@
 """Regenerate every table and plot of the manual.
 
 Each figure in docs/speed.md follows its command. This runs those commands, and puts what they print
-in place of the old figures. With every peer it takes three to four hours. Given --keep, a run
+in place of the old figures. With every peer it takes about three hours. Given --keep, a run
 that was stopped goes on from the table that it was measuring, without timing a peer again.
 """
 
