@@ -14,6 +14,7 @@ class BlockWorker(_Worker):
     def tally(self) -> dict[str, int]: ...
 
 class WindowWorker(BlockWorker):
+    def merge_means(self, means: np.ndarray, start: int, stop: int) -> None: ...
     def infer(
         self,
         documents: Any,

@@ -2,6 +2,7 @@
 
 import inspect
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from fastembed._signatures import wrap_signature
 from fastembed.analysis.reports import CorpusNotes, random_cosine
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
 from fastembed.distributed import ClusterCorpus
+from fastembed.models._refine import seconds_to_refine
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
@@ -37,7 +39,8 @@ _MODELS: dict[str, Any] = {
 }
 _DEFAULT_SIZE = 100
 _HASHING = {"min_n", "max_n", "bucket"}
-_TRAINING_SHARE = 0.95  # of a time budget; the rest is for finishing the vectors
+_TRAINING_SHARE = 0.95  # of a time budget; the rest is for the last batches and checks
+_MOST_REFINING_SHARE = 0.8  # of what is left once the corpus is read
 
 
 def train(
@@ -165,12 +168,10 @@ def train(
         notes = CorpusNotes.of(encoded, holds_baskets)
 
     def adapt() -> None:
-        if finish_time is not None and time.monotonic() >= finish_time:
-            seconds = time.monotonic() - began
-            raise ValueError(f"reading the corpus took {seconds:.2g} s; raise time_budget")
         if preset is not None:
             _adapt_to_size(trained, presets.BY_NAME[preset], given, model == "fasttext")
-        trained._finish_time = finish_time
+        if finish_time is not None:
+            trained._finish_time = _end_of_training(trained, final_size, began, finish_time)
 
     if name == "svd":
         trained: Any = _reduce_counts(sentences, settings, examine)
@@ -268,11 +269,26 @@ def _check_budget(name: str, client: Any, given: set[str], settings: dict[str, A
             raise ValueError(f"with time_budget the clock sets the schedule; leave out {other}")
 
 
+def _end_of_training(model: Any, final_size: int | None, began: float, latest: float) -> float:
+    """Return when training must end to leave time for refining, on the monotonic clock."""
+    refining = 0 if final_size is None else seconds_to_refine(model, final_size)
+    if (left := latest - (now := time.monotonic())) <= 0:
+        raise ValueError(f"reading the corpus took {now - began:.2g} s; raise time_budget")
+    if refining > left:
+        warnings.warn(
+            f"refining takes about {refining:.2g} s, and the time_budget has {left:.2g} s left, so "
+            "the call may overrun it; raise time_budget, or give refine=False",
+            stacklevel=1,
+        )
+    return latest - min(refining, _MOST_REFINING_SHARE * left)
+
+
 def _adapt_to_size(
     model: FastText, preset: presets.Preset, given: set[str], wants_subwords: bool
 ) -> None:
     words = model.corpus_total_words
-    vars(model).update(x for x in preset.for_corpus(words).items() if x[0] not in given)
+    chosen = preset.for_corpus(words, presets.are_symbols(model._counts()))
+    vars(model).update(x for x in chosen.items() if x[0] not in given)
     if words < presets.SMALL_CORPUS and not (wants_subwords or given & _HASHING):
         model.wv.max_n = model.wv.bucket = 0
         model.wv.reset_buckets(model._seed)

@@ -4,25 +4,29 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from fastembed.training.tables import are_even
+
 __all__ = ["BASKETS", "BEST", "FAST", "GOOD"]
 
 _TUNED_WORDS = 22_000_000
 SMALL_CORPUS = 5_000_000  # words; in fewer, subwords make neighbours of words that only rhyme
 _SMALL_TUNED_WORDS = 2_000_000
 _MOST_EPOCHS = 50
+_FEW_WORDS = 10_000
 _UNTHINNED_USES = 300  # a small corpus cannot spare the uses of any rarer word
 
 
 def _for_fasttext(**settings: Any) -> Mapping[str, Any]:
-    # A window that does not shrink gives more pairs for each row that is fetched.
-    shared = {"sg": 1, "shrink_windows": False, "sample": 1e-4, "ns_exponent": 0.5}
+    shared = {"sg": 1, "window": 5, "sample": 1e-4, "ns_exponent": 0.5}
     return MappingProxyType(shared | settings)
 
 
 # For `FastText` on about 22 million words. They leave the vocabulary and `vector_size` alone.
-FAST = _for_fasttext(min_n=5, max_n=5, window=5, alpha=0.059, epochs=1, sample=1.5e-5)
-GOOD = _for_fasttext(min_n=4, max_n=4, window=4, alpha=0.033, epochs=4)
-BEST = _for_fasttext(min_n=3, max_n=5, window=4, alpha=0.026, epochs=7, negative=10)
+FAST = _for_fasttext(min_n=5, max_n=5, alpha=0.045, epochs=2, negative=5)
+GOOD = _for_fasttext(min_n=4, max_n=4, alpha=0.034, epochs=5, negative=4)
+BEST = _for_fasttext(min_n=3, max_n=5, alpha=0.026, epochs=11, negative=8)
 # For `Word2Vec` on baskets and sessions, where the popular items are no stop words.
 BASKETS: Mapping[str, Any] = MappingProxyType(
     {"epochs": 15, "alpha": 0.05, "sample": 0, "ns_exponent": 0}
@@ -34,16 +38,22 @@ class Preset(NamedTuple):
     extra_size: int  # values that are trained beyond `vector_size`, and that refining takes away
     small_epochs: int  # on 2 million words
 
-    def for_corpus(self, words: int) -> dict[str, Any]:
-        """Return the settings that depend on the corpus's size."""
+    def for_corpus(self, words: int, holds_symbols: bool = False) -> dict[str, Any]:
+        """Return the settings that depend on the corpus's size and kind."""
         if words >= SMALL_CORPUS:
             epochs = self.settings["epochs"] * (_TUNED_WORDS / words) ** 0.25
         else:
             epochs = self.small_epochs * (_SMALL_TUNED_WORDS / words) ** 0.35
-        return {
-            "epochs": min(max(int(epochs + 0.7), 1), _MOST_EPOCHS),
-            "sample": min(max(_UNTHINNED_USES / words, self.settings["sample"]), 1e-3),
-        }
+        epochs = min(max(int(epochs + 0.7), 1), _MOST_EPOCHS)
+        if holds_symbols:  # all are common, so thinning them would only throw evidence away
+            return {"epochs": max(epochs, 5), "sample": 1e-3, "alpha": 0.025}
+        sample = min(max(_UNTHINNED_USES / words, self.settings["sample"]), 1e-3)
+        return {"epochs": epochs, "sample": sample}
+
+
+def are_symbols(counts: np.ndarray) -> bool:
+    """Whether these are the counts of nodes, items or codes, which lack text's many rare words."""
+    return counts.mean() > _UNTHINNED_USES and (len(counts) < _FEW_WORDS or are_even(counts))
 
 
 BY_NAME: Mapping[str, Preset] = MappingProxyType(

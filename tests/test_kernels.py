@@ -23,6 +23,7 @@ WORDS = 300
 WIDTHS = [1, 17, 100, 300]
 COMPOSERS = ["skip-gram", "mean", "sum"]
 LOSSES = {"negative": (5, False), "hierarchical": (0, True), "both": (13, True)}
+SHORTCUTS = Tuning(private_rows=50, merge_interval=4, negative_sets=4, queued_positions=4)
 
 
 def make_weights(
@@ -149,7 +150,7 @@ def test_levels_match_portable_c(monkeypatch, width, composer, loss):
         monkeypatch.setenv("FASTEMBED_SIMD", name)
         weights = make_weights(width, composer, *LOSSES[loss], window=10, shrinks=True)
         ids = np.random.default_rng(0).integers(WORDS, size=200)
-        _, total, _ = train(weights, ids, 0.002, tuning=Tuning(50, 4, 4, 2, queued_positions=4))
+        _, total, _ = train(weights, ids, 0.002, tuning=SHORTCUTS)
         results[name] = total, weights.matrices()
     for total, matrices in results.values():
         assert total == pytest.approx(results["portable"][0], rel=1e-5)
@@ -210,13 +211,13 @@ def test_positions_that_wait_take_the_same_small_steps(level, composer, loss, ba
     assert_allclose(*changes, atol=0.03, rtol=0.02)
 
 
-@pytest.mark.parametrize("batch", [3, 8])
+@pytest.mark.parametrize("batch", [4, 8])
 @pytest.mark.parametrize("width", WIDTHS)
 def test_positions_that_share_noise_step_as_if_each_drew_it(level, width, batch):
     # Both negatives are always word 50, which is also some positions' target.
     counts = np.where(np.arange(WORDS) == 50, 1e15, 1)
     ids, changes, losses = [*range(40, 60), 50, 50, *range(20)], [], []
-    for tuning in (Tuning(), Tuning(queued_positions=batch, shares_negatives=True)):
+    for tuning in (Tuning(), Tuning(tile_size=batch)):
         weights = make_weights(width, "mean", 2, False, counts=counts)
         before = np.array(weights.matrices())
         losses.append(train(weights, ids, 1e-4, offsets=[0, 7, 9, 42], tuning=tuning)[1])
@@ -226,18 +227,13 @@ def test_positions_that_share_noise_step_as_if_each_drew_it(level, width, batch)
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
 
 
-@pytest.mark.parametrize(("shares_negatives", "sets"), [(True, 1), (False, 4)])
-def test_every_position_of_a_batch_meets_all_its_negatives(shares_negatives, sets):
+@pytest.mark.parametrize(("tile_size", "rows"), [(8, 4), (0, 12)])
+def test_every_position_of_a_batch_meets_all_its_negatives(tile_size, rows):
     weights = make_weights(4, "mean", 3, False, counts=np.ones(WORDS))
     weights.words.matrix[:], weights.losses[0].outputs[:] = 1, 0
-    train(
-        weights,
-        [1, 2, 3, 4],
-        1e-4,
-        tuning=Tuning(queued_positions=4, shares_negatives=shares_negatives),
-    )
+    train(weights, [1, 2, 3, 4], 1e-4, tuning=Tuning(queued_positions=4, tile_size=tile_size))
     steps = weights.losses[0].outputs[:, 0] / 0.5e-4
-    assert (steps < 0).sum() == 3 * sets
+    assert (steps < 0).sum() == rows
     assert [*steps[1:5], steps[steps < 0].sum()] == pytest.approx([1, 1, 1, 1, -4 * 3], rel=0.01)
 
 

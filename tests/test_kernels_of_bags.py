@@ -16,7 +16,7 @@ from fastembed.training.tables import Noise
 from fastembed.training.tuning import Tuning
 from fastembed.vectors._features import nearest_centroids
 
-WORDS, NGRAMS, RATE = 13, 40, 1e-3
+WORDS, NGRAMS, RATE = 13, 40, 4e-4
 TUNING = Tuning(private_rows=5, merge_interval=2)
 
 
@@ -136,13 +136,13 @@ def test_any_shape_of_softmax_matches_numpy(level, width, outputs, length):
         assert_allclose(gradient, exact, atol=0.005)
 
 
-@pytest.mark.parametrize("refresh", [0, 1, 3])
+@pytest.mark.parametrize("uses", [1, 3, 100])
 @pytest.mark.parametrize("composer", ["skip-gram", "mean"])
-def test_the_ring_loses_no_step(composer, refresh):
+def test_cached_means_lose_no_step(composer, uses):
     ids = np.random.default_rng(0).integers(WORDS, size=40).tolist()
     model = make_weights(6, composer, False, window=4)
     before = weights(model)
-    train(model, ids, None, (0, 40), 1e-5, Tuning(subword_refresh=refresh))
+    train(model, ids, None, (0, 40), 1e-5, Tuning(cached_uses=uses))
     windows = ((ids[max(at - 4, 0) : at] + ids[at + 1 : at + 5], [ids[at]]) for at in range(40))
     exact = sum(Reference(model, *window).gradients(*before)[0] for window in windows)
     assert_allclose((before[0] - weights(model)[0]) / 1e-5, exact, atol=0.02 * np.abs(exact).max())

@@ -90,7 +90,7 @@ def test_documents_that_share_noise_step_as_if_each_drew_it(level, composer, tag
     tags = Ragged.of_lengths(random.integers(WORDS, size=sum(tag_counts), dtype="i4"), tag_counts)
     noise = Noise.of(np.where(np.arange(WORDS) == sentences.values[20], 1e15, 1), 1)
     outputs = random.normal(0, 0.2, (WORDS, 17 * (1 if composer == "mean" else 2 + 2 * window)))
-    for tuning in (Tuning(), Tuning(queued_positions=8, shares_negatives=True)):
+    for tuning in (Tuning(), Tuning(tile_size=8)):
         loss = NegativeSampling(outputs.astype("f4"), noise, 2)
         weights = replace(
             make_weights(17, composer), window=Window(composer, window, False), losses=(loss,)

@@ -13,13 +13,13 @@ from fastembed.training.model import Model
 
 # Those on one line are independent of each other.
 LAYERS = [
-    "_version _checks _lazy _left_out _progress _signatures _threads presets",
+    "_version _checks _lazy _left_out _progress _signatures _threads",
     "_arrays",
     "_files _native _settings",
     "_spool",
     "_kernels formats",
     "text training",
-    "vectors utils _sklearn",
+    "vectors utils _sklearn presets",
     "tasks parsing similarities matutils scripts test",
     "fasttext counts",
     "analysis",

@@ -6,7 +6,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
-from corpora import assert_same_model, purity, stems, topics, write
+from corpora import assert_same_model, neighbour_purity, purity, stems, topics, write
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -67,6 +67,17 @@ def test_epochs_fall_as_the_corpus_grows(name):
     assert epochs == sorted(epochs, reverse=True)
     assert epochs[0] >= 10 and 1 <= epochs[-1] <= 3
     assert epochs[2] == presets.BY_NAME[name].settings["epochs"]
+
+
+@pytest.mark.parametrize("name", ["fast", "good"])
+@pytest.mark.parametrize(("lines", "share"), [(1500, 0.25), (12_000, 0.1)])
+def test_a_preset_is_no_worse_than_skipgram_on_few_symbols(name, lines, share):
+    random, shape = np.random.default_rng(0), (lines, 100)
+    own, others = random.integers(8, size=(lines, 1)), random.integers(8, size=shape)
+    symbols = 8 * random.integers(32, size=shape) + np.where(random.random(shape) < share, own, others)
+    models = (train(symbols, workers=1, **x) for x in ({"model": "skipgram"}, {"preset": name}))
+    plain, found = (neighbour_purity(x.wv.vectors, np.array(x.wv.index_to_key) % 8) for x in models)
+    assert found > plain - 0.05 > 0.4
 
 
 def test_a_preset_is_ordinary_options_and_gives_way_to_others():
@@ -145,6 +156,14 @@ def test_the_schedule_fills_the_time_budget(rates, budget, how):
     assert model.resume(TOPICS) == (0, 0)
     model.train(TOPICS, total_examples=len(TOPICS), epochs=2)
     assert len(rates) == done + 2
+
+
+def test_the_budget_leaves_time_to_refine(rates, monkeypatch):
+    monkeypatch.setattr("fastembed._train.seconds_to_refine", lambda *_: 15)
+    train(TOPICS, time_budget=40, preset="good", **SMALL)
+    assert 20 <= len(rates) <= 25
+    with pytest.warns(UserWarning, match="refining takes about 15 s"):
+        train(TOPICS, time_budget=12, preset="good", **SMALL)
 
 
 def test_a_budget_that_leaves_text_unread_warns(rates):

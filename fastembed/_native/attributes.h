@@ -2,6 +2,8 @@
 #if defined(_MSC_VER) && !defined(__clang__)
 #define ROUTINE static
 #define INLINE static __forceinline
+#define OUTLINE static __declspec(noinline)
+#define ALIGNED __declspec(align(64))
 #define UNROLL
 #else
 #ifdef FEATURES
@@ -9,13 +11,15 @@
 #else
 #define ROUTINE static
 #endif
+#define OUTLINE ROUTINE __attribute__((noinline))
+#define ALIGNED __attribute__((aligned(64)))
 #ifdef __SANITIZE_ADDRESS__ /* checks on every inlined copy would take minutes to compile */
 #define INLINE ROUTINE inline
 #define UNROLL
 #else
 #define INLINE ROUTINE inline __attribute__((always_inline))
 /* Arrays of vectors stay in registers only if their loops unroll, at -O2 too. */
-#define UNROLL _Pragma("GCC unroll 8")
+#define UNROLL _Pragma("GCC unroll 16")
 #endif
 #endif
 

@@ -61,5 +61,12 @@ INLINE void store_sums(float *to, const vec *x) {
   store(to, add(_mm256_blend_ps(low, high, 0xf0), _mm256_permute2f128_ps(low, high, 0x21)), 8);
 }
 
+INLINE void store_fours(float *to, ptrdiff_t pitch, const vec *x, int rows) {
+  vec low = fold_four(fold_two(x[0], x[1]), fold_two(x[2], x[3]));
+  vec high = fold_four(fold_two(x[4], x[5]), fold_two(x[6], x[7]));
+  vec sums = add(_mm256_blend_ps(low, high, 0xf0), _mm256_permute2f128_ps(low, high, 0x21));
+  _mm256_storeu2_m128(to + pitch, to, sums);
+}
+
 #include "routines.h"
 #endif

@@ -43,14 +43,29 @@ INLINE vec fold_two(vec a, vec b) { return add(_mm512_unpacklo_ps(a, b), _mm512_
 INLINE vec fold_four(vec a, vec b) {
   return add(_mm512_shuffle_ps(a, b, 0x44), _mm512_shuffle_ps(a, b, 0xee));
 }
+INLINE vec fold_halves(vec a, vec b) {
+  return add(_mm512_shuffle_f32x4(a, b, 0x44), _mm512_shuffle_f32x4(a, b, 0xee));
+}
+INLINE vec fold_quarters(vec a, vec b) {
+  return add(_mm512_shuffle_f32x4(a, b, 0x88), _mm512_shuffle_f32x4(a, b, 0xdd));
+}
 
 INLINE void store_sums(float *to, const vec *x) {
   vec low = fold_four(fold_two(x[0], x[1]), fold_two(x[2], x[3]));
   vec high = fold_four(fold_two(x[4], x[5]), splat(0));
-  vec halves = add(_mm512_shuffle_f32x4(low, high, 0x44), _mm512_shuffle_f32x4(low, high, 0xee));
-  vec sums = add(_mm512_shuffle_f32x4(halves, halves, 0x88),
-                 _mm512_shuffle_f32x4(halves, halves, 0xdd));
-  _mm256_storeu_ps(to, _mm512_castps512_ps256(sums));
+  vec halves = fold_halves(low, high);
+  _mm256_storeu_ps(to, _mm512_castps512_ps256(fold_quarters(halves, halves)));
+}
+
+INLINE void store_fours(float *to, ptrdiff_t pitch, const vec *x, int rows) {
+  vec fours[4];
+  UNROLL for (int i = 0; i < 4; i++, x += 4)
+    fours[i] = fold_four(fold_two(x[0], x[1]), fold_two(x[2], x[3]));
+  vec sums = fold_quarters(fold_halves(fours[0], fours[1]), fold_halves(fours[2], fours[3]));
+  _mm_storeu_ps(to, _mm512_castps512_ps128(sums));
+  _mm_storeu_ps(to + pitch, _mm512_extractf32x4_ps(sums, 1));
+  _mm_storeu_ps(to + 2 * pitch, _mm512_extractf32x4_ps(sums, 2));
+  _mm_storeu_ps(to + 3 * pitch, _mm512_extractf32x4_ps(sums, 3));
 }
 
 #include "routines.h"

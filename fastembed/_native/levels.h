@@ -12,7 +12,7 @@
 #endif
 
 #if defined(__GNUC__) || defined(__clang__)
-#define fe_prefetch(address) __builtin_prefetch(address, 1)
+#define fe_prefetch(address) __builtin_prefetch(address)
 #define fe_prefetch_far(address) __builtin_prefetch(address, 0, 2) /* to the second-level cache */
 #elif defined(_M_X64)
 #include <xmmintrin.h>
@@ -23,15 +23,29 @@
 #define fe_prefetch_far(address) ((void)0)
 #endif
 
+/* A line that another core wrote last would take one trip to be read, and a second to be owned.
+   Compilers emit this instruction only if asked to, though any x86-64 CPU accepts it. */
+#if defined(FE_X86) && defined(__GNUC__)
+#define fe_prefetch_to_write(address) __asm__("prefetchw %a0" : : "p"(address))
+#elif defined(__GNUC__) || defined(__clang__)
+#define fe_prefetch_to_write(address) __builtin_prefetch(address, 1)
+#else
+#define fe_prefetch_to_write fe_prefetch
+#endif
+
 enum {
   FE_MAX_HIDDEN = 16, /* hidden vectors in one block */
+  FE_BLOCK = 4,       /* a tile's products are computed for four rows by four at a time */
+  FE_TILE = 32,       /* the most hidden vectors in a tile, */
+  FE_TILE_NEGATIVES = 80, /* negatives that they share, */
+  FE_TILE_COLUMNS = 16,   /* and targets that each meets */
+  FE_SAMPLED = 8,
   FE_GROUP = 6,       /* output rows at a time: two hidden vectors against six fill 16 registers */
   FE_STRIDE = 8,      /* floats kept for one hidden vector's scores against a group */
   FE_QUEUE = 16,      /* groups that wait to step together */
   FE_MAX_LANES = 16,  /* floats in the widest register, and in a cache line */
   FE_CELL_BLOCK = 5,  /* cells of one context that step together; with its length, six sums */
   FE_CELLS = 1024,    /* cells in one call, at most */
-  FE_STRIP = 8,       /* registers' worth of each row handled in one pass over a list of rows */
   FE_CENTROIDS = 256, /* so that a code is one byte */
   FE_POINTS = 64,     /* coded in one call */
   FE_PANEL = 32,      /* queries that are scored together */
@@ -46,13 +60,38 @@ typedef struct {
   int wants_loss;
 } FeTotals;
 
-/* to = scale * (the sum of rows[begin:end] - minus + plus) */
+/* A window of 2 * reach + 1 rows slides along a list, and leaves out its centre. For the i-th,
+   to[i] becomes or gains scales[i] * (start + the weighted sum of its rows). */
 typedef struct {
-  float *to;
-  const float *minus, *plus;
-  int begin, end;
-  float scale;
-} FeWindow;
+  float **to, **rows;
+  const float *scales, *weights, *start;
+  int count, reach, adds;
+} FeWindows;
+
+/* Hidden vectors that all meet one set of noise, and `columns` targets each. In a band, each block
+   of them meets the same targets, and the next block begins one block further on in their list.
+   Otherwise each has its own. `size`, `negatives` and a band's `columns` are whole blocks. */
+typedef struct {
+  int size, negatives, columns, is_band;
+  float **inputs;         /* rows that step in place; or NULL, and `steps` are set to the steps */
+  float *hidden[FE_TILE]; /* copies of the inputs, if there are any */
+  float *steps[FE_TILE], scales[FE_TILE]; /* of each step */
+  int begins[FE_TILE], ends[FE_TILE];     /* the columns that are its pairs */
+  float pairs[FE_TILE];                   /* the sum of their weights */
+  const float *weights; /* of the columns; in a band, each neighbour in a block reads one earlier */
+  float **targets;      /* this list and the next can be read for FE_TILE_COLUMNS past their ends */
+  const int32_t *target_ids;
+  float *noise[FE_TILE_NEGATIVES + FE_TILE_COLUMNS];
+  int32_t noise_ids[FE_TILE_NEGATIVES];
+  float noise_weight; /* of one negative for one pair */
+  int redraws;        /* noise that is a pair's target is replaced for it, rather than skipped */
+  /* For the control variate of noise.pxd. Each hidden vector's step gains pairs * usual_slope * rate
+     times the excess, and the usual noise moves by `pace` times the excess. */
+  float noise_levels[FE_TILE_NEGATIVES], *excess_noise, *usual_noise, usual_slope, pace;
+  float sampled_slopes[FE_SAMPLED]; /* set to the middle hidden vector's, for its first negatives */
+  float **ahead; /* rows to prefetch meanwhile */
+  int ahead_count;
+} FeTile;
 
 /* A single hidden vector and a group of output rows. Then step = start + the hidden vector's step. */
 typedef struct {
@@ -99,13 +138,8 @@ typedef struct {
   void (*logistic_block)(float *const *hidden, float *const *steps, int m,
                          float *const *outputs, const float *signs, int n, int width,
                          float rate, FeTotals *totals);
-  /* The same step for each hidden[i] against its own targets[i], and against noise that all share.
-     If `steps` is the list `hidden`, they step in place; or else steps[i] is set to the step.
-     Noise that is a vector's target is skipped for that vector. Returns how often.
-     The 2m rows of `ahead` are prefetched a line at a time, while the arithmetic goes on. */
-  int (*logistic_tile)(float *const *hidden, float *const *steps, float *const *targets, int m,
-                       float *const *noise, int negatives, float *const *ahead, int width,
-                       float rate, FeTotals *totals);
+  /* The same step for a tile, with every product scored before any row steps. */
+  void (*logistic_tile)(FeTile *tile, int width, float rate, FeTotals *totals);
   /* The same step for each group, all scored before any steps. Frozen outputs are only read. */
   void (*logistic_queue)(const FeQueue *queue, int width, float rate, int is_frozen,
                          FeTotals *totals);
@@ -126,12 +160,11 @@ typedef struct {
                         float *const *ahead, int ahead_count);
   void (*add_and_fetch)(float *const *rows, int count, const float *step, int width, float scale,
                         float *const *ahead, int ahead_count);
-  /* Each window, in turn. `scratch` starts on a cache line, and has FE_STRIP of them for each row
-     and for one more. */
-  void (*sum_windows)(const FeWindow *windows, int count, float *const *rows, int row_count,
-                      int width, float *scratch);
-  /* shared += mine - base; then mine = base = shared */
-  void (*merge_row)(float *shared, float *mine, float *base, int width);
+  void (*sum_windows)(const FeWindows *windows, int width);
+  /* added = share * (mine - base); shared += added; then mine = base = shared. The share is 1,
+     unless there is an allowance; see rows.pxd. */
+  void (*merge_row)(float *shared, float *mine, float *base, float *added, int width,
+                    float allowance);
   /* dots[i] = row i . query, and squares[i] = row i . row i */
   void (*dots_and_squares)(const float *matrix, ptrdiff_t count, int width, const float *query,
                            float *dots, float *squares);

@@ -6,10 +6,10 @@ from libc.string cimport memcpy, memset
 
 from fastembed._native.rng cimport Alias, draw, pick_noise, scale_down
 from fastembed._native.rows cimport (
-    Rows, count_uses, fe_prefetch, prefetch_row, row_address, use_row,
+    Rows, claim_row, count_uses, fe_prefetch, prefetch_row, row_address,
 )
 from fastembed._native.simd cimport (
-    FE_GROUP, FE_MAX_HIDDEN, FE_QUEUE, FE_STRIDE, FeGroup, FeLevel, FeQueue, FeTotals,
+    FE_GROUP, FE_QUEUE, FE_STRIDE, FeGroup, FeLevel, FeQueue, FeTotals,
 )
 
 
@@ -20,10 +20,11 @@ cdef enum:
 
 cdef struct Tally:  # of the steps that took each shortcut
     int64_t queued_steps
-    int64_t shared_steps
     int64_t tile_steps
+    int64_t tile_negatives  # that those steps met
     int64_t block_steps
-    int64_t subword_refreshes
+    int64_t cached_uses
+    int64_t shared_means  # uses of those
 
 
 cdef struct Block:
@@ -42,11 +43,11 @@ cdef struct Block:
     float* start  # what a step is added to at first, if the hidden vector has a target of its own
 
 
-# Sets of negatives take turns, and each serves `reuse` blocks before it is drawn again. Its rows
-# stay in cache, yet neighbouring positions get different noise.
+# Sets of negatives are drawn some turns before their use, so that their rows have time to arrive.
+# With frozen outputs they are drawn only once.
 cdef struct NegativeSampling:
     bint is_on
-    int64_t sets_drawn
+    bint is_filled
     Rows rows
     const Alias* noise
     int negatives
@@ -55,9 +56,7 @@ cdef struct NegativeSampling:
     uint64_t draws[DRAWS_AHEAD]  # whose places in the table are being fetched
     unsigned next_draw
     int sets
-    int reuse
     int turn
-    int round
     bint redraws  # noise that hits the target is drawn again, rather than skipped
 
 
@@ -87,16 +86,14 @@ cdef inline uint32_t draw_noise(NegativeSampling* loss, uint64_t* random) noexce
 
 
 cdef inline float* draw_negative(NegativeSampling* loss, uint64_t* random) noexcept nogil:
-    """Return a row, whose coming uses are counted already."""
     cdef uint32_t row = draw_noise(loss, random)
-    use_row(&loss.rows, row, loss.reuse)
+    count_uses(&loss.rows, row, 1)
     return row_address(&loss.rows, row)
 
 
 cdef inline void draw_set(NegativeSampling* loss, int index, uint64_t* random) noexcept nogil:
     cdef float** rows = loss.pool + index * (1 + loss.negatives)
     cdef Py_ssize_t j
-    loss.sets_drawn += 1
     for j in range(1, 1 + loss.negatives):
         rows[j] = draw_negative(loss, random)
         prefetch_row(rows[j], loss.rows.width)
@@ -104,7 +101,7 @@ cdef inline void draw_set(NegativeSampling* loss, int index, uint64_t* random) n
 
 cdef inline void fill_pool(NegativeSampling* loss, uint64_t* random) noexcept nogil:
     cdef int index
-    loss.turn = loss.round = loss.next_draw = 0
+    loss.turn, loss.next_draw, loss.is_filled = 0, 0, True
     for index in range(DRAWS_AHEAD):
         loss.draws[index] = draw(random)
     for index in range(loss.sets):
@@ -160,19 +157,18 @@ cdef inline float** current_set(const NegativeSampling* loss) noexcept nogil:
     return loss.pool + loss.turn * (1 + loss.negatives)
 
 
-cdef inline void pass_turn(NegativeSampling* loss, uint64_t* random) noexcept nogil:
+cdef inline void pass_turn(NegativeSampling* loss, bint is_frozen, uint64_t* random) noexcept nogil:
     cdef float** later
     cdef Py_ssize_t j
-    if not loss.reuse:
+    if is_frozen:
         later = loss.pool + min(loss.turn + SETS_AHEAD, loss.sets - 1) * (1 + loss.negatives)
         for j in range(1, 1 + loss.negatives):
             prefetch_row(later[j], loss.rows.width)
-    elif (loss.turn + loss.round) & (loss.reuse - 1) == 0:  # staggered, to spread the cache misses
+    else:
         draw_set(loss, loss.turn, random)
     loss.turn += 1
     if loss.turn == loss.sets:
         loss.turn = 0
-        loss.round += 1
 
 
 cdef inline bint is_noise(const NegativeSampling* loss, const float* row) noexcept nogil:
@@ -194,28 +190,7 @@ cdef inline void negative_sampling(
         signs = avoid_target(loss, rows, block.signs, random)
     step_block(block, rows, signs, 1 + loss.negatives)
     count_uses(&loss.rows, target, 1)
-    pass_turn(loss, random)
-
-
-cdef inline void share_noise(
-    NegativeSampling* loss, Block* block, float** targets, float** noise, float** ahead,
-    uint64_t* random,
-) noexcept nogil:
-    """The same loss for several hidden vectors, each with its own target, and one set of noise."""
-    cdef int i, j
-    cdef float* other
-    cdef int hits = block.level.logistic_tile(
-        block.hidden, block.steps, targets, block.m, noise, loss.negatives, ahead, block.width,
-        block.rate, &block.totals)
-    for i in range(block.m if hits and loss.redraws else 0):
-        for j in range(loss.negatives):
-            other = noise[j]
-            while other == targets[i]:
-                other = draw_negative(loss, random)
-            if other != noise[j]:
-                block.level.logistic_block(block.hidden + i, block.steps + i, 1, &other,
-                                           loss.signs + 1, 1, block.width, block.rate,
-                                           &block.totals)
+    pass_turn(loss, block.is_frozen, random)
 
 
 cdef inline void hierarchical_softmax(
@@ -257,7 +232,7 @@ cdef inline void every_output(
 
 
 cdef inline void prefetch_path(
-    const HierarchicalSoftmax* loss, int32_t target, int32_t later_target
+    const HierarchicalSoftmax* loss, int32_t target, int32_t later_target, bint is_frozen
 ) noexcept nogil:
     """Fetch one path's nodes, and the list of nodes that a later call will need."""
     cdef const int32_t* node = loss.paths + loss.path_offsets[target]
@@ -265,5 +240,8 @@ cdef inline void prefetch_path(
     fe_prefetch(loss.paths + loss.path_offsets[later_target])
     # Paths run from the leaf up; the top of the tree is in cache already.
     while node < end and node[0] >= 2 * 128:
-        prefetch_row(row_address(&loss.rows, node[0] >> 1), loss.rows.width)
+        if is_frozen:
+            prefetch_row(row_address(&loss.rows, node[0] >> 1), loss.rows.width)
+        else:
+            claim_row(row_address(&loss.rows, node[0] >> 1), loss.rows.width)
         node += 1

@@ -20,9 +20,8 @@ INLINE vec logistic_loss(vec x) {
   return multiply_add(series, z, maximum(negated, splat(0)));
 }
 
-/* With `has_targets`, each hidden vector's own target follows the n rows that they share. */
 INLINE void score_column(vec dots[2][GROUP], float *const *hidden, int m, float *const *outputs,
-                         int n, float *const *targets, int has_targets, ptrdiff_t at, int lanes) {
+                         int n, ptrdiff_t at, int lanes) {
   vec h[2];
   UNROLL for (int i = 0; i < m; i++) h[i] = load(hidden[i] + at, lanes);
   UNROLL for (int j = 0; j < n; j++) {
@@ -30,22 +29,15 @@ INLINE void score_column(vec dots[2][GROUP], float *const *hidden, int m, float 
     if (m > 1) LOAD_ONCE(output);
     UNROLL for (int i = 0; i < m; i++) dots[i][j] = multiply_add(h[i], output, dots[i][j]);
   }
-  UNROLL for (int i = 0; i < m * has_targets; i++)
-    dots[i][n] = multiply_add(h[i], load(targets[i] + at, lanes), dots[i][n]);
 }
 
-/* The dot products of one or two hidden vectors with n output rows, and with their targets. */
-INLINE void score_with(float *scores, float *const *hidden, int m, float *const *outputs, int n,
-                       float *const *targets, int has_targets, int width) {
-  vec dots[2][GROUP];
-  UNROLL for (int j = 0; j < GROUP; j++) dots[0][j] = dots[1][j] = splat(0);
-  EACH_COLUMN(0, width, score_column(dots, hidden, m, outputs, n, targets, has_targets, at, lanes));
-  UNROLL for (int i = 0; i < m; i++) store_sums(scores + i * STRIDE, dots[i]);
-}
-
+/* The dot products of one or two hidden vectors with n output rows. */
 INLINE void score(float *scores, float *const *hidden, int m, float *const *outputs, int n,
                   int width) {
-  score_with(scores, hidden, m, outputs, n, NULL, 0, width);
+  vec dots[2][GROUP];
+  UNROLL for (int j = 0; j < GROUP; j++) dots[0][j] = dots[1][j] = splat(0);
+  EACH_COLUMN(0, width, score_column(dots, hidden, m, outputs, n, at, lanes));
+  UNROLL for (int i = 0; i < m; i++) store_sums(scores + i * STRIDE, dots[i]);
 }
 
 /* A pair with score s and sign y loses ln(1 + e^-ys), so -d loss/ds = y / (1 + e^ys).
@@ -66,15 +58,11 @@ INLINE void scores_to_slopes(float *scores, int m, const float *signs, int is_ea
   if (totals->wants_loss) totals->loss += lane_sum(loss);
 }
 
-/* The kind of a group: whether each hidden vector has a target of its own, and whether it steps in
-   place. If not, its step is added to, or with a target replaces, what steps[i] holds. */
-enum { OWN_TARGETS = 1, IN_PLACE = 2 };
-
 /* Both sides step from the other's old value. Outputs are read again before they are written,
    so that a row drawn twice gets both its changes. */
 INLINE void update_columns(const float *slopes, float *const *hidden, float *const *steps,
-                           float *const *targets, ptrdiff_t m, float *const *outputs, int n,
-                           int kind, float *const *ahead, ptrdiff_t at, int columns, int lanes) {
+                           ptrdiff_t m, float *const *outputs, int n, int in_place, ptrdiff_t at,
+                           int columns, int lanes) {
   vec output[2][GROUP], change[2][GROUP], h[2], step[2];
   UNROLL for (int c = 0; c < columns; c++) {
     UNROLL for (int j = 0; j < n; j++) {
@@ -82,23 +70,14 @@ INLINE void update_columns(const float *slopes, float *const *hidden, float *con
       change[c][j] = splat(0);
     }
   }
-  /* Where a column is less than a cache line, the two halves of `ahead` take turns. */
-  if (LANES < FE_MAX_LANES && kind & OWN_TARGETS) ahead += (at / LANES & 1) * m;
   /* With one column, a step is summed in two halves, so that fewer additions wait for each other. */
   const int half = columns == 1 && n > 3 ? 3 : n;
   for (ptrdiff_t i = 0; i < m; i++, slopes += STRIDE) {
-    float *const from = hidden[i] + at, *const to = kind & IN_PLACE ? from : steps[i] + at;
-    float *const own = kind & OWN_TARGETS ? targets[i] + at : NULL;
+    float *const from = hidden[i] + at, *const to = in_place ? from : steps[i] + at;
     vec rest = splat(0);
     UNROLL for (int c = 0; c < columns; c++) {
       step[c] = h[c] = load(from + c * LANES, lanes);
-      if (!kind) step[c] = load(to + c * LANES, lanes);
-      if (!(kind & OWN_TARGETS)) continue;
-      fe_prefetch(ahead[i] + at + c * LANES);
-      if (LANES == FE_MAX_LANES) fe_prefetch(ahead[m + i] + at + c * LANES);
-      const vec slope = splat(slopes[n]), target = load(own + c * LANES, lanes);
-      step[c] = kind & IN_PLACE ? multiply_add(slope, target, h[c]) : multiply(slope, target);
-      store(own + c * LANES, multiply_add(slope, h[c], target), lanes);
+      if (!in_place) step[c] = load(to + c * LANES, lanes);
     }
     UNROLL for (int j = 0; j < n; j++) {
       const vec slope = splat(slopes[j]);
@@ -120,27 +99,23 @@ INLINE void update_columns(const float *slopes, float *const *hidden, float *con
   }
 }
 
-/* One step of m hidden vectors against n shared rows. Those have a sign each, or with `is_each`
-   a stride of signs for each hidden vector. */
-INLINE void logistic_group(float *const *hidden, float *const *steps, float *const *targets, int m,
-                           float *const *rows, int n, int kind, const float *row_signs, int is_each,
-                           float *const *ahead, int width, float rate, FeTotals *totals) {
+/* One step of m hidden vectors against n shared rows, which have a sign each. */
+INLINE void logistic_group(float *const *hidden, float *const *steps, int m, float *const *rows,
+                           int n, int in_place, const float *row_signs, int width, float rate,
+                           FeTotals *totals) {
   float scores[(FE_MAX_HIDDEN + 1) * STRIDE], signs[2 * STRIDE] = {0}, *outputs[GROUP];
-  const int has_targets = kind & OWN_TARGETS;
-  UNROLL for (int j = 0; j < n; j++) outputs[j] = rows[j];
-  UNROLL for (int j = 0; j < n + has_targets; j++) signs[j] = signs[STRIDE + j] = row_signs[j];
+  UNROLL for (int j = 0; j < n; j++) outputs[j] = rows[j], signs[j] = signs[STRIDE + j] = row_signs[j];
   ptrdiff_t i = 0, done = 0;
-  for (; i + 2 <= m; i += 2)
-    score_with(scores + i * STRIDE, hidden + i, 2, outputs, n, targets + i, has_targets, width);
+  for (; i + 2 <= m; i += 2) score(scores + i * STRIDE, hidden + i, 2, outputs, n, width);
   if (i < m) {
     if (LANES > STRIDE) store(scores + i * STRIDE, splat(0), LANES);
-    score_with(scores + i * STRIDE, hidden + i, 1, outputs, n, targets + i, has_targets, width);
+    score(scores + i * STRIDE, hidden + i, 1, outputs, n, width);
   }
-  scores_to_slopes(scores, m, is_each ? row_signs : signs, is_each, rate, totals);
+  scores_to_slopes(scores, m, signs, 0, rate, totals);
   for (; REGISTERS >= 32 && done + 2 * LANES <= width; done += 2 * LANES)
-    update_columns(scores, hidden, steps, targets, m, outputs, n, kind, ahead, done, 2, LANES);
+    update_columns(scores, hidden, steps, m, outputs, n, in_place, done, 2, LANES);
   EACH_COLUMN(done, width,
-              update_columns(scores, hidden, steps, targets, m, outputs, n, kind, ahead, at, 1, lanes));
+              update_columns(scores, hidden, steps, m, outputs, n, in_place, at, 1, lanes));
 }
 
 /* Runs BODY with `n` set to a group's size, as a constant. */
@@ -160,50 +135,12 @@ ROUTINE void logistic_block(float *const *hidden, float *const *steps, int m,
   while (left > 0) {
     const int size = group_size(left);
     if (steps == hidden) {
-      WITH_SIZE(size, logistic_group(hidden, steps, hidden, m, outputs, n, IN_PLACE, signs, 0, NULL,
-                                     width, rate, totals))
+      WITH_SIZE(size, logistic_group(hidden, steps, m, outputs, n, 1, signs, width, rate, totals))
     } else {
-      WITH_SIZE(size, logistic_group(hidden, steps, hidden, m, outputs, n, 0, signs, 0, NULL, width,
-                                     rate, totals))
+      WITH_SIZE(size, logistic_group(hidden, steps, m, outputs, n, 0, signs, width, rate, totals))
     }
     outputs += size, signs += size, left -= size;
   }
-}
-
-INLINE int count_hits(float *const *targets, int m, float *const *noise, int n) {
-  size_t hits = 0;
-  for (int j = 0; j < n; j++)
-    for (int i = 0; i < m; i++) hits += targets[i] == noise[j];
-  return (int)hits;
-}
-
-ROUTINE int logistic_tile(float *const *hidden, float *const *steps, float *const *targets, int m,
-                          float *const *noise, int negatives, float *const *ahead, int width,
-                          float rate, FeTotals *totals) {
-  float signs[FE_MAX_HIDDEN * STRIDE];
-  const int first = group_size(1 + negatives) - 1; /* the noise that goes with the targets */
-  int hits = count_hits(targets, m, noise, first);
-  for (int i = 0; i < (hits ? m : 1); i++)
-    for (int j = 0; j < STRIDE; j++)
-      signs[i * STRIDE + j] = (float)((j == first) - (j < first && targets[i] != noise[j]));
-  if (steps == hidden) {
-    WITH_SIZE(first, if (n < GROUP) logistic_group(hidden, steps, targets, m, noise, n,
-                                                   OWN_TARGETS | IN_PLACE, signs, hits, ahead, width,
-                                                   rate, totals))
-  } else {
-    WITH_SIZE(first, if (n < GROUP) logistic_group(hidden, steps, targets, m, noise, n, OWN_TARGETS,
-                                                   signs, hits, ahead, width, rate, totals))
-  }
-  for (int done = first, size; done < negatives; done += size) {
-    size = group_size(negatives - done);
-    const int more_hits = count_hits(targets, m, noise + done, size), part = more_hits ? 1 : m;
-    for (int i = 0; i < m; i += part) {
-      for (int j = 0; j < size; j++) signs[j] = targets[i] == noise[done + j] ? 0.0f : -1.0f;
-      logistic_block(hidden + i, steps + i, part, noise + done, signs, size, width, rate, totals);
-    }
-    hits += more_hits;
-  }
-  return hits;
 }
 
 INLINE void update_single_column(const vec *slopes, const FeGroup *group, int n, int is_frozen,

@@ -48,5 +48,10 @@ INLINE void store_sums(float *to, const vec *x) {
   store(to + 4, vpaddq_f32(vpaddq_f32(x[4], x[5]), splat(0)), 4);
 }
 
+INLINE void store_fours(float *to, ptrdiff_t pitch, const vec *x, int rows) {
+  UNROLL for (int i = 0; i < rows; i++, x += 4)
+    store(to + i * pitch, vpaddq_f32(vpaddq_f32(x[0], x[1]), vpaddq_f32(x[2], x[3])), 4);
+}
+
 #include "routines.h"
 #endif

@@ -46,4 +46,9 @@ INLINE void store_sums(float *to, const vec *x) {
   to[6] = to[7] = 0;
 }
 
+INLINE void store_fours(float *to, ptrdiff_t pitch, const vec *x, int rows) {
+  UNROLL for (int j = 0; j < 4 * rows; j++)
+    to[j / 4 * pitch + j % 4] = (x[j].lane[0] + x[j].lane[1]) + (x[j].lane[2] + x[j].lane[3]);
+}
+
 #include "routines.h"

@@ -5,9 +5,12 @@
  *   load(from, lanes)     the first `lanes` floats, then zeros; store(to, x, lanes) likewise
  *   shift_to_exponent(x)  each lane's bits, shifted left by 23
  *   store_sums(to, x)     the lane sums of x[0..5], then two zeros
+ *   store_fours(to, pitch, x, rows)  the lane sum of x[4 * i + j] to to[i * pitch + j], where
+ *                         `rows` is 2 with 16 registers and 4 with 32
  */
 
 #include <math.h>
+#include <string.h>
 
 enum { GROUP = FE_GROUP, STRIDE = FE_STRIDE };
 
@@ -38,6 +41,7 @@ INLINE float lane_sum(vec x) {
 
 #include "losses.h"
 #include "sums.h"
+#include "tile.h"
 
 INLINE void measure_column(vec *sums, const float *rows, int n, ptrdiff_t width, const float *query,
                            int lanes) {

@@ -2,8 +2,10 @@
 #
 # Threads that all write the most frequent rows spend their time passing cache lines around. So
 # each keeps the first `hot` rows to itself, and adds its change to the shared row now and then.
-# With many threads, the changes that they all hold back would add up to too much. Each then only
-# borrows the hot rows that a few positions need, and returns them at once.
+#
+# Meanwhile others may have corrected the same error, and the sum of their changes would overshoot.
+# So a held-back change c is cut as far as the shared row has moved the same way, by d. Its share is
+# 1 - c . d / (c . c + allowance), within 0 and 1. The allowance lets small changes add up in full.
 #
 # A thread that must repeat exactly never writes the shared matrix. It copies each row as it first
 # needs it, and its copies are merged between rounds (training/merging.py).
@@ -11,11 +13,12 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, fe_prefetch
+from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, fe_prefetch, fe_prefetch_to_write
 
 cdef enum:
     COMMONEST = 256  # rows whose writes are counted, for benchmarks/threads.py
     SPARE_COUNTERS = 64
+    MOST_WANTED = 512  # rows that are fetched for the next step; more would evict this one's
 
 
 cdef struct Copies:
@@ -23,6 +26,11 @@ cdef struct Copies:
     int32_t* rows
     float* values
     int32_t* count
+
+
+cdef struct Wanted:  # rows to prefetch
+    float* rows[MOST_WANTED]
+    int count
 
 
 cdef struct Rows:
@@ -39,8 +47,8 @@ cdef struct Rows:
     int64_t merges  # that have fallen due
     Py_ssize_t due  # the row to merge next, whose copies are being fetched
     int64_t common_writes  # to the shared copies of the commonest rows, by merges
-    int32_t* borrowed  # the rows to return; NULL if the hot rows are kept instead
-    Py_ssize_t borrowed_count
+    float allowance  # 0 if changes are never cut
+    float* added  # by the last merge
     const float* locks  # scale each row's steps; NULL if all are 1
     Py_ssize_t lock_stride
     Copies copies  # its pointers are NULL if the thread writes the shared rows
@@ -79,8 +87,33 @@ cdef inline void prefetch_row(const float* row, Py_ssize_t width) noexcept nogil
     fe_prefetch(row + width - 1)
 
 
+cdef inline void claim_row(float* row, Py_ssize_t width) noexcept nogil:
+    """Prefetch a row that is about to be written."""
+    cdef Py_ssize_t at = 0
+    while at < width:
+        fe_prefetch_to_write(row + at)
+        at += FE_MAX_LANES
+    fe_prefetch_to_write(row + width - 1)
+
+
+cdef inline void want(Wanted* wanted, float* row) noexcept nogil:
+    wanted.rows[wanted.count] = row
+    wanted.count += wanted.count < MOST_WANTED - 1
+
+
+cdef inline void prefetch_wanted(Wanted* wanted, Py_ssize_t width) noexcept nogil:
+    cdef int i
+    for i in range(wanted.count):
+        claim_row(wanted.rows[i], width)
+    wanted.count = 0
+
+
+cdef inline float lock_of(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    return rows.locks[row * rows.lock_stride] if rows.locks else 1
+
+
 cdef inline void add_locked(const Rows* rows, Py_ssize_t row, const float* step) noexcept nogil:
-    cdef float scale = rows.locks[row * rows.lock_stride] if rows.locks else 1
+    cdef float scale = lock_of(rows, row)
     cdef float* address = row_address(rows, row)
     if scale != 0:
         rows.level.add_to_rows(&address, 1, step, <int>rows.width, scale)
@@ -89,14 +122,14 @@ cdef inline void add_locked(const Rows* rows, Py_ssize_t row, const float* step)
 cdef inline void merge(Rows* rows, Py_ssize_t row) noexcept nogil:
     rows.level.merge_row(
         rows.shared + row * rows.width, rows.mine + row * rows.stride,
-        rows.base + row * rows.stride, <int>rows.width)
+        rows.base + row * rows.stride, rows.added, <int>rows.width, rows.allowance)
     rows.uses[row] = 0
     rows.common_writes += row < COMMONEST
 
 
 cdef inline void merge_soon(Rows* rows, Py_ssize_t row) noexcept nogil:
     """Merge a row once another falls due or it is used again. By then its copies are in cache."""
-    prefetch_row(rows.shared + row * rows.width, rows.width)
+    claim_row(rows.shared + row * rows.width, rows.width)
     prefetch_row(rows.base + row * rows.stride, rows.width)
     if rows.uses[rows.due] >= rows.merge_interval:
         merge(rows, rows.due)
@@ -119,18 +152,8 @@ cdef inline void copy_private_row(Rows* rows, Py_ssize_t row) noexcept nogil:
     memcpy(rows.base + row * rows.stride, mine, rows.width * sizeof(float))
 
 
-cdef inline void use_row(Rows* rows, Py_ssize_t row, int32_t uses) noexcept nogil:
-    """Call this before a row is used."""
-    if not rows.borrowed:
-        count_uses(rows, row, uses)
-    elif row < rows.hot and not rows.uses[row]:
-        copy_private_row(rows, row)
-        rows.uses[row], rows.borrowed[rows.borrowed_count] = 1, <int32_t>row
-        rows.borrowed_count += 1
-
-
 cdef inline void merge_private_rows(Rows* rows) noexcept nogil:
     cdef Py_ssize_t row
-    for row in range(rows.borrowed_count if rows.borrowed else rows.hot):
-        merge(rows, rows.borrowed[row] if rows.borrowed else row)
-    rows.borrowed_count = 0
+    for row in range(rows.hot):
+        claim_row(rows.shared + min(row + 8, rows.hot - 1) * rows.width, rows.width)
+        merge(rows, row)

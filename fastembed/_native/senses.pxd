@@ -1,5 +1,5 @@
 # Choosing each occurrence's sense: online k-means on the directions of its word's contexts.
-# A sense is then a bag of two rows, the word's and its own, which trains in the ring.
+# A sense is then a bag of two rows, the word's and its own, whose mean is cached like any bag's.
 # A word's bags follow each other: one for each sense, and then one of the word's row alone.
 
 from libc.math cimport sqrtf

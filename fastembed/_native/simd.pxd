@@ -4,12 +4,16 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 cdef extern from "levels.h" nogil:
     enum:
         FE_MAX_HIDDEN
+        FE_BLOCK
+        FE_TILE
+        FE_TILE_NEGATIVES
+        FE_TILE_COLUMNS
+        FE_SAMPLED
         FE_GROUP
         FE_STRIDE
         FE_QUEUE
         FE_MAX_LANES
         FE_CELLS
-        FE_STRIP
         FE_CENTROIDS
         FE_POINTS
         FE_PANEL
@@ -17,19 +21,41 @@ cdef extern from "levels.h" nogil:
         FE_MAX_LEVELS
 
     void fe_prefetch(const void* address)
+    void fe_prefetch_to_write(const void* address)
 
     ctypedef struct FeTotals:
         float squared_scores[16]
         double loss
         bint wants_loss
 
-    ctypedef struct FeWindow:
-        float* to
-        const float* minus
-        const float* plus
-        int begin
-        int end
-        float scale
+    ctypedef struct FeWindows:
+        float** to
+        float** rows
+        const float* scales
+        const float* weights
+        const float* start
+        int count, reach, adds
+
+    ctypedef struct FeTile:
+        int size, negatives, columns, is_band, redraws, ahead_count
+        float noise_weight, usual_slope, pace
+        float** inputs
+        float** hidden
+        float** steps
+        float** targets
+        float** noise
+        float** ahead
+        int* begins
+        int* ends
+        float* scales
+        float* pairs
+        const float* weights
+        const int32_t* target_ids
+        int32_t* noise_ids
+        float* noise_levels
+        float* excess_noise
+        float* usual_noise
+        float* sampled_slopes
 
     ctypedef struct FeGroup:
         float* hidden
@@ -72,9 +98,7 @@ cdef extern from "levels.h" nogil:
         void (*logistic_queue)(
             const FeQueue* queue, int width, float rate, bint is_frozen,
             FeTotals* totals) noexcept nogil
-        int (*logistic_tile)(
-            float** hidden, float** steps, float** targets, int m, float** noise, int negatives,
-            float** ahead, int width, float rate, FeTotals* totals) noexcept nogil
+        void (*logistic_tile)(FeTile* tile, int width, float rate, FeTotals* totals) noexcept nogil
         void (*softmax_step)(
             float* hidden, float* step, float** outputs, int n, int target, int width,
             float rate, float* scores, FeTotals* totals) noexcept nogil
@@ -92,10 +116,10 @@ cdef extern from "levels.h" nogil:
         void (*add_and_fetch)(
             float** rows, int count, const float* step, int width, float scale, float** ahead,
             int ahead_count) noexcept nogil
-        void (*sum_windows)(
-            const FeWindow* windows, int count, float** rows, int row_count, int width,
-            float* scratch) noexcept nogil
-        void (*merge_row)(float* shared, float* mine, float* base, int width) noexcept nogil
+        void (*sum_windows)(const FeWindows* windows, int width) noexcept nogil
+        void (*merge_row)(
+            float* shared, float* mine, float* base, float* added, int width,
+            float allowance) noexcept nogil
         void (*dots_and_squares)(
             const float* matrix, Py_ssize_t count, int width, const float* query,
             float* dots, float* squares) noexcept nogil

@@ -6,10 +6,10 @@ from libc.string cimport memcpy, memset
 
 from fastembed._native.bags cimport Bags
 from fastembed._native.loss cimport (
-    Block, EveryOutput, HierarchicalSoftmax, NegativeSampling, current_set, every_output,
-    hierarchical_softmax, negative_sampling, pass_turn, share_noise, step_queue,
+    Block, EveryOutput, HierarchicalSoftmax, NegativeSampling, every_output, hierarchical_softmax,
+    negative_sampling, step_queue,
 )
-from fastembed._native.rows cimport Rows, add_locked, count_uses, row_address
+from fastembed._native.rows cimport Rows, add_locked
 from fastembed._native.simd cimport FE_MAX_HIDDEN, FE_MAX_LANES, FeLevel
 
 
@@ -38,6 +38,13 @@ cdef struct Waiting:  # a position whose step is in the queue
     float scale
 
 
+cdef struct Pace:  # of the learning rate within a batch
+    double first_rate
+    double change  # for each position
+    Py_ssize_t interval  # positions between changes
+    Py_ssize_t next_change
+
+
 cdef struct Thread:
     Composer composer
     Mode mode
@@ -48,21 +55,16 @@ cdef struct Thread:
     EveryOutput every
     Block block
     uint64_t random
-    bint locks_steps  # rather than rows, which in the ring are only copies
+    bint locks_steps  # rather than rows, whose cached means are only copies
     float* hidden[FE_MAX_HIDDEN]
     float* steps[FE_MAX_HIDDEN]
     float* zeros
     Waiting waiting[MOST_WAITING]
     int waiting_count
     int queue_size  # the most positions that wait
-    bint shares_negatives  # among them, so their losses wait too
-    int stretches  # of a batch, from each of which a tile takes a run of positions
-    int run
-    int32_t targets[MOST_WAITING]
     Py_ssize_t hidden_stride
     Py_ssize_t block_rows  # the most that share one set of negatives
     Py_ssize_t window
-    Py_ssize_t refresh_interval  # positions between the ring's fresh starts; 0 for none
     Py_ssize_t joined_tags  # for CONCATENATE
     int32_t padding  # the word that then fills a short window
     bint shrink_windows
@@ -110,37 +112,24 @@ cdef inline float* queue_hidden(
     return block.steps[0]
 
 
-cdef inline void step_with_shared_noise(Thread* thread) noexcept nogil:
-    """The waiting positions meet one set of negatives."""
-    cdef NegativeSampling* loss = &thread.negative
-    cdef Block* block = &thread.block
-    cdef float* targets[2 * MOST_WAITING]  # twice over, since there is nothing else to prefetch
-    cdef int i
-    block.m, block.hidden, block.steps = thread.waiting_count, &thread.hidden[0], &thread.steps[0]
-    for i in range(block.m):
-        targets[i] = targets[block.m + i] = row_address(&loss.rows, thread.targets[i])
-        count_uses(&loss.rows, thread.targets[i], 1)
-    share_noise(loss, block, targets, current_set(loss) + 1, targets, &thread.random)
-    block.tally.shared_steps += block.m
-    pass_turn(loss, &thread.random)
-
-
 cdef inline void finish_steps(Thread* thread) noexcept nogil:
     cdef const FeLevel* level = thread.block.level
     cdef Waiting* waiting
-    cdef int i, j, width = <int>thread.inputs[0].width
-    if thread.shares_negatives and thread.waiting_count:
-        step_with_shared_noise(thread)
+    cdef int i, width = <int>thread.inputs[0].width
     step_queue(&thread.block)
     thread.block.tally.queued_steps += thread.waiting_count * (thread.waiting_count > 1)
     for i in range(thread.waiting_count):
         waiting = thread.waiting + i
-        if thread.composer == CONCATENATE:
-            for j in range(waiting.count):
-                level.add_to_rows(waiting.rows + j, 1, thread.steps[i] + j * width, width, 1)
-        elif waiting.count:
+        if waiting.count:
             level.add_to_rows(waiting.rows, waiting.count, thread.steps[i], width, waiting.scale)
     thread.waiting_count = 0
+
+
+cdef inline void keep_pace(Thread* thread, Pace* pace, Py_ssize_t done) noexcept nogil:
+    if done >= pace.next_change:
+        finish_steps(thread)
+        thread.block.rate = <float>(pace.first_rate + pace.change * done)
+        pace.next_change += pace.interval
 
 
 cdef inline void wait_for_step(
@@ -200,10 +189,6 @@ cdef inline void step_pooled(
     cdef bint is_mean = thread.composer == MEAN
     level.sum_rows(thread.hidden[thread.waiting_count], rows, sizes, <int>count, width,
                    share if is_mean else 1)
-    if thread.shares_negatives and learners <= WAITING_ROWS:
-        thread.targets[thread.waiting_count] = target
-        wait_for_step(thread, rows, learners, 1 if is_mean else share)
-        return
     cdef float* step = queue_hidden(thread, &target, 1)
     if learners <= WAITING_ROWS and not thread.locks_steps:
         wait_for_step(thread, rows, learners, 1 if is_mean else share)
@@ -225,10 +210,6 @@ cdef inline void step_concatenated(
     cdef Py_ssize_t i, width = thread.inputs[0].width
     for i in range(count):
         memcpy(thread.hidden[thread.waiting_count] + i * width, rows[i], width * sizeof(float))
-    if thread.shares_negatives and learners <= WAITING_ROWS:
-        thread.targets[thread.waiting_count] = target
-        wait_for_step(thread, rows, learners, 1)
-        return
     queue_hidden(thread, &target, 1)
     finish_steps(thread)
     for i in range(learners):

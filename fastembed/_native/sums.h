@@ -1,6 +1,6 @@
 /* Sums of rows, and additions to rows. Part of routines.h. */
 
-enum { STRIP = FE_STRIP };
+enum { STRIP = 8 }; /* registers' worth of each row handled in one pass over a list of rows */
 
 /* Runs BODY for each strip of a row, with `at` set: `whole` registers, then `tail` floats. */
 #define STRIP_CASE(N, BODY)                                           \
@@ -86,44 +86,66 @@ ROUTINE void add_and_fetch(float *const *rows, int count, const float *step, int
   EACH_STRIP(width, add_strip(rows, count, step, scale, ahead, ahead_count, at, whole, tail));
 }
 
-/* A window's sum is the difference of two running sums, so its length costs no time or branch. */
-INLINE void window_strip(const FeWindow *windows, int count, float *const *rows, int row_count,
-                         vec *running, ptrdiff_t at, int whole, int tail) {
+/* One row enters a running sum and one leaves it, so a window's length costs no time. */
+INLINE void window_strip(FeWindows windows, int adds, ptrdiff_t at, int whole, int tail) {
   const int size = whole + (tail > 0);
+  const ptrdiff_t reach = windows.reach;
+  float *const *rows = windows.rows;
+  const float *weights = windows.weights;
   vec sum[STRIP];
-  UNROLL for (int k = 0; k < size; k++) running[k] = sum[k] = splat(0);
-  for (ptrdiff_t i = 0; i < row_count; i++) {
-    const float *row = rows[i] + at;
+  UNROLL for (int k = 0; k < size; k++)
+    sum[k] = load(windows.start + at + k * LANES, k < whole ? LANES : tail);
+  for (ptrdiff_t i = 0; i < 2 * reach; i++)
+    UNROLL for (int k = 0; k < size; k++)
+      sum[k] = multiply_add(load(rows[i] + at + k * LANES, k < whole ? LANES : tail),
+                            splat(weights[i]), sum[k]);
+  for (int i = 0; i < windows.count; i++, rows++, weights++) {
+    const float *last = rows[2 * reach] + at, *centre = rows[reach] + at, *first = rows[0] + at;
+    const vec entering = splat(weights[2 * reach]), own = splat(weights[reach]);
+    const vec leaving = splat(weights[0]), scale = splat(windows.scales[i]);
+    float *const to = windows.to[i] + at;
     UNROLL for (int k = 0; k < size; k++) {
-      sum[k] = add(sum[k], load(row + k * LANES, k < whole ? LANES : tail));
-      running[(i + 1) * size + k] = sum[k];
-    }
-  }
-  for (int i = 0; i < count; i++) {
-    const FeWindow window = windows[i];
-    const vec *begin = running + window.begin * size, *end = running + window.end * size;
-    UNROLL for (int k = 0; k < size; k++) {
-      const int lanes = k < whole ? LANES : tail;
-      const ptrdiff_t place = at + k * LANES;
-      const vec around = subtract(subtract(end[k], begin[k]), load(window.minus + place, lanes));
-      store(window.to + place,
-            multiply(add(around, load(window.plus + place, lanes)), splat(window.scale)), lanes);
+      const int lanes = k < whole ? LANES : tail, place = k * LANES;
+      const vec all = multiply_add(load(last + place, lanes), entering, sum[k]);
+      const vec around = subtract(all, multiply(load(centre + place, lanes), own));
+      sum[k] = subtract(all, multiply(load(first + place, lanes), leaving));
+      store(to + place, adds ? multiply_add(around, scale, load(to + place, lanes))
+                             : multiply(around, scale), lanes);
     }
   }
 }
 
-ROUTINE void sum_windows(const FeWindow *windows, int count, float *const *rows, int row_count,
-                         int width, float *scratch) {
-  EACH_STRIP(width, window_strip(windows, count, rows, row_count, (vec *)scratch, at, whole, tail));
+ROUTINE void sum_windows(const FeWindows *windows, int width) {
+  if (windows->adds) EACH_STRIP(width, window_strip(*windows, 1, at, whole, tail));
+  else EACH_STRIP(width, window_strip(*windows, 0, at, whole, tail));
 }
 
-INLINE void merge_column(float *shared, float *mine, float *base, int lanes) {
-  vec merged = add(load(shared, lanes), subtract(load(mine, lanes), load(base, lanes)));
+INLINE void compare_column(vec *sums, const float *shared, const float *mine, const float *base,
+                           int lanes) {
+  const vec old = load(base, lanes), change = subtract(load(mine, lanes), old);
+  sums[0] = multiply_add(change, subtract(load(shared, lanes), old), sums[0]);
+  sums[1] = multiply_add(change, change, sums[1]);
+}
+
+INLINE void merge_column(float *shared, float *mine, float *base, float *added, vec share, int lanes) {
+  const vec change = multiply(subtract(load(mine, lanes), load(base, lanes)), share);
+  const vec merged = add(load(shared, lanes), change);
+  store(added, change, lanes);
   store(shared, merged, lanes);
   store(mine, merged, lanes);
   store(base, merged, lanes);
 }
 
-ROUTINE void merge_row(float *shared, float *mine, float *base, int width) {
-  EACH_COLUMN(0, width, merge_column(shared + at, mine + at, base + at, lanes));
+ROUTINE void merge_row(float *shared, float *mine, float *base, float *added, int width,
+                       float allowance) {
+  float share = 1, found[STRIDE];
+  if (allowance) {
+    vec sums[GROUP];
+    UNROLL for (int j = 0; j < GROUP; j++) sums[j] = splat(0);
+    EACH_COLUMN(0, width, compare_column(sums, shared + at, mine + at, base + at, lanes));
+    store_sums(found, sums);
+    share -= found[0] / (found[1] + allowance);
+    share = share < 0 ? 0 : share > 1 ? 1 : share;
+  }
+  EACH_COLUMN(0, width, merge_column(shared + at, mine + at, base + at, added + at, splat(share), lanes));
 }

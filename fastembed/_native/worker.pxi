@@ -1,7 +1,7 @@
 # What the workers share: turning arrays into pointers, and the state for the steps of step.pxd.
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from fastembed._native.bags cimport Bags
 from fastembed._native.loss cimport EveryOutput, NegativeSampling, fill_pool
@@ -15,6 +15,8 @@ from fastembed._native.step cimport MOST_WAITING, Thread
 import numpy as np
 
 from fastembed._arrays import aligned_zeros
+
+cdef float ALLOWANCE = 0.1  # of rows.pxd: about the squared change that a few uses make to a row
 
 
 cdef void* address(array) except NULL:
@@ -50,7 +52,7 @@ cdef class BlockWorker:
     """One thread's state for weights that have checked their own arrays."""
 
     cdef Thread thread
-    cdef Rows* matrices[5]
+    cdef Rows* matrices[6]
     cdef int matrix_count
     cdef list held  # everything that `thread` points into
     cdef Py_ssize_t batch_words
@@ -63,7 +65,6 @@ cdef class BlockWorker:
         thread.block.totals.wants_loss = weights.compute_loss
         thread.block_rows = min(tuning.block_rows, FE_MAX_HIDDEN)
         thread.queue_size = min(tuning.queued_positions, MOST_WAITING)
-        thread.shares_negatives = tuning.shares_negatives
 
     def train(self, batch, uint64_t seed, uint64_t number, double first_rate, double last_rate):
         cdef int i
@@ -88,7 +89,6 @@ cdef class BlockWorker:
             "merges": sum([self.matrices[i].merges for i in range(self.matrix_count)]),
             "common_writes": sum(
                 [self.matrices[i].common_writes for i in range(self.matrix_count)]),
-            "negative_draws": self.thread.negative.sets_drawn,
         }
 
     cdef take(self, batch, double first_rate, double last_rate):
@@ -106,7 +106,9 @@ cdef class BlockWorker:
 
     cdef view_bags(self, bags):
         self.thread.bags = Bags(&self.thread.inputs[0], <const int64_t*>address(bags.parts.offsets),
-                                <const uint32_t*>address(bags.parts.values))
+                                <const uint32_t*>address(bags.parts.values), NULL)
+        if bags.crowded is not None:
+            self.thread.bags.crowded = <const uint8_t*>address(bags.crowded)
 
     cdef view_losses(self, losses, tuning):
         cdef Thread* thread = &self.thread
@@ -132,7 +134,7 @@ cdef class BlockWorker:
         self.view(&negative.rows, loss.outputs, tuning, None)
         negative.is_on, negative.negatives, negative.redraws = True, loss.negatives, loss.redraws
         negative.noise = <const Alias*>address(loss.noise.table)
-        negative.sets, negative.reuse = tuning.negative_sets, tuning.negative_reuse
+        negative.sets = tuning.negative_sets
         negative.pool = <float**>self.scratch(negative.sets * size + FE_GROUP, np.intp)
         negative.signs = <float*>self.scratch(size + FE_GROUP, "f4")
         for i in range(size):
@@ -166,10 +168,10 @@ cdef class BlockWorker:
         rows.mine = <float*>self.scratch(2 * rows.hot * rows.stride, "f4")
         rows.base = rows.mine + rows.hot * rows.stride
         rows.uses = <int32_t*>self.scratch(rows.hot + SPARE_COUNTERS, "i4")
+        rows.allowance = ALLOWANCE if tuning and tuning.damps_merges else 0
+        rows.added = <float*>self.scratch(rows.stride, "f4")
         if locks is not None:
             rows.locks = <const float*>address(locks)
             rows.lock_stride = len(locks) > 1
-        if tuning and tuning.borrows_rows:
-            rows.borrowed = <int32_t*>self.scratch(rows.hot, "i4")
         for row in range(rows.hot):
             copy_private_row(rows, row)

@@ -175,6 +175,7 @@ class _ClusterTask:
     local_weights: Callable[[], WindowWeights]
     epoch: Callable[[], int]
     is_local = False
+    commits_each_epoch = False
 
     def fingerprint(self) -> Fingerprint:
         return Fingerprint(self.size, self.source._checksum)

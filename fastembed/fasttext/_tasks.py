@@ -96,8 +96,9 @@ def window_task(
     sentences = joined(ended_lines(), settings.budget, packs=True)
     counts = np.append(words.counts, len(examples))
     corpus = Corpus([*words.tokens, END_OF_LINE], counts, *sentences)
-    selection = selection_table(keep_chances(lexicon.word_counts, settings.t * (settings.t < 1)))
-    ngrams, loss = network.ngrams(lexicon.words), _loss(settings, lexicon.word_counts)
+    sample = settings.t * (settings.t < 1)
+    selection = selection_table(keep_chances(lexicon.word_counts, sample))
+    ngrams, loss = network.ngrams(lexicon.words), _loss(settings, lexicon.word_counts, sample)
     buckets, bags = subword_bags(network.buckets, ngrams, lexicon.word_counts)
     window = Window("skip-gram" if settings.model == "skipgram" else "mean", settings.ws)
 
@@ -111,12 +112,12 @@ def window_task(
     return WindowTask(selected, weights), buckets
 
 
-def _loss(settings: Settings, counts: np.ndarray) -> Loss:
+def _loss(settings: Settings, counts: np.ndarray, sample: float = 0) -> Loss:
     """Its outputs are filled in for each epoch, since a checkpoint replaces them."""
     outputs = np.empty((0, 0), np.float32)
     if settings.loss == "hs":
         return HierarchicalSoftmax(outputs, Tree.fasttext(counts).paths())
     if settings.loss == "ns":
-        noise = Noise.of(counts, _NOISE_EXPONENT)
+        noise = Noise.of(counts, _NOISE_EXPONENT, sample)
         return NegativeSampling(outputs, noise, settings.neg, redraws=len(counts) > 1)
     return EveryOutput(outputs, settings.loss == "softmax")

@@ -78,6 +78,7 @@ class JobTask:
     weights: Callable[[], JobWeights]
     commit: Callable[[], None] = lambda: None
     is_local = True
+    commits_each_epoch = True
 
     def batches(self, seed: int) -> Iterator[Batch[list[Any]]]:
         job: list[Any] = []

@@ -10,11 +10,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastembed import _checks
-from fastembed._arrays import row_slices, trainable
+from fastembed._arrays import aligned_empty, row_slices, trainable
 from fastembed._files import File, name_of
 from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.formats import fasttext as files
-from fastembed.models._refine import mapped
+from fastembed.models._refine import add_mapped, mapped
 from fastembed.models.word2vec import Inputs, Word2Vec
 from fastembed.tasks.inputs import Bags, Rows, Subwords, subword_bags
 from fastembed.text.subwords import character_ngrams, to_bytes
@@ -217,8 +217,9 @@ class FastText(Word2Vec):
     def _map_inputs(self, matrix: np.ndarray, additions: np.ndarray) -> None:
         """A word's own row takes the addition for its whole bag."""
         wv, bags = self.wv, self._bags()
-        own = mapped(wv.vectors_vocab, matrix)
-        own += additions * (bags.parts.lengths.astype(np.float32)[:, None] if bags else 1)
+        sizes = bags.parts.lengths.astype(np.float32)[:, None] if bags else 1
+        own = np.multiply(additions, sizes, out=aligned_empty(additions.shape))
+        add_mapped(own, wv.vectors_vocab, matrix)
         buckets = replace(wv.buckets, rows=mapped(np.asarray(wv.buckets.rows), matrix))
         super()._map_inputs(matrix, additions)
         wv.vectors_vocab, wv.buckets = own, buckets

@@ -303,7 +303,7 @@ class Word2Vec(WordModel):
         self._fit_outputs()
         noise = paths = None
         if self.negative:
-            noise = self._table("noise", Noise.of, self._counts(), self.ns_exponent)
+            noise = self._table("noise", Noise.of, self._counts(), self.ns_exponent, self.sample)
         if self.hs and self._tree:
             paths = self._table("paths", Tree.paths, self._tree)
         usable = _readable if is_frozen else trainable
@@ -431,7 +431,7 @@ class Word2Vec(WordModel):
 
     def _map_inputs(self, matrix: np.ndarray, additions: np.ndarray) -> None:
         """Multiply the words' vectors by a matrix, and then add a row to each."""
-        additions += _refine.mapped(self.wv.vectors, matrix)
+        _refine.add_mapped(additions, self.wv.vectors, matrix)
         self.wv.vectors, self.wv.vector_size = additions, matrix.shape[1]
 
     def _context_rows(self) -> np.ndarray:

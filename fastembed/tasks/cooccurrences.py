@@ -128,6 +128,7 @@ class CellTask:
     commit: Callable[[], None]
     is_first_epoch: Callable[[], bool]
     is_local = True
+    commits_each_epoch = True
 
     @property
     def size(self) -> int:

@@ -76,6 +76,7 @@ class EdgeTask:
     weights: Callable[[], EdgeWeights]
     commit: Callable[[], None]
     is_local = True
+    commits_each_epoch = True
 
     @property
     def size(self) -> int:

@@ -6,13 +6,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastembed._arrays import Ragged
-from fastembed.text.subwords import ngram_overlap
+from fastembed._arrays import Ragged, spans_of
 from fastembed.training.tuning import Inputs
 from fastembed.vectors.buckets import Buckets
 
 _COMMON_SHARE = 1e-4  # of the text; commoner words say ever less about a sense
 _SAMPLE_WORDS = 2048
+_COMMON_WORDS = 16_384
+_CROWD = 40  # of those that share a typical n-gram of a word; in text, 99% of uses have fewer
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Bags:
     """
 
     parts: Ragged
-    overlap: float = 0.0  # the share of their rows that two words of a window have in common
+    crowded: np.ndarray | None = None  # whether each shares most of its rows with many others
 
     def __len__(self) -> int:
         return len(self.parts.offsets) - 1
@@ -107,7 +108,24 @@ def subword_bags(
 ) -> tuple[Buckets, Bags]:
     """Give the words' n-grams rows to train, and each word a bag of its own row and theirs."""
     buckets, rows = buckets.for_training(ngrams, counts, threads)
-    return buckets, Bags(rows.prefixed(2 * np.arange(len(counts))), ngram_overlap(ngrams, counts))
+    parts = rows.prefixed(2 * np.arange(len(counts)))
+    return buckets, Bags(parts, _crowded(parts, counts))
+
+
+def _crowded(parts: Ragged, counts: np.ndarray) -> np.ndarray:
+    """Find the words that differ in few n-grams, such as ids with one prefix.
+
+    Each corrects the same error in the n-grams that they share, so none may do that with a delay.
+    """
+    is_common = counts >= np.sort(counts)[-_COMMON_WORDS:][0]
+    is_common &= np.cumsum(is_common) <= 2 * _COMMON_WORDS  # however many are tied
+    sharers = np.bincount(parts.chosen(is_common).values, minlength=parts.values.max() + 1)
+    logs, found = np.log(np.maximum(sharers, 1), dtype=np.float32), []
+    for start, stop in spans_of(parts.offsets, 2**20):
+        offsets = parts.offsets[start : stop + 1]
+        sums = np.add.reduceat(logs[parts.values[offsets[0] : offsets[-1]]], offsets[:-1] - offsets[0])
+        found.append(sums > np.diff(offsets) * np.log(_CROWD))
+    return np.concatenate(found)
 
 
 def lock_factors(name: str, factors: Any, rows: int) -> np.ndarray | None:

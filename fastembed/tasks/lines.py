@@ -144,6 +144,7 @@ class LineTask:
     weights: Callable[[], LineWeights]
     commit: Callable[[], None] = lambda: None
     is_local = True
+    commits_each_epoch = True
 
     @property
     def size(self) -> int:

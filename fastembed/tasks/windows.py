@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from fastembed._kernels import WindowWorker
-from fastembed.tasks.inputs import Documents, Extra, Rows, Senses, Subwords
-from fastembed.tasks.losses import HierarchicalSoftmax, Loss, NegativeSampling
+from fastembed.tasks.bands import Band
+from fastembed.tasks.inputs import Documents, Extra, Rows
+from fastembed.tasks.losses import Loss, NegativeSampling
+from fastembed.tasks.means import SharedMeans
 from fastembed.tasks.sentences import Sentences, Span
 from fastembed.training.task import Batch, Fingerprint
 from fastembed.training.tuning import Composer, Inputs, Tuning, Workload, for_windows
@@ -18,6 +21,10 @@ class Window(NamedTuple):
     composer: Composer  # how its rows become hidden vectors; in skip-gram, each is one
     size: int  # on each side
     shrinks: bool = True  # to a random size at each position
+
+    @property
+    def band(self) -> Band:
+        return Band.of(self.size, self.shrinks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +38,7 @@ class WindowWeights:
     compute_loss: bool = False
     batch_words: int = 10_000  # words between changes of the rate
     is_frozen: bool = False  # only the documents change
+    means: SharedMeans | None = None
 
     def __post_init__(self) -> None:
         """The kernels trust what is checked here."""
@@ -73,9 +81,12 @@ class WindowWeights:
         extra = self.extra and replace(self.extra, rows=Rows(matrices[-1], self.extra.rows.locks))
         return replace(self, words=Rows(matrices[0], self.words.locks), extra=extra, losses=losses)
 
+    @property
+    def sampling(self) -> NegativeSampling | None:
+        return next((x for x in self.losses if isinstance(x, NegativeSampling)), None)
+
     def tuning(self, threads: int, rate: float) -> Tuning:
-        sampling = next((x for x in self.losses if isinstance(x, NegativeSampling)), None)
-        bags = self.extra.bags if isinstance(self.extra, Subwords | Senses) else None
+        sampling = self.sampling
         locks = self.words.locks, self.extra.rows.locks if self.extra else None
         work = Workload(
             words=len(self.words.matrix),
@@ -83,26 +94,36 @@ class WindowWeights:
             composer=self.window.composer,
             window=self.window.size,
             negatives=sampling.negatives if sampling else 0,
-            has_tree=any(isinstance(loss, HierarchicalSoftmax) for loss in self.losses),
             inputs=self.inputs,
             is_frozen=self.is_frozen,
             has_locks=any(each is not None for each in locks),
-            relative_perplexity=sampling.noise.relative_perplexity if sampling else 0,
-            ngram_overlap=0 if bags is None else bags.overlap,
+            has_even_counts=sampling is not None and sampling.noise.has_even_counts,
             shrinks=self.window.shrinks,
         )
         return for_windows(work, threads, rate)
+
+    def shared_means(self, tuning: Tuning) -> np.ndarray | None:
+        if not (self.means and tuning.shares_means):
+            return None
+        return self.means.open(self.words.matrix, partial(self.worker, Tuning(), np.zeros(1, "i")))
 
     def worker(self, tuning: Tuning, stop: np.ndarray) -> WindowWorker:
         return WindowWorker(self, tuning, stop)
 
 
-@dataclass(frozen=True, eq=False)
 class WindowTask:
-    sentences: Sentences
-    weights: Callable[[], WindowWeights]
-    commit: Callable[[], None] = lambda: None
     is_local = True
+    commits_each_epoch = False
+
+    def __init__(self, sentences: Sentences, weights: Callable[[], WindowWeights]) -> None:
+        self.sentences, self._weights = sentences, weights
+        self._means = SharedMeans(sentences.words)
+
+    def weights(self) -> WindowWeights:
+        return replace(self._weights(), means=self._means)
+
+    def commit(self) -> None:
+        self._means.settle()
 
     @property
     def size(self) -> int | None:

@@ -8,7 +8,6 @@ from fastembed._arrays import Ragged
 from fastembed.text import _ngrams
 
 _SLICE = 2**16  # words or lines between chances for Ctrl-C
-_OVERLAP_WORDS = 2048
 
 
 def to_bytes(key: Any, encoding: str = "utf-8") -> bytes:
@@ -33,13 +32,3 @@ def word_ngrams(lines: Ragged, hashes: np.ndarray, longest: int, buckets: int) -
     return Ragged.joined(
         [_ngrams.word_ngrams(lines.values, each, hashes, longest, buckets) for each in slices]
     )
-
-
-def ngram_overlap(ngrams: Ragged, counts: np.ndarray) -> float:
-    """Estimate the share of their n-grams that two words drawn by count have in common."""
-    is_common = np.zeros(len(counts), bool)
-    is_common[np.argsort(-counts, kind="stable")[:_OVERLAP_WORDS]] = True
-    ngrams, counts = ngrams.chosen(is_common), counts[is_common]
-    chances = np.repeat(counts / max(counts.sum(), 1), ngrams.lengths)
-    uses = np.bincount(np.unique(ngrams.values, return_inverse=True)[1], chances)
-    return float(uses @ uses / max(chances.sum(), 1))

@@ -98,8 +98,7 @@ class Session(Generic[Data]):
         run.epoch, run.batch, run.loss = run.epoch + 1, 0, 0.0
         self.total.read += report.read
         self.total.trained += report.trained
-        # Other machines send their weights only if something here will look at them.
-        if self.task.is_local or watch_epochs(self.callbacks):
+        if self.task.commits_each_epoch or watch_epochs(self.callbacks):
             self._commit()
         self.record(report)
         logger.info(

@@ -10,6 +10,7 @@ from fastembed._arrays import aligned_zeros
 from fastembed.training._tables import alias_table, huffman_links, leaf_depths, write_paths
 
 MAX_TREE_DEPTH = 256
+_EVEN_PERPLEXITY = 0.4  # as a share of the number of words
 
 
 def keep_chances(counts: np.ndarray, sample: float) -> np.ndarray:
@@ -24,25 +25,41 @@ def keep_chances(counts: np.ndarray, sample: float) -> np.ndarray:
     return np.minimum(np.sqrt(ratio) + ratio, 1)
 
 
+def are_even(counts: np.ndarray) -> bool:
+    """Whether counts are as even as those of walks on a graph, unlike those of text.
+
+    They are subsampled first, so that one common word, such as padding, does not hide the rest.
+    """
+    chances = (counts * keep_chances(counts, 1e-3))[counts > 0]
+    chances /= chances.sum() or 1
+    return bool(np.exp(-(chances * np.log(chances)).sum()) > _EVEN_PERPLEXITY * len(counts))
+
+
 def noise_table(counts: np.ndarray, exponent: float) -> np.ndarray:
     """Return the alias table for drawing words in proportion to count ** exponent."""
+    return alias_table(_noise_weights(counts, exponent))
+
+
+def _noise_weights(counts: np.ndarray, exponent: float) -> np.ndarray:
     logs = np.log(np.maximum(counts, 1).astype(np.float64))
     # Relative to the likeliest word, so that no exponent overflows.
-    return alias_table(np.exp(exponent * (logs - (logs.max() if exponent > 0 else logs.min()))))
+    return np.asarray(np.exp(exponent * (logs - (logs.max() if exponent > 0 else logs.min()))))
 
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """The distribution of negatives, with what the tuning rules need to know about its counts."""
+    """The distribution of negatives, with what tiles and their tuning need to know about it."""
 
     table: np.ndarray
-    relative_perplexity: float  # as a share of the number of counts, so 1 if all are equal
+    levels: np.ndarray  # each word's share of the subsampled text, over its share of the noise
+    has_even_counts: bool
 
     @classmethod
-    def of(cls, counts: np.ndarray, exponent: float) -> "Noise":
-        chances = counts[counts > 0] / (counts.sum() or 1)
-        perplexity = np.exp(-(chances * np.log(chances)).sum())
-        return cls(noise_table(counts, exponent), float(perplexity / max(len(counts), 1)))
+    def of(cls, counts: np.ndarray, exponent: float, sample: float = 0) -> "Noise":
+        noise, text = _noise_weights(counts, exponent), counts * keep_chances(counts, sample)
+        text /= text.sum() or 1
+        levels = np.minimum(text * noise.sum() / np.maximum(noise, 1e-30), 1e30)
+        return cls(alias_table(noise), levels.astype(np.float32), are_even(counts))
 
 
 @dataclass(frozen=True, eq=False)

@@ -77,6 +77,10 @@ class Task(Protocol[Data]):
     def is_local(self) -> bool:
         """False if other machines do the work, so that one thread is enough to direct them."""
 
+    @property
+    def commits_each_epoch(self) -> bool:
+        """False if `commit` is slow, and can wait until something will look at the weights."""
+
     def fingerprint(self) -> Fingerprint: ...
 
     def batches(self, seed: int) -> Iterator[Batch[Data]]:

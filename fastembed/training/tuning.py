@@ -3,20 +3,15 @@
 Each rule names the program in benchmarks/ that it rests on. A run logs what they chose.
 """
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Composer = Literal["skip-gram", "mean", "sum", "concatenate"]
 Inputs = Literal["words", "subwords", "senses", "documents"]
 
 _DEFAULT_RATE = 0.025
-_QUEUE = 4
-_TILE = 16
-_RUN = 4
-_WIDEST_RUN_REACH = 5.5  # that of a shrinking window of 10
-_MANY_THREADS = 8
-_LEAST_MERGE_INTERVAL = 4  # below this, merging private rows costs more than they save
+_LEAST_MERGE_INTERVAL = 16  # below this, merging private rows costs about what they save
+_TEXT_WEIGHT = 3.75  # so 8 negatives stand for the 30 that a word meets at the default settings
 
 
 @dataclass(frozen=True)
@@ -25,15 +20,18 @@ class Tuning:
 
     private_rows: int = 0  # the commonest rows of each matrix, of which a thread has its own copy
     merge_interval: int = 1  # uses of a private row before its change goes to the shared one
-    negative_sets: int = 1  # sets of negatives, which take turns
-    negative_reuse: int = 1  # turns before a set is drawn again; a power of two, or 0 for never
-    subword_refresh: int = 0  # positions before a window's subwords are averaged again; 0 for never
-    block_rows: int = 16  # words of a skip-gram window that share one set of negatives
+    damps_merges: bool = False  # whether that change is cut if other threads have made it already
+    cached_uses: int = 1  # uses of a bag's mean before its change goes to the bag's rows
+    shares_means: bool = False  # whether threads keep the common words' means between batches
+    tile_size: int = 0  # hidden vectors that share one set of negatives; 0 for no tiles
+    tile_columns: int = 16  # the most words that a block of skip-gram meets in one step
+    document_run: int = 8  # neighbours that PV-DM takes from each stretch of a batch
+    least_weight: float = 1.0  # how many times a tile's negative counts, where slopes are uneven
+    most_weight: float = 1.0  # and where they are as even as in text
+    full_gain: float = 2.4  # of the control variate, which tells the two apart (_native/noise.pxd)
+    negative_sets: int = 1  # outside tiles: sets of negatives that are drawn ahead
+    block_rows: int = 16  # words of a skip-gram window that step together
     queued_positions: int = 1  # positions with a single hidden vector that are scored together
-    shares_negatives: bool = False  # whether those positions share one set
-    tile_stretches: int = 1  # stretches of a batch whose positions share one set of negatives
-    tile_run: int = 1  # neighbouring positions that each stretch gives to such a tile
-    borrows_rows: bool = False  # whether private rows are held for a few tiles only
     uses_for_a_line: int = 1  # the classifier counts one in so many uses of its input rows
 
 
@@ -45,64 +43,68 @@ class Workload:
     width: int  # of a hidden vector
     composer: Composer
     window: int
+    shrinks: bool  # whether each position draws a reach up to the window's
     negatives: int
-    has_tree: bool
     inputs: Inputs
     is_frozen: bool
     has_locks: bool
-    relative_perplexity: float  # of the words' counts: 1 if all are equal
-    ngram_overlap: float  # the share of their rows that two words of a window have in common
-    shrinks: bool = True  # whether each position draws a reach up to the window's
+    has_even_counts: bool  # as walks on a graph have
 
     @property
-    def mean_reach(self) -> float:
-        return (self.window + 1) / 2 if self.shrinks else self.window
+    def mean_context(self) -> int:
+        return self.window + 1 if self.shrinks else 2 * self.window
 
 
 def for_windows(work: Workload, threads: int, rate: float) -> Tuning:
     relative_rate = max(rate / _DEFAULT_RATE, 1)
+    queued = queued_positions(work, relative_rate)
     if work.is_frozen:
-        return for_inference(work, relative_rate)
-    reuse = negative_reuse(work, relative_rate)
-    sets, is_large_pool = negative_sets(work), work.inputs == "documents" and reuse > 1
-    if is_large_pool:
-        sets = document_negative_sets(work)
-    is_even = has_even_counts(work)
-    reuse = 1 if is_even else reuse
-    interval = merge_interval(work, threads, relative_rate)
-    is_contended = threads > 1 and has_hot_rows(work)
-    has_private = is_contended and interval >= _LEAST_MERGE_INTERVAL
-    refresh = subword_refresh(work, threads, relative_rate)
-    is_crowded = is_contended and threads >= _MANY_THREADS and not has_private
-    stretches, run = (1, 1) if refresh else tile_shape(work, relative_rate, is_crowded)
-    borrows = is_crowded and stretches * run > 1 and work.inputs != "documents"
-    # For the documents that tiles do not take. Sums are long, and would overshoot.
-    shares = work.inputs == "documents" and work.composer in ("mean", "concatenate")
-    if shares := shares and reuse >= _QUEUE and can_share(work):
-        queued, reuse = shared_queue(work, reuse)
-    else:
-        queued = 1 if is_even or not can_queue(work) else queued_positions(relative_rate)
-    return Tuning(
-        private_rows=private_rows(work, is_large_pool or borrows) if has_private or borrows else 0,
-        merge_interval=interval if has_private else 1,
-        borrows_rows=borrows,
-        negative_sets=sets,
-        negative_reuse=reuse,
-        subword_refresh=refresh,
-        block_rows=1 if is_even else Tuning.block_rows,
+        # Drawing negatives would take half of the time, so about 40,000 are drawn once. Each
+        # document reads on from a random place among them (doc2vec.py).
+        sets = max(49_152 // (1 + work.negatives), 2) if work.negatives else 1
+        return Tuning(negative_sets=sets, queued_positions=queued)
+    tuning = Tuning(
+        cached_uses=cached_uses(relative_rate),
+        shares_means=threads > 1 and work.inputs == "subwords",
+        negative_sets=4,
+        block_rows=1 if work.has_even_counts else Tuning.block_rows,
         queued_positions=queued,
-        shares_negatives=shares,
-        tile_stretches=stretches,
-        tile_run=run,
     )
+    # Among many even counts, private rows gain no speed and slow the learning (walks.py).
+    if threads > 1 and (work.words < 4096 or not work.has_even_counts):
+        safe = safe_merge_interval(work, threads, relative_rate)
+        tuning = replace(
+            tuning,
+            private_rows=private_rows(work, threads),
+            merge_interval=max(safe, _LEAST_MERGE_INTERVAL),
+            damps_merges=safe < _LEAST_MERGE_INTERVAL,
+        )
+    return with_tiles(tuning, work, relative_rate)
 
 
-def for_inference(work: Workload, relative_rate: float) -> Tuning:
-    """Drawing negatives would take half of the time, so about 40,000 are drawn once. Each document
-    reads on from a random place among them (doc2vec.py)."""
-    queued = queued_positions(relative_rate) if can_queue(work) and not has_even_counts(work) else 1
-    sets = max(49_152 // (1 + work.negatives), 2) if work.negatives else 1
-    return Tuning(negative_sets=sets, negative_reuse=0, queued_positions=queued)
+def with_tiles(tuning: Tuning, work: Workload, relative_rate: float) -> Tuning:
+    """A tile's steps do not see each other, so high rates and few words take small tiles, or none
+    (groups.py). Fewer negatives make noisier steps, which analogies show first (word2vec.py)."""
+    step = relative_rate * (work.mean_context**0.5 if work.composer == "sum" else 1)
+    if not 0 < work.negatives <= 64 or work.words < 128 or work.window > 2**16 or step > 8:
+        return tuning
+    size = 32 if step <= 2 else 8 if step <= 4 else 4
+    size = min(size, 4 * max(work.words // 512, 2), 4 * max(2048 // work.width, 2))
+    most = max(_TEXT_WEIGHT / relative_rate, 1)
+    tuning = replace(
+        tuning,
+        private_rows=min(tuning.private_rows, 1024),  # a tile's rows leave less of the cache
+        merge_interval=min(tuning.merge_interval, 32),  # and each of its uses is a larger step
+        tile_size=size,
+        tile_columns=16 if step <= 2 else 8,
+        most_weight=most,
+    )
+    if work.composer == "skip-gram":
+        return tuning
+    # An input row is in many neighbours' windows, and meets the same negatives in each of them.
+    sharers = min(work.mean_context, size) if work.composer != "concatenate" else 4
+    most /= 2 if work.has_even_counts else 1
+    return replace(tuning, least_weight=1 / sharers, most_weight=most / sharers, full_gain=1.45)
 
 
 def for_lines(width: int, line_length: float, threads: int) -> Tuning:
@@ -110,121 +112,54 @@ def for_lines(width: int, line_length: float, threads: int) -> Tuning:
 
     A line's rows share its step, so in long lines it takes several uses to make one such change.
     """
-    if threads == 1 or (interval := 32 // threads) < _LEAST_MERGE_INTERVAL:
+    if threads == 1 or (interval := 32 // threads) < 4:
         return Tuning()
     uses = min(max(int(line_length / 16), 1), 16)
     return Tuning(min(_rows_in_cache(width), 1024), interval, uses_for_a_line=uses)
 
 
-def private_rows(work: Workload, is_cache_busy: bool) -> int:
-    """Senses, a large pool of negatives or borrowing leave less cache for them (hardware.py)."""
-    rows = _rows_in_cache(work.width) // (2 if work.inputs == "senses" else 1)
-    return min(rows, 1024) if is_cache_busy else rows
+def private_rows(work: Workload, threads: int) -> int:
+    """A rare row's copy is seldom merged, so it misses more as threads are added (threads.py)."""
+    rows = _rows_in_cache(work.width) // (1 if work.inputs == "words" else 2)
+    return min(rows, max(8192 // threads, 128))
 
 
-def merge_interval(work: Workload, threads: int, relative_rate: float) -> int:
+def safe_merge_interval(work: Workload, threads: int, relative_rate: float) -> int:
     """Every thread corrects the same error in a private row, and together they overshoot.
 
-    At the default settings, 64 unmerged uses over all threads are safe (threads.py). The long run
-    that a large vocabulary implies bears a little more, and two threads twice that, since they can
-    at worst turn an error round. Higher rates, wider windows, more negatives and shared n-grams
-    each make one use move a row further.
+    At the default settings, 64 unmerged uses over all threads are safe without damping
+    (threads.py). The long run that a large vocabulary implies bears a little more, and two threads
+    twice that, since they can at worst turn an error round. Higher rates,
+    wider windows and more negatives each make one use move a row further.
     """
     step = relative_rate * max(work.window / 5, work.negatives / 5, 1)
     step *= max(work.window, 1) if work.composer == "sum" else 1
-    step *= 1 + 4 * work.ngram_overlap
     if work.words < 32_768:
         return int(64 / threads / step)
     return int((128 if threads <= 2 else 64 / (threads - 1)) / step)
 
 
-def negative_sets(work: Workload) -> int:
-    """About 96 rows stay in the first-level cache (hardware.py)."""
-    return min(max(96 // (1 + work.negatives), 2), 16)
+def cached_uses(relative_rate: float) -> int:
+    """A mean misses what other words do to its n-grams meanwhile (word2vec.py)."""
+    return 16 if relative_rate <= 2 else 4
 
 
-def document_negative_sets(work: Workload) -> int:
-    """A document would learn negatives that it met again, so the pool is larger (doc2vec.py)."""
-    return min(max(40_000 // work.width, negative_sets(work)), 128)
+def shared_means(words: int, epoch_words: int) -> int:
+    """Return how many words are used often enough in an epoch to repay keeping their means.
 
-
-def negative_reuse(work: Workload, relative_rate: float) -> int:
-    """Repeated negatives weigh more in a small vocabulary, which is in cache anyway.
-
-    They do at a high rate too: at 0.05, full reuse cost subword vectors three points (word2vec.py).
+    Each takes two rows, so with a third of the words they need less than the finished vectors.
     """
-    reuse = min(8, 1 << (work.words // 4096).bit_length())
-    return max(reuse >> round(2 * math.log2(relative_rate)), 1)
+    return min(words, max(words // 3, 4096), epoch_words // 512)
 
 
-def has_even_counts(work: Workload) -> bool:
-    """On walks a window's vectors agree, so shared negatives add up and blur groups (groups.py).
+def queued_positions(work: Workload, relative_rate: float) -> int:
+    """Queued steps do not see each other, so high rates and even counts queue fewer (word2vec.py).
 
-    Text is far below this mark, and walks on graphs are above it.
+    A bag's mean may leave the cache meanwhile, and a queued step forgets its rows' locks.
     """
-    return work.relative_perplexity > 0.15
-
-
-def has_hot_rows(work: Workload) -> bool:
-    """Among many even counts, private rows gain no speed and slow the learning (walks.py)."""
-    return work.words < 4096 or not has_even_counts(work)
-
-
-def queued_positions(relative_rate: float) -> int:
-    """Queued steps do not see each other, so high rates queue fewer (word2vec.py)."""
-    return max(int(_QUEUE / relative_rate), 1)
-
-
-def shared_queue(work: Workload, reuse: int) -> tuple[int, int]:
-    """Return how many positions share a set of negatives, and how often that set is reused.
-
-    A set serves `reuse` positions in all. Concatenation keeps half of its reuse as well, because
-    its wide rows cost the most to fetch (doc2vec.py).
-    """
-    return (reuse, reuse // 2) if work.composer == "concatenate" else (_QUEUE, reuse // _QUEUE)
-
-
-def can_queue(work: Workload) -> bool:
-    """A bag's cached mean is soon overwritten, and a queued step forgets its rows' locks."""
-    return work.inputs in ("words", "documents") and not work.has_locks
-
-
-def can_share(work: Workload) -> bool:
-    return work.negatives > 0 and not (work.has_tree or work.has_locks)
-
-
-def tile_shape(work: Workload, relative_rate: float, is_crowded: bool) -> tuple[int, int]:
-    """Return a tile's stretches, and the run that it takes from each; or (1, 1) for no tiles.
-
-    Neighbouring positions are fastest, but their vectors agree, so their pushes on a shared
-    negative add up. Only a large vocabulary of text bears that, and only four such pushes
-    (groups.py, doc2vec.py, word2vec.py). The means of wide windows agree too well even for four.
-    """
-    is_skip_gram = work.composer == "skip-gram"
-    is_dbow = is_skip_gram and work.inputs == "documents"
-    is_mean = work.composer == "mean" and can_queue(work)
-    if not can_share(work) or not (is_mean or is_skip_gram) or (is_dbow and work.window):
-        return 1, 1
-    size = min(int(_TILE / relative_rate), work.words // 256)
-    is_large_text = negative_reuse(work, relative_rate) >= _QUEUE and not has_even_counts(work)
-    if size < _QUEUE:
-        return 1, 1
-    if is_dbow:
-        return size, 1
-    if is_skip_gram:  # on text, a block for each window is faster still (hardware.py)
-        if is_large_text:
-            return (size // _RUN, _RUN) if is_crowded else (1, 1)
-        return (size, 1) if is_crowded or has_even_counts(work) else (1, 1)
-    if not is_large_text or work.mean_reach > _WIDEST_RUN_REACH:
-        return (size, 1) if is_crowded and work.inputs == "words" else (1, 1)
-    return min(size, 2 * negative_reuse(work, relative_rate)) // _RUN, _RUN
-
-
-def subword_refresh(work: Workload, threads: int, relative_rate: float) -> int:
-    """Words of one window share n-grams, so their cached means overshoot too (threads.py)."""
-    steps = min(512, 192 / max(threads * work.ngram_overlap, 1e-9))
-    positions = max(int(steps / max(2 * work.window, 1) / relative_rate), 1)
-    return 0 if positions > 2 * work.window else positions
+    if work.inputs in ("subwords", "senses") or work.has_locks or work.has_even_counts:
+        return 1
+    return max(int(4 / relative_rate), 1)
 
 
 def batches_in_a_round(weights: int, batches_per_merge: int, threads: int) -> int:

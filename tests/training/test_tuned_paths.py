@@ -23,25 +23,23 @@ PLAIN = Tuning(block_rows=1)
 SUBWORDS = {"min_n": 3, "max_n": 3, "epochs": 3}
 # A class, its arguments, and the shortcuts that it must take.
 MODELS = {
-    "skip-gram": (Word2Vec, {"sg": 1, "epochs": 3}, "block_steps merges reuse"),
+    "skip-gram": (Word2Vec, {"sg": 1, "epochs": 3}, "tile_steps merges"),
     "hierarchical": (
         Word2Vec,
         {"sg": 1, "hs": 1, "negative": 0, "epochs": 2},
         "block_steps merges",
     ),
-    "cbow": (Word2Vec, {"epochs": 8}, "tile_steps merges reuse"),
-    "cbow sum": (Word2Vec, {"cbow_mean": 0}, "queued_steps merges reuse"),
+    "hierarchical cbow": (Word2Vec, {"hs": 1, "negative": 0}, "queued_steps merges"),
+    "both losses": (Word2Vec, {"sg": 1, "hs": 1, "epochs": 2}, "block_steps tile_steps merges"),
+    "cbow": (Word2Vec, {"epochs": 8}, "tile_steps merges"),
+    "cbow sum": (Word2Vec, {"cbow_mean": 0}, "tile_steps merges"),
     "many threads": (Word2Vec, {"sg": 1, "epochs": 3, "workers": 32}, "tile_steps common_writes"),
-    "subwords": (FastText, {"sg": 1, **SUBWORDS}, "block_steps merges reuse"),
-    "wide subwords": (FastText, {"window": 15, **SUBWORDS}, "subword_refreshes merges reuse"),
-    "senses": (MSSG, {"epochs": 3, "sense_words": 500}, "block_steps merges reuse"),
-    "dbow": (Doc2Vec, {"dm": 0}, "tile_steps merges reuse"),
-    "dm": (Doc2Vec, {}, "tile_steps merges reuse"),
-    "concatenation": (
-        Doc2Vec,
-        {"dm_concat": 1, "window": 2, "epochs": 4},
-        "shared_steps merges reuse",
-    ),
+    "subwords": (FastText, {"sg": 1, **SUBWORDS}, "tile_steps merges shared_means"),
+    "wide subwords": (FastText, {"window": 15, **SUBWORDS}, "tile_steps merges shared_means"),
+    "senses": (MSSG, {"epochs": 3, "sense_words": 500}, "tile_steps merges"),
+    "dbow": (Doc2Vec, {"dm": 0}, "tile_steps merges"),
+    "dm": (Doc2Vec, {}, "tile_steps merges"),
+    "concatenation": (Doc2Vec, {"dm_concat": 1, "window": 2, "epochs": 4}, "tile_steps merges"),
 }
 
 
@@ -69,7 +67,7 @@ def workers(monkeypatch):
 
 def shortcuts_of(workers):
     tally = sum((Counter(worker.tally()) for _, worker in workers), Counter())
-    assert len({chosen for chosen, _ in workers}) == 1
+    assert len({chosen for chosen, _ in workers} - {Tuning()}) == 1  # which settles shared means
     workers.clear()
     return tally
 
@@ -78,6 +76,12 @@ def score_of(model):
     if isinstance(model, Doc2Vec) and not model.dm_concat:
         return TEXT.document_score(model.dv.vectors)
     return TEXT.word_score(model.wv)
+
+
+def loss_of(model):
+    """At a rate of nothing. In training, the plain loop scores rows that it has only just moved."""
+    model.train(encoded(), total_examples=1, epochs=1, start_alpha=1e-12, end_alpha=1e-12)
+    return model.epoch_losses[-1]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -89,14 +93,10 @@ def test_a_tuned_path_runs_and_learns_as_much_as_the_plain_one(name, workers, mo
     plain = kind(encoded(), **SMALL | arguments)
     untaken = shortcuts_of(workers)
     for shortcut in expected.split():
-        if shortcut == "reuse":
-            assert taken["negative_draws"] < untaken["negative_draws"] / 6
-        else:
-            assert (taken[shortcut] > 10_000, untaken[shortcut]) == (True, 0), shortcut
+        assert (taken[shortcut] > 10_000, untaken[shortcut]) == (True, 0), shortcut
     assert score_of(plain) > 0.15  # three times chance
     assert score_of(tuned) > score_of(plain) - 0.06
-    slack = 0.06 if name == "concatenation" else 0.03  # whose negatives serve 32 positions
-    assert tuned.epoch_losses[-1] == pytest.approx(plain.epoch_losses[-1], rel=slack)
+    assert loss_of(tuned) == pytest.approx(loss_of(plain), rel=0.03)
 
 
 def test_cbow_in_wide_windows_learns_real_text_as_well_as_the_plain_loop(data, monkeypatch):
@@ -126,17 +126,68 @@ def test_the_classifiers_private_rows_run_and_learn_as_much(workers, tmp_path, m
 
 
 @pytest.mark.parametrize("door", ["gensim's", "fastText's"])
-def test_neighbours_share_negatives_in_text_but_not_where_counts_are_even(door, workers, tmp_path):
+def test_cbow_shares_negatives_less_where_counts_are_even(door, workers, tmp_path):
     random, shape = np.random.default_rng(0), (1000, 50)
-    for words in (random.zipf(1.2, shape) % 9000, random.integers(9000, size=shape)):
+    walks = random.integers(9000, size=shape)
+    for words in (random.zipf(1.2, shape) % 9000, walks, walks * (np.arange(50) < 30)):
         file = write(tmp_path / "corpus", words.astype(str))
         if door == "gensim's":
-            FastText(corpus_file=file, sg=1, epochs=1, min_count=1, vector_size=4)
+            FastText(corpus_file=file, epochs=1, min_count=1, vector_size=4, workers=1)
         else:
-            train_unsupervised(file, epoch=1, minCount=1, dim=4, lr=0.025, verbose=0)
-    text, walks = (x for x, _ in (workers[0], workers[-1]))
-    assert min(text.block_rows, text.negative_reuse) > 1
-    assert (walks.block_rows, walks.negative_reuse, walks.tile_run) == (1, 1, 1)
+            train_unsupervised(file, "cbow", epoch=1, minCount=1, dim=4, lr=0.025, thread=1)
+    text, walks, padded = (chosen.most_weight for chosen, _ in workers)
+    assert text > walks == padded
+
+
+def clustered(words, skew, lines=20_000, length=30):
+    """Sentences stay within one of four clusters, and slightly favour one of its eight groups."""
+    random, shape = np.random.default_rng(0), (lines, length)
+    own, chances = random.integers(32, size=(lines, 1)), np.arange(1, words // 32 + 1) ** -skew
+    groups = np.where(random.random(shape) < 0.25, own, own % 4 + 4 * random.integers(8, size=shape))
+    return 32 * random.choice(len(chances), shape, p=chances / chances.sum()) + groups
+
+
+def group_score(wv):
+    keys = [key for key in wv.index_to_key[:2000] if int(key) >= 0]
+    return neighbour_purity(wv[keys], np.array(keys, int) % 32)
+
+
+@pytest.mark.parametrize(("words", "skew"), [(2048, 0.0), (8192, 1.0)])
+def test_faint_groups_within_clusters_are_found_as_well(words, skew, monkeypatch):
+    # Most negatives are from other clusters, and teach nothing. So few must not stand for many.
+    def score():
+        return group_score(Word2Vec(clustered(words, skew), sg=1, vector_size=48, workers=1).wv)
+
+    tuned = score()
+    monkeypatch.setattr(WindowWeights, "tuning", lambda *_: PLAIN)
+    assert tuned > score() - 0.03 > 0.3
+
+
+@pytest.mark.parametrize("sg", [0, 1])
+def test_long_runs_of_padding_do_no_harm(sg, monkeypatch):
+    lines = np.where(np.arange(30) < np.arange(20_000)[:, None] % 25 + 5, clustered(1024, 0.0), -1)
+
+    def score():
+        return group_score(Word2Vec(lines, sg=sg, sample=0, vector_size=48, workers=1).wv)
+
+    tuned = score()
+    monkeypatch.setattr(WindowWeights, "tuning", lambda *_: PLAIN)
+    assert tuned > score() - 0.05 > 0.1
+
+
+@pytest.mark.parametrize("threads", [1, 2, 16])
+def test_cached_means_bear_ids_with_one_prefix(threads, monkeypatch):
+    # Every word corrects the same error in the prefix's n-grams, each with a delay.
+    lines = np.char.add("customer_account_", clustered(512, 0.0, 8000).astype(str)).tolist()
+
+    def score(workers):
+        wv = FastText(lines, sg=1, vector_size=32, epochs=8, workers=workers).wv
+        groups = np.array([int(key.rpartition("_")[2]) % 4 for key in wv.index_to_key])
+        return neighbour_purity(wv.vectors, groups)
+
+    tuned = score(threads)
+    monkeypatch.setattr(WindowWeights, "tuning", lambda *_: PLAIN)
+    assert tuned > score(1) - 0.03 > 0.8
 
 
 def test_walks_take_tiles_and_find_their_groups_as_well(workers, monkeypatch):
@@ -152,14 +203,15 @@ def test_walks_take_tiles_and_find_their_groups_as_well(workers, monkeypatch):
     tuned, taken = train(), shortcuts_of(workers)
     monkeypatch.setattr(WindowWeights, "tuning", lambda *_: PLAIN)
     plain = train()
-    assert taken["tile_steps"] > 10 * taken["negative_draws"] > 10_000
+    assert taken["tile_steps"] > 100_000
+    assert taken["tile_negatives"] < taken["tile_steps"] * 30 / 2  # word2vec computes 30
     assert tuned > plain - 0.03 > 0.5
 
 
 @pytest.mark.parametrize("threads", [2, 8, 17, 64])
 def test_threads_seldom_write_the_commonest_rows(threads, workers):
     model = Word2Vec(encoded(), sg=1, epochs=1, **SMALL | {"workers": threads, "sample": 0})
-    assert workers[0][0].private_rows >= 256
+    assert workers[0][0].private_rows >= 128
     counts = model.wv.expandos["count"]
     as_word, as_noise = (x[:256].sum() / x.sum() for x in (counts, counts**0.75))
     # In plain Hogwild, each of a word's five pairs or more writes its input, target and negatives.
@@ -167,13 +219,13 @@ def test_threads_seldom_write_the_commonest_rows(threads, workers):
     assert 0 < shortcuts_of(workers)["common_writes"] < plain / 4
 
 
-def test_negatives_are_reused_less_at_high_rates():
-    work = Workload(50_000, 100, "skip-gram", 5, 5, False, "words", False, False, 0.05, 0)
-    found = [for_windows(work, 2, rate).negative_reuse for rate in (0.01, 0.025, 0.05, 1)]
-    assert found == [8, 8, 2, 1]
+def test_negatives_are_shared_less_at_high_rates():
+    work = Workload(50_000, 100, "skip-gram", 5, True, 5, "words", False, False, False)
+    found = [for_windows(work, 2, rate) for rate in (0.01, 0.025, 0.05, 0.1, 1)]
+    assert [x.tile_size * x.most_weight for x in found] == [120, 120, 60, 8, 0]
 
 
 def test_a_run_logs_its_choices_once(caplog):
     with caplog.at_level(logging.INFO, "fastembed"):
         Word2Vec(TEXT.sentences[:5000], vector_size=4, workers=2, epochs=2)
-    assert caplog.text.count("training with Tuning(private_rows=2048, merge_interval=32") == 1
+    assert caplog.text.count("training with Tuning(private_rows=1024, merge_interval=32") == 1
