@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import shlex
 import statistics
@@ -37,7 +38,7 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def measure(library: str, arguments: dict[str, Any], options: Any) -> dict[str, float]:
-    """Return "seconds", "mb" and "quality". Beside a model's own, the arguments may be:
+    """Return "seconds", "mb", "quality" and the score on each set. Arguments may also be:
 
     "class", its name; "lists", to train from token lists, which may be "short" or "varied";
     "copies" of the file; "simd", a level.
@@ -95,7 +96,8 @@ def _measure_once(job: list[Any], options: Any) -> dict[str, float]:
 
     seconds, peak = once(job, run)
     found = scores(vectors_of(job), options.pairs, options.analogies)
-    return {"seconds": seconds, "mb": peak, "quality": statistics.mean(found or [float("nan")])}
+    each = {f"set {number}": score for number, score in enumerate(found)}
+    return {"seconds": seconds, "mb": peak, "quality": statistics.mean(found or [math.nan])} | each
 
 
 def _run_stanford(programs: Path, job: list[Any]) -> tuple[float, float]:
@@ -109,7 +111,7 @@ def _run_stanford(programs: Path, job: list[Any]) -> tuple[float, float]:
     times = [timed(subprocess.run, command, check=True, **quiet)[1] for command in commands]
     model = GloVe.load_stanford(folder / "vectors.bin", folder / "vocab.txt")
     model.wv.save_word2vec_format(vectors_of(job), binary=True)
-    return sum(times), float("nan")
+    return sum(times), math.nan
 
 
 def _token_lists(corpus: str, shape: Any) -> list[list[str]]:

@@ -1,12 +1,15 @@
 """Measure how training scales over this machine's cores, and count what would stop it on more.
 
-Cores slow each other down by writing the same rows. So this counts the writes to the 256 commonest
+Cores slow each other down by writing the same rows. So this counts the writes to the 128 commonest
 rows of the shared matrices, which needs threads but not cores. Speed is shown only where each
 thread has a core.
 """
 
 import argparse
 import math
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from unittest import mock
 
@@ -20,7 +23,7 @@ from fastembed.models.word2vec import LineSentence
 from fastembed.tasks.windows import WindowWeights
 from fastembed.training.tables import keep_chances
 
-COMMONEST = 256  # as in _native/rows.pxd
+COMMONEST = 128  # as in _native/rows.pxd
 
 
 def mean_context(lengths: np.ndarray, window: int) -> float:
@@ -41,20 +44,28 @@ def hogwild_writes(model: Word2Vec, lengths: np.ndarray) -> float:
     return float(context * as_word + outputs * (context if model.sg else 1))
 
 
+@contextmanager
+def tallying() -> Iterator[Counter[str]]:
+    """Sum the counts of all the workers that are made meanwhile. They are there at the end."""
+    made, make, totals = [], WindowWeights.worker, Counter[str]()
+
+    def worker(*arguments: Any) -> Any:
+        made.append(make(*arguments))
+        return made[-1]
+
+    with mock.patch.object(WindowWeights, "worker", worker):
+        yield totals
+    for each in made:
+        totals.update(each.tally())
+
+
 def train(corpus: EncodedCorpus, sg: int, threads: int) -> tuple[Word2Vec, float]:
     """Return the model after one epoch, and its writes for a trained word if they were counted."""
-    made, make = [], WindowWeights.worker
-
-    def worker(weights: WindowWeights, tuning: Any, stop: np.ndarray) -> Any:
-        made.append((tuning.private_rows, make(weights, tuning, stop)))
-        return made[-1][1]
-
     model = Word2Vec(sg=sg, workers=threads)
     model.build_vocab(corpus)
-    with mock.patch.object(WindowWeights, "worker", worker):
+    with tallying() as tally:
         trained, _ = model.train(corpus, total_examples=model.corpus_count, epochs=1)
-    writes = sum(each.tally()["common_writes"] for _, each in made)
-    return model, writes / trained if made[0][0] >= min(COMMONEST, len(model.wv)) else math.nan
+    return model, tally["common_writes"] / trained or math.nan
 
 
 def main() -> None:

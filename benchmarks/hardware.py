@@ -5,6 +5,7 @@ import ctypes
 import os
 import subprocess
 import tempfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import _tables
 import numpy as np
 from _processes import timed
-from cores import mean_context
+from cores import mean_context, tallying
 
 import fastembed
 from fastembed._arrays import aligned_zeros
@@ -22,6 +23,7 @@ from fastembed.senses import MSSG
 from fastembed.training.tables import keep_chances
 
 ROW_VALUES = 112
+TILE = 32  # hidden vectors that share their negatives
 SIZES = {"32 KB": 2**15, "512 KB": 2**19, "4 MB": 2**22, "256 MB": 2**28}
 MODELS: dict[str, tuple[Any, dict[str, Any]]] = {
     "Skip-gram": (fastembed.Word2Vec, {"sg": 1}),
@@ -68,23 +70,23 @@ def measure_machine(workers: int) -> tuple[float, dict[str, float]]:
     return arithmetic, rows
 
 
-def work_per_word(model: Any, lengths: np.ndarray) -> tuple[float, float]:
+def work_per_word(model: Any, lengths: np.ndarray, tally: Counter[str]) -> tuple[float, float]:
     """Return the multiply-adds and the row updates that one word of the corpus needs."""
     counts, words, size = model.wv.expandos["count"], lengths.sum(), model.vector_size
     if isinstance(model, fastembed.GloVe):  # a dot product and two steps; cells share one row
         return 3 * size * model.cooccurrences.nnz / words, model.cooccurrences.nnz / words
     uses = counts * keep_chances(counts, model.sample)
     kept = uses.sum() / words
-    context, outputs, parts = mean_context(lengths * kept, model.window), 1 + model.negative, 0.0
+    context = mean_context(lengths * kept, model.window)
+    # Each product of a hidden vector and an output takes a dot product and two steps.
     if model.hs:
-        outputs = np.average(np.diff(model._tree.paths().offsets), weights=uses)
-    if isinstance(model, fastembed.FastText):
-        parts = np.average(list(map(len, model.wv.buckets_word)), weights=uses)
-    if isinstance(model, fastembed.Doc2Vec):
-        context = 1 if model.sg else context + 1
-    # Each pair of a hidden vector and an output takes a dot product and two steps.
-    vectors = 3 * outputs * context if model.sg else 3 * outputs + 2 * context
-    return kept * size * (vectors + 2 * parts), kept * (1 + parts + outputs) * size / 100
+        nodes = np.average(np.diff(model._tree.paths().offsets), weights=uses)
+        return kept * size * 3 * nodes * context, kept * (1 + nodes) * size / 100
+    negatives = tally["tile_negatives"] / uses.sum()
+    is_dbow = model.sg and isinstance(model, fastembed.Doc2Vec)
+    pairs, sums = (1, 0) if is_dbow else (context, 0) if model.sg else (1, 6)
+    rows = 2 - is_dbow + negatives / TILE
+    return kept * size * (3 * (pairs + negatives) + sums), kept * rows * size / 100
 
 
 def main() -> None:
@@ -99,8 +101,9 @@ def main() -> None:
     titles = "Multiply-adds a word", "Rows a word", "Limit, M words/s", "Set by", "Measured"
     _tables.header("Model", *titles, "Share")
     for name, (kind, arguments) in MODELS.items():
-        model = kind(corpus, epochs=1, workers=options.workers, **arguments)
-        multiply_adds, updates = work_per_word(model, lengths)
+        with tallying() as tally:
+            model = kind(corpus, epochs=1, workers=options.workers, **arguments)
+        multiply_adds, updates = work_per_word(model, lengths, tally)
         limits = {"arithmetic": arithmetic / multiply_adds, "cache": rows["512 KB"] / updates}
         cause, speed = min(limits, key=limits.__getitem__), lengths.sum() / model.total_train_time
         cells = f"{multiply_adds:,.0f}", f"{updates:.1f}", f"{limits[cause] / 1e6:.1f}", cause

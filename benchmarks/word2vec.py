@@ -68,11 +68,13 @@ def compare(setting: Setting, options: Any) -> None:
     peers = [measure(peer, peers_arguments or arguments, options)] if peer else []
     ours = measure("fastembed.fasttext" if peer == "fasttext" else "fastembed", arguments, options)
     theirs = peers[0] if peer else dict.fromkeys(ours, math.nan)
+    gaps = [ours[name] - theirs[name] for name in ours if name.startswith("set")]
     _tables.row(
         title,
         *_tables.race(ours["seconds"], theirs["seconds"]),
         *(_tables.number(run["quality"], ".1f") for run in (ours, theirs)),
         *(_tables.number(run["mb"], ",.0f") for run in (ours, theirs)),
+        _tables.number(min(gaps, default=math.nan), "+.1f"),
     )
 
 
@@ -83,7 +85,8 @@ def main() -> None:
     for name in options.settings:
         if not getattr(options, (peer := SETTINGS[name].peer) or "", True):
             parser.error(f"the setting {name} needs --{peer}")
-    _tables.header("Model", "Seconds", "Peer's", "Ratio", "Quality", "Peer's", "Peak MB", "Peer's")
+    titles = "Seconds", "Peer's", "Ratio", "Quality", "Peer's", "Peak MB", "Peer's", "Worst set"
+    _tables.header("Model", *titles)
     for name in options.settings:
         compare(SETTINGS[name], options)
     if "glove" in options.settings:

@@ -24,9 +24,9 @@ def _for_fasttext(**settings: Any) -> Mapping[str, Any]:
 
 
 # For `FastText` on about 22 million words. They leave the vocabulary and `vector_size` alone.
-FAST = _for_fasttext(min_n=5, max_n=5, alpha=0.045, epochs=2, negative=5)
+FAST = _for_fasttext(min_n=5, max_n=5, alpha=0.045, epochs=2)
 GOOD = _for_fasttext(min_n=4, max_n=4, alpha=0.034, epochs=5, negative=4)
-BEST = _for_fasttext(min_n=3, max_n=5, alpha=0.026, epochs=11, negative=8)
+BEST = _for_fasttext(min_n=3, max_n=5, alpha=0.028, epochs=10, negative=10)
 # For `Word2Vec` on baskets and sessions, where the popular items are no stop words.
 BASKETS: Mapping[str, Any] = MappingProxyType(
     {"epochs": 15, "alpha": 0.05, "sample": 0, "ns_exponent": 0}
@@ -46,7 +46,7 @@ class Preset(NamedTuple):
             epochs = self.small_epochs * (_SMALL_TUNED_WORDS / words) ** 0.35
         epochs = min(max(int(epochs + 0.7), 1), _MOST_EPOCHS)
         if holds_symbols:  # all are common, so thinning them would only throw evidence away
-            return {"epochs": max(epochs, 5), "sample": 1e-3, "alpha": 0.025}
+            return {"epochs": max(epochs, 5), "sample": 1e-3}
         sample = min(max(_UNTHINNED_USES / words, self.settings["sample"]), 1e-3)
         return {"epochs": epochs, "sample": sample}
 

@@ -74,7 +74,9 @@ def test_epochs_fall_as_the_corpus_grows(name):
 def test_a_preset_is_no_worse_than_skipgram_on_few_symbols(name, lines, share):
     random, shape = np.random.default_rng(0), (lines, 100)
     own, others = random.integers(8, size=(lines, 1)), random.integers(8, size=shape)
-    symbols = 8 * random.integers(32, size=shape) + np.where(random.random(shape) < share, own, others)
+    symbols = 8 * random.integers(32, size=shape) + np.where(
+        random.random(shape) < share, own, others
+    )
     models = (train(symbols, workers=1, **x) for x in ({"model": "skipgram"}, {"preset": name}))
     plain, found = (neighbour_purity(x.wv.vectors, np.array(x.wv.index_to_key) % 8) for x in models)
     assert found > plain - 0.05 > 0.4

@@ -36,10 +36,10 @@
 enum {
   FE_MAX_HIDDEN = 16, /* hidden vectors in one block */
   FE_BLOCK = 4,       /* a tile's products are computed for four rows by four at a time */
-  FE_TILE = 32,       /* the most hidden vectors in a tile, */
-  FE_TILE_NEGATIVES = 80, /* negatives that they share, */
-  FE_TILE_COLUMNS = 16,   /* and targets that each meets */
-  FE_SAMPLED = 8,
+  FE_TILE = 32,       /* the most hidden vectors in a tile */
+  FE_TILE_NEGATIVES = 80, /* the most negatives that they share */
+  FE_TILE_COLUMNS = 16,   /* the most targets that each meets */
+  FE_SAMPLED = 8,     /* slopes of a tile that its caller sees */
   FE_GROUP = 6,       /* output rows at a time: two hidden vectors against six fill 16 registers */
   FE_STRIDE = 8,      /* floats kept for one hidden vector's scores against a group */
   FE_QUEUE = 16,      /* groups that wait to step together */

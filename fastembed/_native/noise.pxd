@@ -6,7 +6,7 @@
 # two have the same expectation, so the expected gradient stays word2vec's.
 #
 # In data with separate clusters, most slopes are near zero and a few are large, so this gains
-# nothing. The gain is therefore measured as training goes, and decides how far negatives are shared.
+# nothing. So the gain is measured as training goes, and decides how far negatives are shared.
 
 from libc.math cimport expf, logf
 
@@ -32,9 +32,15 @@ cdef struct Sharing:  # how many times one negative may count; see training/tuni
     float full_gain  # from which on the second holds
 
 
+cdef inline float least_gain() noexcept nogil:
+    """Below this, the control variate would only add noise in directions that nothing corrects."""
+    return 1.25
+
+
 cdef inline float bearable_weight(const Sharing* sharing, const Slopes* slopes) noexcept nogil:
-    cdef float trust = (slopes.gain - <float>1.1) / (sharing.full_gain - <float>1.1)
-    return sharing.least_weight + min(max(trust, 0), 1) * (sharing.most_weight - sharing.least_weight)
+    cdef float trust = (slopes.gain - least_gain()) / (sharing.full_gain - least_gain())
+    trust = min(max(trust, 0), 1)
+    return sharing.least_weight + trust * (sharing.most_weight - sharing.least_weight)
 
 
 cdef inline void follow_slopes(Slopes* slopes, FeTile* tile, float rate) noexcept nogil:
@@ -60,5 +66,5 @@ cdef inline void follow_slopes(Slopes* slopes, FeTile* tile, float rate) noexcep
     slopes.residual_squares += (residual_squares / count - slopes.residual_squares) * pace
     if slopes.samples >= MEMORY // 8:
         slopes.gain = slopes.squares / (slopes.residual_squares + <float>1e-20)
-    # Where it gains little, it would only add noise in directions that nothing corrects.
-    tile.usual_slope = usual * min(max(4 * slopes.gain - 5, 0), <float>1.2)
+    # In text, the geometric mean is about a fifth below the slope that takes out the most.
+    tile.usual_slope = usual * min(max(4 * (slopes.gain - least_gain()), 0), <float>1.2)

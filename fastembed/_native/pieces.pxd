@@ -3,7 +3,7 @@
 
 from libc.string cimport memcpy
 
-from fastembed._native.rows cimport lock_of
+from fastembed._native.rows cimport claim_row, lock_of
 from fastembed._native.simd cimport FE_BLOCK, FE_TILE, FeTile, FeWindows
 from fastembed._native.step cimport DOCUMENTS, MEAN, Thread, add_to_input
 from fastembed._native.text cimport Sentence, Text, draw_reach, join_window, open_document
@@ -53,7 +53,9 @@ cdef inline void list_window(
     memcpy(text.window_rows + before, rows, count * sizeof(float*))
 
 
-cdef inline void pool_windows(Thread* thread, Text* text, FeTile* tile, Piece* piece) noexcept nogil:
+cdef inline void pool_windows(
+    Thread* thread, Text* text, FeTile* tile, Piece* piece
+) noexcept nogil:
     """Set a piece's hidden vectors, as `step_pooled` would."""
     cdef Py_ssize_t reach = min(draw_reach(thread), piece.sentence.end - piece.sentence.begin)
     cdef Py_ssize_t begin = max(piece.sentence.begin, piece.begin - reach)
@@ -105,7 +107,8 @@ cdef inline void return_steps(
     cdef float* locks = text.window_weights if thread.locks_steps else text.window_ones
     for i in range(count if thread.locks_steps else 0):
         locks[i] = lock_at(thread, text, begin + i)
-    list_window(thread, text, steps, piece.begin - begin + piece.reach, size, count + 2 * piece.reach)
+    list_window(thread, text, steps, piece.begin - begin + piece.reach, size,
+                count + 2 * piece.reach)
     cdef FeWindows windows = FeWindows(text.inputs + begin, text.window_rows, locks,
                                        text.window_ones, thread.zeros, count, piece.reach, True)
     thread.block.level.sum_windows(&windows, width)
@@ -124,6 +127,8 @@ cdef inline void join_windows(
     cdef int first = piece.first
     open_document(thread, &text.tags, piece.sentence.number)
     for at in range(piece.begin, piece.end):
+        if not is_returning:  # the tile fetches only rows as wide as its hidden vectors
+            claim_row(text.inputs[min(at + thread.window + FE_BLOCK, text.length)], width)
         for j in range(join_window(thread, text, at, piece.sentence)):
             if is_returning:
                 add_to_input(thread, text.tags.ids[j], tile.steps[first] + j * width)

@@ -1,6 +1,6 @@
-# The loops that fill tiles. Words take one run of neighbouring positions, which share their windows'
-# rows. A document's vector would then meet too few negatives, so documents take short runs from
-# several stretches of the batch.
+# The loops that fill tiles. Words take one run of neighbouring positions, whose windows share rows.
+# A document's vector would then meet too few negatives, so documents take short runs from several
+# stretches of the batch.
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
@@ -86,7 +86,9 @@ cdef inline void train_centres(
             return_steps(thread, text, tile, piece)
 
 
-cdef inline void train_tags(Thread* thread, Text* text, Tiles* tiles, Pieces* pieces) noexcept nogil:
+cdef inline void train_tags(
+    Thread* thread, Text* text, Tiles* tiles, Pieces* pieces
+) noexcept nogil:
     """Each tag predicts its piece's words (PV-DBOW). A tile holds a tag only once, since it would
     learn negatives that it met again and again."""
     cdef float* tags[FE_TILE]
@@ -127,7 +129,7 @@ cdef inline void want_rows(
 ) noexcept nogil:
     """The list of wanted rows must have room."""
     cdef Py_ssize_t at, listed = tiles.wanted.count
-    for at in range(begin + 2 * count, begin + 3 * count, 8):
+    for at in range(begin + 2 * count, begin + 3 * count, 8):  # the lists themselves, for later
         fe_prefetch(rows + at)
         fe_prefetch(text.words + at)
     for at in range(min(begin, text.length), min(begin + count, text.length)):
@@ -198,7 +200,9 @@ cdef inline void want_tag(
         want(&tiles.wanted, row_address(thread.inputs + 1, text.tags.rows[first]))
 
 
-cdef inline void train_documents(Thread* thread, Text* text, Tiles* tiles, Pace pace) noexcept nogil:
+cdef inline void train_documents(
+    Thread* thread, Text* text, Tiles* tiles, Pace pace
+) noexcept nogil:
     cdef bint is_dbow = thread.composer == SKIP_GRAM
     cdef int i, run = FE_BLOCK if is_dbow else min(tiles.document_run, tiles.size)
     cdef int stretches = tiles.size if is_dbow else tiles.size // run

@@ -1,4 +1,10 @@
-/* The dense tile: scoring and both updates as small matrix products. Part of routines.h. */
+/* The dense tile: scoring and both updates as small matrix products. Part of routines.h.
+ *
+ * With hidden vectors H, the rows O that they meet, and a weight for each product, a step is
+ *
+ *   S = rate * weights / (1 + exp(signs * H O'))      H += S O      O += S' H
+ *
+ * A real pair has a positive weight and sign, and noise has negative ones. See scores_to_slopes. */
 
 enum {
   BLOCK = FE_BLOCK,
@@ -87,10 +93,12 @@ INLINE void product_strip(const Product *product, int is_transposed, ptrdiff_t a
   vec sums[BLOCK][SUMMED];
   const float *slopes = product->slopes;
   UNROLL for (int i = 0; i < BLOCK; i++)
-    UNROLL for (int c = 0; c < size; c++)
-      sums[i][c] = is_transposed ? splat(0)
-                                 : multiply(splat(product->shares[i]),
-                                            load(product->tile->excess_noise + at + c * LANES, LANES));
+    UNROLL for (int c = 0; c < size; c++) {
+      sums[i][c] = splat(0);
+      if (is_transposed) continue;
+      const vec excess = load(product->tile->excess_noise + at + c * LANES, LANES);
+      sums[i][c] = multiply(splat(product->shares[i]), excess);
+    }
   for (int first = 0; first < product->n; first += BLOCK, slopes += product->skip) {
     UNROLL for (int j = 0; j < BLOCK; j++) {
       const float *row = product->rows[first + j] + at;
@@ -289,14 +297,17 @@ ROUTINE void logistic_tile(FeTile *tile, int width, float rate, FeTotals *totals
   memcpy(tile->sampled_slopes, scores + m / 2 * PITCH, sizeof tile->sampled_slopes);
   for (int i = 0; i < m; i += BLOCK) {
     if (tile->is_band) memcpy(band, tile->targets + i, FE_TILE_COLUMNS * sizeof *band);
-    step_hidden(&(Product){steps + i, tile->noise, scores + i * PITCH, shared, BLOCK, tile, i, shares + i},
+    const float *slopes = scores + i * PITCH;
+    step_hidden(&(Product){steps + i, tile->noise, slopes, shared, BLOCK, tile, i, shares + i},
                 width, &fetch);
   }
   for (int k = 0; k < negatives; k += BLOCK)
     step_outputs(&(Product){tile->noise + k, hidden, scores + k, m, BLOCK * PITCH}, width, &fetch);
   for (int j = 0; j < targets && tile->is_band; j += BLOCK) { /* which hidden[first:last] have met */
     const int first = j < columns ? 0 : j - columns + BLOCK, last = j < m ? j + BLOCK : m;
-    step_outputs(&(Product){tile->targets + j, hidden + first, scores + first * PITCH + negatives + j - first,
-                            last - first, BLOCK * PITCH - BLOCK}, width, &fetch);
+    const float *slopes = scores + first * PITCH + negatives + j - first;
+    const int skip = BLOCK * PITCH - BLOCK; /* the next block has them one block earlier */
+    step_outputs(&(Product){tile->targets + j, hidden + first, slopes, last - first, skip}, width,
+                 &fetch);
   }
 }

@@ -1,4 +1,7 @@
-# The window loop: each word of a batch is predicted from the words around it.
+# The window worker: each word of a batch is predicted from the words around it.
+#
+# Negative sampling goes to the tiles of runs.pxd. The loop here takes one position at a time, for
+# the other losses, for inference, and where the tuning rules allow no tiles.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -33,7 +36,7 @@ import numpy as np
 
 cdef enum:
     CHECK_EVERY = 64  # positions between looks at the scores
-    CACHED_VALUES = 1 << 19  # of bags' means, and as many again for their last merges
+    CACHED_VALUES = 1 << 18  # of bags' means, and as many again for their last merges
 
 COMPOSERS = {"skip-gram": SKIP_GRAM, "mean": MEAN, "sum": SUM, "concatenate": CONCATENATE}
 INPUTS = {"words": WORDS, "subwords": SUBWORDS, "senses": SENSES, "documents": DOCUMENTS}

@@ -121,9 +121,11 @@ def _crowded(parts: Ragged, counts: np.ndarray) -> np.ndarray:
     is_common &= np.cumsum(is_common) <= 2 * _COMMON_WORDS  # however many are tied
     sharers = np.bincount(parts.chosen(is_common).values, minlength=parts.values.max() + 1)
     logs, found = np.log(np.maximum(sharers, 1), dtype=np.float32), []
-    for start, stop in spans_of(parts.offsets, 2**20):
+    for start, stop in spans_of(parts.offsets, 2**17):
         offsets = parts.offsets[start : stop + 1]
-        sums = np.add.reduceat(logs[parts.values[offsets[0] : offsets[-1]]], offsets[:-1] - offsets[0])
+        sums = np.add.reduceat(
+            logs[parts.values[offsets[0] : offsets[-1]]], offsets[:-1] - offsets[0]
+        )
         found.append(sums > np.diff(offsets) * np.log(_CROWD))
     return np.concatenate(found)
 

@@ -10,7 +10,7 @@ import numpy as np
 from fastembed._kernels import WindowWorker
 from fastembed.tasks.bands import Band
 from fastembed.tasks.inputs import Documents, Extra, Rows
-from fastembed.tasks.losses import Loss, NegativeSampling
+from fastembed.tasks.losses import HierarchicalSoftmax, Loss, NegativeSampling
 from fastembed.tasks.means import SharedMeans
 from fastembed.tasks.sentences import Sentences, Span
 from fastembed.training.task import Batch, Fingerprint
@@ -94,6 +94,7 @@ class WindowWeights:
             composer=self.window.composer,
             window=self.window.size,
             negatives=sampling.negatives if sampling else 0,
+            has_tree=any(isinstance(loss, HierarchicalSoftmax) for loss in self.losses),
             inputs=self.inputs,
             is_frozen=self.is_frozen,
             has_locks=any(each is not None for each in locks),

@@ -45,6 +45,7 @@ class Workload:
     window: int
     shrinks: bool  # whether each position draws a reach up to the window's
     negatives: int
+    has_tree: bool
     inputs: Inputs
     is_frozen: bool
     has_locks: bool
@@ -63,10 +64,13 @@ def for_windows(work: Workload, threads: int, rate: float) -> Tuning:
         # document reads on from a random place among them (doc2vec.py).
         sets = max(49_152 // (1 + work.negatives), 2) if work.negatives else 1
         return Tuning(negative_sets=sets, queued_positions=queued)
+    # A cached mean misses what other words do to its n-grams, which matters more the longer the
+    # steps are. With a tree, shared means cost five points (word2vec.py).
+    bears_delay = relative_rate <= 2 and not (work.has_tree or work.has_locks)
     tuning = Tuning(
-        cached_uses=cached_uses(relative_rate),
-        shares_means=threads > 1 and work.inputs == "subwords",
-        negative_sets=4,
+        cached_uses=16 if bears_delay else 4,
+        shares_means=bears_delay and threads > 1 and work.inputs == "subwords",
+        negative_sets=min(max(96 // (1 + work.negatives), 2), 16),  # which fit in the first cache
         block_rows=1 if work.has_even_counts else Tuning.block_rows,
         queued_positions=queued,
     )
@@ -85,11 +89,11 @@ def for_windows(work: Workload, threads: int, rate: float) -> Tuning:
 def with_tiles(tuning: Tuning, work: Workload, relative_rate: float) -> Tuning:
     """A tile's steps do not see each other, so high rates and few words take small tiles, or none
     (groups.py). Fewer negatives make noisier steps, which analogies show first (word2vec.py)."""
-    step = relative_rate * (work.mean_context**0.5 if work.composer == "sum" else 1)
-    if not 0 < work.negatives <= 64 or work.words < 128 or work.window > 2**16 or step > 8:
+    step = relative_rate * (max(work.mean_context, 1) ** 0.5 if work.composer == "sum" else 1)
+    if not 0 < work.negatives <= 64 or work.words < 512 or work.window > 2**16 or step > 8:
         return tuning
     size = 32 if step <= 2 else 8 if step <= 4 else 4
-    size = min(size, 4 * max(work.words // 512, 2), 4 * max(2048 // work.width, 2))
+    size = min(size, 4 * max(work.words // 512, 2), 4 * max(16_384 // work.width, 1))
     most = max(_TEXT_WEIGHT / relative_rate, 1)
     tuning = replace(
         tuning,
@@ -100,9 +104,13 @@ def with_tiles(tuning: Tuning, work: Workload, relative_rate: float) -> Tuning:
         most_weight=most,
     )
     if work.composer == "skip-gram":
-        return tuning
+        # Where groups are faint, walks have slopes that are more even than text's (walks.py).
+        goes_on = work.has_even_counts and work.inputs == "words" and work.words >= 4096
+        return replace(tuning, most_weight=2 * most, full_gain=4.2) if goes_on else tuning
+    if work.composer == "concatenate":  # each place in a window has output weights of its own
+        return replace(tuning, least_weight=1.25, most_weight=1.25)
     # An input row is in many neighbours' windows, and meets the same negatives in each of them.
-    sharers = min(work.mean_context, size) if work.composer != "concatenate" else 4
+    sharers = min(max(work.mean_context, 1), size)
     most /= 2 if work.has_even_counts else 1
     return replace(tuning, least_weight=1 / sharers, most_weight=most / sharers, full_gain=1.45)
 
@@ -129,19 +137,14 @@ def safe_merge_interval(work: Workload, threads: int, relative_rate: float) -> i
 
     At the default settings, 64 unmerged uses over all threads are safe without damping
     (threads.py). The long run that a large vocabulary implies bears a little more, and two threads
-    twice that, since they can at worst turn an error round. Higher rates,
-    wider windows and more negatives each make one use move a row further.
+    twice that, since they can at worst turn an error round. Higher rates, wider windows and more
+    negatives each make one use move a row further.
     """
     step = relative_rate * max(work.window / 5, work.negatives / 5, 1)
     step *= max(work.window, 1) if work.composer == "sum" else 1
     if work.words < 32_768:
         return int(64 / threads / step)
     return int((128 if threads <= 2 else 64 / (threads - 1)) / step)
-
-
-def cached_uses(relative_rate: float) -> int:
-    """A mean misses what other words do to its n-grams meanwhile (word2vec.py)."""
-    return 16 if relative_rate <= 2 else 4
 
 
 def shared_means(words: int, epoch_words: int) -> int:

@@ -15,6 +15,7 @@ from fastembed.vectors._features import FeatureRows, look_up, seed_rows
 
 _SAMPLED_FEATURES = 2**18  # for finding the busiest buckets
 _BUSIEST = 4096
+_ADDED_AT_ONCE = 2**17  # the index must have room for all of them, in case all are new
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +153,10 @@ class GrowingBuckets:
             has_grown = True
         if has_grown:
             self._stored, self._index = _add(stored, index, wanted, count, rows)
-        return Ragged(2 * rows.view(np.uint32) + 1, features.offsets).filtered(rows >= 0)
+        del wanted  # malloc would keep the room for these large arrays throughout the training
+        rows *= 2
+        rows += 1
+        return Ragged(rows.view(np.uint32), features.offsets).filtered(rows != -1)
 
     def finished(self, threads: int) -> Buckets:
         """Return the buckets with a writable row for each that was used."""
@@ -197,7 +201,7 @@ def _add(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give rows to new buckets, writing all their rows to `rows`; return `stored` and its index."""
     pieces, size = [stored], len(stored)
-    for place in row_slices(buckets):
+    for place in (slice(at, at + _ADDED_AT_ONCE) for at in range(0, len(buckets), _ADDED_AT_ONCE)):
         room = min(size + len(buckets[place]), count)
         if 4 * room > 3 * len(index):
             index = _make_index(np.concatenate(pieces), room)

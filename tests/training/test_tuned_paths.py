@@ -143,7 +143,9 @@ def clustered(words, skew, lines=20_000, length=30):
     """Sentences stay within one of four clusters, and slightly favour one of its eight groups."""
     random, shape = np.random.default_rng(0), (lines, length)
     own, chances = random.integers(32, size=(lines, 1)), np.arange(1, words // 32 + 1) ** -skew
-    groups = np.where(random.random(shape) < 0.25, own, own % 4 + 4 * random.integers(8, size=shape))
+    groups = np.where(
+        random.random(shape) < 0.25, own, own % 4 + 4 * random.integers(8, size=shape)
+    )
     return 32 * random.choice(len(chances), shape, p=chances / chances.sum()) + groups
 
 
@@ -178,7 +180,7 @@ def test_long_runs_of_padding_do_no_harm(sg, monkeypatch):
 @pytest.mark.parametrize("threads", [1, 2, 16])
 def test_cached_means_bear_ids_with_one_prefix(threads, monkeypatch):
     # Every word corrects the same error in the prefix's n-grams, each with a delay.
-    lines = np.char.add("customer_account_", clustered(512, 0.0, 8000).astype(str)).tolist()
+    lines = np.char.add("customer_account_", clustered(640, 0.0, 8000).astype(str)).tolist()
 
     def score(workers):
         wv = FastText(lines, sg=1, vector_size=32, epochs=8, workers=workers).wv
@@ -213,14 +215,14 @@ def test_threads_seldom_write_the_commonest_rows(threads, workers):
     model = Word2Vec(encoded(), sg=1, epochs=1, **SMALL | {"workers": threads, "sample": 0})
     assert workers[0][0].private_rows >= 128
     counts = model.wv.expandos["count"]
-    as_word, as_noise = (x[:256].sum() / x.sum() for x in (counts, counts**0.75))
+    as_word, as_noise = (x[:128].sum() / x.sum() for x in (counts, counts**0.75))
     # In plain Hogwild, each of a word's five pairs or more writes its input, target and negatives.
     plain = 5 * counts.sum() * (2 * as_word + 5 * as_noise)
     assert 0 < shortcuts_of(workers)["common_writes"] < plain / 4
 
 
 def test_negatives_are_shared_less_at_high_rates():
-    work = Workload(50_000, 100, "skip-gram", 5, True, 5, "words", False, False, False)
+    work = Workload(50_000, 100, "skip-gram", 5, True, 5, False, "words", False, False, False)
     found = [for_windows(work, 2, rate) for rate in (0.01, 0.025, 0.05, 0.1, 1)]
     assert [x.tile_size * x.most_weight for x in found] == [120, 120, 60, 8, 0]
 
