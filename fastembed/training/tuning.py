@@ -66,7 +66,8 @@ def for_windows(work: Workload, threads: int, rate: float) -> Tuning:
         return Tuning(negative_sets=sets, queued_positions=queued)
     # A cached mean misses what other words do to its n-grams, which matters more the longer the
     # steps are. With a tree, shared means cost five points (word2vec.py).
-    bears_delay = relative_rate <= 2 and not (work.has_tree or work.has_locks)
+    step = relative_rate * max(work.mean_context / 6, 1)
+    bears_delay = step <= 2 and not (work.has_tree or work.has_locks)
     tuning = Tuning(
         cached_uses=16 if bears_delay else 4,
         shares_means=bears_delay and threads > 1 and work.inputs == "subwords",
@@ -93,7 +94,10 @@ def with_tiles(tuning: Tuning, work: Workload, relative_rate: float) -> Tuning:
     if not 0 < work.negatives <= 64 or work.words < 512 or work.window > 2**16 or step > 8:
         return tuning
     size = 32 if step <= 2 else 8 if step <= 4 else 4
-    size = min(size, 4 * max(work.words // 512, 2), 4 * max(16_384 // work.width, 1))
+    # A negative takes a whole tile's pushes at once. A rare word in a small corpus has too few
+    # steps to even that out, and the loss stays higher.
+    words_for_a_block = 512 if work.has_even_counts else 8192 if work.inputs == "subwords" else 4096
+    size = min(size, 4 * max(work.words // words_for_a_block, 2), 4 * max(16_384 // work.width, 1))
     most = max(_TEXT_WEIGHT / relative_rate, 1)
     tuning = replace(
         tuning,

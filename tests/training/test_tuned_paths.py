@@ -35,7 +35,7 @@ MODELS = {
     "cbow sum": (Word2Vec, {"cbow_mean": 0}, "tile_steps merges"),
     "many threads": (Word2Vec, {"sg": 1, "epochs": 3, "workers": 32}, "tile_steps common_writes"),
     "subwords": (FastText, {"sg": 1, **SUBWORDS}, "tile_steps merges shared_means"),
-    "wide subwords": (FastText, {"window": 15, **SUBWORDS}, "tile_steps merges shared_means"),
+    "wide subwords": (FastText, {"window": 15, **SUBWORDS}, "tile_steps merges"),
     "senses": (MSSG, {"epochs": 3, "sense_words": 500}, "tile_steps merges"),
     "dbow": (Doc2Vec, {"dm": 0}, "tile_steps merges"),
     "dm": (Doc2Vec, {}, "tile_steps merges"),
@@ -96,7 +96,8 @@ def test_a_tuned_path_runs_and_learns_as_much_as_the_plain_one(name, workers, mo
         assert (taken[shortcut] > 10_000, untaken[shortcut]) == (True, 0), shortcut
     assert score_of(plain) > 0.15  # three times chance
     assert score_of(tuned) > score_of(plain) - 0.06
-    assert loss_of(tuned) == pytest.approx(loss_of(plain), rel=0.03)
+    slack = 0.06 if name == "concatenation" else 0.03  # whose tiles have only four negatives
+    assert loss_of(tuned) == pytest.approx(loss_of(plain), rel=slack)
 
 
 def test_cbow_in_wide_windows_learns_real_text_as_well_as_the_plain_loop(data, monkeypatch):
