@@ -24,7 +24,7 @@ def _for_fasttext(**settings: Any) -> Mapping[str, Any]:
 
 
 # For `FastText` on about 22 million words. They leave the vocabulary and `vector_size` alone.
-FAST = _for_fasttext(min_n=5, max_n=5, alpha=0.045, epochs=2, negative=3)
+FAST = _for_fasttext(min_n=5, max_n=5, alpha=0.045, epochs=2, negative=4)
 GOOD = _for_fasttext(min_n=4, max_n=4, alpha=0.033, epochs=6, negative=4, sample=6e-5)
 BEST = _for_fasttext(min_n=3, max_n=5, alpha=0.028, epochs=10, negative=10)
 # For `Word2Vec` on baskets and sessions, where the popular items are no stop words.

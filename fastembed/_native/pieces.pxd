@@ -57,7 +57,7 @@ cdef inline void pool_windows(
     Thread* thread, Text* text, FeTile* tile, Piece* piece
 ) noexcept nogil:
     """Set a piece's hidden vectors, as `step_pooled` would."""
-    cdef Py_ssize_t reach = min(draw_reach(thread), piece.sentence.end - piece.sentence.begin)
+    cdef Py_ssize_t reach = min(draw_reach(thread), piece.sentence.end - piece.sentence.begin - 1)
     cdef Py_ssize_t begin = max(piece.sentence.begin, piece.begin - reach)
     cdef Py_ssize_t end = min(piece.sentence.end, piece.end + reach)
     cdef Py_ssize_t at, before = begin - piece.begin + reach, tags = 0

@@ -55,7 +55,7 @@ cdef inline void train_skip_grams(
             tile.ends[i] = min(max(ends[i] - first, 0), columns)
             totals = tiles.totals + first - (i & (FE_BLOCK - 1))
             tile.pairs[i] = <float>(totals[tile.ends[i]] - totals[tile.begins[i]])
-        step_tile(thread, tiles)
+        step_tile(thread, tiles, 1)
         first += columns
 
 
@@ -72,13 +72,16 @@ cdef inline void train_centres(
     """Each window makes one hidden vector, which predicts its centre (CBOW, PV-DM)."""
     cdef FeTile* tile = &tiles.tile
     cdef Piece* piece
+    cdef Py_ssize_t sharers = 1
     for piece in pieces.each[:pieces.count]:
+        sharers = max(sharers, piece.sentence.end - piece.sentence.begin - 1)
         list_targets(text, tiles, piece.first, piece.begin, piece.end - piece.begin)
         if thread.composer == CONCATENATE:
             join_windows(thread, text, tile, piece, False)
         else:
             pool_windows(thread, text, tile, piece)
-    step_own_targets(thread, tiles, NULL, pieces.positions, 1)
+    step_own_targets(thread, tiles, NULL, pieces.positions, 1,
+                     <int>min(sharers, tiles.most_sharers))
     for piece in pieces.each[:pieces.count]:
         if thread.composer == CONCATENATE:
             join_windows(thread, text, tile, piece, True)
@@ -103,13 +106,13 @@ cdef inline void train_tags(
             for i in range(m):
                 is_repeated |= tags[i] == text.tags.inputs[tag]
             if is_repeated or m == tiles.size:
-                step_own_targets(thread, tiles, tags, m, FE_BLOCK)
+                step_own_targets(thread, tiles, tags, m, FE_BLOCK, 1)
                 m = 0
             tags[m], tiles.tile.pairs[m] = text.tags.inputs[tag], piece.end - piece.begin
             tiles.tile.scales[m] = lock_of(thread.inputs + 1, ~text.tags.ids[tag])
             list_targets(text, tiles, m * FE_BLOCK, piece.begin, FE_BLOCK)
             m += 1
-    step_own_targets(thread, tiles, tags, m, FE_BLOCK)
+    step_own_targets(thread, tiles, tags, m, FE_BLOCK, 1)
 
 
 cdef inline int run_length(const Tiles* tiles, const int32_t* words) noexcept nogil:

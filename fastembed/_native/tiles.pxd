@@ -19,6 +19,7 @@ cdef struct Tiles:
     int size  # hidden vectors; 0 if there are no tiles
     int most_columns
     int document_run
+    int most_sharers
     Sharing sharing
     const float* noise_levels
     uint32_t noise_ids[NOISE_AHEAD]  # a ring of negatives that are drawn and being fetched
@@ -65,14 +66,15 @@ cdef inline void take_noise(Thread* thread, Tiles* tiles) noexcept nogil:
     tiles.noise_taken, tiles.noise_drawn = taken + count, drawn
 
 
-cdef inline void step_tile(Thread* thread, Tiles* tiles) noexcept nogil:
-    """Give the tile as many negatives as its busiest hidden vector needs, and take its step."""
+cdef inline void step_tile(Thread* thread, Tiles* tiles, int sharers) noexcept nogil:
+    """Give the tile as many negatives as its busiest input row needs, and take its step. So many
+    hidden vectors may pass their steps to that row."""
     cdef FeTile* tile = &tiles.tile
     cdef float most = 0, weight = bearable_weight(&tiles.sharing, &tiles.slopes)
     cdef int i
     for i in range(tile.size):
         most = max(most, tile.pairs[i])
-    most = min(most * thread.negative.negatives / weight, FE_TILE_NEGATIVES)
+    most = min(most * sharers * thread.negative.negatives / weight, FE_TILE_NEGATIVES)
     tile.negatives = FE_BLOCK * max(<int>(most / FE_BLOCK + <float>0.5), 1)
     tile.noise_weight = <float>thread.negative.negatives / tile.negatives
     take_noise(thread, tiles)
@@ -88,7 +90,7 @@ cdef inline void step_tile(Thread* thread, Tiles* tiles) noexcept nogil:
 
 
 cdef inline void step_own_targets(
-    Thread* thread, Tiles* tiles, float** inputs, int m, int columns
+    Thread* thread, Tiles* tiles, float** inputs, int m, int columns, int sharers
 ) noexcept nogil:
     """Step m hidden vectors, each of which has its own targets in its first `pairs` columns."""
     cdef FeTile* tile = &tiles.tile
@@ -103,4 +105,4 @@ cdef inline void step_own_targets(
     for i in range(tile.size):
         tile.begins[i], tile.ends[i] = 0, <int>tile.pairs[i]
     if m:
-        step_tile(thread, tiles)
+        step_tile(thread, tiles, sharers)

@@ -208,6 +208,7 @@ cdef class WindowWorker(BlockWorker):
         cdef Py_ssize_t i, stride = self.thread.hidden_stride
         tiles.size, tiles.most_columns = tuning.tile_size, tuning.tile_columns
         tiles.document_run = max(tuning.document_run, 1)
+        tiles.most_sharers = max(tuning.sharers, 1)
         tiles.sharing = Sharing(tuning.least_weight, tuning.most_weight, tuning.full_gain)
         if not (tiles.size in range(FE_BLOCK, FE_TILE + 1, FE_BLOCK)
                 and tiles.most_columns in range(FE_BLOCK, FE_TILE_COLUMNS + 1, FE_BLOCK)):
@@ -377,4 +378,4 @@ cdef class WindowWorker(BlockWorker):
         """Return memory that starts on a cache line, and lasts until the next text."""
         memory = np.empty(size + 64, np.uint8)
         self.held_for_text.append(memory)
-        return <void*>((<size_t>address(memory) + 63) // 64 * 64)
+        return on_cache_line(address(memory))

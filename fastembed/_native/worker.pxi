@@ -16,6 +16,9 @@ import numpy as np
 
 from fastembed._arrays import aligned_zeros
 
+cdef enum:
+    SMALL_SCRATCH = 1 << 18  # bytes; making an array would take longer than clearing them
+
 cdef float ALLOWANCE = 0.1  # of rows.pxd: about the squared change that a few uses make to a row
 
 
@@ -24,6 +27,10 @@ cdef void* address(array) except NULL:
     PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)  # which refuses one that is not contiguous
     PyBuffer_Release(&view)
     return view.buf
+
+
+cdef void* on_cache_line(void* start) noexcept:
+    return <void*>((<size_t>start + 63) // 64 * 64)
 
 
 cdef Copies view_copies(copies) except *:
@@ -152,8 +159,12 @@ cdef class BlockWorker:
             every.outputs[i], every.signs[i] = row_address(&every.rows, i), -1
 
     cdef void* scratch(self, size, dtype) except NULL:
-        self.held.append(aligned_zeros((max(size, 1),), dtype))
-        return address(self.held[len(self.held) - 1])
+        """Return zeros that start on a cache line."""
+        cdef Py_ssize_t length = max(size, 1) * np.dtype(dtype).itemsize
+        cdef bint is_small = length < SMALL_SCRATCH
+        memory = bytearray(length + 64) if is_small else aligned_zeros((length,), np.uint8)
+        self.held.append(memory)
+        return on_cache_line(address(memory))
 
     cdef view(self, Rows* rows, matrix, tuning, locks):
         cdef Py_ssize_t row
@@ -165,11 +176,11 @@ cdef class BlockWorker:
         rows.stride = whole_lines(rows.width)
         rows.hot = min(tuning.private_rows, len(matrix)) if tuning else 0
         rows.merge_interval = tuning.merge_interval if tuning else 1
-        rows.mine = <float*>self.scratch(2 * rows.hot * rows.stride, "f4")
+        rows.mine = <float*>self.scratch((2 * rows.hot + 1) * rows.stride, "f4")
         rows.base = rows.mine + rows.hot * rows.stride
         rows.uses = <int32_t*>self.scratch(rows.hot + SPARE_COUNTERS, "i4")
         rows.allowance = ALLOWANCE if tuning and tuning.damps_merges else 0
-        rows.added = <float*>self.scratch(rows.stride, "f4")
+        rows.added = rows.base + rows.hot * rows.stride
         if locks is not None:
             rows.locks = <const float*>address(locks)
             rows.lock_stride = len(locks) > 1

@@ -13,6 +13,7 @@ from fastembed.tasks.inputs import Documents, Extra, Rows
 from fastembed.tasks.losses import HierarchicalSoftmax, Loss, NegativeSampling
 from fastembed.tasks.means import SharedMeans
 from fastembed.tasks.sentences import Sentences, Span
+from fastembed.text.corpus import BATCH_WORDS
 from fastembed.training.task import Batch, Fingerprint
 from fastembed.training.tuning import Composer, Inputs, Tuning, Workload, for_windows
 
@@ -121,7 +122,9 @@ class WindowTask:
         self._means = SharedMeans(sentences.words)
 
     def weights(self) -> WindowWeights:
-        return replace(self._weights(), means=self._means)
+        weights = self._weights()
+        has_threads = (self.size or 0) > BATCH_WORDS  # a small call is spared checking them again
+        return replace(weights, means=self._means) if has_threads else weights
 
     def commit(self) -> None:
         self._means.settle()

@@ -4,6 +4,7 @@ Each rule names the program in benchmarks/ that it rests on. A run logs what the
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 Composer = Literal["skip-gram", "mean", "sum", "concatenate"]
@@ -29,6 +30,7 @@ class Tuning:
     least_weight: float = 1.0  # how many times a tile's negative counts, where slopes are uneven
     most_weight: float = 1.0  # and where they are as even as in text
     full_gain: float = 2.4  # of the control variate, which tells the two apart (_native/noise.pxd)
+    sharers: int = 1  # windows of a tile that hold one input row, whose negatives count in each
     negative_sets: int = 1  # outside tiles: sets of negatives that are drawn ahead
     block_rows: int = 16  # words of a skip-gram window that step together
     queued_positions: int = 1  # positions with a single hidden vector that are scored together
@@ -56,6 +58,7 @@ class Workload:
         return self.window + 1 if self.shrinks else 2 * self.window
 
 
+@lru_cache(maxsize=16)  # which a call on a few sentences would notice
 def for_windows(work: Workload, threads: int, rate: float) -> Tuning:
     relative_rate = max(rate / _DEFAULT_RATE, 1)
     queued = queued_positions(work, relative_rate)
@@ -113,10 +116,8 @@ def with_tiles(tuning: Tuning, work: Workload, relative_rate: float) -> Tuning:
         return replace(tuning, most_weight=2 * most, full_gain=4.2) if goes_on else tuning
     if work.composer == "concatenate":  # each place in a window has output weights of its own
         return replace(tuning, least_weight=1.25, most_weight=1.25)
-    # An input row is in many neighbours' windows, and meets the same negatives in each of them.
-    sharers = min(max(work.mean_context, 1), size)
     most /= 2 if work.has_even_counts else 1
-    return replace(tuning, least_weight=1 / sharers, most_weight=most / sharers, full_gain=1.45)
+    return replace(tuning, most_weight=most, full_gain=1.45, sharers=min(work.mean_context, size))
 
 
 def for_lines(width: int, line_length: float, threads: int) -> Tuning:
