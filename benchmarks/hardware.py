@@ -23,7 +23,6 @@ from fastembed.senses import MSSG
 from fastembed.training.tables import keep_chances
 
 ROW_VALUES = 112
-TILE = 32  # hidden vectors that share their negatives
 SIZES = {"32 KB": 2**15, "512 KB": 2**19, "4 MB": 2**22, "256 MB": 2**28}
 MODELS: dict[str, tuple[Any, dict[str, Any]]] = {
     "Skip-gram": (fastembed.Word2Vec, {"sg": 1}),
@@ -85,7 +84,8 @@ def work_per_word(model: Any, lengths: np.ndarray, tally: Counter[str]) -> tuple
     negatives = tally["tile_negatives"] / uses.sum()
     is_dbow = model.sg and isinstance(model, fastembed.Doc2Vec)
     pairs, sums = (1, 0) if is_dbow else (context, 0) if model.sg else (1, 6)
-    rows = 2 - is_dbow + negatives / TILE
+    sharers = 32 if model.sg or isinstance(model, fastembed.Doc2Vec) else 16  # of those negatives
+    rows = 2 - is_dbow + negatives / sharers
     return kept * size * (3 * (pairs + negatives) + sums), kept * rows * size / 100
 
 

@@ -116,8 +116,11 @@ def with_tiles(tuning: Tuning, work: Workload, relative_rate: float) -> Tuning:
         return replace(tuning, most_weight=2 * most, full_gain=4.2) if goes_on else tuning
     if work.composer == "concatenate":  # each place in a window has output weights of its own
         return replace(tuning, least_weight=1.25, most_weight=1.25)
+    if work.inputs != "documents":  # a run of 32 alike windows costs half a point of analogies
+        size = min(size, 16)
     most /= 2 if work.has_even_counts else 1
-    return replace(tuning, most_weight=most, full_gain=1.45, sharers=min(work.mean_context, size))
+    sharers = min(work.mean_context, size)
+    return replace(tuning, tile_size=size, most_weight=most, full_gain=1.45, sharers=sharers)
 
 
 def for_lines(width: int, line_length: float, threads: int) -> Tuning:
