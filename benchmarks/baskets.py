@@ -15,8 +15,10 @@ import _tables
 import numpy as np
 
 import fastembed
-from fastembed.text.baskets import whole_basket_window
-from fastembed.text.records import read_records
+from fastembed.corpus.baskets import whole_basket_window
+from fastembed.corpus.open import Reading, open_corpus
+from fastembed.files.records import Fields
+from fastembed.text.splitter import Splitter
 
 Baskets = list[list[str]]
 Recommender = Callable[[list[str]], list[str]]
@@ -25,12 +27,10 @@ ITEM2VEC = {"sg": 1, "window": 10, "epochs": 20, "sample": 0, "ns_exponent": 0.5
 
 
 def read_baskets(options: argparse.Namespace) -> Baskets:
-    fields = {"basket": options.basket_field, "item": options.item_field}
-    baskets = defaultdict(dict)
-    for records in read_records(options.ratings, "utf-8", "strict", **fields):
-        for record, _ in records:
-            baskets[record[options.basket_field]][str(record[options.item_field])] = None
-    return [list(items) for items in baskets.values() if len(items) > 2]
+    fields = Fields(basket=options.basket_field, item=options.item_field)
+    rows = open_corpus(options.ratings, Reading.of(Splitter(), "baskets", fields, None, None))
+    baskets = (list(dict.fromkeys(map(str, items))) for items in rows)
+    return [items for items in baskets if len(items) > 2]
 
 
 def popularity(baskets: Baskets) -> Recommender:

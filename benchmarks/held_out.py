@@ -10,8 +10,8 @@ from scipy.stats import spearmanr
 
 import fastembed
 from fastembed.analysis.reports import CorpusNotes
+from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence
-from fastembed.text.encoded import EncodedCorpus
 
 TUNED = {"alpha": 0.05, "sample": 1e-4, "ns_exponent": 0.5}
 SETTINGS: list[dict[str, Any]] = [

@@ -13,8 +13,9 @@ from documents import words_of
 
 from fastembed import Pooler
 from fastembed.analysis import pair_correlation, read_sentence_pairs
+from fastembed.corpus.open import encode_rows
 from fastembed.counts import Tfidf
-from fastembed.text.texts import encode_texts
+from fastembed.text.splitter import Splitter
 
 
 def main() -> None:
@@ -24,7 +25,7 @@ def main() -> None:
     options = parser.parse_args()
     *sides, ratings = (column[1::2] for column in read_sentence_pairs(options.pairs))
     first, second = ([words_of(sentence) for sentence in side] for side in sides)
-    corpus = encode_texts(options.corpus, False, False)
+    corpus = encode_rows(options.corpus, Splitter())
     counts = dict(zip(corpus.keys, corpus.counts.tolist(), strict=True))
     general = {"weighting": "sif", "a": 0.01, "components": 0}
     poolings: dict[str, dict[str, Any]] = {"Mean": {}}

@@ -1,20 +1,17 @@
 """Opening local, compressed and remote files: reading as bytes or text, and writing atomically."""
 
-import codecs
 import errno
 import io
-import lzma
 import os
 import secrets
 import shutil
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 File = str | os.PathLike[str] | IO[Any]  # a path, a URL or an open file
-_Item = TypeVar("_Item")
 
 BLOCK_BYTES = 2**20
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4")
@@ -46,7 +43,11 @@ def _split_suffixes(file: File) -> tuple[str, str]:
     if not is_local(file) and "://" in name:
         name = urlsplit(name, allow_fragments=name.startswith("http")).path
     stem, suffix = os.path.splitext(name)
-    return (os.path.splitext(stem)[1], suffix) if suffix in COMPRESSED_SUFFIXES else (suffix, "")
+    # Whoever has registered a further compressor has imported the package, which takes a while.
+    package = sys.modules.get("smart_open.compression")
+    if suffix in COMPRESSED_SUFFIXES or (package and suffix in package.get_supported_extensions()):
+        return os.path.splitext(stem)[1], suffix
+    return suffix, ""
 
 
 def is_compressed(file: File) -> bool:
@@ -114,7 +115,9 @@ def open_to_read(file: File) -> Iterator[IO[Any]]:
     with _open(file, "rb") as stream:
         try:
             yield stream
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        except (ValueError, TypeError, LookupError, MemoryError, NotImplementedError):
+            raise  # these are about the contents
+        except Exception as error:  # each compressor has errors of its own
             if not is_compressed(file) or name in str(error):
                 raise
             kind = EOFError if isinstance(error, EOFError) else OSError
@@ -135,66 +138,6 @@ def read_up_to(stream: IO[bytes], size: int) -> bytearray:
     while len(data) < size and (block := stream.read(min(size - len(data), BLOCK_BYTES))):
         data += block
     return data
-
-
-def read_text(file: File, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
-    """Yield a file's text in blocks, without a byte-order mark and with LF for every line end.
-
-    These are the decoders of `open`. Driving them here lets a pipe's lines through as they come,
-    and gives the text before an undecodable byte first, so that the error can name its line.
-    """
-    decoder = codecs.getincrementaldecoder(encoding)(errors)
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    line, started = 1, False
-    with open_to_read(file) as stream:
-        while True:
-            block, failure = stream.read(BLOCK_BYTES), None
-            try:
-                text = block if isinstance(block, str) else decoder.decode(block, final=not block)
-            except UnicodeDecodeError as error:
-                text, failure = error.object[: error.start].decode(encoding, "replace"), error
-            if "\r" in text or newlines.getstate()[1]:  # most files need no copy
-                text = newlines.decode(text, final=bool(failure) or not block)
-            if text:
-                yield text if started else text.removeprefix("\ufeff")
-                line, started = line + text.count("\n"), True
-            if failure:
-                failure.reason += (
-                    f" ({name_of(file)}, line {line}); if this is a text file, give its encoding, "
-                    "or set unicode_errors to 'replace' or 'ignore'"
-                )
-                raise failure
-            if not block:
-                return
-
-
-def whole_lines(blocks: Iterable[str], name: str, longest: int) -> Iterator[str]:
-    """Cut blocks of text anew, so that each ends with a line feed."""
-    partial_line = ""
-    for block in blocks:
-        lines, line_feed, partial_line = (partial_line + block).rpartition("\n")
-        if line_feed:
-            yield lines + line_feed
-        if len(partial_line) > longest:
-            raise ValueError(
-                f"{name} has a line of over {longest:,} characters; check that it is the right file"
-            )
-    if partial_line:
-        yield partial_line + "\n"
-
-
-def bounded_runs(
-    items: Iterable[_Item], size_of: Callable[[_Item], int], overhead: int
-) -> Iterator[list[_Item]]:
-    """Gather items into lists of about a block. Each has some overhead, so empty ones count."""
-    run, size = [], 0
-    for item in items:
-        run.append(item)
-        if (size := size + size_of(item) + overhead) >= BLOCK_BYTES:
-            yield run
-            run, size = [], 0
-    if run:
-        yield run
 
 
 @contextmanager

@@ -3,31 +3,32 @@
 import inspect
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from fastembed import _checks, presets
-from fastembed._signatures import wrap_signature
+from fastembed._spool import DEFAULT_MEMORY, Budget
+from fastembed._threads import thread_count
 from fastembed.analysis.reports import CorpusNotes, random_cosine
+from fastembed.corpus import baskets
+from fastembed.corpus.base import Corpus, Holding
+from fastembed.corpus.open import Reading, open_corpus
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
 from fastembed.distributed import ClusterCorpus
-from fastembed.models._refine import seconds_to_refine
+from fastembed.files.records import Field, Fields
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
 from fastembed.models.word2vec import Word2Vec
 from fastembed.senses import MSSG, NPMSSG
-from fastembed.text import baskets, unsplit
-from fastembed.text.corpus import Corpus
-from fastembed.text.encoded import EncodedCorpus
-from fastembed.text.intake import Field, Reading, open_baskets, open_texts
-from fastembed.text.readers import LineSentence
-from fastembed.text.splitting import UsersTokenizer
+from fastembed.text import unsplit
+from fastembed.text.splitter import RAW_TEXT, Splitter, Tokenize, UsersTokenizer
 from fastembed.training.callbacks import checked_callbacks, notify
 from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.refining import seconds_to_refine
 
-_MODELS: dict[str, Any] = {
+MODELS: dict[str, Any] = {
     "cbow": Word2Vec,
     "skipgram": Word2Vec,
     "fasttext": FastText,
@@ -51,12 +52,12 @@ def train(
     time_budget: float | None = None,
     refine: bool | None = None,
     training_size: int | None = None,
-    text_field: Field = None,
-    tag_field: Field = None,
-    basket_field: Field = None,
-    item_field: Field = None,
+    text_field: Field | Sequence[Field] | None = None,
+    tag_field: Field | None = None,
+    basket_field: Field | None = None,
+    item_field: Field | None = None,
     lowercase: bool | None = None,
-    tokenize: bool | None = None,
+    tokenize: Tokenize | None = None,
     separators: str | None = None,
     tokenizer: UsersTokenizer | None = None,
     encoding: str | None = None,
@@ -72,8 +73,8 @@ def train(
     Parameters
     ----------
     corpus : path, iterable or table
-        Anything that `LineSentence` reads, such as a path; strings, as in a list or a pandas
-        column; a data frame; or any corpus that the model's class takes.
+        Anything that `LineSentence` reads, such as a path; strings or dicts; a table or a
+        column of pandas, polars or Arrow; or any corpus that the model's class takes.
     model : str, default "cbow"
         The algorithm. "cbow" is quick, "skipgram" is better for rare words and small corpora, and
         "fasttext" gives vectors to unseen words too. "doc2vec" embeds documents, "glove" and "svd"
@@ -92,15 +93,20 @@ def train(
     training_size : int, optional
         Train vectors of this many values, which refining reduces to `vector_size`. That is slower,
         and gives better vectors. For a final size of 100, try 128 to 192.
-    text_field, tag_field : str or int, optional
-        The column of a table that holds the text, "text" by default; and for "doc2vec", the column
-        that holds the tags.
+    text_field : str, int or list, optional
+        The column of a table that holds the text, which is "text" by default. Several are joined.
+    tag_field : str or int, optional
+        For "doc2vec", the column that holds each document's tag or tags. By default the documents
+        are numbered.
     basket_field, item_field : str or int, optional
         The two columns of a table that has a row for each item in each basket. A basket is a group
         of items, such as an order or a playlist.
-    lowercase, tokenize : bool, optional
-        Whether to lower-case raw text, and whether to split it at punctuation as well as at
-        whitespace. By default both are done, except to the items of baskets.
+    lowercase : bool, optional
+        Whether to lower-case raw text. By default that is done, except to the items of baskets.
+    tokenize : bool or "letters", optional
+        Whether to split raw text at punctuation as well as at whitespace. By default that is done,
+        except to baskets, and tokens such as "won't", "3.14" and "#tag" stay whole. "letters" keeps
+        only runs of letters and digits.
     separators : str, optional
         Split at these characters instead.
     tokenizer : callable, optional
@@ -127,80 +133,90 @@ def train(
     (['cat', 'dog', 'sat', 'the'], True)
     """
     began, given = time.monotonic(), set(settings)
-    has_rows = basket_field is not None or item_field is not None
-    if has_rows:
+    fields = Fields(text_field, tag_field, basket=basket_field, item=item_field)
+    if basket_field is not None or item_field is not None:
         settings.setdefault("window", "basket")
-    holds_baskets = has_rows or settings.get("window") == "basket"
+    holds_baskets = fields.basket is not None or settings.get("window") == "basket"
     name, settings = _choose(model, preset, holds_baskets, settings)
     final_size = _plan_refining(name, preset, refine, training_size, settings)
-    finish_time = None
-    if time_budget is not None:
-        _check_budget(name, client, given, settings)
-        finish_time = began + _TRAINING_SHARE * _checks.number("time_budget", time_budget, 0)
-    if tag_field is not None and name != "doc2vec":
-        raise ValueError("only documents have tags; give model='doc2vec', or leave out tag_field")
-    if holds_baskets:  # an item's name is no text
-        lowercase, tokenize = bool(lowercase), bool(tokenize)
-    splitting = lowercase, tokenize, separators, tokenizer
-    reading = Reading(text_field, tag_field, *splitting, encoding, unicode_errors)
-    sentences: Any
-    if has_rows:
-        sentences, rule = open_baskets(corpus, basket_field, item_field, reading), None
-    else:
-        sentences, rule = open_texts(corpus, reading, as_documents=name == "doc2vec")
+    finish_time = _finish_time(began, time_budget, name, client, {x for x in given if settings[x]})
+    splitting = {
+        "lowercase": lowercase,
+        "tokenize": tokenize,
+        "separators": separators,
+        "tokenizer": tokenizer,
+    }
+    corpus = open_corpus(
+        corpus, _reading(name, holds_baskets, fields, splitting, encoding, unicode_errors)
+    )
+    splitter = corpus.splitter
+
     if settings.get("window") == "basket":
-        if settings.get("shrink_windows"):
-            raise ValueError("the window 'basket' never shrinks; leave out shrink_windows")
-        sentences = baskets.without_order(sentences, settings.get("seed", 1))
-        settings |= baskets.whole_basket_window(sentences)
+        shuffled = baskets.without_order(corpus, settings.get("seed", 1))
+        settings |= baskets.whole_basket_window(shuffled)
+        corpus = open_corpus(shuffled, Reading())
     if client is not None:
-        if name == "svd" or not isinstance(sentences, LineSentence):
-            raise ValueError("a cluster trains on files of text, and no svd; leave it out")
-        sentences = ClusterCorpus(sentences, client)
-    notes = None
-
-    def examine(encoded: Corpus) -> None:
-        nonlocal notes
-        if name != "doc2vec":
-            unsplit.check_pairs(encoded, holds_baskets)
-        if rule and not (rule.get("tokenizer") or rule.get("separators") or holds_baskets):
-            unsplit.check_spaced(encoded)
-        notes = CorpusNotes.of(encoded, holds_baskets)
-
-    def adapt() -> None:
-        if preset is not None:
-            _adapt_to_size(trained, presets.BY_NAME[preset], given, model == "fasttext")
-        if finish_time is not None:
-            trained._finish_time = _end_of_training(trained, final_size, began, finish_time)
-
+        corpus = open_corpus(ClusterCorpus(corpus, client), Reading())
     if name == "svd":
-        trained: Any = _reduce_counts(sentences, settings, examine)
-    else:
-        trained = _MODELS[name](**settings)
-        trained.wv.text_splitting = rule  # this early, so that checkpoints have it
-        trained.wv.text_tokenizer = tokenizer
-        hooks = settings.get("trim_rule"), settings.get("callbacks", ())
-        trained._trim_rule, trained.callbacks = None, ()  # as when a constructor trains
-        try:
-            trained._start(sentences, None, *hooks, examine, adapt)
-        finally:
-            vars(trained).pop("_finish_time", None)
+        return _reduce_counts(corpus, settings)
+
+    trim_rule, callbacks = settings.pop("trim_rule", None), settings.pop("callbacks", ())
+    trained = MODELS[name](**settings)
+    _checks.integer("epochs", trained.epochs, 1)
+    trained.wv._splitter = splitter  # this early, so that checkpoints have it
+    if tag_field is not None:
+        trained.dv._splitter = Splitter(separators="")  # so that "7" finds the tag 7
+    counted = trained._count(corpus)
+    notes = _examine(corpus, holds_baskets)
+    trained._adopt(counted, trim_rule=trim_rule)
+    del counted  # it holds every distinct word
+    if preset is not None:
+        _adapt_to_size(trained, presets.BY_NAME[preset], given, model == "fasttext")
+    trained._fit(
+        corpus, callbacks, finish_time and _end_of_training(trained, final_size, began, finish_time)
+    )
+
     if final_size is not None:
         if notes is not None and len(trained.wv) > 1:
             notes = replace(notes, unrefined_cosine=random_cosine(trained.wv))
         trained.refine(final_size)
-    wv = trained.wv  # a resumed run has the checkpoint's
-    wv.text_splitting, wv.text_tokenizer, wv._corpus_notes = rule, tokenizer, notes
+    trained.wv._splitter, trained.wv._corpus_notes = (
+        splitter,
+        notes,
+    )  # a resumed run has new vectors
     return trained
 
 
-wrap_signature(train)
+def _reading(
+    name: str, holds_baskets: bool, fields: Fields, splitting: dict[str, Any], *decoding: Any
+) -> Reading:
+    if fields.tag is not None and name != "doc2vec":
+        raise ValueError("only documents have tags; give model='doc2vec', or leave out tag_field")
+    if (fields.basket is None) != (fields.item is None) or len(
+        {fields.basket, fields.item, None}
+    ) == 2:
+        raise ValueError("basket_field and item_field go together, and name two different columns")
+    given = tuple(x for x, value in splitting.items() if value not in (None, False))
+    splitter = (Splitter() if holds_baskets else RAW_TEXT).given(**splitting)  # a name is no text
+    unit: Any = "baskets" if holds_baskets else "documents" if name == "doc2vec" else "sentences"
+    return Reading.of(splitter, unit, fields, *decoding, given=given, has_epochs=not holds_baskets)
+
+
+def _examine(corpus: Corpus, holds_baskets: bool = False) -> CorpusNotes | None:
+    """Refuse a corpus that was not split into words, and note what a report needs of any other."""
+    if (encoded := corpus.encoded) is None:
+        return None
+    if not corpus.is_tagged:
+        unsplit.check_pairs(encoded.keys, encoded.offsets, holds_baskets)
+    if (rule := corpus.splitter) and not (rule.tokenizer or rule.separators or holds_baskets):
+        unsplit.check_spaced(encoded.keys, encoded.ids)
+    return CorpusNotes.of(encoded, holds_baskets)
 
 
 def model_name(model: str | None, preset: str | None) -> str:
     """Return the model that these arguments of `train` stand for."""
-    if model not in (None, *_MODELS):
-        raise ValueError(f"model must be one of {[*_MODELS]}, not {model!r}")
+    if model not in (None, *MODELS):
+        raise ValueError(f"model must be one of {[*MODELS]}, not {model!r}")
     if preset is None:
         return model or "cbow"
     if preset not in presets.BY_NAME:
@@ -227,8 +243,10 @@ def _choose(
     if holds_baskets:
         if preset is not None:
             raise ValueError("baskets have settings of their own, and take no preset")
-        if _MODELS[name] is not Word2Vec:
+        if MODELS[name] is not Word2Vec:
             raise ValueError(f"baskets train cbow or skipgram, not {name}; leave out the model")
+        if given.get("window") == "basket" and given.get("shrink_windows"):
+            raise ValueError("the window 'basket' never shrinks; leave out shrink_windows")
         chosen |= presets.BASKETS
     if model in ("cbow", "skipgram"):
         chosen["sg"] = int(model == "skipgram")
@@ -251,7 +269,7 @@ def _plan_refining(
         if training_size is not None:
             raise ValueError("only refining reduces a training_size; leave out one of the two")
         return None
-    if _MODELS[name] not in (Word2Vec, FastText):
+    if MODELS[name] not in (Word2Vec, FastText):
         raise ValueError(f"only cbow, skipgram and fasttext can be refined, not {name}")
     most = _checks.MAX_VECTOR_SIZE
     size = _checks.integer("vector_size", settings.get("vector_size", _DEFAULT_SIZE), 1, most)
@@ -261,17 +279,26 @@ def _plan_refining(
     return size
 
 
-def _check_budget(name: str, client: Any, given: set[str], settings: dict[str, Any]) -> None:
+def _finish_time(
+    began: float, time_budget: float | None, name: str, client: Any, given: set[str]
+) -> float | None:
+    if name == "svd" and client is not None:
+        raise ValueError("a cluster trains no svd; leave it out")
+    if time_budget is None:
+        return None
     if name == "svd" or client is not None:
         raise ValueError("neither svd nor a cluster can follow a time_budget; leave it out")
-    for other in ("epochs", "deterministic", "checkpoint"):
-        if other in given and settings[other]:
-            raise ValueError(f"with time_budget the clock sets the schedule; leave out {other}")
+    for other in given & {"epochs", "deterministic", "checkpoint"}:
+        raise ValueError(f"with time_budget the clock sets the schedule; leave out {other}")
+    return began + _TRAINING_SHARE * _checks.number("time_budget", time_budget, 0)
 
 
 def _end_of_training(model: Any, final_size: int | None, began: float, latest: float) -> float:
     """Return when training must end to leave time for refining, on the monotonic clock."""
-    refining = 0 if final_size is None else seconds_to_refine(model, final_size)
+    refining = 0.0
+    if final_size is not None:
+        words, *others = model._weights(model._inputs(), False).matrices()
+        refining = seconds_to_refine(words, sum(map(len, others)), final_size)
     if (left := latest - (now := time.monotonic())) <= 0:
         raise ValueError(f"reading the corpus took {now - began:.2g} s; raise time_budget")
     if refining > left:
@@ -294,9 +321,7 @@ def _adapt_to_size(
         model.wv.reset_buckets(model._seed)
 
 
-def _reduce_counts(
-    sentences: Any, settings: dict[str, Any], examine: Callable[[Corpus], None]
-) -> KeyedVectors:
+def _reduce_counts(corpus: Corpus, settings: dict[str, Any]) -> KeyedVectors:
     weighing, reducing = (
         {x: settings.pop(x, inspect.signature(step).parameters[x].default) for x in names}
         for step, names in ((ppmi, ("smoothing", "shift")), (svd, ("vector_size", "power", "seed")))
@@ -304,12 +329,16 @@ def _reduce_counts(
     weighting.check_settings(**weighing)  # before the counting, which takes a while
     reduction.check_settings(**reducing)
     callbacks = checked_callbacks(settings.pop("callbacks", ()))
+    notes = None
     if settings.get("max_vocab_size") is None:  # which forbids holding every word
-        if not isinstance(sentences, EncodedCorpus):
-            budget = {x: settings[x] for x in ("memory_limit", "temp_dir") if x in settings}
-            sentences = EncodedCorpus(sentences, settings["workers"], **budget)
-        examine(sentences._corpus)
-    weights = ppmi(Cooccurrences(sentences, **settings), **weighing)
+        budget = Budget.checked(
+            settings.get("memory_limit", DEFAULT_MEMORY), settings.get("temp_dir")
+        )
+        threads = thread_count(_checks.workers("workers", settings["workers"]))
+        notes = _examine(corpus.read(Holding(threads, budget, caches=True)))
+    weights = ppmi(Cooccurrences(corpus, **settings), **weighing)
     (keys := KeyedVectors(0, len(weights.index_to_key))).index_to_key = weights.index_to_key
     notify(callbacks, "on_train_begin", lambda: keys)  # no epochs follow, but the keys are known
-    return svd(weights, workers=settings["workers"], **reducing)
+    wv = svd(weights, workers=settings["workers"], **reducing)
+    wv._splitter, wv._corpus_notes = corpus.splitter, notes
+    return wv

@@ -1,24 +1,26 @@
 """Searching texts: one way from a collection and a query to the nearest texts."""
 
 import inspect
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastembed import _checks
+from fastembed._threads import thread_count
 from fastembed.analysis.means import WordMeans
+from fastembed.corpus.base import Corpus, HeldIds, Holding
+from fastembed.corpus.open import Reading, open_corpus
 from fastembed.counts.reduction import check_settings, decompose
 from fastembed.counts.sparse import SparseVectors
 from fastembed.counts.term_weights import TermWeights
+from fastembed.files.records import Field as Column
+from fastembed.files.records import Fields
 from fastembed.formats.fields import Array, Field, Keys, Part
 from fastembed.formats.saveable import Saveable
 from fastembed.models.doc2vec import Doc2Vec
-from fastembed.text.documents import TaggedLineDocument
-from fastembed.text.intake import Reading, open_texts
-from fastembed.text.splitting import reader_arguments, words_of
-from fastembed.text.texts import TaggedStrings, column_of
+from fastembed.text.splitter import RAW_TEXT, Splitter, Tokenize
+from fastembed.text.unsplit import check_spaced
 from fastembed.vectors import search
 from fastembed.vectors.coverage import vectors_of
 
@@ -86,10 +88,11 @@ class TextIndex(Saveable):
         For "pooling", the word vectors. For "doc2vec", a trained `Doc2Vec` to infer with, in place
         of training one.
     text_field, tag_field : str or int, optional
-        The columns of a table that hold the texts, by default "text", and their names.
+        The columns of a table that hold the texts, by default "text", and their names. A list of
+        several columns of text is joined.
     lowercase, tokenize : bool, optional
         Whether to lower-case texts and queries, and to split them at punctuation as well as at
-        spaces. Both are on, unless `vectors` remember another rule.
+        spaces. Both are on, unless `vectors` remember another rule or have capitals.
     encoding, unicode_errors : str, default "utf-8" and "strict"
         How to decode files, as for `bytes.decode`.
     **settings
@@ -112,7 +115,10 @@ class TextIndex(Saveable):
 
     file_kind = "TextIndex"
     saved_fields = (
-        *(Field("method"), Field("_rule", "splitting", loaded_as=dict)),
+        *(
+            Field("method"),
+            Field("_splitter", "splitting", saved_as=Splitter.saved, loaded_as=Splitter.loaded),
+        ),
         *(Keys("keys"), Keys("texts")),
         Part("model", kind=Saveable),
         Part("_postings", "postings", kind=SparseVectors, default=None),
@@ -130,21 +136,29 @@ class TextIndex(Saveable):
         method: str = "tfidf",
         *,
         vectors: Any = None,
-        text_field: str | int | None = None,
+        text_field: Column | Sequence[Column] | None = None,
         tag_field: str | int | None = None,
         lowercase: bool | None = None,
-        tokenize: bool | None = None,
+        tokenize: Tokenize | None = None,
         encoding: str | None = None,
         unicode_errors: str | None = None,
         **settings: Any,
     ) -> None:
         _check_choice(method, vectors, settings)
         self.method = method
-        reading = Reading(text_field, tag_field, encoding=encoding, unicode_errors=unicode_errors)
-        self._rule = _rule_for(vectors, replace(reading, lowercase=lowercase, tokenize=tokenize))
-        self.keys, self.texts = _read(texts, reading)
-        tokenizer = vectors.wv.own_tokenizer() if self._rule.get("tokenizer") else None
-        words = TaggedStrings(self.texts, None, tokenizer=tokenizer, **reader_arguments(self._rule))
+        self._splitter = _usual_splitter(vectors).given(lowercase, tokenize)
+        reading = Reading.of(
+            Splitter(), "documents", Fields(text_field, tag_field), encoding, unicode_errors
+        )
+        tags, self.texts = (corpus := open_corpus(texts, reading)).named_texts()
+        if not any(map(str.strip, self.texts)):
+            raise ValueError(f"there is no text to index in {corpus.name}; give some")
+        self.keys = [each[0] if len(each) == 1 else tuple(each) for each in tags]
+        split = open_corpus(self.texts, Reading(self._splitter, "documents"))
+        encoded = split.encode(Holding(thread_count(-1), packs=False))
+        if not (self._splitter.tokenizer or self._splitter.separators):
+            check_spaced(encoded.keys, encoded.ids)
+        words = HeldIds(encoded, None, is_tagged=True)
         if method == "pooling":
             usual: _Settings = _POOLING | {"components": int(len(self) >= _MANY_TEXTS)}
             self.model = WordMeans(vectors.wv, **usual | settings)
@@ -199,7 +213,7 @@ class TextIndex(Saveable):
         if isinstance(queries, str):
             raise TypeError("queries must be a list of strings; for one query, call search")
         found = []
-        for scores in self._scores([self.split(query) for query in column_of(queries)]):
+        for scores in self._scores([self.split(query) for query in _queries_in(queries)]):
             rows = np.flatnonzero(scores > _LEAST_SCORE)
             places, cosines = search.best(scores[rows], topn, ())
             hits = zip(rows[places].tolist(), cosines, strict=True)
@@ -223,11 +237,10 @@ class TextIndex(Saveable):
             raise TypeError(
                 f"a query must be a string, not a {type(text).__name__}; join its words"
             )
-        if self._rule.get("tokenizer"):
-            return list(self.model.wv.split_text(text))
-        return words_of(text, self._rule)
+        has_function = self._splitter.tokenizer is not None  # which is set on the vectors
+        return list(self.model.wv.split_text(text)) if has_function else self._splitter.split(text)
 
-    def _fit_counts(self, words: TaggedStrings, settings: dict[str, Any]) -> None:
+    def _fit_counts(self, words: Corpus, settings: dict[str, Any]) -> None:
         size, seed = settings.pop("vector_size", None), settings.pop("seed", 1)
         check_settings(_SIZE if size is None else size, 1, seed)
         self.model = TermWeights(**_COUNTS | settings)
@@ -239,7 +252,7 @@ class TextIndex(Saveable):
             self._directions = np.ascontiguousarray(directions, np.float32)
             self._rows = matrix @ self._directions
 
-    def _fit_doc2vec(self, words: TaggedStrings, given: Any, settings: dict[str, Any]) -> None:
+    def _fit_doc2vec(self, words: Corpus, given: Any, settings: dict[str, Any]) -> None:
         if given is None:
             is_small = sum(map(len, self.texts)) < _SMALL_COLLECTION
             usual: _Settings = _DOC2VEC | (_SMALL_DOC2VEC if is_small else {})
@@ -306,30 +319,14 @@ def _check_choice(method: str, vectors: Any, settings: dict[str, Any]) -> None:
         raise TypeError(f"{owner} takes no {' or '.join(unused)}; leave it out")
 
 
-def _rule_for(vectors: Any, reading: Reading) -> dict[str, Any]:
-    """Texts must be split as the vectors' words were, unless the user says otherwise."""
-    rule = reading.rule()
-    if vectors is None or (trained := vectors.wv.text_splitting) is None:
-        return rule
-    if reading.tokenize is None:
-        return dict(trained) | (
-            {} if reading.lowercase is None else {"lowercase": rule["lowercase"]}
-        )
-    return rule | ({"lowercase": trained.get("lowercase")} if reading.lowercase is None else {})
+def _usual_splitter(vectors: Any) -> Splitter:
+    """Texts must be split as the vectors' words were."""
+    if vectors is None:
+        return RAW_TEXT
+    splitter: Splitter = vectors.wv._splitter_for_texts()
+    return splitter if vectors.wv._splitter else splitter.given(tokenize=True)
 
 
-def _read(source: Any, reading: Reading) -> tuple[list[Any], list[str]]:
-    """Return each text's key, and the text as it was written."""
-    reader = open_texts(source, reading, as_documents=True)[0]
-    if not isinstance(reader, TaggedLineDocument):
-        if isinstance(reader, list | tuple) and not reader:
-            raise ValueError("there is no text to index; give some")
-        raise TypeError("an index shows its texts, so give strings or files, not lists of words")
-    texts = []
-    for file in reader._files():
-        # A reader ends each text with LF, and has CR for the line ends within one.
-        texts += [x.replace("\r", "\n") for x in "".join(reader._lines(file)).split("\n")[:-1]]
-    if not any(map(str.strip, texts)):
-        raise ValueError(f"there is no text to index in {reader.name}; give some")
-    tags = map(reader._tags_of, range(len(texts)))
-    return [each[0] if len(each) == 1 else tuple(each) for each in tags], texts
+def _queries_in(queries: Any) -> Iterator[str]:
+    runs = open_corpus(queries, Reading(Splitter(), "rows")).texts.runs()
+    return (text for run in runs for text in run.texts)

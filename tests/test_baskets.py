@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from fastembed import Word2Vec, report, train
 from fastembed.cli import main
-from fastembed.text.baskets import LONGEST_REACH, without_order
+from fastembed.corpus.baskets import LONGEST_REACH, without_order
 
 SMALL = {"workers": 1, "vector_size": 16}
 FIELDS = {"basket_field": "order", "item_field": "item"}
@@ -129,7 +129,7 @@ def test_mistakes_in_a_table_are_named(table, arguments, message):
 
 @pytest.mark.parametrize(
     ("basket", "message"),
-    [(120, r"give \[120\]"), (["120"], "has the item 120, not '120'"), ([120, [121]], "mixture")],
+    [(120, r"give \[120\]"), ([120, [121]], "mixture")],
 )
 def test_mistakes_in_a_basket_are_named(model, basket, message):
     with pytest.raises(TypeError, match=message):

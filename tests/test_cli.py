@@ -68,7 +68,7 @@ def test_flags_reach_the_model(run):
     run("train corpus.txt m --model skipgram --hs --negative 0 --vector-size 7 --shrink-windows 0")
     options = {"sg": 1, "hs": 1, "negative": 0, "vector_size": 7, "shrink_windows": False}
     assert_same_model(Word2Vec.load("m"), Word2Vec(topics(), **options))
-    flags = {*train._FLAGS_OF["cbow"], "cache_corpus"} - {"text_field"}
+    flags = {*train._arguments(Word2Vec), "cache_corpus", "memory_limit", "temp_dir"}
     assert flags == set(declared(Word2Vec())) - {
         "comment",
         "encoding",
@@ -306,7 +306,8 @@ def test_the_classifiers_commands_read_records(run, tmp_path):
     assert run("test a.bin all.jsonl --text-field body") == "N\t600\nP@1\t1\nR@1\t1\n"
     found = run("predict a.bin all.jsonl --text-field body").split()
     assert found == [line[0] for line in labelled()]
-    assert "no field 'text'" in run("predict a.bin all.jsonl", 1)
+    assert run("predict a.bin all.jsonl").split() == found  # the model remembers the field
+    assert "no field 'text'" in run("predict a.bin all.jsonl --text-field text", 1)
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")

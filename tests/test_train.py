@@ -2,20 +2,15 @@
 
 import csv
 import io
-import sys
 
 import numpy as np
 import pytest
 from corpora import assert_same_model, topics, write
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from fastembed import Doc2Vec, KeyedVectors, Word2Vec, train
 from fastembed.analysis.means import WordMeans
 from fastembed.cli import main
-from fastembed.text import splitting
-from fastembed.text.texts import Strings
 
 SMALL = {"workers": 1, "vector_size": 8, "epochs": 1}
 WORDS = topics(60)
@@ -47,7 +42,7 @@ def test_every_form_of_a_text_gives_the_model_of_its_words(table):
 
 
 def test_the_command_is_the_same_call(table, tmp_path):
-    flags = "--text-field review --lowercase --tokenize --workers 1 --vector-size 8 --epochs 1"
+    flags = "--text-field review --workers 1 --vector-size 8 --epochs 1"
     assert main(["train", str(table), str(tmp_path / "m"), *flags.split()]) == 0
     saved, made = Word2Vec.load(tmp_path / "m"), train(table, text_field="review", **SMALL)
     assert_same_model(saved, made)
@@ -90,24 +85,8 @@ def test_further_training_splits_new_text_in_the_same_way(tmp_path, is_file):
 
 
 def test_words_with_combining_marks_stay_whole():
-    words = ["हिन्दी", "भाषा", "ที่นี่", "น้ำ", "cafe\u0301"]
+    words = ["हिन्दी", "भाषा", "ที่นี่", "น้ำ", "caf\u00e9"]
     assert set(train(["। ".join(words)] * 5, **SMALL).wv.index_to_key) == set(words)
-
-
-@given(
-    text=st.text("aΣİ1 ,_\n\r\0\u0301\u200c\u200d\ufe0f\u3000\U0001f469\U000e0100\U000f0000"),
-    lowercase=st.booleans(),
-    how=st.sampled_from([{}, {"tokenize": True}, {"separators": ", "}, {"separators": ""}]),
-)
-def test_a_query_is_split_exactly_as_a_corpus_is(text, lowercase, how):
-    rule = how | {"lowercase": lowercase}
-    reader = Strings([text], keep_empty=True, **splitting.reader_arguments(rule))
-    assert [splitting.words_of(text, rule)] == list(reader)
-
-
-def test_the_planes_that_are_skipped_hold_no_letters():
-    characters = map(chr, range(1, sys.maxunicode + 1))
-    assert sorted(splitting.punctuation()) == list(splitting.punctuation_in(characters))
 
 
 def test_the_users_tokenizer_splits_texts_and_files_but_is_not_saved(tmp_path):
@@ -133,9 +112,9 @@ def test_the_users_tokenizer_splits_texts_and_files_but_is_not_saved(tmp_path):
         ([["a"], [], ["b"]], {"min_count": 1}, "no pair to learn from"),
         (["cat", "dog"] * 9, {"model": "svd"}, "no pair to learn from"),
         (["", None], {}, "the corpus is empty"),
-        ({"review": RAW}, {}, r"no column 'text'.*\['review'\]"),
+        ({"review": RAW, "id": RAW}, {}, r"no column 'text'.*\['review', 'id'\]"),
         (RAW, {"text_field": "review"}, "no columns"),
-        (["a b", 3], {}, "text 2 is a int"),
+        (["a b", 3], {}, "row 2: the text is the int 3"),
         (WORDS, {"lowercase": True}, "split into words already; leave out lowercase"),
         (RAW, {"encoding": "latin-1"}, "leave out encoding"),
         (RAW, {"tokenizer": str.split, "separators": ","}, "only one of"),

@@ -12,7 +12,7 @@ from fastembed.analysis.documents import (
     read_sentence_pairs,
     triplet_accuracy,
 )
-from fastembed.text.texts import ENGLISH_STOP_WORDS
+from fastembed.text.stop_words import ENGLISH_STOP_WORDS
 
 if TYPE_CHECKING:
     from fastembed.analysis.pooling import Pooler as Pooler

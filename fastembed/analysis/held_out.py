@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastembed._arrays import release_pages
-from fastembed.text.corpus import Corpus
+from fastembed.corpus.encoded import Encoded
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.search import unit
 
@@ -35,7 +35,7 @@ class ContextPairs:
     contexts: np.ndarray  # (2, pairs, steps) places in `words`, or -1
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "ContextPairs | None":
+    def of(cls, corpus: Encoded) -> "ContextPairs | None":
         """Return None if the corpus has too few rare words for a steady score."""
         places, runs = _rare_places(corpus)
         pairs = _distant_pairs(corpus, places, runs[:, _REACH])
@@ -69,7 +69,7 @@ class ContextPairs:
         return 100 * float(np.mean(1 / np.array(ranks)))
 
 
-def _rare_places(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+def _rare_places(corpus: Encoded) -> tuple[np.ndarray, np.ndarray]:
     """Return where rare words stand, and for each the run of ids that has it in the middle."""
     is_rare = (corpus.counts > 1) & (corpus.counts < RARE)
     places, runs = [np.zeros(0, np.intp)], [np.zeros((0, len(_STEPS)), np.int32)]
@@ -83,7 +83,7 @@ def _rare_places(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(places), np.concatenate(runs)
 
 
-def _distant_pairs(corpus: Corpus, places: np.ndarray, ids: np.ndarray) -> np.ndarray:
+def _distant_pairs(corpus: Encoded, places: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """Choose the first and last of each word's places, if they are far apart; in random order."""
     order = np.argsort(ids, kind="stable")
     starts = np.flatnonzero(np.diff(ids[order], prepend=-1, append=-1))
@@ -94,7 +94,7 @@ def _distant_pairs(corpus: Corpus, places: np.ndarray, ids: np.ndarray) -> np.nd
     return pairs[:, np.random.default_rng(0).permutation(apart)[: 2 * _MOST_PAIRS]]
 
 
-def _contexts(corpus: Corpus, places: np.ndarray, runs: np.ndarray) -> np.ndarray:
+def _contexts(corpus: Encoded, places: np.ndarray, runs: np.ndarray) -> np.ndarray:
     """Return the runs, with -1 for rare words, stop words, and those of other lines."""
     around = places[..., None] + _STEPS
     line = np.searchsorted(corpus.offsets, places, "right")[..., None] - 1

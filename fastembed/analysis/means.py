@@ -1,6 +1,6 @@
 """Weighted means of word vectors."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from itertools import repeat
 from typing import Any, TypeVar
@@ -10,6 +10,8 @@ import numpy as np
 from fastembed import _checks
 from fastembed._arrays import row_slices
 from fastembed._threads import ordered_map, thread_count
+from fastembed.corpus.encoded import Encoded
+from fastembed.corpus.open import Samples, encode_rows
 from fastembed.counts.terms import (
     IDF,
     STOP_WORDS_FIELD,
@@ -20,8 +22,8 @@ from fastembed.counts.terms import (
 )
 from fastembed.formats.fields import Array, Field, Group, Part, Table
 from fastembed.formats.saveable import Saveable
-from fastembed.text.corpus import Corpus
-from fastembed.text.texts import Texts, encode_texts, stop_word_set
+from fastembed.text.splitter import Tokenize, loaded_tokenize, saved_tokenize
+from fastembed.text.stop_words import stop_word_set
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.search import unit
 
@@ -31,12 +33,12 @@ WEIGHTINGS = ("mean", "tfidf", "sif")
 _ARGUMENTS = ("weighting", "a", "components", "normalize_words")
 
 
-def _choice_field(name: str) -> Field:
-    """A choice is saved as 0 or 1, because in the first release's files false is no choice."""
+def _choice_field(name: str, saved: Callable[[Any], Any], loaded: Callable[[Any], Any]) -> Field:
+    """No is saved as 0, because in the first release's files false is no choice."""
     return Field(
         name,
-        saved_as=lambda choice: None if choice is None else int(bool(choice)),
-        loaded_as=lambda saved: None if saved is None or saved is False else bool(saved),
+        saved_as=lambda choice: None if choice is None else saved(choice) or 0,
+        loaded_as=lambda x: None if x is None or x is False else loaded(x) or False,
     )
 
 
@@ -49,7 +51,8 @@ class WordMeans(Saveable):
     file_kind = "Pooler"
     saved_fields = (
         Part("wv", kind=KeyedVectors),
-        Group("arguments", *map(Field, _ARGUMENTS), *map(_choice_field, ("lowercase", "tokenize"))),
+        Group("arguments", *map(Field, _ARGUMENTS), _choice_field("lowercase", int, bool)),
+        Group("arguments", _choice_field("tokenize", saved_tokenize, loaded_tokenize)),
         STOP_WORDS_FIELD,
         Table("word_counts", values_key="word_counts.values", default=None),
         Table("weights_", "weights", values_key="weights.values"),
@@ -68,13 +71,13 @@ class WordMeans(Saveable):
         word_counts: Mapping[Any, float] | None = None,
         normalize_words: bool = False,
         lowercase: bool | None = None,
-        tokenize: bool | None = None,
+        tokenize: Tokenize | None = None,
     ) -> None:
         self.wv, self.weighting, self.stop_words = wv, weighting, stop_words
         self.a, self.components, self.word_counts = a, components, word_counts
         self.normalize_words, self.lowercase, self.tokenize = normalize_words, lowercase, tokenize
 
-    def fit(self: Fitted, X: Texts, y: object = None) -> Fitted:
+    def fit(self: Fitted, X: Samples, y: object = None) -> Fitted:
         """Learn the words' weights, and for "sif" the directions to remove.
 
         Parameters
@@ -92,7 +95,7 @@ class WordMeans(Saveable):
         self._fit(self._encode(X))
         return self
 
-    def transform(self, X: Texts) -> np.ndarray:
+    def transform(self, X: Samples) -> np.ndarray:
         """Pool each text's word vectors. Only the weighting "mean" needs no fitting first.
 
         Parameters
@@ -108,7 +111,7 @@ class WordMeans(Saveable):
         self._check_fitted()
         return self._transform(self._encode(X))
 
-    def fit_transform(self, X: Texts, y: object = None) -> np.ndarray:
+    def fit_transform(self, X: Samples, y: object = None) -> np.ndarray:
         """Fit on the texts and pool them, reading them only once.
 
         Parameters
@@ -133,23 +136,17 @@ class WordMeans(Saveable):
         if not self._is_fitted():
             raise ValueError(f"the weighting {self.weighting!r} is not fitted; call fit first")
 
-    def _encode(self, texts: Any) -> Corpus:
+    def _encode(self, texts: Any) -> Encoded:
         if not isinstance(self.wv, KeyedVectors):
             raise TypeError(
                 f"wv must be KeyedVectors, such as model.wv, not {type(self.wv).__name__}"
             )
         if self.weighting not in WEIGHTINGS:
             raise ValueError(f"weighting must be one of {WEIGHTINGS}, not {self.weighting!r}")
-        rule = dict(self.wv.text_splitting or {})
-        if self.lowercase is not None:
-            rule["lowercase"] = self.lowercase
-        if self.tokenize is not None:
-            rule |= {"tokenize": self.tokenize, "separators": None, "tokenizer": None}
-        lowercase, tokenize = bool(rule.get("lowercase")), bool(rule.get("tokenize"))
-        tokenizer = self.wv.own_tokenizer() if rule.get("tokenizer") else None
-        return encode_texts(texts, lowercase, tokenize, rule.get("separators"), tokenizer)
+        splitter = self.wv._splitter_for_texts().given(self.lowercase, self.tokenize)
+        return encode_rows(texts, splitter)
 
-    def _fit(self, corpus: Corpus) -> None:
+    def _fit(self, corpus: Encoded) -> None:
         texts, weights, unseen = len(corpus.offsets) - 1, {}, 1.0
         if self.weighting != "mean" and not len(corpus.ids):
             raise ValueError("there is no word to fit the weights on; give some texts")
@@ -166,7 +163,7 @@ class WordMeans(Saveable):
         self.weights_, self.unseen_weight_, self.components_ = weights, unseen, components
         self._fitted_weighting = self.weighting
 
-    def _sif_weights(self, corpus: Corpus) -> dict[Any, float]:
+    def _sif_weights(self, corpus: Encoded) -> dict[Any, float]:
         if _checks.number("a", self.a) <= 0:
             raise ValueError(f"a must be above 0, not {self.a}; 0.001 is usual")
         keys, counts = list(corpus.keys), corpus.counts.astype(float)
@@ -176,7 +173,7 @@ class WordMeans(Saveable):
                 raise ValueError("word_counts must be finite counts, and not all 0")
         return dict(zip(keys, (self.a / (self.a + counts / counts.sum())).tolist(), strict=True))
 
-    def _transform(self, corpus: Corpus) -> np.ndarray:
+    def _transform(self, corpus: Encoded) -> np.ndarray:
         if self.weighting == "mean":
             return self._pool(corpus, {}, 1)
         vectors = self._pool(corpus, self.weights_, self.unseen_weight_)
@@ -184,7 +181,7 @@ class WordMeans(Saveable):
             vectors[rows] -= vectors[rows] @ self.components_.T @ self.components_
         return vectors
 
-    def _pool(self, corpus: Corpus, weight_of: dict[Any, float], unseen: float) -> np.ndarray:
+    def _pool(self, corpus: Encoded, weight_of: dict[Any, float], unseen: float) -> np.ndarray:
         keys, stop_words, wv = list(corpus.keys), stop_word_set(self.stop_words), self.wv
         is_used = np.array([key not in stop_words and wv.has_vector(key) for key in keys], bool)
         words = np.zeros((len(keys), wv.vector_size + 1), np.float32)

@@ -35,7 +35,7 @@ class Pooler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator, W
         Scale each word's vector to unit length first.
     lowercase, tokenize : bool, optional
         Whether to lower-case strings, and to split them at punctuation as well as at spaces. By
-        default they are split as the vectors' training text was, if `wv` remembers that.
+        default they are split as the vectors' training text was, or else as suits their keys.
 
     Attributes
     ----------

@@ -8,10 +8,10 @@ import numpy as np
 
 from fastembed.analysis import held_out
 from fastembed.analysis.held_out import ContextPairs
+from fastembed.corpus.encoded import Encoded
+from fastembed.corpus.open import encode_rows
 from fastembed.formats.keys import readable
-from fastembed.text.corpus import Corpus
-from fastembed.text.splitting import punctuation_in
-from fastembed.text.texts import encode_texts
+from fastembed.text.splitter import RAW_TEXT, Splitter
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.search import unit
 
@@ -34,7 +34,7 @@ class CorpusNotes:
     unrefined_cosine: float | None = None  # refining lowers it, however little was learned
 
     @classmethod
-    def of(cls, corpus: Corpus, holds_baskets: bool = False) -> "CorpusNotes":
+    def of(cls, corpus: Encoded, holds_baskets: bool = False) -> "CorpusNotes":
         pairs = None if holds_baskets else ContextPairs.of(corpus)
         return cls(len(corpus.ids), len(corpus.offsets) - 1, pairs, holds_baskets)
 
@@ -108,10 +108,8 @@ def report(model: Any, corpus: Any = None) -> Report:
     """
     wv = model.wv
     if corpus is not None:
-        rule = wv.text_splitting or {}
-        how = bool(rule.get("lowercase")), bool(rule.get("tokenize")), rule.get("separators")
         path = Path(corpus) if isinstance(corpus, str) else corpus
-        notes = CorpusNotes.of(encode_texts(path, *how, wv.text_tokenizer))
+        notes = CorpusNotes.of(encode_rows(path, wv._splitter or Splitter()))
     elif (noted := wv._corpus_notes) and _is_current(noted, model):
         notes = noted
     elif getattr(model, "corpus_total_words", 0):
@@ -183,8 +181,6 @@ def _warnings(
 def _common_variant(wv: KeyedVectors) -> str | None:
     """Return a key that is another with capitals or punctuation, if there are many such."""
     keys = [x for x in wv.index_to_key[: 5 * _SAMPLED_WORDS] if isinstance(x, str)]
-    marks = punctuation_in(set("".join(keys)))
-    variants = [
-        x for x in keys if x != (bare := x.lower().strip(marks)) and bare in wv.key_to_index
-    ]
+    bare = ((x, words[0]) for x in keys if len(words := RAW_TEXT.split(x)) == 1)
+    variants = [key for key, word in bare if key != word and word in wv.key_to_index]
     return variants[0] if len(variants) > _MOST_VARIANTS * len(keys) else None

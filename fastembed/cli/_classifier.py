@@ -2,20 +2,18 @@
 
 import argparse
 import os
-import re
 from typing import Any
 
-from fastembed.cli import _outputs, _texts, _vectors
-from fastembed.text.readers import LineSentence
+from fastembed.cli import _flags, _outputs, _texts
+from fastembed.corpus.readers import LineSentence
 
 MODEL_HELP = "a .bin or .ftz file, or one that TextClassifier saved"
 
 
-def add_flag(parser: Any, original: str, text: str, **how: Any) -> None:
-    """Add "-wordNgrams" together with "--word-ngrams"; an absent flag sets nothing."""
-    ours = "--" + re.sub("[A-Z]", lambda capital: "-" + capital[0].lower(), original)
-    how = {"dest": original, "default": argparse.SUPPRESS, "help": text} | how
-    parser.add_argument(f"-{original}", ours, **how)
+def add_flags(parser: Any, described: Any, names: str, **changes: dict[str, Any]) -> None:
+    """Add "-wordNgrams" together with "--word-ngrams"."""
+    spelt = {name: {"flags": [f"-{name}", _flags.flag_of(name)]} for name in names.split()}
+    _flags.add(parser, described, names, **{k: v | changes.get(k, {}) for k, v in spelt.items()})
 
 
 def add_query(parser: argparse.ArgumentParser) -> None:
@@ -29,17 +27,12 @@ def add_query(parser: argparse.ArgumentParser) -> None:
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
-    _texts.add_text_field(parser)
-    _vectors.add_decoding(parser, "surrogateescape")  # as in fastText, a word is any bytes
-
-
-def add_label_field(parser: argparse.ArgumentParser) -> None:
-    add_flag(parser, "labelField", "the column of a table that holds the labels", metavar="NAME")
+    _texts.add_reading(parser, "surrogateescape")  # as in fastText, a word is any bytes
 
 
 def lines(path: str, options: argparse.Namespace) -> Any:
     how = {name: getattr(options, name) for name in ("text_field", "encoding", "unicode_errors")}
-    return LineSentence(_texts.input_file(path), **how)
+    return LineSentence(path, **how)
 
 
 def one_of(options: argparse.Namespace, name: str, example: str) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from fastembed import _files
+from fastembed.cli._flags import positive
 from fastembed.cli._outputs import FORMATS
 from fastembed.formats import fasttext, native, word2vec
 from fastembed.formats.archives import open_member
@@ -32,12 +33,6 @@ def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
 def add_decoding(parser: argparse.ArgumentParser, errors: str = "strict") -> None:
     parser.add_argument("--encoding", default="utf-8", help="of the input (default: utf-8)")
     parser.add_argument("--unicode-errors", default=errors, help="strict, replace or ignore")
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
-    return int(text)
 
 
 def input_format(options: argparse.Namespace) -> str:
@@ -105,6 +100,8 @@ def find_key(wv: KeyedVectors, word: str, expected: str = "in the vocabulary") -
     if isinstance(wv, FastTextKeyedVectors) and word in wv:
         return word
     hint = f"; try {word.lower()!r}" if word.lower() in wv else ""
+    if len(words := wv._split_key(word)) > 1:
+        hint = f": these vectors split it into {' '.join(words)!r}; ask for those words"
     raise KeyError(f"{word!r} is not {expected}{hint}")
 
 

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from fastembed.analysis.alignment import METHODS, METRICS, Alignment
-from fastembed.cli import _outputs, _vectors
+from fastembed.cli import _flags, _outputs, _vectors
 from fastembed.formats.keys import readable
 
 
@@ -13,11 +13,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", nargs="?", help="default: a map within the first space")
     parser.add_argument("--pairs", help="'source target' rows (default: the words that both have)")
     parser.add_argument("--method", choices=METHODS, default="orthogonal")
-    parser.add_argument("--refine", type=_vectors.positive, metavar="ROUNDS")
+    parser.add_argument("--refine", type=_flags.positive, metavar="ROUNDS")
     parser.add_argument("--metric", choices=METRICS, default="cosine")
     parser.add_argument("--test", metavar="FILE", help="print P@1 and P@5 on these pairs")
     parser.add_argument("--translate", nargs="+", default=[], metavar="WORD")
-    parser.add_argument("--moved", type=_vectors.positive, metavar="N", help="list this many")
+    parser.add_argument("--moved", type=_flags.positive, metavar="N", help="list this many")
     parser.add_argument(
         "-o", "--output", help="save the mapped vectors, in the format of its suffix"
     )

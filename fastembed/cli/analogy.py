@@ -2,14 +2,14 @@
 
 import argparse
 
-from fastembed.cli import _vectors
+from fastembed.cli import _flags, _vectors
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     _vectors.add_input(parser)
     for name in "abc":
         parser.add_argument(name)
-    parser.add_argument("-n", "--topn", type=_vectors.positive, default=10, help="how many")
+    parser.add_argument("-n", "--topn", type=_flags.positive, default=10, help="how many")
     parser.add_argument("--cosmul", action="store_true", help="use 3CosMul instead of 3CosAdd")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fastembed.analysis.bias_report import write_bias_report
-from fastembed.cli import _outputs, _vectors
+from fastembed.cli import _flags, _outputs, _vectors
 from fastembed.formats.links import read_word_sets, read_words
 
 
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--keep", metavar="FILE", help="words that debiasing must not change")
     text = "four lines: the targets x and y, and the attributes a and b; may be repeated"
     parser.add_argument("--weat", metavar="FILE", action="append", help=text)
-    parser.add_argument("--components", type=_vectors.positive, help="default: the groups, less 1")
+    parser.add_argument("--components", type=_flags.positive, help="default: the groups, less 1")
     parser.add_argument("--allow-query-words", action="store_true", help="in the analogies")
     parser.add_argument("--debiased", metavar="FILE", help="also save the debiased vectors")
 

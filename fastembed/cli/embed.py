@@ -9,9 +9,9 @@ import numpy as np
 
 from fastembed._files import open_to_write
 from fastembed.analysis.means import WEIGHTINGS, WordMeans
-from fastembed.cli import _outputs, _splitting, _texts, _vectors
+from fastembed.cli import _flags, _outputs, _texts, _vectors
+from fastembed.corpus.base import Corpus
 from fastembed.models.doc2vec import Doc2Vec
-from fastembed.text.documents import TaggedLineDocument
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,9 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("output", help="the .npy file; row i is text i")
     _texts.add_text_field(parser)
-    _splitting.add_flags(parser)
+    _texts.add_splitting(parser, "as the vectors were")
     parser.add_argument(
-        "--epochs", type=_vectors.positive, help="for inference (default: the model's)"
+        "--epochs", type=_flags.positive, help="for inference (default: the model's)"
     )
     parser.add_argument("--workers", type=int, help="for inference (default: all cores)")
     parser.add_argument(
@@ -41,8 +41,11 @@ def run(options: argparse.Namespace) -> None:
     inputs = options.vectors, options.stop_words, *_texts.inputs(options.texts)
     _outputs.check([options.output, options.save_pooler], inputs)
     model = _vectors.load(options, Doc2Vec, WordMeans)
-    _splitting.follow(options, model)
-    reader = _texts.documents(options.texts, options)
+    usual = model.wv._splitter_for_texts()
+    if isinstance(model, WordMeans):
+        usual = usual.given(model.lowercase, model.tokenize)
+    splitter = _texts.splitter(options, usual)
+    reader = _texts.corpus(options.texts, options, splitter, "documents")
     pools = options.pooling or options.stop_words or options.save_pooler
     pooler = None
     if isinstance(model, Doc2Vec) and not pools:
@@ -54,7 +57,9 @@ def run(options: argparse.Namespace) -> None:
             vectors = model.transform(reader)
         else:
             model.wv.check_trained()
-            pooler = WordMeans(model.wv, options.pooling or "mean", stop_words=_stop_words(options))
+            if (stop_words := options.stop_words) not in (None, "english"):
+                stop_words = _texts.word_list(stop_words, options, splitter)
+            pooler = WordMeans(model.wv, options.pooling or "mean", stop_words=stop_words)
             vectors = pooler.fit_transform(reader)
         unknown = len(vectors) - int(vectors.any(axis=1).sum())
     if not len(vectors):
@@ -62,15 +67,13 @@ def run(options: argparse.Namespace) -> None:
     with _outputs.rescuing(partial(_write, vectors), options.output, ".npy"):
         _write(vectors, options.output)
     if pooler is not None and options.save_pooler:
-        pooler.wv.text_splitting = _splitting.rule_of(options)
+        pooler.wv._splitter = splitter
         _outputs.keep(pooler, pooler.wv, options.save_pooler, "native")
     print(f"Wrote {len(vectors):,} vectors of {vectors.shape[1]} values", file=sys.stderr)
     _texts.report_unknown(unknown, len(vectors))
 
 
-def _infer(
-    model: Doc2Vec, reader: TaggedLineDocument, options: argparse.Namespace
-) -> tuple[np.ndarray, int]:
+def _infer(model: Doc2Vec, reader: Corpus, options: argparse.Namespace) -> tuple[np.ndarray, int]:
     """Return the vectors, and the number of texts with no known word."""
     known, unknown = model.wv.key_to_index.keys(), 0
 
@@ -89,9 +92,3 @@ def _write(vectors: np.ndarray, path: str) -> None:
     with open_to_write(path) as stream:
         np.lib.format.write_array_header_1_0(stream, header)
         stream.write(vectors.data)
-
-
-def _stop_words(options: argparse.Namespace) -> str | list[str] | None:
-    if options.stop_words in (None, "english"):
-        return options.stop_words
-    return _texts.word_list(options.stop_words, options)

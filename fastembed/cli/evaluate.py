@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from fastembed.cli import _vectors
+from fastembed.cli import _flags, _vectors
 from fastembed.formats.keys import readable
 from fastembed.formats.tables import read_analogies
 
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--analogies", help="files of 'a b c d' rows", **files)
     parser.add_argument(
         "--restrict-vocab",
-        type=_vectors.positive,
+        type=_flags.positive,
         default=300_000,
         help="skip items with a word beyond this many (default: 300000)",
     )

@@ -4,10 +4,12 @@ import argparse
 import sys
 
 from fastembed._files import open_to_write, suffix_of
-from fastembed.cli import _outputs, _texts, _vectors
+from fastembed.cli import _flags, _outputs, _texts, _vectors
 from fastembed.formats import native
 from fastembed.hypernyms import HearstModel, Projection, count_hearst_pairs
 from fastembed.hypernyms.hearst import METHODS
+
+_SETTINGS = "clusters negative votes"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,26 +17,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     extract = actions.add_parser("extract", help="count Hearst patterns in English text")
     extract.add_argument("corpus", help="raw text: a file, a folder or -")
     extract.add_argument("output", help="'hyponym hypernym count' rows for .tsv, else a model")
-    _texts.add_text_field(extract)
-    _vectors.add_decoding(extract)
-    extract.add_argument("--min-count", type=_vectors.positive, default=1)
+    _texts.add_reading(extract)
+    extract.add_argument("--min-count", type=_flags.positive, default=1)
     extract.add_argument("--workers", type=int, default=-1, help="processes (default: all cores)")
     project = actions.add_parser("project", help="learn to predict hypernyms from vectors")
     _vectors.add_input(project)
     project.add_argument("pairs", help="'hyponym hypernym' rows")
     project.add_argument("output")
-    project.add_argument(
-        "--clusters", type=_vectors.positive, default=1, help="with --votes 0, one per 150 pairs"
-    )
-    project.add_argument("--negative", type=float, default=0.0, help="weight of the regulariser")
-    project.add_argument(
-        "--votes", type=float, default=1.0, help="weight of similar words' hypernyms (default: 1)"
-    )
+    _flags.add(project, Projection, _SETTINGS)
     predict = actions.add_parser("predict", help="list a word's likeliest hypernyms")
     predict.add_argument("model", help="from `extract` or `project`")
     predict.add_argument("word")
     predict.add_argument("--method", choices=METHODS, help="for patterns (default: ppmi)")
-    predict.add_argument("-n", "--topn", type=_vectors.positive, default=10)
+    predict.add_argument("-n", "--topn", type=_flags.positive, default=10)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -44,7 +39,7 @@ def run(options: argparse.Namespace) -> None:
 def _extract(options: argparse.Namespace) -> None:
     _outputs.check([options.output], _texts.inputs(options.corpus))
     how = {n: getattr(options, n) for n in ("text_field", "encoding", "unicode_errors", "workers")}
-    model = HearstModel(count_hearst_pairs(_texts.input_file(options.corpus), **how))
+    model = HearstModel(count_hearst_pairs(options.corpus, **how))
     if not (relations := model.relations(options.min_count)):
         raise ValueError(f"no pair occurs {options.min_count} times; lower --min-count")
     print(f"Found {len(relations):,} pairs", file=sys.stderr)
@@ -58,7 +53,7 @@ def _extract(options: argparse.Namespace) -> None:
 
 def _project(options: argparse.Namespace) -> None:
     _outputs.check([options.output], [options.vectors, options.pairs])
-    settings = {name: getattr(options, name) for name in ("clusters", "negative", "votes")}
+    settings = _flags.given(options, _SETTINGS)
     model = Projection(_vectors.load(options), options.pairs, **settings)
     print(f"Training pairs: {model.coverage}", file=sys.stderr)
     with _outputs.rescuing(model.save, options.output):

@@ -3,13 +3,12 @@
 import argparse
 import sys
 
-from fastembed.cli import _outputs, _texts, _vectors
+from fastembed.cli import _flags, _outputs, _texts, _vectors
 from fastembed.formats.word2vec import USUAL_ERRORS
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.retrieval import METHODS, TextIndex
 
-_READING = ("text_field", "tag_field", "lowercase", "tokenize", "encoding", "unicode_errors")
-_SETTINGS = ("vector_size", "epochs")
+_NAMES = "text_field tag_field lowercase tokenize encoding unicode_errors vector_size epochs"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, effect in (("lowercase", "ignore capitals"), ("tokenize", "split at punctuation")):
         text = f"{effect} (default: as for --vectors, or else yes)"
         parser.add_argument(f"--{name}", action=argparse.BooleanOptionalAction, help=text)
-    number = _vectors.positive
+    number = _flags.positive
     parser.add_argument("--vector-size", type=number, help="for lsa and doc2vec (default: 300)")
     parser.add_argument("--epochs", type=number, help="for doc2vec (default: 20, or 100 if small)")
     _vectors.add_decoding(parser)
@@ -31,12 +30,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     _outputs.check([options.output], [options.vectors, *_texts.inputs(options.texts)])
-    given = {x: value for x in _READING + _SETTINGS if (value := getattr(options, x)) is not None}
+    given = _flags.given(options, _NAMES)
     vectors = None
     if options.vectors:  # the flags for decoding describe the texts
         usual = {"encoding": "utf-8", "unicode_errors": USUAL_ERRORS}
         vectors = _vectors.load(argparse.Namespace(**vars(options) | usual), Doc2Vec)
-    index = TextIndex(_texts.input_file(options.texts), options.method, vectors=vectors, **given)
+    index = TextIndex(options.texts, options.method, vectors=vectors, **given)
     with _outputs.rescuing(index.save, options.output, ".index"):
         index.save(options.output)
     print(f"Indexed {len(index):,} texts by {options.method}", file=sys.stderr)

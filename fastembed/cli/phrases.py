@@ -6,56 +6,43 @@ from itertools import islice
 from typing import Any
 
 from fastembed._files import is_device, open_to_write
-from fastembed.cli import _outputs, _splitting, _texts, _vectors
+from fastembed.cli import _flags, _outputs, _texts
 from fastembed.text.joining import PhrasedCorpus, Rules
 from fastembed.text.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
 from fastembed.text.scorers import BUILT_IN
 
 _NPMI_THRESHOLD = 0.5
+_SETTINGS = "min_count scoring threshold delimiter max_vocab_size"
 _LINES = 4096  # written at a time
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help="a file with a sentence on each line, or a folder of them")
     parser.add_argument("output", help="gets a line for each line of the corpus")
-    _vectors.add_decoding(parser)
-    _splitting.add_flags(parser)
-    _texts.add_text_field(parser)
-    parser.add_argument(
-        "--min-count", type=_vectors.positive, default=5, help="ignore rarer pairs (default: 5)"
-    )
-    parser.add_argument("--scoring", choices=BUILT_IN, default="default")
-    parser.add_argument(
-        "--threshold", type=float, help=f"default: 10, or {_NPMI_THRESHOLD} for npmi"
-    )
-    parser.add_argument("--delimiter", default="_", help="between a phrase's words (default: _)")
+    _texts.add_reading(parser)
+    _texts.add_splitting(parser)
+    _flags.add(parser, Phrases, _SETTINGS, scoring={"choices": BUILT_IN})
     parser.add_argument(
         "--connector-words", metavar="FILE", help="words allowed inside a phrase, or 'english'"
     )
     parser.add_argument(
-        "--passes", type=_vectors.positive, default=1, help="more find longer phrases"
-    )
-    parser.add_argument(
-        "--max-vocab-size",
-        type=_vectors.positive,
-        default=40_000_000,
-        help="words and pairs to count",
+        "--passes", type=_flags.positive, default=1, help="more find longer phrases"
     )
 
 
 def run(options: argparse.Namespace) -> None:
     if options.corpus == "-" or is_device(options.corpus):
         raise ValueError("the corpus is read more than once, so it cannot be a pipe; save it first")
-    if options.delimiter.split() != [options.delimiter]:
+    if options.delimiter is not None and options.delimiter.split() != [options.delimiter]:
         raise ValueError("--delimiter must not be empty or hold a space; try _")
-    corpus: Any = _texts.sentences(options.corpus, options, keep_empty=True)
+    corpus: Any = _texts.corpus(options.corpus, options, splitter := _texts.splitter(options))
     _outputs.check([options.output], [options.connector_words, *_texts.inputs(options.corpus)])
-    settings = {
-        n: getattr(options, n) for n in ("min_count", "scoring", "delimiter", "max_vocab_size")
-    }
-    usual = _NPMI_THRESHOLD if options.scoring == "npmi" else 10
-    settings["threshold"] = usual if options.threshold is None else options.threshold
-    settings["connector_words"] = _connector_words(options)
+    settings: dict[str, Any] = {"threshold": _NPMI_THRESHOLD} if options.scoring == "npmi" else {}
+    settings |= _flags.given(options, _SETTINGS)
+    if options.connector_words == "english":
+        settings["connector_words"] = ENGLISH_CONNECTOR_WORDS
+    elif options.connector_words:
+        settings["connector_words"] = _texts.word_list(options.connector_words, options, splitter)
     for number in range(1, options.passes + 1):
         model = Phrases(corpus, **settings)
         if not model.corpus_word_count:
@@ -71,9 +58,3 @@ def run(options: argparse.Namespace) -> None:
 
 def _phrased(corpus: Any, rules: Rules) -> PhrasedCorpus:
     return PhrasedCorpus(lambda: rules, corpus)
-
-
-def _connector_words(options: argparse.Namespace) -> frozenset[str]:
-    if options.connector_words in (None, "english"):
-        return ENGLISH_CONNECTOR_WORDS if options.connector_words else frozenset()
-    return frozenset(_texts.word_list(options.connector_words, options))

@@ -3,10 +3,11 @@
 import argparse
 import inspect
 
-from fastembed.cli import _outputs, _runs, _vectors
+from fastembed.cli import _flags, _outputs, _vectors
 from fastembed.formats.keys import readable
 from fastembed.formats.links import as_links
 from fastembed.formats.wordnet import WordNet
+from fastembed.models import Word2Vec
 from fastembed.models.poincare import (
     PoincareKeyedVectors,
     PoincareModel,
@@ -27,18 +28,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     train.add_argument("edges", help="'child ancestor' rows, perhaps weighted; or 'wordnet'")
     train.add_argument("output", help="a model; or its vectors, for .txt, .vec or .bin")
     train.add_argument("--closure", action="store_true", help="add every indirect ancestor")
-    train.add_argument("--epochs", type=_vectors.positive, default=300, help="default: 300")
+    train.add_argument("--epochs", type=_flags.positive, default=300, help="default: 300")
     for name in _NUMBERS:
         default = _DEFAULTS.get(name, inspect.signature(PoincareModel).parameters[name].default)
         flag = "--" + name.replace("_", "-")
         train.add_argument(flag, type=type(default), default=default, help=f"default: {default}")
     text = "start this far inside the ball; 0.2 with --alpha 3 fits large hierarchies better"
     train.add_argument("--start-epsilon", type=float, help=text)
-    _runs.add_flags(train)
+    _flags.add(train, Word2Vec, _flags.RUNNING)
     show = actions.add_parser("show", help="list the nearest nodes with their distances and norms")
     show.add_argument("model")
     show.add_argument("node")
-    show.add_argument("-n", "--topn", type=_vectors.positive, default=10)
+    show.add_argument("-n", "--topn", type=_flags.positive, default=10)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -48,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
         for key, distance in [(node, 0), *kv.most_similar(node, options.topn)]:
             print(f"{readable(key)}\t{distance:.3f}\t{kv.norm(key):.5f}")
         return
-    running = _runs.checked_settings(options, [options.output], [options.edges])
+    _outputs.check([options.output, options.checkpoint], [options.edges])
     is_wordnet = options.edges == "wordnet"
     links = as_links(WordNet().hypernyms() if is_wordnet else options.edges, "child ancestor")
     if options.closure and any(weight != 1 for _, _, weight in links):
@@ -57,7 +58,7 @@ def run(options: argparse.Namespace) -> None:
     layout = _outputs.format_of(options.output)
     _outputs.check_keys({node for link in links for node in link[:2]}, layout)
     numbers = {name: getattr(options, name) for name in (*_NUMBERS, "start_epsilon")}
-    model = PoincareModel(edges, **numbers, **running)
+    model = PoincareModel(edges, **numbers, **_flags.given(options, _flags.RUNNING))
     with saving_on_signals():
         model.train(options.epochs)
     _outputs.keep(model, model.kv, options.output, layout)

@@ -20,7 +20,7 @@ def run(options: argparse.Namespace) -> None:
     gap = "\t" if any(b" " in label for label in model._network.lexicon.labels) else " "
     layout = f"{{}}{gap}{{:.6g}}" if options.prob or options.command in ALIASES else "{}"
     model.predict([], *limits)  # a wrong model or limit should not wait for input
-    for lines in read_lines(_classifier.lines(options.file, options)):
+    for lines in read_lines(_classifier.lines(options.file, options), model._network.settings):
         found = zip(*model.predict(lines, *limits, "backslashreplace"), strict=True)
         rows = (map(layout.format, map(readable, labels), p.tolist()) for labels, p in found)
         print("\n".join(map(gap.join, rows)), flush=True)

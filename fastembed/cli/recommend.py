@@ -5,14 +5,14 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from fastembed.cli import _vectors
+from fastembed.cli import _flags, _vectors
 from fastembed.models.word2vec import Word2Vec
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a whole model from `train`, in the native format")
     parser.add_argument("items", nargs="+", metavar="item", help="what the basket holds")
-    parser.add_argument("-n", "--topn", type=_vectors.positive, default=10, help="how many")
+    parser.add_argument("-n", "--topn", type=_flags.positive, default=10, help="how many")
 
 
 def run(options: argparse.Namespace) -> None:

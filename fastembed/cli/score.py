@@ -8,9 +8,10 @@ from fastembed import _checks
 from fastembed._files import File, is_device, is_local, local_path, suffix_of
 from fastembed._threads import thread_count
 from fastembed.cli import _classifier, _outputs, _texts
-from fastembed.fasttext._reading import check_exists
 from fastembed.fasttext._scoring import Scoring, score_files
-from fastembed.text.records import files_of, holds_records, record_format
+from fastembed.files.folders import files_of
+from fastembed.files.lines import Decoding
+from fastembed.files.reader import FORMATS
 from fastembed.training.checkpoints import saving_on_signals
 
 _FIELDS = {"prediction_field": "prediction", "probability_field": "probability"}
@@ -41,7 +42,10 @@ def run(options: argparse.Namespace) -> None:
         _checks.number("--threshold", options.threshold, 0, 1)
         if options.prediction_field or options.probability_field:
             raise ValueError("--threshold keeps records as they are; leave out the new fields")
-    reading = options.text_field, options.encoding, options.unicode_errors
+    reading = (
+        options.text_field and tuple(options.text_field),
+        Decoding(options.encoding, options.unicode_errors),
+    )
     scoring = Scoring(
         options.model, tuple(options.label), options.threshold, (label, chance), *reading
     )
@@ -57,18 +61,18 @@ def _paired(options: argparse.Namespace) -> list[tuple[File, str]]:
     """Give each input its output. Those of a folder or a pattern keep their relative paths."""
     source, output = options.input, options.output
     _outputs.refuse_dash(output)
-    files = [] if source == "-" else list(map(str, files_of(check_exists(source))))
+    files = _texts.inputs(source)
     if files in ([], [source]):
         if is_local(output) and os.path.isdir(local_path(output)) and files:
             output = os.path.join(output, os.path.basename(source))
-        is_unnamed = is_device(output) or (options.text_field and not holds_records(source))
+        is_unnamed = is_device(output) or (options.text_field and suffix_of(source) not in FORMATS)
         if files and not is_unnamed and _format(source) != _format(output):
             raise ValueError(
                 f"the output keeps the format of {source}; give it the suffix "
                 f"{suffix_of(source) or '.txt'}, and after that any for compression"
             )
         _outputs.check([output], [options.model, *files])
-        return [(_texts.input_file(source), output)]
+        return [(files_of(source)[0], output)]
     if not is_local(output):
         raise ValueError("the outputs of several files need a local folder; name one")
     is_folder, output = os.path.isdir(local_path(source)), local_path(output)
@@ -86,6 +90,5 @@ def _paired(options: argparse.Namespace) -> list[tuple[File, str]]:
 
 
 def _format(name: str) -> str:
-    if not holds_records(name):
-        return "text"
-    return suffix_of(name) if (kind := record_format(name)) == "table" else kind
+    kind = FORMATS.get(suffix_of(name), "text")
+    return suffix_of(name) if kind == "table" else kind

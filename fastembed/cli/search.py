@@ -6,7 +6,7 @@ from bisect import bisect_left
 from itertools import accumulate
 
 from fastembed import _files
-from fastembed.cli import _vectors
+from fastembed.cli import _flags
 from fastembed.formats.keys import readable
 from fastembed.retrieval import TextIndex
 
@@ -16,7 +16,7 @@ _LEAD_IN = 3  # words that are shown before the first that matches
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("index", help="from `fastembed index`")
     parser.add_argument("query", nargs="+", help="a few words, or a whole text")
-    number = _vectors.positive
+    number = _flags.positive
     parser.add_argument("-n", "--topn", type=number, default=10, help="how many (default: 10)")
     text = "characters to show, from where a text has most of the query's words (default: 80)"
     parser.add_argument("--width", type=number, default=80, help=text)

@@ -2,22 +2,13 @@
 
 import argparse
 import sys
-from typing import Any
 
 from fastembed._files import is_plain_file
-from fastembed.cli import _outputs, _splitting, _texts, _vectors
+from fastembed.cli import _flags, _outputs, _texts, _vectors
 from fastembed.formats.keys import readable
 from fastembed.senses import AutoExtend, SenseGram, SenseModel
 
-_SENSEGRAM = {
-    "neighbors": (int, "words in the network that is clustered for each word"),
-    "links": (int, "of each word's neighbours, those that it may be linked to"),
-    "min_size": (int, "the smallest cluster that is a sense"),
-    "senses": (int, "the most for one word"),
-    "restrict_vocab": (int, "neighbours come from this many of the first words"),
-    "searches": (int, "for a word's neighbours, each away from the meanings found so far"),
-    "min_gain": (float, "the share of a word that a sense must explain; higher gives fewer"),
-}
+_SENSEGRAM = "sense_words neighbors links min_size senses restrict_vocab searches min_gain"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,9 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _vectors.add_input(induce)
     induce.add_argument("output", help="a model; or its sense vectors, for .txt, .vec or .bin")
     induce.add_argument("--method", choices=("sensegram", "autoextend"), default="sensegram")
-    _texts.add_sense_words(induce)
-    for name, (kind, text) in _SENSEGRAM.items():
-        induce.add_argument("--" + name.replace("_", "-"), type=kind, help=f"sensegram: {text}")
+    group = induce.add_argument_group("for --method sensegram")
+    _flags.add(group, SenseGram, _SENSEGRAM, sense_words={"type": str, "metavar": "N|FILE"})
     induce.add_argument("--lexicon", help="autoextend: WordNet's folder, or 'word synset' rows")
     induce.add_argument("--relations", help="autoextend: 'synset synset' rows")
     induce.add_argument("--workers", type=int, default=-1, help="threads (default: all cores)")
@@ -37,12 +27,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for action in (show, tag):
         action.add_argument("model", help="from `senses induce` or `train --model mssg`")
     show.add_argument("words", nargs="+", metavar="word")
-    show.add_argument("-n", "--topn", type=_vectors.positive, default=8, help="neighbours")
+    show.add_argument("-n", "--topn", type=_flags.positive, default=8, help="neighbours")
     tag.add_argument("corpus", nargs="?", default="-", help="default: standard input")
-    tag.add_argument("--window", type=_vectors.positive, default=10, help="words on each side")
-    _vectors.add_decoding(tag)
-    _splitting.add_flags(tag)
-    _texts.add_text_field(tag)
+    tag.add_argument("--window", type=_flags.positive, default=10, help="words on each side")
+    _texts.add_reading(tag)
+    _texts.add_splitting(tag, "as the vectors were")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -58,9 +47,9 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _tag(model: SenseModel, options: argparse.Namespace) -> None:
-    _splitting.follow(options, model)
+    splitter = _texts.splitter(options, model.wv._splitter_for_texts())
     known, unknown, total = model.wv.key_to_index.keys(), 0, 0
-    for sentence in _texts.sentences(options.corpus, options, keep_empty=True):
+    for sentence in _texts.corpus(options.corpus, options, splitter):
         print(*model.tag(sentence, options.window))
         unknown, total = unknown + known.isdisjoint(sentence), total + 1
     _texts.report_unknown(unknown, total)
@@ -68,13 +57,11 @@ def _tag(model: SenseModel, options: argparse.Namespace) -> None:
 
 def _induce(options: argparse.Namespace) -> None:
     _outputs.check([options.output], [options.vectors, options.lexicon, options.relations])
-    flags = {"sensegram": (*_SENSEGRAM, "sense_words"), "autoextend": ("lexicon", "relations")}
-    given: dict[str, Any] = {}
+    flags = {"sensegram": _SENSEGRAM, "autoextend": "lexicon relations"}
+    given = _flags.given(options, flags.pop(options.method))
     for method, names in flags.items():
-        for name in (name for name in names if getattr(options, name) is not None):
-            if method != options.method:
-                raise ValueError(f"--{name.replace('_', '-')} needs --method {method}")
-            given[name] = getattr(options, name)
+        for name in _flags.given(options, names):
+            raise ValueError(f"{_flags.flag_of(name)} needs --method {method}")
     wv, layout = _vectors.load(options), _outputs.format_of(options.output)
     _outputs.check_keys(wv.index_to_key, layout)
     if "sense_words" in given:
@@ -82,6 +69,6 @@ def _induce(options: argparse.Namespace) -> None:
         given["sense_words"] = _texts.sense_words(given["sense_words"], lowercase)
     kind = SenseGram if options.method == "sensegram" else AutoExtend
     model = kind(wv, workers=options.workers, **given)
-    model.wv.text_splitting = model.sv.text_splitting = wv.text_splitting
+    model.wv._splitter = model.sv._splitter = wv._splitter
     print(f"Found {len(model.sv):,} senses of {len(model.wv):,} words", file=sys.stderr)
     _outputs.keep(model, model.sv, options.output, layout)

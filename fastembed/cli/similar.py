@@ -5,9 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from fastembed.analysis.means import WordMeans
-from fastembed.cli import _splitting, _vectors
+from fastembed.cli import _flags, _texts, _vectors
 from fastembed.models.doc2vec import Doc2Vec
-from fastembed.text.splitting import words_of
 from fastembed.vectors.search import unit
 
 
@@ -25,8 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--among", choices=("documents", "words"), help="default: documents, if any"
     )
-    parser.add_argument("-n", "--topn", type=_vectors.positive, default=10, help="how many")
-    _splitting.add_flags(parser)
+    parser.add_argument("-n", "--topn", type=_flags.positive, default=10, help="how many")
+    _texts.add_splitting(parser, "as the vectors were")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -36,9 +35,7 @@ def run(options: argparse.Namespace) -> None:
     model, wv = (loaded, loaded.wv) if isinstance(loaded, Doc2Vec) else (None, loaded)
     if wv.file_kind == "PoincareKeyedVectors":
         raise ValueError(f"{options.vectors} holds a hierarchy; use `fastembed poincare show`")
-    if options.text:
-        _splitting.follow(options, loaded)
-    texts = [words_of(text, vars(options)) for text in options.text]
+    texts = [_texts.splitter(options, wv._splitter_for_texts()).split(x) for x in options.text]
     if not all(any(word in wv for word in words) for words in texts):
         raise ValueError("no word of the text is in the vocabulary; try --lowercase or --tokenize")
     if model:

@@ -4,7 +4,7 @@ import argparse
 import math
 
 from fastembed.cli import _classifier
-from fastembed.fasttext import load_model
+from fastembed.fasttext import load_model, train_supervised
 from fastembed.fasttext._report import report_of
 from fastembed.formats.keys import readable
 
@@ -17,12 +17,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--per-label", action="store_true", help="score each label too")
     text = "print a table of the labels' scores, and the commonest confusions"
     parser.add_argument("--report", action="store_true", help=text)
-    _classifier.add_label_field(parser)
+    _classifier.add_flags(parser, train_supervised, "labelField")
 
 
 def run(options: argparse.Namespace) -> None:
     model, k = load_model(options.model), options.k
-    file, label_field = _classifier.lines(options.file, options), vars(options).get("labelField")
+    file, label_field = _classifier.lines(options.file, options), options.labelField
     meter = model._meter(file, k, options.threshold, label_field=label_field)
     if options.report:
         print(

@@ -5,20 +5,18 @@ import inspect
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from fastembed import _checks, presets
-from fastembed._train import model_name, train
+from fastembed._train import MODELS, model_name, train
 from fastembed.analysis.reports import report
-from fastembed.cli import _outputs, _runs, _splitting, _texts, _vectors
-from fastembed.counts import ppmi, svd
+from fastembed.cli import _flags, _outputs, _texts
+from fastembed.counts import Cooccurrences, ppmi, svd
+from fastembed.models import Doc2Vec, FastText, GloVe, Word2Vec
 from fastembed.models.callbacks import CallbackAny2Vec
-from fastembed.models.doc2vec import Doc2Vec
-from fastembed.models.fasttext import FastText
-from fastembed.models.glove import OUTPUTS, GloVe
-from fastembed.senses import NPMSSG
+from fastembed.senses import MSSG, NPMSSG
 from fastembed.training.checkpoints import saving_on_signals
 from fastembed.vectors.keyed import KeyedVectors
 
@@ -29,154 +27,75 @@ def _window(text: str) -> int | str:
     return text if text == "basket" else int(text)
 
 
-_FIELDS = {"text_field", "tag_field"}
-_NUMBERS: dict[str, tuple[Callable[[str], Any], str]] = {
-    "vector_size": (int, "values in a vector"),
-    "window": (_window, "how far context reaches on each side, or 'basket'"),
-    "epochs": (int, "passes over the corpus"),
-    "alpha": (float, "learning rate at the start"),
-    "min_alpha": (float, "learning rate at the end"),
-    "negative": (int, "noise words for each pair"),
-    "ns_exponent": (float, "noise words are drawn by their counts to this power"),
-    "sample": (float, "thin out words more frequent than this share"),
-    "min_count": (int, "drop rarer words"),
-    "max_vocab_size": (int, "while counting, forget rare words beyond this many"),
-    "max_final_vocab": (int, "keep at most this many words"),
-    "batch_words": (int, "words between changes of the learning rate"),
-    "seed": (int, "one worker repeats exactly for a seed"),
-    "workers": (int, "threads; -1 for all cores"),
+# Each flag is described by the first of these that takes its argument.
+_GROUPS: dict[str, tuple[Any, ...]] = {
+    "word vectors": (Word2Vec,),
+    "subwords, for --model fasttext": (FastText,),
+    "documents, for --model doc2vec": (Doc2Vec,),
+    "senses, for --model mssg and npmssg": (MSSG, NPMSSG),
+    "counts, for --model glove and svd": (GloVe, ppmi, svd),
 }
-_SUBWORDS = {
-    "min_n": "shortest character n-gram",
-    "max_n": "longest character n-gram",
-    "bucket": "rows that n-grams are hashed into",
+_NO_FLAG = """
+    self sentences documents corpus_file counts matrix vectors hashfxn trim_rule callbacks comment
+    dv dv_mapfile pretrained word_ngrams cache_corpus separators encoding unicode_errors
+    memory_limit temp_dir normalize
+"""
+_CHANGES: dict[str, dict[str, Any]] = {
+    "window": {"type": _window, "metavar": "N|basket"},
+    "workers": {"help": "The number of threads. (default: all cores)"},
+    "sense_words": {"type": str, "metavar": "N|FILE"},
+    "output": {"flags": ["--keep"], "dest": "keep"},
 }
-_DOCUMENTS = {
-    "dm": "PV-DM; 0 for PV-DBOW",
-    "dm_mean": "PV-DM takes its inputs' mean, not their sum",
-    "dm_concat": "PV-DM joins its inputs end to end",
-    "dm_tag_count": "tags on every document, with --dm-concat",
-    "dbow_words": "PV-DBOW trains word vectors too",
-}
-_SWITCHES = {
-    "sg": "skip-gram instead of CBOW",
-    "hs": "hierarchical softmax; add --negative 0 to use it alone",
-    "cbow_mean": "CBOW takes the context's mean, not its sum",
-    "shrink_windows": "give each position a random reach",
-    "sorted_vocab": "order words by falling count",
-    "null_word": "add a padding word",
-    "compute_loss": "print each epoch's loss",
-}
-_COUNTING = {
-    "symmetric": "count a pair in both orders",
-    "distance_weighting": "a pair adds 1 / distance, not 1",
-}
-_WEIGHTS = {
-    "x_max": "glove: the count at which a cell has its full weight",
-    "exponent": "glove: how a smaller count's weight falls",
-    "smoothing": "svd: the power of the contexts' counts in PPMI",
-    "shift": "svd: subtract its logarithm from PMI",
-    "power": "svd: the power of the singular values",
-}
+_OWN = "model preset time_budget refine training_size tag_field"
+_READING = "text_field encoding unicode_errors memory_limit temp_dir"
+_BASKETS = "basket_field item_field"
 _SUBWORDS_DROPPED = (
     "Note: the preset trained subwords, which this format cannot hold, so unseen words will have "
     "no vector. To keep them, name the output NAME.model, or add --format fasttext."
 )
-_PASSED_ON = "preset", "time_budget", "refine", "training_size", "encoding", "unicode_errors"
-_RUNS = set(_runs.NAMES)
-_WINDOWS = {*_NUMBERS, *_SWITCHES, *_RUNS, "memory_limit", "temp_dir", "text_field"}
-_COUNTS = {*_COUNTING, "memory_limit", "temp_dir", "vector_size", "window", "seed", "workers"}
-_COUNTS |= {"min_count", "max_vocab_size", "max_final_vocab", "text_field"}
-_FLAGS_OF = {
-    "cbow": _WINDOWS,
-    "skipgram": _WINDOWS,
-    "fasttext": _WINDOWS | {*_SUBWORDS},
-    "doc2vec": _WINDOWS - {"sg"} | {*_DOCUMENTS, *_FIELDS},
-    "glove": _COUNTS | _RUNS | {"epochs", "alpha", "compute_loss", "x_max", "exponent", "keep"},
-    "mssg": _WINDOWS | {"senses", "sense_words"},
-    "npmssg": _WINDOWS | {"senses", "sense_words", "threshold"},
-    "svd": _COUNTS | {"smoothing", "shift", "power"},
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help=_texts.CORPUS_HELP)
     parser.add_argument("output", help="where to save the result")
     _outputs.add_format(parser)
-    _vectors.add_decoding(parser)
-    _splitting.add_flags(parser)
-    model = parser.add_argument_group("model", "Defaults are gensim's, except for --workers.")
-    model.add_argument(
-        "--model", choices=_FLAGS_OF, help="cbow and skipgram are the same as --sg 0 and 1"
-    )
-    text = "good vectors for the time, with settings that suit the corpus; other flags override it"
-    model.add_argument("--preset", choices=presets.BY_NAME, help=text)
-    text = "finish in about this many seconds, in place of --epochs"
-    model.add_argument("--time-budget", type=float, metavar="SECONDS", help=text)
-    text = "improve the vectors after training, by linear maps"
-    _add_setting(model, "refine", text, "0, or 1 with a preset", type=int, nargs="?", const=1)
-    text = "train this many values, which refining reduces to --vector-size"
-    model.add_argument("--training-size", type=int, metavar="N", help=text)
-    defaults = _defaults(ppmi, svd, GloVe, Doc2Vec, FastText)
-    defaults |= {"workers": -1, "epochs": "5, or 10 for doc2vec", "dm_mean": 1}
-    for name, (kind, text) in _NUMBERS.items():
-        _add_setting(model, name, text, defaults[name], type=kind, metavar="N")
-    for name, text in _SWITCHES.items():
-        _add_setting(model, name, text, int(defaults[name]), type=int, nargs="?", const=1)
-    subwords = parser.add_argument_group("subwords", "For --model fasttext.")
-    for name, text in _SUBWORDS.items():
-        _add_setting(subwords, name, text, defaults[name], type=int, metavar="N")
-    documents = parser.add_argument_group(
-        "documents", "For --model doc2vec. Each line, JSON object or file in a folder is one."
-    )
-    for name, text in _DOCUMENTS.items():
-        _add_setting(
-            documents, name, text, defaults[name], type=int, nargs="?", const=1, metavar="N"
+    _texts.add_reading(parser)
+    _texts.add_splitting(parser, "yes, but not for baskets")
+    _flags.add(parser, train, _OWN, model={"choices": MODELS}, preset={"choices": presets.BY_NAME})
+    group = parser.add_argument_group("baskets", f"Other defaults: {_as_flags(presets.BASKETS)}")
+    _flags.add(group, train, _BASKETS)
+    usual, seen = _defaults(Word2Vec), set[str]()
+    for title, owners in _GROUPS.items():
+        own = {k: v for k, v in _defaults(owners[0]).items() if k in seen and usual.get(k, v) != v}
+        group = parser.add_argument_group(
+            title, f"Other defaults: {_as_flags(own)}" if own else None
         )
-    _texts.add_text_field(parser)
-    documents.add_argument(
-        "--tag-field", help="the column or field with a tag or tags (default: number them)"
-    )
-    baskets = parser.add_argument_group(
-        "baskets",
-        "For a table with a row for each item in each basket. The window is then the whole basket; "
-        "a number for --window keeps the rows' order. Other defaults: "
-        + _as_flags(presets.BASKETS),
-    )
-    baskets.add_argument("--basket-field", help="the column with the basket, session or user")
-    baskets.add_argument("--item-field", help="the column with the item")
-    senses = parser.add_argument_group(
-        "senses", "For --model mssg and npmssg, which are skip-gram."
-    )
-    _add_setting(senses, "senses", "of a word", "6, or at most 10", type=int, metavar="N")
-    _texts.add_sense_words(senses)
-    text, default = "npmssg: a lower cosine opens a sense", _defaults(NPMSSG)["threshold"]
-    _add_setting(senses, "threshold", text, default, type=float, metavar="N")
-    counts = parser.add_argument_group(
-        "counts", "For --model glove and svd. Their window is 10; glove has 15 epochs at rate 0.1."
-    )
-    for name, text in _COUNTING.items():
-        _add_setting(counts, name, text, 1, type=int, nargs="?", const=1)
-    for name, text in _WEIGHTS.items():
-        _add_setting(counts, name, text, defaults[name], type=float, metavar="N")
-    counts.add_argument("--keep", choices=OUTPUTS, help="glove: which vectors (default: sum)")
+        for owner in owners:
+            names = [name for name in _arguments(owner) if name not in seen]
+            _flags.add(group, owner, " ".join(names), **_CHANGES)
+            seen.update(names)
     large = parser.add_argument_group("large runs")
     _texts.add_budget(large)
     cluster = large.add_mutually_exclusive_group()
     cluster.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
     text = "train on a new, local Dask cluster of this many single-threaded workers"
-    cluster.add_argument("--processes", type=_vectors.positive, metavar="N", help=text)
-    _runs.add_flags(large)
+    cluster.add_argument("--processes", type=_flags.positive, metavar="N", help=text)
+
+
+def _defaults(owner: Any) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(owner).parameters.items()}
 
 
 def _as_flags(settings: Mapping[str, Any]) -> str:
-    return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
+    return " ".join(f"{_flags.flag_of(name)} {value}" for name, value in settings.items())
 
 
-def _add_setting(group: Any, name: str, text: str, default: Any, **how: Any) -> None:
-    how.setdefault("metavar", "0|1")
-    flag = "--" + name.replace("_", "-")
-    group.add_argument(flag, help=f"{text} (default: {default})", **how)
+def _arguments(owner: Any) -> list[str]:
+    """Return those that have flags. A class may pass further ones on to its base."""
+    parameters = inspect.signature(owner).parameters.values()
+    names = [x.name for x in parameters if x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)]
+    inherited = _arguments(owner.__base__) if len(names) < len(parameters) else []
+    return [name for name in dict.fromkeys(names + inherited) if name not in _NO_FLAG.split()]
 
 
 def run(options: argparse.Namespace) -> None:
@@ -185,9 +104,9 @@ def run(options: argparse.Namespace) -> None:
     # With the preset alone, .bin stays word2vec's format.
     is_fasttext = name == "fasttext" and bool(options.model or options.format)
     layout = _outputs.format_of(options.output, options.format, is_fasttext)
-    settings |= _runs.checked_settings(options, [options.output], _texts.inputs(options.corpus))
-    settings |= _splitting.rule_of(options) | {"callbacks": [_KeyCheck(layout)]}
-    settings |= {x: vars(options)[x] for x in _PASSED_ON}
+    _outputs.check([options.output, options.checkpoint], _texts.inputs(options.corpus))
+    settings |= _flags.given(options, f"{_OWN} {_BASKETS} {_texts.SPLITTING} {_READING}")
+    settings["callbacks"] = [_KeyCheck(layout)]
     settings["model"] = name if layout == "fasttext" else options.model  # which keeps the subwords
     with _cluster(options) as client, saving_on_signals():
         model = train_and_time(options.corpus, sys.stderr, client=client, **settings)
@@ -232,23 +151,23 @@ def _cluster(options: argparse.Namespace) -> Iterator[Any]:
 
 def _settings(model: str, options: argparse.Namespace) -> dict[str, Any]:
     """Return the model's arguments that were given, having refused those of other models."""
-    names = set().union(*_FLAGS_OF.values())
-    given = {k: v for k, v in vars(options).items() if v is not None and k in names}
+    owners = {name: [kind] if kind else [Cooccurrences, ppmi, svd] for name, kind in MODELS.items()}
+    taken = {name: {x for each in owners[name] for x in _arguments(each)} for name in MODELS}
+    given = _flags.given(options, set().union(*taken.values()) - {"output"} | {"keep"})
+    taken["glove"].add("keep")
     if model == "doc2vec" and "sg" in given:
         raise ValueError("doc2vec has no --sg; its counterpart is --dm 0")
-    for name in sorted(given.keys() - _FLAGS_OF[model]):
-        owners = " or ".join(other for other, flags in _FLAGS_OF.items() if name in flags)
-        raise ValueError(f"--{name.replace('_', '-')} needs --model {owners}")
+    for name in sorted(given.keys() - taken[model]):
+        models = " or ".join(other for other in MODELS if name in taken[other])
+        raise ValueError(f"{_flags.flag_of(name)} needs --model {models}")
     if "sense_words" in given:
-        given["sense_words"] = _texts.sense_words(given["sense_words"], options.lowercase)
+        given["sense_words"] = _texts.sense_words(
+            given["sense_words"], options.lowercase is not False
+        )
     if model == "glove":
         given.setdefault("compute_loss", False)
         given["output"] = given.pop("keep", "sum")
-    return given | {"basket_field": options.basket_field, "item_field": options.item_field}
-
-
-def _defaults(*functions: Any) -> dict[str, Any]:
-    return {k: v.default for f in functions for k, v in inspect.signature(f).parameters.items()}
+    return given
 
 
 def train_and_time(corpus: Any, to: Any, **arguments: Any) -> Any:

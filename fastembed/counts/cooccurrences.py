@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,8 @@ from fastembed._arrays import row_slices
 from fastembed._files import File, name_of
 from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed._threads import ordered_map, thread_count
+from fastembed.corpus.base import Holding
+from fastembed.corpus.open import file_reading, open_argument, refuse_text_options
 from fastembed.counts.sparse import checked_keys, index_type, is_sparse, sort_rows
 from fastembed.counts.tiling import RECORD, Resources, tile_records
 from fastembed.counts.windows import Window, count_windows
@@ -19,8 +20,6 @@ from fastembed.formats import glove
 from fastembed.formats.fields import Array, Field, Keys, Record
 from fastembed.formats.saveable import Saveable
 from fastembed.tasks.cooccurrences import Tiles, counts_of
-from fastembed.text.readers import check_unused_text_options
-from fastembed.text.source import Source, choose_sentences
 from fastembed.text.vocabulary import TrimRule, nothing_selected, select
 
 
@@ -106,12 +105,13 @@ class Cooccurrences(Saveable):
         min_count = _checks.count("min_count", min_count)
         most_counted = _checks.optional_integer("max_vocab_size", max_vocab_size, 1)
         most_kept = _checks.optional_integer("max_final_vocab", max_final_vocab, 1)
-        options = {"separators": separators, "encoding": encoding, "unicode_errors": unicode_errors}
         if corpus_file is None:
-            check_unused_text_options(separators, encoding, unicode_errors)
-        sentences = choose_sentences(sentences, corpus_file, partial(Source.reader, **options))
-        source = Source(sentences, resources.threads, False, resources, most_counted)
-        counted = source.count(most_counted)
+            refuse_text_options(separators, encoding, unicode_errors)
+        reading = file_reading(separators, encoding, unicode_errors)
+        source = open_argument(sentences, corpus_file, reading)
+        counted = source.read(Holding(resources.threads, resources, False, most_counted)).counts(
+            most_counted
+        )
         if source.word_count == 0:
             raise source.emptiness()
         if not (chosen := select(counted, min_count, most_kept, trim_rule).by_count()).keys:

@@ -11,11 +11,11 @@ from fastembed._sklearn import (
     TransformerMixin,
     clone,
 )
+from fastembed.corpus.open import Samples
 from fastembed.counts.reduction import check_settings, decompose, named_rows, powers
 from fastembed.counts.sparse import checked_keys
 from fastembed.counts.tfidf import Tfidf
 from fastembed.formats.fields import Array, Field, Group, Part
-from fastembed.text.texts import Texts
 from fastembed.vectors.keyed import KeyedVectors
 
 
@@ -71,7 +71,7 @@ class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
         self.vector_size, self.power, self.tfidf = vector_size, power, tfidf
         self.seed, self.workers = seed, workers
 
-    def fit(self, X: Texts, y: object = None, keys: Iterable[Any] | None = None) -> "LSA":
+    def fit(self, X: Samples, y: object = None, keys: Iterable[Any] | None = None) -> "LSA":
         """Learn the vectors of the terms and of these texts.
 
         Parameters
@@ -99,13 +99,12 @@ class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
         self.tfidf_, self.singular_values_ = tfidf, values
         self.wv = named_rows(list(tfidf.vocabulary_), right * powers(values, self.power))
         if tfidf.lowercase or tfidf.tokenize:
-            rule = {"lowercase": bool(tfidf.lowercase), "tokenize": bool(tfidf.tokenize)}
-            self.wv.text_splitting = rule | {"separators": None}
+            self.wv._splitter = tfidf._splitter
         self.dv = named_rows(keys, self._project(matrix))
         return self
 
     def fit_transform(
-        self, X: Texts, y: object = None, keys: Iterable[Any] | None = None
+        self, X: Samples, y: object = None, keys: Iterable[Any] | None = None
     ) -> np.ndarray:
         """Fit on the texts, and return their vectors.
 
@@ -125,7 +124,7 @@ class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
         """
         return np.array(self.fit(X, y, keys).dv.vectors)
 
-    def transform(self, X: Texts) -> np.ndarray:
+    def transform(self, X: Samples) -> np.ndarray:
         """Map new texts into the space of `dv`.
 
         Parameters

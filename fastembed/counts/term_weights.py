@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastembed import _checks
+from fastembed.corpus.open import Samples, encode_rows
 from fastembed.counts.sparse import each_block, row_sums
 from fastembed.counts.terms import IDF, STOP_WORDS_FIELD, count_all_terms, count_terms, text_counts
 from fastembed.formats.fields import Array, Field, Group, Keys
 from fastembed.formats.saveable import Saveable
-from fastembed.text.texts import Texts, encode_texts, stop_word_set
+from fastembed.text.splitter import Splitter, Tokenize, loaded_tokenize, saved_tokenize
+from fastembed.text.stop_words import stop_word_set
 
 Fitted = TypeVar("Fitted", bound="TermWeights")
 
@@ -27,7 +29,8 @@ class TermWeights(Saveable):
 
     file_kind = "TermWeights"
     saved_fields = (
-        Group("arguments", *map(Field, (*_CHOICES, "min_df", "max_df", "lowercase", "tokenize"))),
+        Group("arguments", *map(Field, (*_CHOICES, "min_df", "max_df", "lowercase"))),
+        Group("arguments", Field("tokenize", saved_as=saved_tokenize, loaded_as=loaded_tokenize)),
         STOP_WORDS_FIELD,
         Keys("vocabulary_", "terms", loaded_as=lambda terms: {t: i for i, t in enumerate(terms)}),
         Array("idf_", "idf", dtype=float),
@@ -43,12 +46,12 @@ class TermWeights(Saveable):
         max_df: float = 1.0,
         stop_words: str | Collection[Any] | None = None,
         lowercase: bool = False,
-        tokenize: bool = False,
+        tokenize: Tokenize = False,
     ) -> None:
         self.tf, self.idf, self.norm, self.min_df, self.max_df = tf, idf, norm, min_df, max_df
         self.stop_words, self.lowercase, self.tokenize = stop_words, lowercase, tokenize
 
-    def fit(self: Fitted, X: Texts, y: object = None) -> Fitted:
+    def fit(self: Fitted, X: Samples, y: object = None) -> Fitted:
         """Learn the terms and their weights.
 
         Parameters
@@ -66,7 +69,7 @@ class TermWeights(Saveable):
         self._fit(X)
         return self
 
-    def fit_transform(self, X: Texts, y: object = None) -> Any:
+    def fit_transform(self, X: Samples, y: object = None) -> Any:
         """Fit on the texts and weigh them, reading them only once.
 
         Parameters
@@ -83,7 +86,7 @@ class TermWeights(Saveable):
         """
         return self._weigh(self._fit(X))
 
-    def transform(self, X: Texts) -> Any:
+    def transform(self, X: Samples) -> Any:
         """Weigh the terms of each text. Terms that were not fitted are left out.
 
         Parameters
@@ -98,9 +101,13 @@ class TermWeights(Saveable):
         """
         self._check_fitted()
         self._check_choices()
-        corpus = encode_texts(X, self.lowercase, self.tokenize)
+        corpus = encode_rows(X, self._splitter)
         columns = np.fromiter(map(self.vocabulary_.get, corpus.keys, repeat(-1)), np.int32)
         return self._weigh(count_terms(corpus, columns, len(self.idf_)))
+
+    @property
+    def _splitter(self) -> Splitter:
+        return Splitter(bool(self.lowercase), self.tokenize)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "idf_"):
@@ -111,13 +118,11 @@ class TermWeights(Saveable):
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}")
 
-    def _fit(self, texts: Texts) -> Any:
+    def _fit(self, texts: Samples) -> Any:
         self._check_choices()
         least, most = (_text_limit(name, getattr(self, name)) for name in ("min_df", "max_df"))
         unwanted = stop_word_set(self.stop_words)
-        terms, counts = count_all_terms(
-            encode_texts(texts, self.lowercase, self.tokenize), unwanted
-        )
+        terms, counts = count_all_terms(encode_rows(texts, self._splitter), unwanted)
         if not terms:
             raise ValueError("there is no term to fit on: the texts are empty, or all stop words")
         total, having = counts.shape[0], text_counts(counts)

@@ -7,10 +7,12 @@ import numpy as np
 
 from fastembed._arrays import Ragged, spans_of
 from fastembed._threads import ordered_map, thread_count
+from fastembed.corpus.encoded import Encoded
+from fastembed.corpus.open import Samples, encode_rows
 from fastembed.counts.sparse import SparseVectors, index_type
 from fastembed.formats.fields import Keys
-from fastembed.text.corpus import Corpus
-from fastembed.text.texts import Texts, encode_texts, stop_word_set
+from fastembed.text.splitter import Splitter, Tokenize
+from fastembed.text.stop_words import stop_word_set
 
 # Each takes the number of texts, and for each term the number that have it.
 IDF: dict[str | None, Callable[[int, np.ndarray], np.ndarray]] = {
@@ -28,12 +30,12 @@ _SLICE_WORDS = 2**18
 
 
 def term_document(
-    texts: Texts,
+    texts: Samples,
     keys: Iterable[Any] | None = None,
     *,
     stop_words: str | Collection[Any] | None = None,
     lowercase: bool = False,
-    tokenize: bool = False,
+    tokenize: Tokenize = False,
 ) -> SparseVectors:
     """Count how often each text has each term.
 
@@ -61,11 +63,13 @@ def term_document(
     (['a', 'b'], [[1.0, 2.0], [1.0, 0.0]])
     """
     unwanted = stop_word_set(stop_words)
-    terms, matrix = count_all_terms(encode_texts(texts, lowercase, tokenize), unwanted)
+    terms, matrix = count_all_terms(
+        encode_rows(texts, Splitter(bool(lowercase), tokenize)), unwanted
+    )
     return SparseVectors(matrix, keys, terms)
 
 
-def count_all_terms(corpus: Corpus, unwanted: frozenset[Any]) -> tuple[list[Any], Any]:
+def count_all_terms(corpus: Encoded, unwanted: frozenset[Any]) -> tuple[list[Any], Any]:
     """Return the terms, in alphabetical order if they are all strings, and their counts."""
     keys = list(corpus.keys)
     ids = [id for id, key in enumerate(keys) if key not in unwanted]
@@ -76,7 +80,7 @@ def count_all_terms(corpus: Corpus, unwanted: frozenset[Any]) -> tuple[list[Any]
     return [keys[id] for id in ids], count_terms(corpus, columns, len(ids))
 
 
-def count_terms(corpus: Corpus, columns: np.ndarray, width: int) -> Any:
+def count_terms(corpus: Encoded, columns: np.ndarray, width: int) -> Any:
     """Return a CSR matrix of texts by terms, given each id's column, or -1 to skip it."""
     from scipy.sparse import csr_array, vstack
 
@@ -89,12 +93,12 @@ def count_terms(corpus: Corpus, columns: np.ndarray, width: int) -> Any:
         return vstack([csr_array((0, width)), *blocks], format="csr")
 
 
-def text_spans(corpus: Corpus) -> list[tuple[int, int]]:
+def text_spans(corpus: Encoded) -> list[tuple[int, int]]:
     return spans_of(corpus.offsets, _SLICE_WORDS)
 
 
 def occurrences(
-    corpus: Corpus, span: tuple[int, int], columns: np.ndarray, width: int, dtype: type
+    corpus: Encoded, span: tuple[int, int], columns: np.ndarray, width: int, dtype: type
 ) -> Any:
     """Return a CSR matrix of a run of texts, with a separate 1 for each occurrence of a term."""
     from scipy.sparse import csr_array

@@ -8,12 +8,11 @@ import numpy as np
 
 from fastembed._arrays import is_mapped
 from fastembed._progress import word_progress
+from fastembed.corpus.base import Corpus
 from fastembed.counts._cells import count_stripe, index_words
 from fastembed.counts.tiling import Resources, Stripes, Tiler
 from fastembed.tasks.cooccurrences import Tiles
-from fastembed.tasks.remote import RemoteSource
 from fastembed.tasks.sentences import Lookup, Sentences, Span, open_sentences
-from fastembed.text.source import Source
 from fastembed.text.vocabulary import EmptyCorpusError
 
 _END, _UNKNOWN = -1, -2
@@ -30,19 +29,19 @@ class Window:
 
 
 def count_windows(
-    source: Source, rows: dict[object, int], window: Window, resources: Resources, keep: bool
+    source: Corpus, rows: dict[object, int], window: Window, resources: Resources, keep: bool
 ) -> Tiles:
     """Count among the words that have rows. Others are removed before distances are measured.
 
     Unless told to `keep` it, the source loses its encoded corpus, to make room for the counts.
     """
-    if isinstance(source, RemoteSource):
-        return _checked(source.count_pairs(dict(rows), window, resources))
+    if source.remote:
+        return _checked(source.remote.count_pairs(dict(rows), window, resources))
     return _checked(count_here(source, rows, window, resources, keep))
 
 
 def count_here(
-    source: Source, rows: dict[object, int], window: Window, resources: Resources, keep: bool = True
+    source: Corpus, rows: dict[object, int], window: Window, resources: Resources, keep: bool = True
 ) -> Tiles:
     """Like `count_windows`, but a corpus with no pair gives an empty matrix."""
     if (corpus := source.encoded) is not None:

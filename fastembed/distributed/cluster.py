@@ -16,18 +16,23 @@ import numpy as np
 
 from fastembed import _checks
 from fastembed._spool import Budget
+from fastembed.corpus.base import Corpus, Holding, Pieces, Reader
+from fastembed.corpus.encoded import BATCH_WORDS
+from fastembed.corpus.open import Reading, open_corpus
+from fastembed.corpus.split import SplitTexts
+from fastembed.corpus.texts import Files
 from fastembed.counts.tiling import RECORD, Resources, tile_records
 from fastembed.counts.windows import Window
 from fastembed.distributed import tasks
 from fastembed.distributed.calls import submit
 from fastembed.distributed.crew import Crew, Cycle
 from fastembed.distributed.shards import divide
+from fastembed.files.records import Fields
 from fastembed.tasks.cooccurrences import Tiles, counts_of
-from fastembed.tasks.remote import RemoteCorpus, RemoteSource
 from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import WindowWeights
-from fastembed.text.corpus import BATCH_WORDS, iterates_as
-from fastembed.text.readers import LineSentence
+from fastembed.text._encode import WordTable
+from fastembed.text.splitter import Splitter
 from fastembed.text.vocabulary import WordCounts
 from fastembed.training.task import Batch, Fingerprint
 from fastembed.training.tuning import early_round, round_slack
@@ -36,7 +41,7 @@ _LEAST_ROUNDS = 4  # in an epoch, unless their length is given
 _ROUND_WORDS = 2**20
 
 
-class ClusterCorpus(RemoteCorpus):
+class ClusterCorpus(Reader):
     """Files that a Dask cluster's workers read. Give it as the sentences of a model.
 
     It serves `Word2Vec` and `FastText`, which train on the workers' threads, and `GloVe`, which
@@ -85,12 +90,13 @@ class ClusterCorpus(RemoteCorpus):
         hot_rows: int = 4096,
         cold_every: int = 8,
     ) -> None:
-        self.reader = files if isinstance(files, LineSentence) else LineSentence(files, None)
-        if not iterates_as(self.reader, LineSentence):
+        texts = open_corpus(files, Reading(Splitter(), strings="files"))
+        if not (isinstance(texts, SplitTexts) and isinstance(texts.raw, Files)):
             raise TypeError(
-                f"{type(files).__name__} has its own __iter__, but a cluster's workers read parts "
-                "of the files themselves; write its sentences to files, and give those"
+                f"a cluster's workers read parts of the files themselves, so they cannot take a "
+                f"{type(files).__name__} or its own __iter__; write it to files, and give those"
             )
+        self._texts = texts
         if not hasattr(client, "nthreads"):
             raise TypeError(f"expected a dask.distributed.Client, not {type(client).__name__}")
         self.client = client
@@ -99,9 +105,27 @@ class ClusterCorpus(RemoteCorpus):
         self.cold_every = _checks.integer("cold_every", cold_every, 1)
 
     def __iter__(self) -> Iterator[list[str]]:
-        return iter(self.reader)
+        return iter(self._texts)
 
-    def open_source(self, model: Any, budget: Budget) -> RemoteSource:
+    def _open(self, fields: Fields, is_tagged: bool) -> Corpus:
+        return _ClusterSource(self)
+
+
+class _ClusterSource(Corpus):
+    """It is its own `remote`: a model asks it for the task, or for the counts of pairs."""
+
+    def __init__(self, corpus: ClusterCorpus) -> None:
+        self._corpus, self._client, self.marks = corpus, corpus.client, (corpus,)
+        self.name, self.splitter = corpus._texts.name, corpus._texts.splitter
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return iter(self._corpus)
+
+    @property
+    def remote(self) -> "_ClusterSource":
+        return self
+
+    def check_can_train(self, model: Any) -> None:
         if model.file_kind not in ("Word2Vec", "FastText", "GloVe"):
             raise TypeError(
                 f"a cluster cannot train {model.file_kind}; give it the files themselves"
@@ -110,21 +134,23 @@ class ClusterCorpus(RemoteCorpus):
             raise ValueError(
                 "a cluster has neither deterministic nor max_vocab_size; leave them out"
             )
-        return _ClusterSource(self, budget)
 
+    def pieces(self, words: WordTable, workers: int) -> Pieces:
+        return self._corpus._texts.pieces(words, workers)
 
-class _ClusterSource(RemoteSource):
-    has_fixed_order = True
+    def read(self, holding: Holding) -> Corpus:
+        if self.holding is None:
+            self._count_shards(self._corpus._texts, holding.budget)
+            self.holding = holding
+        return self
 
-    def __init__(self, corpus: ClusterCorpus, budget: Budget) -> None:
-        self.sentences, self._corpus, self._client = corpus, corpus, corpus.client
-        self.encoded, self.is_pinned, self._cache, self._marks = None, False, True, None
+    def _count_shards(self, texts: SplitTexts, budget: Budget) -> None:
         if not (threads := self._client.nthreads()):
             raise RuntimeError("the cluster has no workers; start some, and wait_for_workers")
         run = secrets.token_hex(8)
         self._shards = [
-            tasks.Shard(run, number, corpus.reader, spans, budget, min(threads.values()))
-            for number, spans in enumerate(divide(corpus.reader, len(threads)))
+            tasks.Shard(run, number, texts, spans, budget, min(threads.values()))
+            for number, spans in enumerate(divide(texts.raw, len(threads)))
         ]
         weakref.finalize(self, _forget, self._client, run).atexit = False
         self._addresses = list(threads)[: len(self._shards)]
@@ -138,7 +164,7 @@ class _ClusterSource(RemoteSource):
         self._addresses, self._checksum = census.addresses, census.checksum
         self.word_count = self.words = int(census.counts.sum())
 
-    def count(self, max_vocab_size: int | None) -> WordCounts:
+    def counts(self, bound: int | None) -> WordCounts:
         return self._counts
 
     def count_pairs(self, rows: dict[Any, int], window: Window, resources: Resources) -> Tiles:

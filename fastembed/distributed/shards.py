@@ -1,14 +1,15 @@
 """Dividing a corpus's files between workers, at line ends."""
 
-import copy
 import io
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from fastembed._files import File, is_path, is_plain_file, local_path, name_of
-from fastembed.text.readers import LineSentence
-from fastembed.text.records import holds_records
+from fastembed._files import is_path, is_plain_file, local_path, name_of, suffix_of
+from fastembed.corpus.split import SplitTexts
+from fastembed.files.reader import FORMATS
 
 _REMOTE_BYTES = 2**27  # taken for a file whose size cannot be seen from here
 
@@ -21,9 +22,9 @@ class Span(NamedTuple):
     stop: int | None = None
 
 
-def divide(reader: LineSentence, count: int) -> list[list[Span]]:
+def divide(texts: Any, count: int) -> list[list[Span]]:
     """Return up to `count` runs of spans, in the corpus's order and of about equal size."""
-    if not all(map(is_path, files := reader._files())):
+    if not all(map(is_path, files := texts.files)):
         raise ValueError("workers cannot read a stream; save the corpus where they all see it")
     paths = [
         os.path.abspath(local_path(x)) if os.path.exists(local_path(x)) else name_of(x)
@@ -32,33 +33,31 @@ def divide(reader: LineSentence, count: int) -> list[list[Span]]:
     sizes = [os.path.getsize(path) if os.path.exists(path) else _REMOTE_BYTES for path in paths]
     share, done = sum(sizes) // count + 1, 0
     shards: list[list[Span]] = [[] for _ in range(count)]
-    has_plain_lines = "a\n".encode(reader.encoding).endswith(b"a\n") and reader.limit is None
+    has_plain_lines = "a\n".encode(texts.decoding.encoding).endswith(b"a\n") and texts.limit is None
     for path, size in zip(paths, sizes, strict=True):
-        is_records = reader.text_field or holds_records(path)
+        is_records = texts.fields or suffix_of(path) in FORMATS
         if is_plain_file(path) and has_plain_lines and not is_records:
             for at in range(done // share, (done + size) // share + 1):
-                shards[at].append(Span(path, max(at * share - done, 0), (at + 1) * share - done))
+                start, stop = max(at * share - done, 0), (at + 1) * share - done
+                shards[at].append(Span(path, start, stop if start or stop < size else None))
         else:
             shards[(done + size // 2) // share].append(Span(path))
         done += size
     return [shard for shard in shards if shard]
 
 
-def reader_of(reader: LineSentence, spans: list[Span]) -> LineSentence:
-    shard = copy.copy(reader)
-    vars(shard)["_files"] = lambda: _opened(spans)
-    return shard
-
-
-def _opened(spans: list[Span]) -> Iterator[File]:
-    for path, start, stop in spans:
-        if stop is None:
-            yield path
-            continue
-        with open(path, "rb") as stream:
-            first, last = (_line_start(stream, at) for at in (start, stop))
-            stream.seek(first)
-            yield _Part(stream, last - first)  # type: ignore[misc]
+@contextmanager
+def part_of(corpus: SplitTexts, spans: list[Span]) -> Iterator[SplitTexts]:
+    """Give the same corpus with only these spans, of which at most two are parts of files."""
+    with ExitStack() as stack:
+        files: list[Any] = []
+        for path, start, stop in spans:
+            if stop is not None:
+                stream = stack.enter_context(open(path, "rb"))
+                first, last = (_line_start(stream, at) for at in (start, stop))
+                stream.seek(first)
+            files.append(path if stop is None else _Part(stream, last - first))
+        yield replace(corpus, raw=replace(corpus.raw, files=files))  # type: ignore[type-var]
 
 
 def _line_start(stream: Any, at: int) -> int:

@@ -9,17 +9,16 @@ import numpy as np
 
 from fastembed._arrays import extended_with, release_pages
 from fastembed._spool import Budget
+from fastembed.corpus.base import HeldIds, Holding
+from fastembed.corpus.encoded import BATCH_WORDS, Encoded
+from fastembed.corpus.split import SplitTexts
 from fastembed.counts.tiling import Resources
 from fastembed.counts.windows import Window, count_here
 from fastembed.distributed.calls import own_address
-from fastembed.distributed.shards import Span, reader_of
+from fastembed.distributed.shards import Span, part_of
 from fastembed.tasks.sentences import EncodedSentences
 from fastembed.tasks.windows import WindowWeights
 from fastembed.text._encode import WordTable
-from fastembed.text.corpus import BATCH_WORDS, Corpus, encode_files
-from fastembed.text.encoded import EncodedCorpus
-from fastembed.text.readers import LineSentence
-from fastembed.text.source import Source
 from fastembed.training.task import Outcome, Worker, checksum
 from fastembed.training.threads import hogwild
 
@@ -32,7 +31,7 @@ class Shard:
 
     run: str
     number: int
-    reader: LineSentence
+    texts: SplitTexts
     spans: list[Span]
     budget: Budget
     threads: int
@@ -63,13 +62,13 @@ class Round:
     sends_cold_rows: bool  # all the others, which travel during the next round
 
 
-_corpora: dict[tuple[str, int], Corpus] = {}
+_corpora: dict[tuple[str, int], Encoded] = {}
 
 
-def corpus_of(shard: Shard) -> Corpus:
+def corpus_of(shard: Shard) -> Encoded:
     if (key := (shard.run, shard.number)) not in _corpora:
-        reader = reader_of(shard.reader, shard.spans)
-        _corpora[key] = encode_files(reader, shard.threads, shard.budget)
+        with part_of(shard.texts, shard.spans) as part:
+            _corpora[key] = part.encode(Holding(shard.threads, shard.budget, packs=False))
     return _corpora[key]
 
 
@@ -90,12 +89,10 @@ def add_up(first: Census, second: Census) -> Census:
 
 
 def count_pairs(shard: Shard, rows: dict[Any, int], window: Window) -> np.ndarray:
-    encoded = EncodedCorpus.__new__(EncodedCorpus)
-    encoded._corpus = corpus_of(shard)
+    source = HeldIds(corpus_of(shard), None).read(Holding(1))
     resources = Resources(shard.budget.memory, shard.budget.folder, shard.threads)
-    if not len(encoded._corpus.ids):
+    if not source.word_count:
         return np.zeros((0, 3), np.int32)
-    source = Source(encoded, 1, False, shard.budget, None)
     return np.asarray(count_here(source, rows, window, resources).cells[:])
 
 

@@ -7,12 +7,12 @@ from fastembed._files import File
 from fastembed._progress import progress_shown
 from fastembed.fasttext import _classifying, _settings
 from fastembed.fasttext._autotune import Search, autotuned
-from fastembed.fasttext._examples import Examples, read_examples
+from fastembed.fasttext._examples import read_examples
 from fastembed.fasttext._lookups import BOW, EOS, EOW
 from fastembed.fasttext._model import _FastText, loss_name, model_name, tokenize
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import Lines, read_labelled, settings_for
-from fastembed.fasttext._settings import SUPERVISED, Settings
+from fastembed.fasttext._reading import HeldOut, open_texts, read_labelled
+from fastembed.fasttext._settings import UNSUPERVISED, Settings
 from fastembed.fasttext._starting import untrained
 from fastembed.fasttext._training import History, Validation, trained
 
@@ -38,13 +38,13 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
 
     Parameters
     ----------
-    input : path or file
-        A file, which may be compressed, a folder or a pattern. It is shuffled for each epoch.
+    input : path, table or strings
+        Texts in any form that `fastembed.train` takes. They are shuffled for each epoch.
     lr : float, default 0.1
         The learning rate at the start. Small data sets often need 0.5 to 1.
     dim : int, default 100
         The number of values in a vector.
-    ws, t : default 5 and 0.0001
+    ws, t : float, default 5 and 0.0001
         A classifier ignores these.
     epoch : int, default 5
         The number of passes over the texts. Small data sets often need 25 or more.
@@ -74,26 +74,33 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
         With one thread, the same seed gives the same model.
     autotuneValidationFile : path, optional
         Search the settings that you left out for the best score on this file.
-    autotuneMetric, autotunePredictions : default "f1" and 1
-        The score, as for `validationMetric`, and the number of labels to predict for each text.
-    autotuneDuration, autotuneModelSize : default 300 and ""
-        The seconds to search for, and a size such as "2M" to quantise the model to.
+    autotuneMetric : str, default "f1"
+        The score, as for `validationMetric`.
+    autotunePredictions : int, default 1
+        The number of labels to predict for each text.
+    autotuneDuration : float, default 300
+        The seconds to search for.
+    autotuneModelSize : str, optional
+        A size such as "2M" to quantise the model to.
     preset : {"good"}, optional
         Choose the epochs, rate, n-grams and loss that you left out, from the size of the data.
     textField, labelField : str, optional
-        The columns of a CSV, TSV, JSON Lines or Parquet table. The text's is "text" by default.
+        The columns of a table. The text's is "text" by default, and a list of several is joined.
     lowercase, tokenize : bool, default False
-        Lower-case the texts; split them at punctuation, which is dropped. The model remembers this.
+        Lower-case the texts; split them as `fastembed.train` does. The model remembers this.
     separators : str, optional
         Split at these characters, as well as at whitespace.
     classWeight : "balanced" or dict, optional
         A weight for each label, or 1 if it is left out. "balanced" makes all labels count equally.
-    sampleWeight, weightField : array and str, optional
-        A weight for each line that is not blank, or the column that holds each row's.
+    sampleWeight : array, optional
+        A weight for each line that is not blank.
+    weightField : str, optional
+        The column of a table that holds each row's weight.
     validationFile : path, optional
         Score the model on this file after each epoch, and return the epoch that scored best.
     validationMetric : str, default "f1", or "macroF1" with `classWeight`
-        Also "precisionAtRecall:30" or "recallAtPrecision:30". Add ":__label__x" for one label.
+        The score, which may also be "precisionAtRecall:30" or "recallAtPrecision:30". Add
+        ":__label__x" for one label.
     patience : int, optional
         Stop after this many epochs in a row without a better validation score.
     pretrainedModel : path or model, optional
@@ -111,31 +118,34 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
     began, names = time.monotonic(), ("input", *_settings.TRAINING, *_settings.AUTOTUNING)
     given = _settings.name_arguments(names, arguments, keywords, _settings.CLASSIFYING)
     given = {k: v for k, v in given.items() if v is not None or k not in _settings.CLASSIFYING}
-    file, tuning = given.pop("input"), _take(given, _settings.AUTOTUNING)
+    source, tuning = given.pop("input"), _take(given, _settings.AUTOTUNING)
     running, validating = _take(given, _settings.RUNNING), _take(given, _settings.VALIDATING)
-    sample_weight = given.pop("sample_weight", None)
-    _classifying.check_preset(preset := given.pop("preset", None))
-    if (old := _to_continue(given.pop("pretrained_model", None))) is not None:
-        remembered = vars(settings_for(file, old.settings, **_take(given, _settings.FIELDS)))
-        given = _settings.inherited(old.settings, given)
-        given |= {name: remembered[name] for name in _settings.FIELDS}
-    if given.get("label_field"):  # so that the model remembers a LineSentence's field too
-        given["text_field"] = Lines(file, True, given.get("text_field")).text_field
-    settings = _settings.for_training(SUPERVISED | given)
-    others = {"preset": preset, "pretrainedModel": old, "deterministic": settings.deterministic}
+    sample_weight, preset = given.pop("sample_weight", None), given.pop("preset", None)
+    old = _to_continue(given.pop("pretrained_model", None))
+    plan = _classifying.Plan.of(given, preset, old)
+    others = {
+        "preset": preset,
+        "pretrainedModel": old,
+        "deterministic": plan.settings.deterministic,
+    }
     search = Search.of(tuning, running | validating | others)
-    running["validation"] = _validation(settings, **validating)
-    known_labels = set(old.lexicon.labels if old else ())
+
+    named = {role: getattr(plan.settings, f"{role}_field") for role in ("text", "label", "weight")}
+    texts = open_texts(source, usual=old.settings.columns if old else None, **named)
+    plan.settings.text_field, plan.settings.label_field = texts.fields.text, texts.fields.label
+    settings, known = plan.settings, set(old.lexicon.labels if old else ())
+    validation = _validation(settings, known, **validating)
+    held_out = search and _held_out(search.validation, settings, known)
     with progress_shown(settings.verbose > 0):
-        examples = read_examples(file, settings, known_labels, sample_weight)
-        _classifying.check_class_weight(settings, known_labels.union(examples.labels.tokens))
-        _classifying.warn_of_forgetting(old, examples)
-        if search:
-            return _FastText(_network=autotuned(examples, given, search, began))
-        if preset:
-            settings = _classifying.with_preset(settings, examples, given)
-        network, history = _train(examples, settings, running, old)
-    _classifying.warn_if_undertrained(history, settings, examples)
+        examples = read_examples(texts, settings, known, sample_weight)
+        if search and held_out:
+            _classifying.check_class_weight(settings, examples.labels.tokens)
+            given |= {"text_field": settings.text_field, "label_field": settings.label_field}
+            return _FastText(_network=autotuned(examples, held_out, given, search, began))
+        network, history = plan.train(
+            examples, validation=validation, shown_as=_with_history, **running
+        )
+    _classifying.warn_if_undertrained(history, network.settings, examples)
     return _with_history(network, history)
 
 
@@ -160,9 +170,11 @@ def train_unsupervised(*arguments: Any, **keywords: Any) -> _FastText:
     """
     given = _settings.name_arguments(("input", "model", *_settings.TRAINING), arguments, keywords)
     file, running = given.pop("input"), _take(given, _settings.RUNNING)
-    settings = _settings.for_training(given)
+    settings = _settings.for_training(UNSUPERVISED | given)
     with progress_shown(settings.verbose > 0):
-        return _with_history(*_train(read_examples(file, settings), settings, running))
+        examples = read_examples(open_texts(file), settings)
+        network = untrained(examples, settings)
+        return _with_history(*trained(network, examples, shown_as=_with_history, **running))
 
 
 def load_model(path: File) -> _FastText:
@@ -192,6 +204,7 @@ def _to_continue(model: Any) -> Network | None:
 
 def _validation(
     settings: Settings,
+    known: set[bytes],
     validation_file: Any = None,
     validation_metric: str | None = None,
     patience: int | None = None,
@@ -200,15 +213,13 @@ def _validation(
         if validation_metric or patience is not None:
             raise ValueError("patience and a validation metric need a validation file; give one")
         return None
-    runs = read_labelled(validation_file, settings)
-    name = Lines(validation_file, True).name
-    return _classifying.validation_on(runs, name, settings, validation_metric, patience)
+    held_out = _held_out(validation_file, settings, known)
+    return _classifying.validation_on(held_out, settings, validation_metric, patience)
 
 
-def _train(
-    examples: Examples, settings: Settings, options: dict[str, Any], old: Network | None = None
-) -> tuple[Network, History]:
-    return trained(untrained(examples, settings, old), examples, shown_as=_with_history, **options)
+def _held_out(source: Any, settings: Settings, known: set[bytes]) -> HeldOut:
+    texts = open_texts(source, **settings.columns.named())
+    return HeldOut(list(read_labelled(texts, settings.label, known)), texts.name)
 
 
 def _with_history(network: Network, history: History) -> _FastText:

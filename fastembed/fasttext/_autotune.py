@@ -17,8 +17,8 @@ from fastembed.fasttext import _compression
 from fastembed.fasttext._examples import Examples
 from fastembed.fasttext._meter import Meter, parse_metric
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import Lines, check_exists, read_labelled
-from fastembed.fasttext._settings import SUPERVISED, Settings, for_training
+from fastembed.fasttext._reading import HeldOut
+from fastembed.fasttext._settings import Settings, for_training
 from fastembed.fasttext._starting import untrained
 from fastembed.fasttext._training import trained
 from fastembed.formats.fasttext import CENTROIDS
@@ -61,9 +61,7 @@ class Search:
             raise ValueError(
                 f"autotuning trains as many new models as its time allows; leave out {refused[0]}"
             )
-        search = cls.from_arguments(**tuning)
-        check_exists(search.validation)
-        return search
+        return cls.from_arguments(**tuning)
 
     @classmethod
     def from_arguments(
@@ -89,11 +87,10 @@ class Search:
 
 
 def autotuned(
-    examples: Examples, given: Mapping[str, Any], search: Search, began: float
+    examples: Examples, held_out: HeldOut, given: Mapping[str, Any], search: Search, began: float
 ) -> Network:
     """Return the best model found. The settings that were `given` are not searched."""
-    start = for_training(SUPERVISED | dict(given))
-    lines, name = list(read_labelled(search.validation, start)), Lines(search.validation, True).name
+    start = for_training(given)
     fixed = {*given, *(["dim"] if start.pretrainedVectors else [])}
     point = {
         key: getattr(start, key) for key in ("epoch", "lr", "dim", "wordNgrams", "minn", "maxn")
@@ -121,9 +118,7 @@ def autotuned(
             except (DivergenceError, MemoryError, _TooLargeError) as error:
                 failure = str(error)
                 continue
-            score = np.nan_to_num(
-                search.measure(Meter(network, lines, name, search.predictions, 0))
-            )
+            score = np.nan_to_num(search.measure(Meter(network, *held_out, search.predictions, 0)))
             logger.info("trial %d scores %.4f with %s", trials, score, tried)
             if score > best_score:
                 best, best_score, point = network, score, tried
@@ -146,7 +141,7 @@ def _trial(
     deadline: float,
 ) -> Network:
     tuned = {key: value for key, value in point.items() if key != "dsub"}
-    settings = for_training(SUPERVISED | dict(given) | tuned)
+    settings = for_training(dict(given) | tuned)
     network = trained(untrained(examples, settings), examples, deadline)[0]
     if size is None:
         return network

@@ -1,7 +1,8 @@
-"""What `train_supervised` and `TextClassifier` share: presets, weights, validation, a warning."""
+"""Training a classifier, for `train_supervised`, the command and `TextClassifier` alike."""
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from fastembed import _checks, presets
 from fastembed.fasttext._examples import Examples
 from fastembed.fasttext._meter import Meter, parse_metric
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import Texts
-from fastembed.fasttext._settings import Settings, changed
-from fastembed.fasttext._training import History, Validation
+from fastembed.fasttext._reading import HeldOut
+from fastembed.fasttext._settings import Settings, changed, for_training, inherited
+from fastembed.fasttext._starting import untrained
+from fastembed.fasttext._training import History, Validation, trained
 from fastembed.text.subwords import to_bytes
 
 
@@ -20,12 +22,35 @@ class UndertrainedWarning(UserWarning):
     """Training ended before the classifier had learned its texts."""
 
 
-def check_preset(preset: Any) -> None:
-    if preset not in (None, "good"):
-        raise ValueError(f"a classifier's preset is 'good' or None, not {preset!r}")
+@dataclass(frozen=True)
+class Plan:
+    """What a user has asked for. It is checked before any text is read."""
+
+    given: Mapping[str, Any]  # the settings that were given, or inherited
+    settings: Settings
+    preset: str | None
+    old: Network | None  # the classifier to continue
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], preset: Any, old: Network | None) -> "Plan":
+        if preset not in (None, "good"):
+            raise ValueError(f"a classifier's preset is 'good' or None, not {preset!r}")
+        given = given if old is None else inherited(old.settings, given)
+        return cls(given, for_training(given), preset, old)
+
+    def train(
+        self, examples: Examples, more_labels: Collection[bytes] = (), **running: Any
+    ) -> tuple[Network, History]:
+        """`running` holds the arguments of `trained`."""
+        settings, known = self.settings, self.old.lexicon.labels if self.old else ()
+        check_class_weight(settings, {*known, *more_labels, *examples.labels.tokens})
+        _warn_of_forgetting(self.old, examples)
+        if self.preset:
+            settings = _with_preset(settings, examples, self.given)
+        return trained(untrained(examples, settings, self.old, more_labels), examples, **running)
 
 
-def with_preset(settings: Settings, examples: Examples, given: Mapping[str, Any]) -> Settings:
+def _with_preset(settings: Settings, examples: Examples, given: Mapping[str, Any]) -> Settings:
     """Return the settings that suit these examples, apart from those that were given."""
     words, labels = (int(each.counts.sum()) for each in (examples.words, examples.labels))
     sizes = len(examples), words, len(examples.labels.tokens), labels
@@ -46,20 +71,20 @@ def check_class_weight(settings: Settings, labels: Collection[bytes]) -> None:
 
 
 def validation_on(
-    runs: Iterable[Texts], name: str, settings: Settings, metric: str | None, patience: Any
+    held_out: HeldOut, settings: Settings, metric: str | None, patience: Any
 ) -> Validation:
     """Whoever weighs the classes cares for the rare ones, so then each class counts equally."""
     metric = metric or ("macroF1" if settings.class_weight else "f1")
     measure = parse_metric("the validation metric", metric)
-    patience, held = _checks.optional_integer("patience", patience, 1), list(runs)
+    patience, held = _checks.optional_integer("patience", patience, 1), list(held_out.runs)
 
     def score(network: Network) -> float:
-        return float(np.nan_to_num(measure(Meter(network, held, name, 1, 0))))
+        return float(np.nan_to_num(measure(Meter(network, held, held_out.name, 1, 0))))
 
     return Validation(score, patience)
 
 
-def warn_of_forgetting(old: Network | None, examples: Examples) -> None:
+def _warn_of_forgetting(old: Network | None, examples: Examples) -> None:
     if old is None:
         return
     present, counts = set(examples.labels.tokens), old.lexicon.label_counts
@@ -69,7 +94,7 @@ def warn_of_forgetting(old: Network | None, examples: Examples) -> None:
             f"{examples.name} lacks labels that were {absent / counts.sum():.0%} of the "
             "classifier's earlier examples, and it will learn not to predict them; mix in some "
             "texts that have them",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 

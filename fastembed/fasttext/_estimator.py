@@ -3,22 +3,24 @@
 import io
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastembed import _checks
+from fastembed._docstrings import borrowing
 from fastembed._files import File
 from fastembed._progress import progress_shown
 from fastembed._sklearn import ClassifierMixin, TextEstimator
-from fastembed._spool import DEFAULT_MEMORY
-from fastembed.fasttext import _classifying, _compression, _settings
+from fastembed.corpus.open import Samples
+from fastembed.fasttext import _classifying, _compression
 from fastembed.fasttext._examples import Examples, examples_of
 from fastembed.fasttext._meter import Meter
 from fastembed.fasttext._model import _FastText
 from fastembed.fasttext._network import EXTRA, Network
+from fastembed.fasttext._reading import HeldOut, all_lines
 from fastembed.fasttext._report import ClassifierReport, report_of
 from fastembed.fasttext._samples import (
     classes_among,
@@ -31,33 +33,37 @@ from fastembed.fasttext._samples import (
     runs_of,
     setting_aside,
     stratified_sample,
-    texts_in,
 )
-from fastembed.fasttext._settings import RUNNING, SUPERVISED
-from fastembed.fasttext._starting import untrained
+from fastembed.fasttext._settings import RUNNING, Shared
 from fastembed.fasttext._training import History, trained
+from fastembed.fasttext.FastText import train_supervised
 from fastembed.formats import native
-from fastembed.formats.fields import Field, Group, Keys, Part
+from fastembed.formats.fields import Field, Keys, Part
 from fastembed.formats.native import Contents
-from fastembed.text.texts import Texts
+from fastembed.text.splitter import loaded_tokenize, saved_tokenize
 
-_SAVED_ARGUMENTS = "lr dim epoch minCount minn maxn neg wordNgrams loss bucket thread lrUpdateRate"
-_OPTIONAL_ARGUMENTS = {
-    **dict.fromkeys(("deterministic", "lowercase", "tokenize", "early_stopping"), False),
-    **dict.fromkeys(("preset", "separators", "scoring")),
-    **{"validation_fraction": 0.1, "n_iter_no_change": 3, "memory_limit": DEFAULT_MEMORY},
-}
 _FITTING = "preset", "early_stopping", "validation_fraction", "n_iter_no_change", "scoring"
 _PRESET = "epoch", "lr", "loss", "wordNgrams", "minn", "maxn"
+_UNSAVED = *RUNNING, "temp_dir"  # a path belongs to one machine
 
 
-def _as_pairs(weights: Any) -> Any:
-    """JSON has only strings for keys, and a class may be a number."""
-    return list(weights.items()) if isinstance(weights, Mapping) else weights
+class _Arguments(Field):
+    """The estimator's parameters. One that a file lacks keeps its default."""
 
+    def save(self, owner: Any, contents: Contents) -> None:
+        saved = {k: v for k, v in owner.get_params(deep=False).items() if k not in _UNSAVED}
+        saved["pretrainedVectors"] = os.fspath(owner.pretrainedVectors or "")
+        saved["tokenize"] = saved_tokenize(owner.tokenize)
+        if isinstance(owner.class_weight, Mapping):  # JSON has only strings for keys
+            saved["class_weight"] = list(owner.class_weight.items())
+        contents.settings[self.name] = saved
 
-def _from_pairs(weights: Any) -> Any:
-    return dict(weights) if isinstance(weights, list) else weights
+    def load(self, owner: Any, contents: Contents) -> None:
+        defaults, saved = vars(TextClassifier()), contents.settings[self.name]
+        vars(owner).update({name: saved.get(name, default) for name, default in defaults.items()})
+        owner.tokenize = loaded_tokenize(owner.tokenize)
+        if isinstance(owner.class_weight, list):
+            owner.class_weight = dict(owner.class_weight)
 
 
 class _Classes(Keys):
@@ -77,51 +83,27 @@ class _NetworkPart(Part):
         contents.include(key, value.contents())
 
 
-class TextClassifier(ClassifierMixin, TextEstimator):
+@borrowing(train_supervised)
+@dataclass(kw_only=True, eq=False, repr=False)
+class TextClassifier(ClassifierMixin, TextEstimator, Shared):
     """fastText's classifier as a scikit-learn estimator, for texts that have one label each.
 
-    Texts are strings, or the lines or records at a `pathlib.Path`. Labels may be of any one
-    sortable type. The arguments from `lr` to `seed` are those of `train_supervised`.
+    Texts are strings, a table, or the lines or records at a `pathlib.Path`. Labels may be of any
+    one sortable type. The arguments up to `separators` are those of `train_supervised`.
 
     Parameters
     ----------
-    lr : float, default 0.1
-        The learning rate at the start. Small data sets often need 0.5 to 1.
-    dim : int, default 100
-        The number of values in a vector.
-    epoch : int, default 5
-        The number of passes over the texts. Small data sets often need 25 or more.
-    minCount : int, default 1
-        Words that occur less often are dropped.
-    minn, maxn : int, default 0
-        The shortest and the longest character n-gram. Try 3 and 5 for short or misspelt texts.
-    neg : int, default 5
-        The number of negative samples, with ``loss="ns"``.
-    wordNgrams : int, default 1
-        The longest word n-gram. 2 usually helps.
-    loss : {"softmax", "ova", "hs", "ns"}, default "softmax"
-        "ova" judges each class by itself. "hs" and "ns" are faster on thousands of classes.
-    bucket : int, default 2000000
-        The number of rows that n-grams are hashed into.
+    <lr dim epoch minCount minn neg wordNgrams loss bucket>
     thread : int, default -1
         The number of threads. -1 uses all cores.
-    lrUpdateRate : int, default 100
-        The number of words between changes of the learning rate.
     verbose : int, default 0
         Above 0, a progress bar is shown.
-    pretrainedVectors : path, optional
-        A .vec file of word vectors to start from.
-    seed : int, default 0
-        With one thread, the same seed gives the same model.
+    <lrUpdateRate pretrainedVectors seed lowercase separators>
     checkpoint, checkpoint_minutes, deterministic, callbacks : default None, None, False and ()
         These work as they do for `Word2Vec`.
     preset : {"good"}, optional
         Choose `epoch`, `lr` and the n-grams from the size of the data. Any of them that you have
         changed from its default stays as it is.
-    lowercase, tokenize : bool, default False
-        Lower-case the texts; split them at punctuation, which is dropped.
-    separators : str, optional
-        Split at these characters, as well as at whitespace.
     class_weight : "balanced" or dict, optional
         A weight for each class, or 1 if it is left out. "balanced" makes all classes count equally.
     early_stopping : bool, default False
@@ -153,66 +135,29 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
     file_kind = "TextClassifier"
     saved_fields = (
-        Group("arguments", *map(Field, (*_SAVED_ARGUMENTS.split(), "verbose", "seed"))),
-        Group("arguments", Field("pretrainedVectors", saved_as=lambda path: os.fspath(path or ""))),
-        Group("arguments", *(Field(name, default=x) for name, x in _OPTIONAL_ARGUMENTS.items())),
-        Group(
-            "arguments",
-            Field("class_weight", saved_as=_as_pairs, loaded_as=_from_pairs, default=None),
-        ),
+        _Arguments("arguments"),
         *(Field(x, loaded_as=list, default=()) for x in ("loss_curve_", "validation_scores_")),
         Field("best_epoch_", default=None),
         _Classes("classes_", "classes"),
         _NetworkPart("_network", "network", kind=Network),
     )
-    _own_attributes = frozenset((*RUNNING, "temp_dir"))  # a path belongs to one machine
-    thread: int
-    deterministic: bool
-    checkpoint: File | None
 
-    def __init__(
-        self,
-        *,
-        lr: float = 0.1,
-        dim: int = 100,
-        epoch: int = 5,
-        minCount: int = 1,
-        minn: int = 0,
-        maxn: int = 0,
-        neg: int = 5,
-        wordNgrams: int = 1,
-        loss: str = "softmax",
-        bucket: int = 2_000_000,
-        thread: int = -1,
-        lrUpdateRate: int = 100,
-        verbose: int = 0,
-        pretrainedVectors: str | os.PathLike[str] = "",
-        seed: int = 0,
-        checkpoint: str | os.PathLike[str] | None = None,
-        checkpoint_minutes: float | None = None,
-        deterministic: bool = False,
-        callbacks: Sequence[Any] = (),
-        preset: str | None = None,
-        lowercase: bool = False,
-        tokenize: bool = False,
-        separators: str | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 3,
-        scoring: str | None = None,
-        memory_limit: int = DEFAULT_MEMORY,
-        temp_dir: str | os.PathLike[str] | None = None,
-    ) -> None:
-        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
+    checkpoint: str | os.PathLike[str] | None = None
+    checkpoint_minutes: float | None = None
+    callbacks: Sequence[Any] = ()
+    preset: str | None = None
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 3
+    scoring: str | None = None
 
     def fit(
         self,
-        X: Texts,
+        X: Samples,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
-        X_val: Texts | None = None,
+        X_val: Samples | None = None,
         y_val: ArrayLike | None = None,
     ) -> "TextClassifier":
         """Train a new classifier.
@@ -241,7 +186,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
     def partial_fit(
         self,
-        X: Texts,
+        X: Samples,
         y: ArrayLike,
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
@@ -272,7 +217,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
     def _learn(
         self,
-        X: Texts,
+        X: Samples,
         labels: np.ndarray,
         sample_weight: ArrayLike | None,
         more_classes: ArrayLike | None,
@@ -284,14 +229,14 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         known = [labels_in(x) for x in (old and self.classes_, more_classes) if x is not None]
         classes = classes_among(labels, *known)
         given["class_weight"] = numbered_weights(given["class_weight"], classes)
-        _classifying.check_preset(fitting["preset"])
         if fitting["preset"]:
             given = {k: v for k, v in given.items() if k not in _PRESET or v != defaults[k]}
         if old is not None:
-            given = _settings.inherited(old.settings, given | {"pretrainedVectors": ""})
+            given["pretrainedVectors"] = ""
             old = old.with_labels(names_of(np.searchsorted(classes, self.classes_)[self._columns]))
-        settings = _settings.for_training(SUPERVISED | given)
-        settings, targets = replace(settings, label=""), np.searchsorted(classes, labels)
+        plan = _classifying.Plan.of(given, fitting["preset"], old)
+        settings, targets = plan.settings, np.searchsorted(classes, labels)
+        settings.label = ""  # so that no word is taken for a label
         runs = runs_of(X, names_of(targets))
         if validation_set[0] is not None:
             held_out = list(runs_of(validation_set[0], named_labels(classes, validation_set[1])[0]))
@@ -309,19 +254,16 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
         with progress_shown(settings.verbose > 0):
             examples = examples_of(runs, settings, sample_weight)
-            _classifying.warn_of_forgetting(old, examples)
             if held_out is not None:
                 patience = fitting["n_iter_no_change"] if fitting["early_stopping"] else None
                 how = settings, metric_of(fitting["scoring"]), patience
-                running["validation"] = _classifying.validation_on(held_out, "X_val", *how)
-            if fitting["preset"]:
-                settings = _classifying.with_preset(settings, examples, given)
-            network = untrained(examples, settings, old, names_of(np.arange(len(classes))))
-            network, history = trained(network, examples, shown_as=shown_as, **running)
+                running["validation"] = _classifying.validation_on(HeldOut(held_out, "X_val"), *how)
+            names = names_of(np.arange(len(classes)))
+            network, history = plan.train(examples, names, shown_as=shown_as, **running)
         shown_as(network, history)
         return history, examples
 
-    def predict(self, X: Texts) -> np.ndarray:
+    def predict(self, X: Samples) -> np.ndarray:
         """Return an array of the likeliest class of each text.
 
         Parameters
@@ -329,10 +271,10 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         X : iterable of str, or path
             The texts.
         """
-        found, _, _ = self._fitted().predict(list(texts_in(X)), 1, -1)
+        found, _, _ = self._fitted().predict(all_lines(X, self._network.settings), 1, -1)
         return self.classes_[self._columns[found.values]]
 
-    def predict_proba(self, X: Texts) -> np.ndarray:
+    def predict_proba(self, X: Samples) -> np.ndarray:
         """Return a row for each text, which sums to 1, with a column for each of `classes_`.
 
         Parameters
@@ -340,11 +282,13 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         X : iterable of str, or path
             The texts.
         """
-        table = self._fitted().probabilities(list(texts_in(X)))[:, np.argsort(self._columns)]
+        table = self._fitted().probabilities(all_lines(X, self._network.settings))[
+            :, np.argsort(self._columns)
+        ]
         table = table.astype(float) + EXTRA  # so that no row is all zeros
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 
-    def report(self, X: Texts, y: ArrayLike) -> ClassifierReport:
+    def report(self, X: Samples, y: ArrayLike) -> ClassifierReport:
         """Return each class's precision, recall, F1 and support, and the commonest confusions.
 
         Parameters
@@ -379,7 +323,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
     def quantize(
         self,
-        X: Texts | None = None,
+        X: Samples | None = None,
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         *,
@@ -419,7 +363,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         network = _compression.compressed(self._fitted(), *options)
         return _FastText(_network=network.named(self.classes_.tolist()))
 
-    def score(self, X: Texts, y: ArrayLike, sample_weight: Any = None) -> float:
+    def score(self, X: Samples, y: ArrayLike, sample_weight: Any = None) -> float:
         """Return the accuracy. Unlike scikit-learn's own, this takes labels such as 0.5.
 
         Parameters
@@ -433,7 +377,12 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         """
         if len(predicted := self.predict(X)) != len(labels := labels_in(y)):
             raise miscount(len(predicted), len(labels))
-        return float(np.average(predicted == labels, weights=sample_weight))
+        found, true = (named_labels(self.classes_, each)[0] for each in (predicted, labels))
+        is_right = list(map(bytes.__eq__, found, true))
+        return float(np.average(is_right, weights=sample_weight))
+
+    def _is_users(self, name: str) -> bool:
+        return name not in self.__dataclass_fields__ and super()._is_users(name)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_network" in vars(self)
@@ -470,6 +419,4 @@ class TextClassifier(ClassifierMixin, TextEstimator):
             self._hold(network, self.classes_)
 
     def _finish_loading(self) -> None:
-        # Arguments that a file does not hold get their defaults.
-        self.__dict__.update(vars(TextClassifier()) | vars(self))
         self._hold(self._network, self.classes_)

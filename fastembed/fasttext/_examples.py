@@ -4,26 +4,28 @@ import logging
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastembed._arrays import Ragged, extended_with
 from fastembed._spool import Spool
+from fastembed.corpus.split import SplitTexts
+from fastembed.corpus.texts import Texts
 from fastembed.fasttext._reading import (
-    Lines,
-    Splitter,
-    Texts,
+    Labelled,
+    LineSplitter,
     check_is_no_table,
     no_labelled_line,
     read_labelled,
 )
 from fastembed.fasttext._settings import Settings
+from fastembed.files.lines import blocks_of
+from fastembed.files.records import Fields
 from fastembed.formats.fasttext import END_OF_LINE
 from fastembed.text._encode import WordTable, renumber
-from fastembed.text.corpus import pieces_of
-from fastembed.text.records import blocks_of
+from fastembed.text.splitter import FASTTEXT
 from fastembed.text.subwords import to_bytes
 
 logger = logging.getLogger(__name__)
@@ -93,13 +95,15 @@ class Examples:
             yield Block(*lists, weights.view(np.float32))
 
 
-class _Feed(Lines):
-    """Runs of texts in place of a file. Labels and weights that are given wait for their lines."""
+class _Feed(Texts):
+    """Texts that are rewritten by the model's rule. Their labels and weights wait for them."""
 
-    def __init__(self, runs: Iterable[Texts], settings: Settings, has_labels: bool) -> None:
-        super().__init__("the texts", keep_empty=has_labels)
-        self.label_names: list[bytes] = []
-        self._runs, self._split = runs, Splitter(settings) if settings.rule else None
+    def __init__(self, name: str, runs: Iterable[Labelled], settings: Settings) -> None:
+        self.name, self.fields, self.label_names = name, Fields(), list[bytes]()
+        self._runs, self._split = (
+            runs,
+            settings.splitter and LineSplitter(settings.splitter, settings.label),
+        )
         self._waiting: deque[tuple[list[bytes], float]] = deque()
         self._places: dict[bytes, int] = {}
 
@@ -111,63 +115,60 @@ class _Feed(Lines):
         labels = Ragged.of_lengths(np.array(values, np.int32), np.array([len(x) for x, _ in rows]))
         return labels, np.array([weight for _, weight in rows], np.float32)
 
-    def _files(self) -> list[Any]:
-        return [self.source]
-
-    def _text(self, file: Any) -> Iterator[str]:
+    def blocks(self) -> Iterator[str]:
         for run in self._runs:
             self._waiting.extend(zip(run.labels or (), run.weights or (), strict=True))
             lines = map(self._split, run.lines) if self._split else run.lines
-            yield from blocks_of(
-                line.replace(b"\n", b" ").decode("utf-8", "surrogateescape") for line in lines
-            )
+            yield from blocks_of(line.decode("utf-8", "surrogateescape") for line in lines)
 
 
 def read_examples(
-    file: Any,
+    texts: Texts,
     settings: Settings,
     known_labels: Collection[bytes] = (),
     sample_weight: ArrayLike | None = None,
 ) -> Examples:
-    """Read a training file. For a classifier, leave out the lines that have no label."""
-    reader = Lines(file, False, settings.text_field)
-    name, is_table = reader.name, settings.label_field is not None
-    if settings.weight_field and not is_table:
-        raise ValueError("only a table has a field of weights; name its label field too")
-    if is_table or settings.rule:
-        reader = _Feed(read_labelled(file, settings, settings.weight_field), settings, is_table)
-    examples = _collect(name, reader, settings, known_labels, sample_weight)
-    if settings.model == "supervised" and not is_table:
-        check_is_no_table(name, examples.labels.as_dict(), len(examples), to_bytes(settings.label))
+    """Read training texts. For a classifier, leave out those that have no label."""
+    runs = read_labelled(texts, settings.label, known_labels)
+    if texts.fields.label is not None:
+        return examples_of(runs, settings, sample_weight, texts.name)
+    texts = _Feed(texts.name, runs, settings) if settings.splitter else texts
+    examples = _collect(texts, None, settings, known_labels, sample_weight)
+    if settings.model == "supervised":
+        check_is_no_table(
+            texts.name, examples.labels.as_dict(), len(examples), to_bytes(settings.label)
+        )
     return examples
 
 
 def examples_of(
-    runs: Iterable[Texts], settings: Settings, sample_weight: ArrayLike | None = None
+    runs: Iterable[Labelled], settings: Settings, sample_weight: ArrayLike | None, name: str = "X"
 ) -> Examples:
     """Take texts whose labels are given apart."""
-    return _collect("X", _Feed(runs, settings, has_labels=True), settings, (), sample_weight)
+    return _collect(feed := _Feed(name, runs, settings), feed, settings, (), sample_weight)
 
 
 def _collect(
-    name: str,
-    reader: Lines,
+    texts: Texts,
+    apart: _Feed | None,
     settings: Settings,
     known_labels: Collection[bytes],
     sample_weight: ArrayLike | None,
 ) -> Examples:
+    """The labels come from `apart`, or else from among the words."""
+    name, corpus = texts.name, SplitTexts(texts, FASTTEXT, keeps_empty=apart is not None)
     examples, table, prefix = Examples(name, settings), WordTable(), to_bytes(settings.label)
     given_weights = None if sample_weight is None else _checked_weights(sample_weight)
     tokens: list[bytes] = []
     is_label, read, unlabelled = np.zeros(0, bool), 0, 0
-    with closing(pieces_of(reader, table, settings.thread)) as pieces:
+    with closing(corpus.pieces(table, settings.thread)) as pieces:
         for lines in pieces:
             tokens += (new := [to_bytes(table[id]) for id in range(len(tokens), len(table))])
             marks = [(bool(prefix) and x.startswith(prefix)) or x in known_labels for x in new]
             is_label, count = np.append(is_label, np.array(marks, bool)), len(lines.lengths)
             words = lines.filtered(~(are_labels := is_label[lines.values]))
-            if isinstance(reader, _Feed) and reader.keep_empty:
-                (labels, weights), label_names = reader.take(count), reader.label_names
+            if apart is not None:
+                (labels, weights), label_names = apart.take(count), apart.label_names
             else:
                 labels, label_names = lines.filtered(are_labels), tokens
                 weights = np.ones(count, np.float32)

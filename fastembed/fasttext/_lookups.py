@@ -11,7 +11,7 @@ from fastembed.fasttext._network import Network
 from fastembed.fasttext._reading import as_text
 from fastembed.formats.fasttext import END_OF_LINE
 from fastembed.text._ngrams import character_ngram_texts, token_hash
-from fastembed.text.splitting import fasttext_tokens
+from fastembed.text.splitter import fasttext_tokens
 from fastembed.vectors import search
 
 EOS, BOW, EOW = END_OF_LINE.decode(), "<", ">"

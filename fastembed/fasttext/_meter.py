@@ -9,8 +9,8 @@ import numpy as np
 
 from fastembed._arrays import Ragged
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import Texts, check_is_no_table, no_labelled_line
-from fastembed.text.splitting import fasttext_tokens
+from fastembed.fasttext._reading import Labelled, check_is_no_table, no_labelled_line
+from fastembed.text.splitter import fasttext_tokens
 from fastembed.text.subwords import to_bytes
 
 _MISSED = -1.0  # the score of a true label that was not predicted
@@ -25,7 +25,7 @@ class Meter:
     """
 
     def __init__(
-        self, network: Network, runs: Iterable[Texts], name: str, k: int, threshold: float
+        self, network: Network, runs: Iterable[Labelled], name: str, k: int, threshold: float
     ) -> None:
         known, prefix = network.lexicon.labels, to_bytes(network.settings.label)
         if not all(label.startswith(prefix) for label in known):

@@ -18,13 +18,12 @@ from fastembed.fasttext._examples import read_examples
 from fastembed.fasttext._lookups import EOS, Lookups, decoded_tokens
 from fastembed.fasttext._meter import Meter
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import Lines, as_text, read_labelled, settings_for
+from fastembed.fasttext._reading import all_lines, as_text, open_texts, read_labelled
 from fastembed.fasttext._report import ClassifierReport, report_of
 from fastembed.fasttext._settings import TRAINING, Settings, changed, respelled
 from fastembed.fasttext._training import trained
-from fastembed.text.splitting import fasttext_tokens
+from fastembed.text.splitter import fasttext_tokens
 from fastembed.text.subwords import to_bytes
-from fastembed.text.texts import column_of
 from fastembed.vectors.buckets import Buckets
 
 _TEXT = str, bytes
@@ -166,9 +165,9 @@ class _FastText(Lookups):
             One text gives a tuple of labels, best first, and an array of their probabilities.
             Several texts give a list of labels for each, and an array for each.
         """
-        if isinstance(text, _TEXT) or not hasattr(text, "__iter__"):
+        if isinstance(text, _TEXT) or not (hasattr(text, "__iter__") or hasattr(text, "__len__")):
             return self._predict_one(text, k, threshold, on_unicode_error)
-        lines = list(map(as_text, text))
+        lines = all_lines(text, self._network.settings)
         found, chances, _ = self._running().predict(lines, *_limits(k, threshold))
         spans = pairwise(found.offsets.tolist())
         labels = Ragged(self._names(on_unicode_error)[found.values], found.offsets).split()
@@ -205,7 +204,7 @@ class _FastText(Lookups):
             A row for each text, and a column for each of `labels`. Unlike those of `predict`, these
             probabilities have no extra 0.00001. With "softmax" or "hs", a row sums to 1.
         """
-        return self._running().probabilities(list(map(as_text, column_of(texts))))
+        return self._running().probabilities(all_lines(texts, self._network.settings))
 
     def test(
         self, path: File, k: int = 1, threshold: float = 0.0, **fields: str | None
@@ -217,7 +216,7 @@ class _FastText(Lookups):
 
         Parameters
         ----------
-        path : path or file
+        path : path, file or table
             Labelled lines, or a table.
         k, threshold : default 1 and 0.0
             The most labels to predict for a line, and their least probability, as for `predict`.
@@ -236,7 +235,7 @@ class _FastText(Lookups):
 
         Parameters
         ----------
-        path : path or file
+        path : path, file or table
             Labelled lines, or a table.
         k, threshold : default 1 and 0.0
             The most labels to predict for a line, and their least probability, as for `predict`.
@@ -255,7 +254,7 @@ class _FastText(Lookups):
 
         Parameters
         ----------
-        path : path or file
+        path : path, file or table
             Labelled lines, or a table.
         k, threshold : default 1 and 0.0
             As for `predict`.
@@ -279,7 +278,7 @@ class _FastText(Lookups):
 
         Parameters
         ----------
-        path : path or file
+        path : path, file or table
             Labelled lines, or a table.
         k : int, default -1
             The most labels to predict for a line. -1 predicts all.
@@ -290,9 +289,11 @@ class _FastText(Lookups):
 
     def _meter(self, path: File, k: int, threshold: float, **fields: str | None) -> Meter:
         self._network.predict([], 1, 0)  # refuses an unsupervised model before the file is read
-        settings = settings_for(path, self._network.settings, **respelled(fields))
-        runs, name = read_labelled(path, settings), Lines(path, True).name
-        return Meter(self._running(), runs, name, *_limits(k, threshold))
+        settings, labels = self._network.settings, self._network.lexicon.labels
+        named = {name.removesuffix("_field"): x for name, x in respelled(fields).items()}
+        texts = open_texts(path, usual=settings.columns, **named)
+        runs = read_labelled(texts, settings.label, labels)
+        return Meter(self._running(), runs, texts.name, *_limits(k, threshold))
 
     def save_model(self, path: File) -> None:
         """Write fastText's own format, atomically: a .ftz once quantised, and a .bin before.
@@ -331,7 +332,7 @@ class _FastText(Lookups):
             Keep only this many of the words and n-grams, those of largest norm. 0 keeps all.
         retrain : bool, default False
             After a cutoff, train what is left again on `input`, to win back accuracy.
-        epoch, lr, thread, verbose : optional
+        epoch, lr, thread, verbose : float, optional
             Settings for that training, as for `train_supervised`. By default, the model's own.
         dsub : int, default 2
             Code this many values in each byte. More gives a smaller and less accurate model.
@@ -344,7 +345,7 @@ class _FastText(Lookups):
         network = self._unquantized("cannot be quantised again")
         if not network.is_supervised:
             raise ValueError("only a supervised model can be quantised; see util.reduce_model")
-        if retrain and not input:
+        if retrain and (input is None or (isinstance(input, str) and not input)):
             raise ValueError("retrain needs the training file; give it as input")
         changes = {"epoch": epoch, "lr": lr, "thread": thread, "verbose": verbose}
         # fastText takes 0 for "as the model has it". Here verbose=0 still hides the progress bar.
@@ -352,9 +353,10 @@ class _FastText(Lookups):
         network = replace(network, settings=changed(network.settings, given))
 
         def retrained(pruned: Network) -> Network:
-            labels, settings = set(pruned.lexicon.labels), settings_for(input, pruned.settings)
+            labels, settings = set(pruned.lexicon.labels), pruned.settings
+            texts = open_texts(input, usual=replace(settings.columns, weight=settings.weight_field))
             with progress_shown(settings.verbose > 0):
-                examples = read_examples(input, settings, labels, sampleWeight)
+                examples = read_examples(texts, settings, labels, sampleWeight)
                 if labels.isdisjoint(examples.labels.tokens):
                     raise ValueError(f"{examples.name} has none of the model's labels")
                 return trained(pruned, examples)[0]

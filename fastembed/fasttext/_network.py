@@ -12,11 +12,12 @@ from fastembed._arrays import Ragged, row_slices
 from fastembed._files import File, is_device, is_path, open_to_read_bytes, read_up_to
 from fastembed._threads import ordered_map, thread_count
 from fastembed.fasttext._rank import DAMAGE, Ranker, best_for_text
-from fastembed.fasttext._reading import Splitter, check_exists
-from fastembed.fasttext._settings import SUPERVISED, Settings, changed
+from fastembed.fasttext._reading import LineSplitter
+from fastembed.fasttext._settings import UNSUPERVISED, Settings, changed
+from fastembed.files.folders import existing
 from fastembed.formats import fasttext as files
 from fastembed.formats import native
-from fastembed.formats.fasttext import Header, Lexicon, Matrix, Quantized
+from fastembed.formats.fasttext import Lexicon, Matrix, Quantized
 from fastembed.formats.keys import PackedKeys, pack_keys
 from fastembed.formats.native import Contents
 from fastembed.text._ngrams import Dictionary
@@ -47,13 +48,13 @@ class Network:
     @classmethod
     def load(cls, path: File) -> "Network":
         """Read a .bin or .ftz file, or what `TextClassifier.save` wrote."""
-        if is_path(check_exists(path)) and _holds_estimator(path):
+        if is_path(existing(path)) and _holds_estimator(path):
             contents = native.load(path)
             with native.reporting_damage(path):
                 classes = PackedKeys("classes", contents.arrays).unpack()
                 return cls.from_contents(contents.part("network")).named(classes)
         file = files.read(path)
-        defaults: dict[str, Any] = SUPERVISED if file.header.model == "supervised" else {}
+        defaults: dict[str, Any] = {} if file.header.model == "supervised" else UNSUPERVISED
         buckets = Buckets(file.header.bucket, file.ngrams, file.kept_buckets)
         with native.reporting_damage(path):
             settings = Settings(**defaults | asdict(file.header)).with_notes(file.notes)
@@ -63,7 +64,13 @@ class Network:
         inputs = [self.words, self.buckets.rows] if self.is_quantized else self.input_blocks()
         kept = self.buckets.stored if self.buckets.is_pruned else None
         files.write(
-            path, self.settings, self.lexicon, inputs, kept, self.outputs, self.settings.notes()
+            path,
+            self.settings.header,
+            self.lexicon,
+            inputs,
+            kept,
+            self.outputs,
+            self.settings.notes(),
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -113,8 +120,9 @@ class Network:
         return Dictionary(lexicon.words, lexicon.labels, to_bytes(given.label), *hashing)
 
     @cached_property
-    def splitter(self) -> Splitter | None:
-        return Splitter(self.settings) if self.settings.rule else None
+    def splitter(self) -> LineSplitter | None:
+        rule = self.settings.splitter
+        return LineSplitter(rule, self.settings.label) if rule else None
 
     @cached_property
     def rows(self) -> FeatureRows:
@@ -212,7 +220,7 @@ class Network:
     def contents(self) -> Contents:
         """For the native file, which unlike a .bin leaves out untouched buckets."""
         lexicon = self.lexicon
-        settings = {each.name: getattr(self.settings, each.name) for each in fields(Header)}
+        settings = asdict(self.settings.header)
         arrays = pack_keys("words", lexicon.words) | pack_keys("labels", lexicon.labels)
         arrays |= {"words.counts": lexicon.word_counts, "labels.counts": lexicon.label_counts}
         arrays |= {"inputs": decoded(self.words), "outputs": decoded(self.outputs)}

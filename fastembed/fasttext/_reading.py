@@ -1,30 +1,25 @@
 """Reading a classifier's texts: lines that hold their labels, or the rows of a table."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from fastembed._files import File, bounded_runs, is_local, local_path, name_of, whole_lines
-from fastembed.fasttext._settings import Settings, changed
-from fastembed.text._encode import Tokenizer
-from fastembed.text.corpus import iterates_as
-from fastembed.text.readers import LineSentence, tokenizer_for
-from fastembed.text.records import LONGEST_RECORD, as_line, files_of, holds_records, read_records
-from fastembed.text.splitting import FASTTEXT_SEPARATORS, fasttext_tokens, words_of
+import numpy as np
+
+from fastembed.corpus.open import Reading, open_corpus
+from fastembed.corpus.texts import Texts
+from fastembed.fasttext._settings import Settings
+from fastembed.files.cells import CellError, is_missing, whole_number
+from fastembed.files.lines import Decoding
+from fastembed.files.records import Fields
+from fastembed.text.splitter import Splitter, fasttext_tokens
 from fastembed.text.subwords import to_bytes
-from fastembed.text.texts import is_missing
 
 _CELL_END = re.compile(rb",|;|\||\xc2\xa0|\xe3\x80\x80")  # the last are Unicode spaces
-_TEXT_OVERHEAD = 64  # bytes, so that a run of empty texts is bounded too
+_ANY_BYTES = Decoding(errors="surrogateescape")  # as in fastText, a word is any bytes
 
 
-class MissingFileError(FileNotFoundError, ValueError):
-    """fastText raises ValueError for this."""
-
-
-class Texts(NamedTuple):
+class Labelled(NamedTuple):
     """A run of texts. Without `labels`, each text holds its own."""
 
     lines: list[bytes]
@@ -32,13 +27,19 @@ class Texts(NamedTuple):
     weights: list[float] | None = None
 
 
-class Splitter:
+class HeldOut(NamedTuple):
+    """Texts to score a model on."""
+
+    runs: Iterable[Labelled]
+    name: str
+
+
+class LineSplitter:
     """Rewrites a text by a model's rule, so that fastText's split at spaces gives its words."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._rule, self._prefix = settings.rule, to_bytes(settings.label)
-        plain = (" ".join(words_of(f"a{chr(code)}a", self._rule))[1] for code in range(128))
-        self._table = "".join(plain).encode().ljust(256)
+    def __init__(self, splitter: Splitter, prefix: str) -> None:
+        self._words, self._ascii = splitter.split, splitter.for_ascii()
+        self._prefix = to_bytes(prefix)
 
     def __call__(self, line: bytes) -> bytes:
         if not (self._prefix and self._prefix in line):
@@ -49,34 +50,8 @@ class Splitter:
 
     def _split(self, text: bytes) -> bytes:
         if text.isascii():
-            return text.translate(self._table)
-        return to_bytes(" ".join(words_of(text.decode("utf-8", "surrogateescape"), self._rule)))
-
-
-class Lines(LineSentence):
-    """A file's texts, split by fastText's rule. A `LineSentence` may say how to read them."""
-
-    def __init__(self, file: Any, keep_empty: bool, text_field: str | None = None) -> None:
-        if not isinstance(file, LineSentence):
-            file = LineSentence(file, unicode_errors="surrogateescape")
-        if not iterates_as(file, LineSentence) or any(
-            (file.separators, file.lowercase, file.tokenizer)
-        ):
-            raise ValueError(
-                "a classifier would not remember how a LineSentence splits its texts; give "
-                "lowercase, tokenize or separators to train_supervised instead"
-            )
-        vars(self).update(vars(file), max_sentence_length=None, keep_empty=keep_empty)
-        self.text_field = text_field or file.text_field
-
-    def _files(self) -> list[File]:
-        return files_of(check_exists(self.source))
-
-    def _tokenizer(self) -> Tokenizer:
-        return tokenizer_for(FASTTEXT_SEPARATORS)
-
-    def _takes_rows(self) -> bool:
-        return True  # labelled lines are often saved as .csv or .tsv
+            return self._ascii(text)
+        return to_bytes(" ".join(self._words(text.decode("utf-8", "surrogateescape"))))
 
 
 def as_text(text: Any) -> bytes:
@@ -92,79 +67,78 @@ def as_text(text: Any) -> bytes:
     return text
 
 
-def read_lines(file: Any, text_field: str | None = None) -> Iterator[list[bytes]]:
-    """Yield a file's lines, some at a time."""
-    reader = Lines(file, True, text_field)
-    for each in reader._files():
-        for block in whole_lines(reader._lines(each), name_of(each), LONGEST_RECORD):
-            yield as_text(block).split(b"\n")[:-1]
-
-
-def read_labelled(
-    file: Any, settings: Settings, weight_field: str | None = None
-) -> Iterator[Texts]:
-    """Yield a table's rows if the settings name a label's field, and otherwise labelled lines."""
-    if settings.label_field is None:
-        return map(Texts, read_lines(file, settings.text_field))
-    reader = Lines(file, True, settings.text_field)
-    rows = (_rows(reader, each, settings, weight_field) for each in reader._files())
-    return in_runs(chain.from_iterable(rows))
-
-
-def in_runs(rows: Iterable[tuple[bytes, list[bytes], float]]) -> Iterator[Texts]:
-    """Gather texts, each with its labels and its weight, into runs of bounded size."""
-    for run in bounded_runs(rows, lambda row: len(row[0]), _TEXT_OVERHEAD):
-        yield Texts(*map(list, zip(*run, strict=True)))
-
-
-def settings_for(
-    file: Any, settings: Settings, text_field: str | None = None, label_field: str | None = None
-) -> Settings:
-    """Name the fields to read: those given, or for a table those that the model was trained on."""
-    reader = Lines(file, True, text_field)
-    given = {"text_field": reader.text_field, "label_field": label_field}
-    if all(map(holds_records, reader._files())):
-        given = {name: field or getattr(settings, name) for name, field in given.items()}
-    return changed(settings, given)
-
-
-def _rows(
-    reader: Lines, file: File, settings: Settings, weight_field: str | None
-) -> Iterator[tuple[bytes, list[bytes], float]]:
-    text, label = reader.text_field or "text", settings.label_field or ""
-    if len({text, label, weight_field}) < 3:
+def open_texts(
+    source: Any, strings: Any = "either", usual: Fields | None = None, **named: Any
+) -> Texts:
+    """Open texts with the fields that are named, and for a table the `usual` ones besides."""
+    fields = Fields(**named, usual=usual, may_be_lines=True)  # labelled lines are often in a .csv
+    corpus = open_corpus(source, Reading(Splitter(), "rows", strings, fields, _ANY_BYTES))
+    if corpus.splitter not in (None, Splitter()):
+        raise ValueError(
+            "a classifier would not remember how a LineSentence splits its texts; give "
+            "lowercase, tokenize or separators to train_supervised instead"
+        )
+    fields = corpus.texts.fields
+    if fields.label is not None and len(fields.roles()) < len(fields.texts) + 1 + bool(
+        fields.weight
+    ):
         raise ValueError("the text, the label and the weight each need a field of their own")
-    reader._rewind(file)
-    decoding = reader.encoding, reader.unicode_errors
-    runs = read_records(file, *decoding, text=text, label=label, weight=weight_field)
-    for record, place in islice(chain.from_iterable(runs), reader.limit):
-        labels = _labels_in(record[label], settings.label, place)
-        weight = _weight_in(record[weight_field], place) if weight_field else 1.0
-        yield as_text(as_line(record[text], place)), labels, weight
+    if fields.weight is not None and fields.label is None:
+        raise ValueError("only a table has a field of weights; name its label field too")
+    return corpus.texts
 
 
-def _labels_in(cell: Any, prefix: str, place: str) -> list[bytes]:
+def read_lines(source: Any, settings: Settings) -> Iterator[list[bytes]]:
+    """Yield the texts to predict for, some at a time. A string among them never names a file."""
+    texts = open_texts(source, "texts", Fields(settings.text_field))
+    return (list(map(as_text, run.texts)) for run in texts.runs())
+
+
+def all_lines(source: Any, settings: Settings) -> list[bytes]:
+    return [line for lines in read_lines(source, settings) for line in lines]
+
+
+def read_labelled(texts: Texts, prefix: str, known: Collection[bytes] = ()) -> Iterator[Labelled]:
+    """A label that is a whole number is spelt as the `known` label with that number is."""
+    fields, spelling = texts.fields, dict[int | None, bytes]()
+    for label in known:
+        spelling[whole_number(label.decode(errors="replace").removeprefix(prefix))] = label
+    spelling.pop(None, None)
+    for strings, records in texts.runs():
+        lines = list(map(as_text, strings))
+        if fields.label is None:
+            yield Labelled(lines)
+            continue
+        labels = records.converted(fields.label, lambda cell: _labels_in(cell, prefix, spelling))
+        weights = (
+            records.converted(fields.weight, _weight_in) if fields.weight else [1.0] * len(lines)
+        )
+        yield Labelled(lines, labels[: len(lines)], weights[: len(lines)])
+
+
+def _labels_in(cell: Any, prefix: str, spelling: dict[int | None, bytes]) -> list[bytes]:
     """A cell holds a label or a list of them. Several in one string must each have the prefix."""
-    if isinstance(cell, list):
-        return [label for each in cell for label in _labels_in(each, prefix, place)]
+    if isinstance(cell, list | tuple | np.ndarray):
+        return [label for each in cell for label in _labels_in(each, prefix, spelling)]
     if is_missing(cell):
         return []
     if isinstance(cell, dict | bytes) or "\0" in str(cell):
-        raise ValueError(f"{place}: the label is {cell!r:.40}; it must be a string or a number")
-    # A column of integers becomes floats in pandas once a cell is empty.
-    name = " ".join(str(int(cell) if isinstance(cell, float) and cell % 1 == 0 else cell).split())
+        raise CellError(f"the label is {cell!r:.40}; it must be a string or a number")
+    if not isinstance(cell, bool) and (number := whole_number(cell)) is not None:
+        return [spelling.get(number) or as_text(f"{prefix}{number}")]
+    name = " ".join(str(cell).split())
     if name.startswith(prefix):
         return [as_text(prefix + each) for each in f" {name}".split(f" {prefix}")[1:]]
     return [as_text(prefix + name)] if name else []
 
 
-def _weight_in(cell: Any, place: str) -> float:
+def _weight_in(cell: Any) -> float:
     try:
         if 0 <= (weight := float(cell)) < 1e30:
             return weight
     except (TypeError, ValueError, OverflowError):
         pass
-    raise ValueError(f"{place}: the weight is {cell!r:.40}; it must be a number, 0 or more")
+    raise CellError(f"the weight is {cell!r:.40}; it must be a number, 0 or more")
 
 
 def check_is_no_table(name: str, counts: dict[bytes, int], lines: int, prefix: bytes) -> None:
@@ -177,16 +151,12 @@ def check_is_no_table(name: str, counts: dict[bytes, int], lines: int, prefix: b
             "and no comma, semicolon or bar does; put one after each label, or name the table's "
             "text field and label field"
         )
-
-
-def check_exists(file: File) -> File:
-    try:
-        for each in filter(is_local, files_of(file)):
-            os.stat(local_path(each))
-    except FileNotFoundError as error:
-        cause = (error.errno, error.strerror, error.filename) if error.errno else error.args
-        raise MissingFileError(*cause) from None
-    return file
+    for label in joined:
+        if re.search(rb"\w[,;]($|" + re.escape(prefix) + b")", label):
+            raise ValueError(
+                f"{name} has the label {label.decode(errors='replace')!r}: a comma or a semicolon "
+                "does not end a label; put only spaces between a line's labels"
+            )
 
 
 def no_labelled_line(name: str, example: str) -> ValueError:

@@ -1,22 +1,15 @@
 """From scikit-learn's X and y to the texts and labels that the classifier reads."""
 
-import os
 from collections.abc import Iterator, Mapping
-from itertools import chain, compress
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
-from fastembed.fasttext._reading import Texts as Run
-from fastembed.fasttext._reading import as_text, in_runs, read_lines
-from fastembed.text.texts import column_of, is_missing
-
-
-def texts_in(texts: Any) -> Iterator[bytes]:
-    if isinstance(texts, os.PathLike):
-        return chain.from_iterable(read_lines(texts))
-    return map(as_text, column_of(texts))
+from fastembed.fasttext._reading import Labelled, read_lines
+from fastembed.fasttext._settings import Settings
+from fastembed.files.cells import is_missing, whole_number
 
 
 def labels_in(y: Any) -> np.ndarray:
@@ -48,7 +41,11 @@ def names_of(numbers: np.ndarray) -> list[bytes]:
 def named_labels(classes: np.ndarray, y: Any) -> tuple[list[bytes], list[Any]]:
     """Return the names of some labels, and the classes followed by those labels that are new."""
     places = {each: place for place, each in enumerate(classes.tolist())}
-    numbers = [places.setdefault(label, len(places)) for label in labels_in(y).tolist()]
+    numbered = {whole_number(each): each for each in places} | {None: None}
+    labels = labels_in(y).tolist()
+    spelling = {x: x if x in places else numbered.get(whole_number(x)) for x in set(labels)}
+    spelt = (x if spelling[x] is None else spelling[x] for x in labels)
+    numbers = [places.setdefault(label, len(places)) for label in spelt]
     return names_of(np.array(numbers)), list(places)
 
 
@@ -61,16 +58,14 @@ def numbered_weights(class_weight: Any, classes: np.ndarray) -> Any:
     return {f" {places[each]}": weight for each, weight in class_weight.items()}
 
 
-def runs_of(X: Any, names: list[bytes]) -> Iterator[Run]:
-    def rows() -> Iterator[tuple[bytes, list[bytes], float]]:
-        texts, count = texts_in(X), 0
-        for name, text in zip(names, texts, strict=False):
-            yield text, [name], 1.0
-            count += 1
-        if (count := count + sum(1 for _ in texts)) != len(names):
-            raise miscount(count, len(names))
-
-    return in_runs(rows())
+def runs_of(X: Any, names: list[bytes]) -> Iterator[Labelled]:
+    count = 0
+    for lines in read_lines(X, Settings()):
+        if (count := count + len(lines)) <= len(names):
+            labels = [[name] for name in names[count - len(lines) : count]]
+            yield Labelled(lines, labels, [1.0] * len(lines))
+    if count != len(names):
+        raise miscount(count, len(names))
 
 
 def miscount(texts: int, labels: int) -> ValueError:
@@ -89,13 +84,15 @@ def stratified_sample(targets: np.ndarray, fraction: float, seed: int) -> np.nda
     return is_held
 
 
-def setting_aside(runs: Iterator[Run], is_held: np.ndarray, held: list[Run]) -> Iterator[Run]:
+def setting_aside(
+    runs: Iterator[Labelled], is_held: np.ndarray, held: list[Labelled]
+) -> Iterator[Labelled]:
     """Copy some texts to `held`, and give them a weight of zero, which leaves them untrained."""
     start = 0
     for lines, labels, _ in runs:
         marks = is_held[start : (start := start + len(lines))]
-        held.append(Run(list(compress(lines, marks)), list(compress(labels or (), marks))))
-        yield Run(lines, labels, (1.0 - marks).tolist())
+        held.append(Labelled(list(compress(lines, marks)), list(compress(labels or (), marks))))
+        yield Labelled(lines, labels, (1.0 - marks).tolist())
 
 
 def metric_of(scoring: Any) -> str | None:

@@ -2,26 +2,27 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Annotated, Any
 
 from fastembed import _checks
 from fastembed._checks import MAX_NGRAM
 from fastembed._settings import Flag, Setting, Width, declared, real, whole
-from fastembed._spool import DEFAULT_MEMORY, Budget, check_folder, check_memory
+from fastembed._spool import DEFAULT_MEMORY, Budget, Folder, check_folder, check_memory
 from fastembed._threads import thread_count
+from fastembed.files.records import Fields
 from fastembed.formats.fasttext import LOSSES, MODELS, Header
-from fastembed.text.splitting import WHITESPACE
+from fastembed.text.splitter import (
+    WHITESPACE,
+    Splitter,
+    Tokenize,
+    checked_tokenize,
+    loaded_tokenize,
+    saved_tokenize,
+)
 
-SUPERVISED = {
-    "model": "supervised",
-    "lr": 0.1,
-    "minCount": 1,
-    "minn": 0,
-    "maxn": 0,
-    "loss": "softmax",
-}
+UNSUPERVISED = {"model": "skipgram", "lr": 0.05, "minCount": 5, "minn": 3, "maxn": 6, "loss": "ns"}
 TRAINING = (
     *("lr", "dim", "ws", "epoch", "minCount", "minCountLabel", "minn", "maxn", "neg", "wordNgrams"),
     *("loss", "bucket", "thread", "lrUpdateRate", "t", "label", "verbose", "pretrainedVectors"),
@@ -34,8 +35,13 @@ AUTOTUNING = (
 # The rest are not the original's, and nor is "deterministic".
 RUNNING = ("checkpoint", "checkpoint_minutes", "callbacks")
 SPLITTING = ("lowercase", "tokenize", "separators")
-FIELDS = ("text_field", "label_field")
-REMEMBERED = (*SPLITTING, *FIELDS, "class_weight", "weight_field")  # in a file's notes
+REMEMBERED = (
+    *SPLITTING,
+    "text_field",
+    "label_field",
+    "class_weight",
+    "weight_field",
+)  # in a file's notes
 VALIDATING = ("validation_file", "validation_metric", "patience")
 CLASSIFYING = (
     *("preset", "pretrained_model", "sample_weight", "memory_limit", "temp_dir"),
@@ -84,6 +90,12 @@ def _optional_text(name: str, value: Any) -> str | None:
     return value or None
 
 
+def _field(name: str, value: Any) -> Any:
+    """A column's name or number, or for the text a list of them."""
+    several = Fields(value).texts if value not in (None, "") else (None,)
+    return several[0] if len(several) == 1 else several
+
+
 def _class_weight(name: str, value: Any) -> str | dict[str, float] | None:
     if value is None or (isinstance(value, str) and value == "balanced"):
         return value
@@ -99,52 +111,69 @@ def _seed(name: str, value: Any) -> int:
     return seed % 2**32 if seed < 0 else seed
 
 
-@dataclass(frozen=True)
-class Settings(Header):
-    """A file's header, with its defaults, and the settings that files leave out."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class Shared:
+    """The settings that `TextClassifier` takes too. `train_supervised` describes each of them."""
 
+    lr: Annotated[float, real(0)] = 0.1
     dim: Width = Header.dim
-    ws: Annotated[int, whole(0)] = Header.ws
     epoch: Annotated[int, whole(0)] = Header.epoch
-    minCount: Annotated[int, _off_below(0)] = Header.minCount
+    minCount: Annotated[int, _off_below(0)] = 1
+    minn: Annotated[int, _off_below(0, MAX_NGRAM)] = 0
+    maxn: Annotated[int, _off_below(0, MAX_NGRAM)] = 0
     neg: Annotated[int, whole(0, _checks.MAX_NEGATIVE)] = Header.neg
     wordNgrams: Annotated[int, _off_below(0, MAX_NGRAM)] = Header.wordNgrams
-    loss: Annotated[str, Setting(partial(_choice, LOSSES))] = Header.loss
-    model: Annotated[str, Setting(partial(_choice, MODELS))] = Header.model
+    loss: Annotated[str, Setting(partial(_choice, LOSSES))] = "softmax"
     bucket: Annotated[int, whole(0)] = Header.bucket
-    minn: Annotated[int, _off_below(0, MAX_NGRAM)] = Header.minn
-    maxn: Annotated[int, _off_below(0, MAX_NGRAM)] = Header.maxn
+    thread: Annotated[int, Setting(_threads, False)] = -1
     lrUpdateRate: Annotated[int, _off_below(1)] = Header.lrUpdateRate
-    t: Annotated[float, real(0)] = Header.t
-    lr: Annotated[float, real(0)] = 0.05
-    minCountLabel: Annotated[int, _off_below(0)] = 0
-    thread: Annotated[int, Setting(_threads, False)] = field(
-        default_factory=lambda: thread_count(-1)
-    )
-    label: Annotated[str, Setting(_prefix)] = "__label__"
-    verbose: Annotated[int, Setting(_checks.integer, False)] = 2
+    verbose: Annotated[int, Setting(_checks.integer, False)] = 0
     pretrainedVectors: Annotated[Any, Setting(lambda name, value: value or "", False)] = ""
     seed: Annotated[int, Setting(_seed)] = 0
     deterministic: Flag = False
     lowercase: Flag = False
-    tokenize: Flag = False
+    tokenize: Annotated[Tokenize, Setting(checked_tokenize)] = False
     separators: Annotated[str | None, Setting(_optional_text)] = None
-    text_field: Annotated[str | None, Setting(_optional_text, False)] = None
-    label_field: Annotated[str | None, Setting(_optional_text, False)] = None
-    weight_field: Annotated[str | None, Setting(_optional_text, False)] = None
     class_weight: Annotated[Any, Setting(_class_weight, False)] = None
     memory_limit: Annotated[int, Setting(check_memory, False)] = DEFAULT_MEMORY
-    temp_dir: Annotated[str | None, Setting(check_folder, False)] = None
+    temp_dir: Annotated[Folder, Setting(check_folder, False)] = None
+
+
+@dataclass(kw_only=True)
+class Settings(Shared):
+    """All of a model's settings, with a classifier's defaults. A file's header holds some."""
+
+    model: Annotated[str, Setting(partial(_choice, MODELS))] = "supervised"
+    ws: Annotated[int, whole(0)] = Header.ws
+    t: Annotated[float, real(0)] = Header.t
+    minCountLabel: Annotated[int, _off_below(0)] = 0
+    label: Annotated[str, Setting(_prefix)] = "__label__"
+    thread: Annotated[int, Setting(_threads, False)] = field(
+        default_factory=partial(thread_count, -1)
+    )
+    verbose: Annotated[int, Setting(_checks.integer, False)] = 2
+    text_field: Annotated[Any, Setting(_field, False)] = None
+    label_field: Annotated[Any, Setting(_field, False)] = None
+    weight_field: Annotated[Any, Setting(_field, False)] = None
+
+    @property
+    def header(self) -> Header:
+        return Header(**{each.name: getattr(self, each.name) for each in fields(Header)})
+
+    @property
+    def columns(self) -> Fields:
+        return Fields(self.text_field, label=self.label_field)
 
     @property
     def budget(self) -> Budget:
         return Budget(self.memory_limit, self.temp_dir)
 
     @property
-    def rule(self) -> dict[str, Any]:
-        """How texts are split. It is empty for fastText's own rule."""
-        rule = {name: value for name in SPLITTING if (value := getattr(self, name))}
-        return rule | ({"separators": self.separators + WHITESPACE} if self.separators else {})
+    def splitter(self) -> Splitter | None:
+        """How texts are split, or None for fastText's own rule."""
+        separators = self.separators and self.separators + WHITESPACE
+        splitter = Splitter(self.lowercase, self.tokenize, separators)
+        return None if splitter == Splitter() else splitter
 
     def with_prefix(self, name: str) -> str:
         """Return a label that was given with or without the prefix."""
@@ -153,12 +182,13 @@ class Settings(Header):
     def notes(self) -> dict[str, Any]:
         """Return what a file must remember beyond its header. The original's files have none."""
         notes = {name: value for name in REMEMBERED if (value := getattr(self, name))}
+        notes |= {"tokenize": saved_tokenize(self.tokenize)} if self.tokenize else {}
         return notes | ({"label": self.label} if notes and self.label else {})
 
     def with_notes(self, notes: Mapping[str, Any]) -> "Settings":
         if unknown := notes.keys() - {*REMEMBERED, "label", "lr"}:
             raise ValueError(f"it has the unknown setting {unknown.pop()!r}")
-        return changed(self, notes)
+        return changed(self, {**notes, "tokenize": loaded_tokenize(notes.get("tokenize", False))})
 
 
 def name_arguments(
@@ -198,7 +228,9 @@ def inherited(old: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
         raise ValueError("a classifier that is continued has its vectors; omit pretrainedVectors")
     own = {name: getattr(old, name) for name in (*_STRUCTURE, "neg", "minCount", "class_weight")}
     own |= {"label": old.label} if old.label else {}
-    new = for_training(SUPERVISED | own | dict(given))
+    if old.tokenize and given.get("tokenize") == 1:  # its own way of doing so
+        given = {**given, "tokenize": old.tokenize}
+    new = for_training(own | dict(given))
     for name in _STRUCTURE:
         # fastText's files may keep a number of buckets that no n-gram uses.
         if getattr(new, name) != own[name] and not (name == "bucket" and not new.bucket):

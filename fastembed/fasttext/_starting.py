@@ -10,8 +10,8 @@ from fastembed._arrays import aligned_copy, aligned_zeros, random_rows
 from fastembed._files import File, name_of
 from fastembed.fasttext._examples import Examples
 from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import check_exists
 from fastembed.fasttext._settings import Settings
+from fastembed.files.folders import existing
 from fastembed.formats import word2vec
 from fastembed.formats.fasttext import END_OF_LINE, Lexicon, flip_nodes
 from fastembed.text.subwords import to_bytes
@@ -108,7 +108,7 @@ def _read_pretrained(file: File, width: int) -> tuple[list[bytes], np.ndarray]:
     if not file:
         return [], np.empty((0, width), np.float32)
     keys, rows = word2vec.read(
-        check_exists(file), False, True, "utf-8", "surrogateescape", None, np.float32
+        existing(file), False, True, "utf-8", "surrogateescape", None, np.float32
     )
     if rows.shape[1] != width:
         raise ValueError(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastembed._arrays import Ragged
+from fastembed.corpus.encoded import Blocks, Encoded, joined
 from fastembed.fasttext._examples import Block, Counts, Examples
 from fastembed.fasttext._network import Network
 from fastembed.fasttext._settings import Settings
@@ -15,7 +16,6 @@ from fastembed.tasks.lines import LineStore, LineTask, LineWeights, records_of
 from fastembed.tasks.losses import EveryOutput, HierarchicalSoftmax, Loss, NegativeSampling
 from fastembed.tasks.sentences import EncodedSentences, selection_table
 from fastembed.tasks.windows import Window, WindowTask, WindowWeights
-from fastembed.text.corpus import Blocks, Corpus, joined
 from fastembed.text.subwords import to_bytes, token_hashes, word_ngrams
 from fastembed.training.tables import Noise, Tree, keep_chances
 from fastembed.vectors.buckets import Buckets, GrowingBuckets
@@ -95,7 +95,7 @@ def window_task(
 
     sentences = joined(ended_lines(), settings.budget, packs=True)
     counts = np.append(words.counts, len(examples))
-    corpus = Corpus([*words.tokens, END_OF_LINE], counts, *sentences)
+    corpus = Encoded([*words.tokens, END_OF_LINE], counts, *sentences)
     sample = settings.t * (settings.t < 1)
     selection = selection_table(keep_chances(lexicon.word_counts, sample))
     ngrams, loss = network.ngrams(lexicon.words), _loss(settings, lexicon.word_counts, sample)

@@ -51,7 +51,7 @@ def read_links(
     widest = max(len(table.titles), 3) if table.find_title(*_WEIGHTS) == third else 3
     links = []
     for row in table.rows:
-        fields = row.fields
+        fields = row.cells
         if not max(first, second, third * (len(table.titles) > 2)) < len(fields) <= widest:
             raise table.misfit(row, "" if table.width <= 3 else "remove the further columns")
         value = as_number(fields[third]) if len(fields) > 2 else weight
@@ -62,21 +62,21 @@ def read_links(
     return links
 
 
-def read_word_sets(file: File) -> list[list[str]]:
+def read_word_sets(file: File, encoding: str = "utf-8") -> list[list[str]]:
     """Return each line's words. There is no title, since any title could be a word."""
-    return [[word for word in row.fields if word] for row in Table(file, "words", 1).rows]
+    return [[word for word in row.cells if word] for row in Table(file, "words", 1, encoding).rows]
 
 
-def read_words(file: File) -> list[str]:
-    return [word for words in read_word_sets(file) for word in words]
+def read_words(file: File, encoding: str = "utf-8") -> list[str]:
+    return [word for words in read_word_sets(file, encoding) for word in words]
 
 
 def refuse_possible_title(table: Table) -> None:
     """Refuse a first row of usual column names that no other row holds: it may be either."""
-    (line, first), rest = table.rows[0], table.rows[1:]
+    (line, first, _), rest = table.rows[0], table.rows[1:]
     if table.titles or len(set(first)) < 2 or not all(map(_USUAL_TITLE.fullmatch, first)):
         return
-    if rest and all(map(set(first).isdisjoint, (row.fields for row in rest))):
+    if rest and all(map(set(first).isdisjoint, (row.cells for row in rest))):
         raise ValueError(
             f"{table.name}, line {line}: {first!r} could be a title or a row of data; "
             f"{IF_TITLE}, and otherwise move it below another row"

@@ -22,7 +22,7 @@ from fastembed._files import (
     read_up_to,
 )
 
-VERSION = 2
+VERSION = 3
 # What Python and NumPy raise for values of the wrong type, shape or size.
 DAMAGE_ERRORS = (
     ValueError,

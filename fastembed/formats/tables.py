@@ -3,12 +3,15 @@
 import io
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
 from fastembed._files import File, name_of
-from fastembed.formats.delimited import Columns, Table, as_number, read_text
+from fastembed.files.lines import Decoding, read_text
+from fastembed.files.rows import find_title
+from fastembed.formats.delimited import Columns, Table, as_number
 from fastembed.formats.links import refuse_possible_title
 
 Question = tuple[str, ...]
@@ -16,6 +19,12 @@ Question = tuple[str, ...]
 _COMMENT = '"?#'  # as in gensim, with or without a space
 # A sentence may start with "# " too, but a row then ends with its rating.
 _COMMENT_ABOVE_PROSE = r'"?# (?!.*[\t,;].*[\t,;] *"?-?\d)'
+_HEADING = re.compile(r":[\s,;]+(.*)")
+_ANALOGY_TITLES = (
+    *("word1 word2 word3 word4", "word1 word2 word3 target", "word1 word2 word3 answer"),
+    *("w1 w2 w3 w4", "worda wordb wordc wordd", "a b c d", "a b c expected", "a a* b b*"),
+)
+_SECTION_TITLES = "section", "category", "type", "relation"
 _COUNT_ROW = re.compile(r'(.*)[ \t](\d{1,18})[ \t\r]*|([^"]+)[,;](\d{1,18})\r?')
 _COUNT_TITLE = re.compile(r"\w+[ \t,;](?!nan\b)[^\W\d]+\s*")
 
@@ -67,15 +76,20 @@ def read_sentence_pairs(
 
 
 def read_analogies(file: File) -> list[tuple[str, list[Question]]]:
-    """Return each section's name, given by a line ': name', and its rows 'a b c d'."""
+    """Return each section's name, given by a line ': name', and its rows 'a b c d'.
+
+    A table with titles may have further columns, of which one may name each row's section.
+    """
     table = Table(file, "a b c d", 4, comment=_COMMENT)
+    if (titled := _titled_analogies(table)) is not None:
+        return titled
     refuse_possible_title(table)
     sections: list[tuple[str, list[Question]]] = [("all", [])]
     for row in table.rows:
-        if heading := re.match(r":[\s,;]+(.*)", " ".join(row.fields)):
+        if heading := _HEADING.match(" ".join(row.cells)):
             sections.append((heading[1], []))
-        elif len(row.fields) == 4 and all(row.fields):
-            sections[-1][1].append(tuple(row.fields))
+        elif len(row.cells) == 4 and all(row.cells):
+            sections[-1][1].append(tuple(row.cells))
         else:
             raise table.misfit(row)
     if len(sections) > 1 and len(sections[0][1]) == 1:
@@ -85,10 +99,33 @@ def read_analogies(file: File) -> list[tuple[str, list[Question]]]:
     return sections if sections[0][1] else sections[1:]
 
 
+def _titled_analogies(table: Table) -> list[tuple[str, list[Question]]] | None:
+    at = next((at for at, row in enumerate(table.rows) if len(row.cells) > 1), 0)
+    titles = table.rows[at].cells
+    choices = ([find_title(titles, name) for name in names.split()] for names in _ANALOGY_TITLES)
+    if (places := next((each for each in choices if None not in each), None)) is None:
+        return None
+    if len(titles) == 4 and table.separator == " " and len(titles[0]) == 1:  # letters may be words
+        return None
+    section, sections = find_title(titles, *_SECTION_TITLES), dict[str, list[Question]]()
+    name = "all"
+    for row in table.rows[at + 1 :]:
+        cells: Any = row.cells + [""] * len(titles)
+        if heading := _HEADING.match(" ".join(row.cells)):
+            name = heading[1]
+        elif len(row.cells) > len(titles) or not all(question := tuple(cells[x] for x in places)):
+            raise table.misfit(row)
+        else:
+            sections.setdefault(name if section is None else cells[section], []).append(question)
+    return list(sections.items()) or None
+
+
 def read_counts(file: File, encoding: str, errors: str, may_repeat: bool = True) -> dict[str, int]:
     """Return each word's count. Of a repeated word, the first is kept."""
     counts: dict[str, int] = {}
-    for line, word, count in _counted_rows(read_text(file, encoding, errors), name_of(file)):
+    for line, word, count in _counted_rows(
+        "".join(read_text(file, Decoding(encoding, errors))), name_of(file)
+    ):
         if word in counts and not may_repeat:
             raise ValueError(f"{name_of(file)}, line {line}: {word!r} is listed twice")
         counts.setdefault(word, count)
@@ -97,7 +134,7 @@ def read_counts(file: File, encoding: str, errors: str, may_repeat: bool = True)
 
 def _counted_rows(text: str, name: str) -> list[tuple[int, str, int]]:
     """The tools quote nothing and have no comments, so a word is all that precedes its count."""
-    numbered = enumerate(text.split("\n" if "\n" in text else "\r"), 1)
+    numbered = enumerate(text.split("\n"), 1)
     lines = [(number, line) for number, line in numbered if line.strip(" \t\r")]
     lines = lines[len(lines) > 1 and bool(_COUNT_TITLE.fullmatch(lines[0][1])) :]
     matches = ((number, _COUNT_ROW.fullmatch(line)) for number, line in lines)
@@ -109,9 +146,9 @@ def _counted_rows(text: str, name: str) -> list[tuple[int, str, int]]:
     table = Table(stream, "word count", comment=r"# (?!\d+$)")
     table.take_titles(1)
     for row in table.rows:
-        if len(row.fields) != 2 or not re.fullmatch(r"\d{1,18}", row.fields[1]):
+        if len(row.cells) != 2 or not re.fullmatch(r"\d{1,18}", row.cells[1]):
             raise table.misfit(row)
-    return [(row.line, row.fields[0], int(row.fields[1])) for row in table.rows]
+    return [(row.line, row.cells[0], int(row.cells[1])) for row in table.rows]
 
 
 def _word_columns(table: Table) -> Sequence[int]:
@@ -159,7 +196,7 @@ def _unclear(table: Table) -> ValueError:
     if not table.number_columns():
         return ValueError(
             f"{table.name} has no row of the form '{table.shape}': "
-            f"line {table.rows[-1].line} is {table.rows[-1].fields!r:.100}"
+            f"line {table.rows[-1].line} is {table.rows[-1].cells!r:.100}"
         )
     return ValueError(
         f"cannot tell which columns of {table.name} hold '{table.shape}'; "

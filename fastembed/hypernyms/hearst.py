@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._files import is_path, name_of, whole_lines
 from fastembed._progress import word_progress
 from fastembed._threads import ordered_map, thread_count
+from fastembed.corpus.open import Reading, open_corpus
 from fastembed.counts import SparseVectors, ppmi
 from fastembed.counts.reduction import decompose
+from fastembed.files.records import Fields
 from fastembed.formats.fields import Field, Part
 from fastembed.formats.links import as_links
 from fastembed.formats.saveable import Saveable
 from fastembed.hypernyms.patterns import find_hearst_pairs
-from fastembed.text.records import LONGEST_RECORD, files_of, read_texts
-from fastembed.text.texts import column_of
+from fastembed.text.splitter import Splitter
 from fastembed.vectors import search
 from fastembed.vectors.queries import Neighbours
 
@@ -40,8 +40,8 @@ def count_hearst_pairs(
 
     Parameters
     ----------
-    corpus : path, file, or iterable of str
-        Raw English text. Files and folders are read as by `LineSentence`.
+    corpus : path, table, or iterable of str
+        Raw English text, in any form that `fastembed.train` takes.
     text_field : str, optional
         The column that holds the text, in a table or in JSON Lines. The default is "text".
     heads : bool, default True
@@ -59,13 +59,8 @@ def count_hearst_pairs(
         How often each (hyponym, hypernym) pair was found.
     """
     processes = thread_count(_checks.workers("workers", workers))
-    if text_field and not (is_path(corpus) or hasattr(corpus, "read")):
-        raise ValueError("text_field is for a file of records; give the texts themselves")
-    if is_path(corpus) or hasattr(corpus, "read"):
-        _checks.codec(encoding, unicode_errors)
-        texts = _texts(corpus, text_field, encoding, unicode_errors)
-    else:
-        texts = column_of(corpus)
+    reading = Reading.of(Splitter(), "rows", Fields(text_field), encoding, unicode_errors)
+    texts = (text for run in open_corpus(corpus, reading).texts.runs() for text in run.texts)
     pool = ProcessPoolExecutor(processes) if processes > 1 else None
     counts: Counter[tuple[str, str]] = Counter()
     work = partial(_count, heads=_checks.flag("heads", heads))
@@ -83,19 +78,11 @@ def _count(text: str, heads: bool) -> tuple[int, Counter[tuple[str, str]]]:
     return len(text), Counter(pair[:2] for pair in find_hearst_pairs(text, heads))
 
 
-def _texts(source: Any, field: str | None, encoding: str, errors: str) -> Iterator[str]:
-    for file in files_of(source):
-        blocks = read_texts(file, field, encoding, errors)
-        yield from whole_lines(blocks, name_of(file), LONGEST_RECORD)
-
-
 def _blocks(texts: Iterable[str]) -> Iterator[str]:
     """Join short texts, and cut long ones after a sentence."""
     held: list[str] = []
     size = 0
     for text in texts:
-        if not isinstance(text, str):
-            raise TypeError(f"patterns need raw texts, not {type(text).__name__}; do not tokenise")
         start = 0
         while len(text) - start > _BLOCK_CHARACTERS:
             end = start + _BLOCK_CHARACTERS

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fastembed import _lazy
+from fastembed.corpus.readers import EncodedCorpus
 from fastembed.models import (
     callbacks,
     doc2vec,
@@ -19,7 +20,6 @@ from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
 from fastembed.models.translation_matrix import BackMappingTranslationMatrix, TranslationMatrix
 from fastembed.models.word2vec import FAST_VERSION, Word2Vec
-from fastembed.text.encoded import EncodedCorpus
 from fastembed.text.phrases import Phrases
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.subword import FastTextKeyedVectors

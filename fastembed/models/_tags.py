@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastembed._arrays import Ragged, random_rows
-from fastembed.text.documents import Tags
+from fastembed.corpus.tags import Tags
 from fastembed.vectors.keyed import KeyedVectors
 
 _SPARE_INT_ROWS = 100_000  # beyond ten for each tag

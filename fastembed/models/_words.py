@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, cast
 
@@ -13,14 +14,9 @@ from fastembed._files import File
 from fastembed._settings import Flag, Limit, Setting, Switch, Width, declared, whole
 from fastembed._spool import DEFAULT_MEMORY, Budget, Folder, check_folder, check_memory
 from fastembed._threads import thread_count
+from fastembed.corpus.base import Corpus, Holding
+from fastembed.corpus.open import file_reading, open_argument, refuse_text_options
 from fastembed.formats.fields import Field, Group, Part, Table
-from fastembed.tasks.remote import RemoteCorpus
-from fastembed.text.corpus import Corpus
-from fastembed.text.encoded import open_if_encoded
-from fastembed.text.readers import check_text_options, check_unused_text_options
-from fastembed.text.source import Source, choose_sentences
-from fastembed.text.splitting import reader_arguments
-from fastembed.text.texts import strings_as_reader
 from fastembed.text.unsplit import FEWEST_SINGLES, check_pairs
 from fastembed.text.vocabulary import TrimRule, Vocabulary, WordCounts, nothing_selected, select
 from fastembed.training.callbacks import checked_callbacks
@@ -44,8 +40,7 @@ _natural = partial(_checks.integer, "the generator's state", low=0)
 class Call(NamedTuple):
     """The arguments of `train` or `resume`, besides the schedule."""
 
-    corpus_iterable: Any
-    corpus_file: Any
+    corpus: Any  # a `Corpus`; or for GloVe, counts
     words: int | None
     sentences: int | None
     compute_loss: bool
@@ -87,8 +82,9 @@ class WordModel(Model):
     )
     _own_attributes = frozenset({"hashfxn", "load"})
     _describes_data = ("corpus_count", "corpus_total_words", "hashfxn")
-    _source_class: ClassVar[type[Source]] = Source
-    _source: Source | None = None
+    _unit: ClassVar[str] = "words"  # of an epoch
+    _takes_documents: ClassVar[bool] = False
+    _source: Corpus | None = None  # as in gensim, `build_vocab` and `train` each get the corpus
     _trim_rule: TrimRule | None = None
     _scanned: WordCounts | None = None  # between gensim's `scan_vocab` and `prepare_vocab`
     _tables: dict[str, tuple[tuple[Any, ...], Any]] | None = None
@@ -106,53 +102,37 @@ class WordModel(Model):
     def _finish_loading(self) -> None:
         vars(self).update(load=_load_on_instance, hashfxn=hash, raw_vocab=dict(self.raw_vocab))
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_text_options(self.separators, self.encoding, self.unicode_errors)
-
     def _start(
-        self,
-        sentences: Any,
-        corpus_file: Any,
-        trim_rule: TrimRule | None,
-        callbacks: Any,
-        examine: Callable[[Corpus], None] | None = None,
-        adapt: Callable[[], None] = lambda: None,
+        self, sentences: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: Any
     ) -> None:
-        """Train if the constructor got a corpus, or else keep its hooks for the calls to come.
-
-        `examine` sees the corpus first, if that is held as ids. `adapt` may change the settings
-        once the vocabulary is built.
-        """
+        """Train if the constructor got a corpus, or else keep its hooks for the calls to come."""
         callbacks = checked_callbacks(callbacks)
         if sentences is None and corpus_file is None:
+            file_reading(self.separators, self.encoding, self.unicode_errors)  # which checks them
             self._trim_rule, self.callbacks = trim_rule, callbacks
             return
-        if corpus_file is not None and (encoded := open_if_encoded(corpus_file)) is not None:
-            if sentences is None:
-                sentences, corpus_file = encoded, None
         if corpus_file is None:
-            check_unused_text_options(self.separators, self.encoding, self.unicode_errors)
+            refuse_text_options(self.separators, self.encoding, self.unicode_errors)
         _checks.integer("epochs", self.epochs, 1)
-        self._source = self._open(sentences, corpus_file)
-        self._source.is_pinned = True
-        if (encoded_corpus := self._source.encoded) is not None:
-            if examine is not None:
-                examine(encoded_corpus)
-            elif encoded_corpus.tags is None:  # a document's words pair with its tags
-                check_pairs(encoded_corpus, fewest=FEWEST_SINGLES)
-        del encoded_corpus  # training may let go of it
-        self.build_vocab(corpus_iterable=sentences, corpus_file=corpus_file, trim_rule=trim_rule)
-        adapt()
-        self.train(
-            corpus_iterable=sentences,
-            corpus_file=corpus_file,
-            total_examples=self.corpus_count,
-            total_words=self.corpus_total_words,
-            epochs=self.epochs,
-            compute_loss=self.compute_loss,
-            callbacks=callbacks,
+        if not type(self).__module__.startswith("fastembed."):  # gensim calls a subclass's methods
+            given = {"corpus_iterable": sentences, "corpus_file": corpus_file}
+            self.build_vocab(**given, trim_rule=trim_rule)
+            totals = {"total_examples": self.corpus_count, "total_words": self.corpus_total_words}
+            how = {"epochs": self.epochs, "compute_loss": self.compute_loss, "callbacks": callbacks}
+            self.train(**given, **totals, **how)
+            return
+        corpus = self._read(self._open(sentences, corpus_file))
+        if corpus.encoded and not corpus.is_tagged:  # a document's words pair with its tags
+            check_pairs(corpus.encoded.keys, corpus.encoded.offsets, fewest=FEWEST_SINGLES)
+        self._adopt(self._count(corpus), trim_rule=trim_rule)
+        self._fit(corpus, callbacks)
+
+    def _fit(self, corpus: Corpus, callbacks: Any, finish_time: float | None = None) -> None:
+        """Train by the model's own settings, on the corpus that it has counted."""
+        call = Call(
+            corpus, self.corpus_total_words, self.corpus_count, self.compute_loss, callbacks
         )
+        self._train_on(call, replace(self._schedule(self.epochs), finish_time=finish_time))
 
     def build_vocab(
         self,
@@ -195,7 +175,7 @@ class WordModel(Model):
             raise TypeError(f"{self.file_kind} does not subsample; leave out sample")
         given = {name: declared(self)[name].check(name, value) for name, value in given.items()}
         self._check_can_build(update)
-        counted = self._count_corpus(corpus_iterable, corpus_file, update)
+        counted = self._count(self._keep(self._open(corpus_iterable, corpus_file)), update)
         if dry_run:
             self.raw_vocab = dict(zip(counted.keys, counted.counts.tolist(), strict=True))
         else:
@@ -260,7 +240,9 @@ class WordModel(Model):
             raise RuntimeError("the model has not begun training, so there is nothing to resume")
         self._check_can_train()
         size = run.fingerprint().size or self.corpus_total_words
-        call = Call(corpus_iterable, corpus_file, size, None, run.compute_loss, callbacks)
+        call = Call(
+            self._data(corpus_iterable, corpus_file), size, None, run.compute_loss, callbacks
+        )
         return self._train_on(call, run.schedule)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -283,47 +265,44 @@ class WordModel(Model):
     def _threads(self) -> int:
         return thread_count(self.workers)
 
-    def _sentences(self, corpus_iterable: Any, corpus_file: Any) -> Iterable[Any]:
-        options = {name: getattr(self, name) for name in TEXT_OPTIONS}
-        if (rule := self.wv.text_splitting) is not None:  # new text is split as the old was
-            how = reader_arguments(rule) | {"tokenizer": self.wv.own_tokenizer()}
-            options |= how if self.separators is None else {}
-            if corpus_iterable is not None and self._source_class is Source:
-                corpus_iterable = strings_as_reader(corpus_iterable, how)
-        return choose_sentences(
-            corpus_iterable, corpus_file, partial(self._source_class.reader, **options)
-        )
-
-    def _source_for(self, sentences: Iterable[Any]) -> Source:
-        if self._source is not None and self._source.still_holds(sentences):
-            return self._source
+    def _open(self, sentences: Any, corpus_file: Any) -> Corpus:
+        """Open gensim's pair of arguments. New text is split as the model's was."""
+        reading = file_reading(self.separators, self.encoding, self.unicode_errors)
+        splitter = reading.splitter or self.wv._splitter
+        reading = replace(reading, splitter=splitter if corpus_file else self.wv._splitter)
+        if self._takes_documents:
+            reading = replace(reading, unit="documents")
+        corpus, kept = open_argument(sentences, corpus_file, reading), self._source
+        if kept is not None and kept.marks is not None and kept.marks == corpus.marks:
+            return kept
         self._source = None  # one corpus in memory at a time
-        threads, budget = self._threads, Budget(self.memory_limit, self.temp_dir)
-        if isinstance(sentences, RemoteCorpus):
-            return sentences.open_source(self, budget)
-        return self._source_class(
-            sentences, threads, self.cache_corpus, budget, self.max_vocab_size
-        )
+        return corpus
 
-    def _count_corpus(
-        self, corpus_iterable: Any, corpus_file: Any, may_be_empty: bool
-    ) -> WordCounts:
-        source = self._open(corpus_iterable, corpus_file)
-        self._source = source if source.is_reusable else None
-        counted = source.count(self.max_vocab_size)
-        if source.word_count == 0 and not may_be_empty:
-            raise source.emptiness()
+    def _data(self, sentences: Any, corpus_file: Any) -> Any:
+        """Return what a `Call` holds for these arguments."""
+        return self._open(sentences, corpus_file)
+
+    def _keep(self, corpus: Corpus) -> Corpus:
+        """Hold on to a corpus, if a later call could be seen to give the same one."""
+        self._source = None if corpus.marks is None else corpus
+        return corpus
+
+    def _read(self, corpus: Corpus) -> Corpus:
+        if corpus.remote:
+            corpus.remote.check_can_train(self)
+        budget = Budget(self.memory_limit, self.temp_dir)
+        return corpus.read(Holding(self._threads, budget, self.cache_corpus, self.max_vocab_size))
+
+    def _count(self, corpus: Corpus, may_be_empty: bool = False) -> WordCounts:
+        counted = self._read(corpus).counts(self.max_vocab_size)
+        if corpus.word_count == 0 and not may_be_empty:
+            raise corpus.emptiness()
         return counted
 
-    def _take_source(self, sentences: Iterable[Any]) -> Source:
-        """Open a corpus to train on, and keep it afterwards only if asked to."""
-        source = self._source_for(sentences)
-        source.is_pinned = False
-        self._source = source if self.cache_corpus and source.is_reusable else None
-        return source
-
-    def _open(self, corpus_iterable: Any, corpus_file: Any) -> Source:
-        return self._source_for(self._sentences(corpus_iterable, corpus_file))
+    def _take(self, corpus: Corpus) -> Corpus:
+        """Read a corpus to train on, and keep it afterwards only if asked to."""
+        self._source = None
+        return self._keep(self._read(corpus)) if self.cache_corpus else self._read(corpus)
 
     def _check_can_build(self, update: bool) -> None:
         self._check_settings()
@@ -337,7 +316,11 @@ class WordModel(Model):
         return self._table("counts", _checked_counts, self.wv._snapshot("expandos", "count"))
 
     def _adopt(
-        self, counted: WordCounts, update: bool, keep_raw_vocab: bool, trim_rule: TrimRule | None
+        self,
+        counted: WordCounts,
+        update: bool = False,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule | None = None,
     ) -> None:
         """Choose the vocabulary, and only then change the model."""
         rule = trim_rule or self._trim_rule
@@ -401,16 +384,16 @@ class WordModel(Model):
     def _finish_vectors(self) -> None:
         """A subclass whose vectors are derived from its weights makes them now."""
 
-    def _schedule(self, epochs: Any, start_alpha: Any, end_alpha: Any, unit: str) -> Schedule:
+    def _schedule(self, epochs: Any, start_alpha: Any = None, end_alpha: Any = None) -> Schedule:
         if epochs is None:
             raise ValueError("give the number of epochs, usually epochs=model.epochs")
         start = self.alpha if start_alpha is None else start_alpha
-        end = start if end_alpha is None else end_alpha
+        end = getattr(self, "min_alpha", start) if end_alpha is None else end_alpha
         rates = _checks.learning_rate("start_alpha", start), _checks.number("end_alpha", end, 0)
         epochs = _checks.integer("epochs", epochs, 1, _checks.MAX_INT32)
         if rates[1] > rates[0]:
             logger.warning("the learning rate will rise from %g to %g; lower min_alpha", *rates)
-        return Schedule(self._seed, self.train_count, epochs, rates, unit=unit)
+        return Schedule(self._seed, self.train_count, epochs, rates, unit=self._unit)
 
     def _begin(self, run: Run) -> None:
         self.epochs, self.alpha = run.schedule.epochs, run.schedule.rates[0]

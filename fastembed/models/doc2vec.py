@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -14,20 +14,17 @@ from fastembed._arrays import aligned_empty, random_rows, trainable
 from fastembed._files import File, open_to_write
 from fastembed._settings import Switch, whole
 from fastembed._threads import thread_count
+from fastembed.corpus.open import Reading, open_corpus
+from fastembed.corpus.readers import TaggedFolder, TaggedJsonLines, TaggedLineDocument
+from fastembed.corpus.tags import TaggedDocument
 from fastembed.formats.fields import Part
 from fastembed.models._tags import TagRows, add_tags
-from fastembed.models.word2vec import FAST_VERSION, Inputs, Word2Vec
+from fastembed.models._windows import Inputs
+from fastembed.models.word2vec import FAST_VERSION, Word2Vec
 from fastembed.tasks.inference import Inference
 from fastembed.tasks.inputs import Documents, Rows
 from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import Window
-from fastembed.text.documents import (
-    TaggedDocument,
-    TaggedFolder,
-    TaggedJsonLines,
-    TaggedLineDocument,
-)
-from fastembed.text.source import DocumentSource, Source
 from fastembed.text.vocabulary import EmptyCorpusError, TrimRule, WordCounts
 from fastembed.vectors import search
 from fastembed.vectors.keyed import KeyedVectors
@@ -62,9 +59,10 @@ class Doc2Vec(Word2Vec):
         PV-DBOW, in which the document's vector alone does. That is faster and usually better.
     dbow_words : {0, 1}, default 0
         Let PV-DBOW train word vectors too, by skip-gram. Otherwise they stay random.
-    dm_concat, dm_tag_count : int, default 0 and 1
-        With ``dm_concat=1``, PV-DM joins its inputs end to end, which is slow and needs exactly
-        `dm_tag_count` tags on every document.
+    dm_concat : {0, 1}, default 0
+        1 makes PV-DM join its inputs end to end, which is slow.
+    dm_tag_count : int, default 1
+        With ``dm_concat=1``, the number of tags that every document must have.
     dv : KeyedVectors, optional
         Holds the documents' vectors. Any that it has already are trained further.
     dv_mapfile : None, optional
@@ -106,7 +104,7 @@ class Doc2Vec(Word2Vec):
 
     file_kind = "Doc2Vec"
     saved_fields = (*Word2Vec.saved_fields, Part("dv", kind=KeyedVectors))
-    _source_class: ClassVar[type[Source]] = DocumentSource
+    _takes_documents = True
     _inference: tuple[Any, Any, Inference] | None = None
 
     def __init__(
@@ -312,9 +310,8 @@ class Doc2Vec(Word2Vec):
         end = _checks.number("min_alpha", self.min_alpha if min_alpha is None else min_alpha, 0)
         epochs = _checks.integer("epochs", epochs or self.epochs, 1, _checks.MAX_INT32)
         threads = thread_count(_checks.workers("workers", self.workers))
-        if not isinstance(documents, str):  # one string alone is refused below
-            documents = map(self.wv.as_words, documents)
-        return self._frozen().run(documents, (start, end), epochs, threads)
+        texts = open_corpus(documents, Reading(self.wv._splitter, "rows"))
+        return self._frozen().run(texts, (start, end), epochs, threads)
 
     def similarity_unseen_docs(
         self,
@@ -496,14 +493,17 @@ class Doc2Vec(Word2Vec):
     def _tag_rows(self) -> TagRows:
         return TagRows(self.dv, self.dm_tag_count if self.dm and self.dm_concat else None)
 
-    def _adopt(self, counted: WordCounts, update: bool, *options: Any, **named: Any) -> None:
+    def _adopt(
+        self, counted: WordCounts, update: bool = False, *options: Any, **named: Any
+    ) -> None:
         if counted.tags is not None:
             self._tag_rows().check_counts(counted.tags)
         is_rebuilt = len(self.wv) > 0 and not update
         try:
             super()._adopt(counted, update, *options, **named)
         except EmptyCorpusError as error:
-            if len(self.wv) or counted.tags is None or (self._source and self._source.is_pinned):
+            is_about_to_train = not options  # which `build_vocab` and its kin all give
+            if len(self.wv) or counted.tags is None or is_about_to_train:
                 raise
             warnings.warn(str(error), stacklevel=3)  # gensim's programs may want only the tags
             is_rebuilt = True
@@ -548,7 +548,7 @@ class Doc2Vec(Word2Vec):
                 raise RuntimeError("the model has no vocabulary; train it before inferring")
             words = Rows(np.ascontiguousarray(wv.vectors, np.float32))
             documents = self._documents(Rows(aligned_empty((0, wv.vectors.shape[1]))))
-            weights = self._weights(lambda: (words, documents), False, True)()
+            weights = self._weights(lambda: (words, documents), False, True)
             if self.dbow:  # whose words teach a document nothing
                 weights = replace(weights, window=Window("skip-gram", 0))
             # Holding the arrays keeps their ids from being used again.

@@ -14,13 +14,14 @@ from fastembed._arrays import aligned_empty, row_slices, trainable
 from fastembed._files import File, name_of
 from fastembed._spool import DEFAULT_MEMORY, Folder
 from fastembed.formats import fasttext as files
-from fastembed.models._refine import add_mapped, mapped
-from fastembed.models.word2vec import Inputs, Word2Vec
+from fastembed.models._windows import Inputs
+from fastembed.models.word2vec import Word2Vec
 from fastembed.tasks.inputs import Bags, Rows, Subwords, subword_bags
 from fastembed.text.subwords import character_ngrams, to_bytes
 from fastembed.text.vocabulary import TrimRule, Vocabulary, WordCounts
 from fastembed.training.tables import Tree
 from fastembed.vectors.buckets import Buckets
+from fastembed.vectors.refining import add_mapped, mapped
 from fastembed.vectors.subword import FastTextKeyedVectors
 
 __all__ = [
@@ -181,7 +182,9 @@ class FastText(Word2Vec):
         super()._replace_vocabulary(chosen)
         self.wv.reset_buckets(self._seed)
 
-    def _adopt(self, counted: WordCounts, update: bool, *options: Any, **named: Any) -> None:
+    def _adopt(
+        self, counted: WordCounts, update: bool = False, *options: Any, **named: Any
+    ) -> None:
         super()._adopt(counted, update, *options, **named)
         if update:
             self.create_binary_tree()

@@ -11,6 +11,7 @@ from fastembed._arrays import first_non_finite_row, random_rows, trainable
 from fastembed._files import File
 from fastembed._settings import Flag, Setting, real
 from fastembed._spool import DEFAULT_MEMORY, Folder
+from fastembed.corpus.base import Corpus
 from fastembed.counts.cooccurrences import Cooccurrences
 from fastembed.counts.sparse import is_sparse
 from fastembed.counts.tiling import Resources
@@ -20,7 +21,6 @@ from fastembed.formats.fields import Array, Field
 from fastembed.models._words import TEXT_OPTIONS, Call, WordModel
 from fastembed.tasks.cooccurrences import BIAS, LOCK, CellTask, CellWeights, Factor, new_states
 from fastembed.tasks.inputs import lock_factors
-from fastembed.text.source import Source
 from fastembed.text.vocabulary import TrimRule, Vocabulary
 from fastembed.training.run import Schedule
 from fastembed.training.task import Fingerprint, checksum
@@ -122,6 +122,7 @@ class GloVe(WordModel):
         Array("_states", "states", loaded_as=list),
     )
     _own_attributes = WordModel._own_attributes | {"cooccurrences"}
+    _unit = "cells"
     cooccurrences: Cooccurrences | None = None
     _pretrained: KeyedVectors | None = None
 
@@ -218,8 +219,8 @@ class GloVe(WordModel):
         self._check_can_train()
         epochs = self.epochs if epochs is None else epochs
         wants_loss = bool(compute_loss or self.compute_loss)
-        call = Call(corpus_iterable, corpus_file, None, None, wants_loss, callbacks)
-        return self._train_on(call, self._schedule(epochs, start_alpha, None, "cells"))
+        call = Call(self._data(corpus_iterable, corpus_file), None, None, wants_loss, callbacks)
+        return self._train_on(call, self._schedule(epochs, start_alpha))
 
     def _train_on(self, call: Call, schedule: Schedule) -> tuple[int, int]:
         try:
@@ -227,17 +228,21 @@ class GloVe(WordModel):
         finally:
             self._hold(self.output)
 
+    def _data(self, sentences: Any, corpus_file: Any) -> Corpus | Cooccurrences:
+        if sentences is None and corpus_file is None:
+            if not isinstance(self.cooccurrences, Cooccurrences):
+                raise TypeError("the model holds no counts; give a corpus or Cooccurrences")
+            return self.cooccurrences
+        return self._given_counts(sentences, corpus_file) or self._open(sentences, corpus_file)
+
     def _task(self, call: Call) -> CellTask:
         self._fit_outputs()
-        counts, unordered = self._given_counts(call.corpus_iterable, call.corpus_file), None
-        if call.corpus_iterable is None and call.corpus_file is None:
-            if not isinstance(counts := self.cooccurrences, Cooccurrences):
-                raise TypeError("the model holds no counts; give a corpus or Cooccurrences")
-        elif counts is None:
-            source = self._take_source(self._sentences(call.corpus_iterable, call.corpus_file))
+        counts, unordered = call.corpus, None
+        if not isinstance(counts, Cooccurrences):
+            corpus = self._take(call.corpus)
             # Summed in another order, the same counts would round differently.
-            unordered = None if source.has_fixed_order else source.fingerprint()
-            counts = self._count(source)
+            unordered = None if corpus.has_fixed_order else corpus.fingerprint()
+            counts = self._count_pairs(corpus)
         tiles, rows, self.cooccurrences = counts._tiles, self._rows_for(counts), counts
 
         def fingerprint() -> Fingerprint:
@@ -304,7 +309,7 @@ class GloVe(WordModel):
         options = {name: getattr(self, name) for name in ("workers", "memory_limit", "temp_dir")}
         return Cooccurrences.from_matrix(given, keys, **options)
 
-    def _count(self, source: Source) -> Cooccurrences:
+    def _count_pairs(self, source: Corpus) -> Cooccurrences:
         resources = Resources.of(self.workers, self.memory_limit, self.temp_dir)
         window = Window(self.window, self.symmetric, self.distance_weighting)
         counts = self._counts().astype(np.int64)

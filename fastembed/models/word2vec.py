@@ -1,32 +1,18 @@
 """Skip-gram and CBOW."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
 from fastembed import _checks
-from fastembed._arrays import aligned_zeros, extended, trainable
 from fastembed._files import File
-from fastembed._settings import Flag, Setting, Switch, real, whole
 from fastembed._spool import DEFAULT_MEMORY, Folder
-from fastembed.formats.fields import Array, Field
-from fastembed.formats.native import Contents
-from fastembed.formats.saveable import Convertible
-from fastembed.models import _gensim, _recommend, _refine
-from fastembed.models._words import Call, WordModel
-from fastembed.tasks.inputs import Extra, Rows, lock_factors
-from fastembed.tasks.losses import HierarchicalSoftmax, Loss, NegativeSampling
-from fastembed.tasks.remote import RemoteSource
-from fastembed.tasks.sentences import Lookup, open_sentences, selection_table
-from fastembed.tasks.windows import Window, WindowTask, WindowWeights
-from fastembed.text.readers import LineSentence, PathLineSentences, Text8Corpus
-from fastembed.text.vocabulary import TrimRule, Vocabulary
-from fastembed.training.run import Run
-from fastembed.training.session import Report
-from fastembed.training.tables import MAX_TREE_DEPTH, Noise, Tree, keep_chances
-from fastembed.training.task import Task
+from fastembed.corpus.readers import LineSentence, PathLineSentences, Text8Corpus
+from fastembed.models._gensim import GensimMethods
+from fastembed.models._words import Call
+from fastembed.text.vocabulary import TrimRule
+from fastembed.vectors import recommending, refining
 from fastembed.vectors.keyed import KeyedVectors
 
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
@@ -36,20 +22,8 @@ __all__ += ["FAST_VERSION", "MAX_WORDS_IN_BATCH", "KeyedVectors"]
 FAST_VERSION = 1
 MAX_WORDS_IN_BATCH = 10_000
 
-Inputs = Callable[[], tuple[Rows, Extra]]  # gives the input rows as they are at the time
-_OUTPUTS = ("syn1neg", "syn1")
-_BRIEF_WORDS, _BRIEF_PRODUCTS = 1000, 2**28
 
-
-class _SavedTree(Field):
-    def write(self, contents: Contents, key: str, tree: Tree) -> None:
-        contents.arrays |= {"tree.leaves": tree.leaf_links, "tree.nodes": tree.node_links}
-
-    def read(self, contents: Contents, key: str) -> Tree:
-        return Tree(*(np.array(contents.arrays[name]) for name in ("tree.leaves", "tree.nodes")))
-
-
-class Word2Vec(WordModel):
+class Word2Vec(GensimMethods):
     """Word vectors by skip-gram or CBOW (Mikolov et al. 2013), with gensim's arguments.
 
     Given a corpus, it builds the vocabulary and trains. Otherwise call `build_vocab` and `train`.
@@ -160,27 +134,7 @@ class Word2Vec(WordModel):
     (100,)
     """
 
-    min_alpha: Annotated[float, real(0, is_fixed=False)]
-    shrink_windows: Flag
-    sg: Switch
-    cbow_mean: Switch
-    hs: Switch
-    negative: Annotated[int, whole(0, _checks.MAX_NEGATIVE)]
-    ns_exponent: Annotated[float, Setting(_checks.number)]
-    sample: Annotated[float, real(0)]
-    null_word: Switch
-    batch_words: Annotated[int, whole(1)]
-
     file_kind = "Word2Vec"
-    saved_fields = (
-        *WordModel.saved_fields,
-        *(Array(name, ndim=2, default=None) for name in _OUTPUTS),
-        _SavedTree("_tree", "tree", default=None),
-    )
-    _own_attributes = WordModel._own_attributes | {"min_alpha_yet_reached", "random"}
-    syn1neg: np.ndarray
-    syn1: np.ndarray
-    _tree: Tree | None = None
 
     def __init__(
         self,
@@ -276,132 +230,14 @@ class Word2Vec(WordModel):
             The number of words trained on, after subsampling, and the number read, in all epochs.
         """
         self._check_can_train()
-        self._sentences(corpus_iterable, corpus_file)  # whose mistakes are reported first
+        corpus = self._open(corpus_iterable, corpus_file)
         if total_examples is None and total_words is None:
             raise ValueError("give the corpus's size, usually total_examples=model.corpus_count")
         words = _checks.optional_integer("total_words", total_words, 0)
         sentences = _checks.optional_integer("total_examples", total_examples, 0)
         wants_loss = bool(compute_loss or self.compute_loss)
-        call = Call(corpus_iterable, corpus_file, words, sentences, wants_loss, callbacks)
-        end_alpha = self.min_alpha if end_alpha is None else end_alpha
-        return self._train_on(call, self._schedule(epochs, start_alpha, end_alpha, "words"))
-
-    def _task(self, call: Call) -> Task[Any]:
-        corpus = self._sentences(call.corpus_iterable, call.corpus_file)
-        weights, lookup = self._weights(self._inputs(), call.compute_loss), self._lookup()
-        weights()  # its checks should come before a generator is spent
-        if _gensim.overrides_jobs(self):
-            return _gensim.job_task(self, corpus, call, lookup, weights)
-        if isinstance(source := self._take_source(corpus), RemoteSource):
-            return source.window_task(lookup, weights, lambda: self._run.epoch if self._run else 0)
-        return WindowTask(open_sentences(source, lookup, call.words, call.sentences), weights)
-
-    def _weights(
-        self, inputs: Inputs, compute_loss: bool, is_frozen: bool = False
-    ) -> Callable[[], WindowWeights]:
-        """Return a function that joins the tables, as they are now, to the current arrays."""
-        self._fit_outputs()
-        noise = paths = None
-        if self.negative:
-            noise = self._table("noise", Noise.of, self._counts(), self.ns_exponent, self.sample)
-        if self.hs and self._tree:
-            paths = self._table("paths", Tree.paths, self._tree)
-        usable = _readable if is_frozen else trainable
-
-        def current() -> WindowWeights:
-            self._check_settings()
-            losses: list[Loss] = []
-            if noise is not None:
-                self.syn1neg = usable(self.syn1neg)
-                losses.append(NegativeSampling(self.syn1neg, noise, self.negative))
-            if paths is not None:
-                self.syn1 = usable(self.syn1)
-                losses.append(HierarchicalSoftmax(self.syn1, paths))
-            words, extra = inputs()
-            options = self._window(), compute_loss, self.batch_words, is_frozen
-            return WindowWeights(words, extra, tuple(losses), *options)
-
-        return current
-
-    def _inputs(self) -> Inputs:
-        return lambda: (self._word_rows(), None)
-
-    def _word_rows(self) -> Rows:
-        self.wv.vectors = trainable(self.wv.vectors)
-        return Rows(self.wv.vectors, self._locks("wv", "vectors_lockf", len(self.wv)))
-
-    def _locks(self, owner: str, name: str, rows: int) -> np.ndarray | None:
-        label, factors = f"{owner}.{name}", getattr(self, owner)._snapshot(name)
-        return self._table(label, lock_factors, label, factors, rows)
-
-    def _window(self) -> Window:
-        if self.sg:
-            return Window("skip-gram", self.window, self.shrink_windows)
-        return Window("mean" if self.cbow_mean else "sum", self.window, self.shrink_windows)
-
-    def _lookup(self) -> Lookup:
-        selection = self._table("selection", _selection, self._counts(), self.sample)
-        rows = self.wv.key_to_index
-        return Lookup(rows if type(rows) is dict else dict(rows), selection)
-
-    def _keep_chances(self) -> np.ndarray:
-        return keep_chances(self._counts(), self.sample)
-
-    def _brief_size(self) -> int:
-        rows = (2 * self.window + 1) * (1 + self.negative + self.hs * MAX_TREE_DEPTH)
-        return min(_BRIEF_PRODUCTS // (rows * self.layer1_size), _BRIEF_WORDS)
-
-    def _begin(self, run: Run) -> None:
-        super()._begin(run)
-        self.min_alpha = run.schedule.rates[1]
-        vars(self).pop("min_alpha_yet_reached", None)
-
-    def _record(self, report: Report) -> None:
-        super()._record(report)
-        vars(self).pop("min_alpha_yet_reached", None)
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        if not (self.hs or self.negative):
-            raise ValueError("hs=0 with negative=0 leaves nothing to train; raise one of them")
-
-    def _replace_vocabulary(self, chosen: Vocabulary) -> None:
-        if self.null_word and "\0" not in chosen.keys:
-            chosen = Vocabulary([*chosen.keys, "\0"], np.append(chosen.counts, 1), chosen.min_count)
-        super()._replace_vocabulary(chosen)
-        for name in (*_OUTPUTS, "_tree"):
-            vars(self).pop(name, None)
-
-    def _fit_outputs(self) -> None:
-        """Give each loss that is on an output row for every word, and the tree a leaf."""
-        words, width = len(self.wv.input_rows), self.layer1_size
-        for name, is_on in zip(_OUTPUTS, (self.negative, self.hs), strict=True):
-            if getattr(self, name, None) is not None:
-                setattr(self, name, extended(getattr(self, name), words))
-            elif is_on:
-                setattr(self, name, aligned_zeros((words, width), threads=self._threads))
-        leaves = len(self._tree.leaf_links) if self._tree else 0
-        if self._tree and leaves < words <= 2 * leaves:
-            self._tree = self._tree.grafted(self._counts())
-        elif leaves < words and (self.hs or self._tree):
-            if self._tree:  # the old nodes mean nothing in a new tree
-                self.syn1 = aligned_zeros((words, width))
-            self._tree = self._new_tree(self._counts())
-        self.wv.tree = self._tree
-
-    def _new_tree(self, counts: np.ndarray) -> Tree:
-        return Tree.huffman(counts)
-
-    def _finish_loading(self) -> None:
-        super()._finish_loading()
-        self.wv.tree = self._tree
-        for name in (name for name in _OUTPUTS if getattr(self, name) is None):
-            delattr(self, name)
-
-    @property
-    def layer1_size(self) -> int:
-        """The width of the hidden layer, which is also that of the output weights."""
-        return int(self.wv.input_rows.shape[1])
+        call = Call(corpus, words, sentences, wants_loss, callbacks)
+        return self._train_on(call, self._schedule(epochs, start_alpha, end_alpha))
 
     @property
     def context_vectors(self) -> KeyedVectors:
@@ -426,43 +262,85 @@ class Word2Vec(WordModel):
         score = float(self.wv.get_vector(word) @ self._context_rows()[self.wv.get_index(context)])
         return float(np.exp(-np.logaddexp(0, -score)))
 
-    recommend = _recommend.recommend
-    refine = _refine.refine
+    def recommend(self, baskets: Iterable[Any], topn: int = 10) -> Any:
+        """Return the items that are likeliest to join a basket, other than those in it.
+
+        Unknown items are skipped, and a basket with no known item gets the most popular ones. The
+        model must have been trained with negative sampling.
+
+        Parameters
+        ----------
+        baskets : list
+            One basket as a list of items, or several as a list or matrix of baskets.
+        topn : int, default 10
+            The number of items to return for each basket.
+
+        Returns
+        -------
+        list
+            The (item, probability) pairs, best first. Several baskets give a list of such lists.
+        """
+        topn, outputs = _checks.integer("topn", topn, 0), self._context_rows()
+        log_counts = np.log(np.maximum(self._counts(), 1))
+        # Negative sampling learns log p(item | basket) - log noise(item), for the items that
+        # subsampling kept (Levy and Goldberg 2014). These undo both, so that popularity counts.
+        offsets = self.ns_exponent * log_counts - np.log(self._keep_chances())
+        scoring = recommending.Scoring(
+            outputs, offsets, log_counts, bool(self.sg or self.cbow_mean)
+        )
+        return recommending.recommend(self.wv, scoring, baskets, topn)
+
+    def refine(
+        self,
+        vector_size: int | None = None,
+        context_weight: float = 0.3,
+        whitening: float | None = None,
+    ) -> None:
+        """Improve the trained vectors in place, and optionally make them shorter.
+
+        Each word's vector gains some of its output vector, the direction that all words share is
+        shrunk, and the other directions are evened out. Subwords and output vectors change to
+        match, so the model can still predict and be trained further.
+
+        Parameters
+        ----------
+        vector_size : int, optional
+            Keep only this many directions, the most useful ones. By default the size stays.
+            Training 192 values and keeping 100 gives better vectors than training 100.
+        context_weight : float, default 0.3
+            How much of its output vector each word gains. It has no effect without negative
+            sampling.
+        whitening : float, optional
+            How far the directions' variances are evened out, from 0 for not at all to 1 for fully.
+            By default it is 0.5 for text with 60,000 words or more, and falls to 0 at 10,000 words.
+            It is also 0 where the counts are even, as in walks. There the weak directions hold only
+            noise.
+        """
+        if self.file_kind not in ("Word2Vec", "FastText"):
+            raise TypeError(f"only Word2Vec and FastText can be refined, not {self.file_kind}")
+        width = self.wv.vector_size
+        size = (
+            width if vector_size is None else _checks.integer("vector_size", vector_size, 1, width)
+        )
+        context_weight = _checks.number("context_weight", context_weight, 0, 10)
+        whitening = None if whitening is None else _checks.number("whitening", whitening, 0, 1)
+        self._check_can_train()
+        self._fit_outputs()
+        outputs = {x: getattr(self, x) for x in ("syn1neg", "syn1") if hasattr(self, x)}
+        if not any(rows.any() for rows in outputs.values()):
+            raise RuntimeError("the model has not been trained; call train before refine")
+        rows = self.wv.vectors, outputs.get("syn1neg"), self._counts()
+        turn, additions, undo = refining.maps(*rows, size, context_weight, whitening)
+        outputs = {name: refining.mapped(rows, undo.T) for name, rows in outputs.items()}
+        self._map_inputs(turn, additions)
+        vars(self).update(outputs, vector_size=size)
 
     def _map_inputs(self, matrix: np.ndarray, additions: np.ndarray) -> None:
         """Multiply the words' vectors by a matrix, and then add a row to each."""
-        _refine.add_mapped(additions, self.wv.vectors, matrix)
+        refining.add_mapped(additions, self.wv.vectors, matrix)
         self.wv.vectors, self.wv.vector_size = additions, matrix.shape[1]
 
     def _context_rows(self) -> np.ndarray:
         if getattr(self, "syn1neg", None) is None:
             raise RuntimeError("the model has no context vectors; train it with negative above 0")
         return self.syn1neg
-
-    # The rest of gensim's interface.
-    scan_vocab = _gensim.scan_vocab
-    prepare_vocab = _gensim.prepare_vocab
-    prepare_weights = _gensim.prepare_weights
-    update_weights = _gensim.prepare_weights
-    create_binary_tree = _gensim.create_binary_tree
-    make_cum_table = _gensim.make_cum_table
-    min_alpha_yet_reached = cached_property(_gensim.min_alpha_yet_reached)
-    random = cached_property(_gensim.random)
-    init_weights = _gensim.init_weights
-    reset_from = _gensim.reset_from
-    init_sims = _gensim.init_sims
-    estimate_memory = _gensim.estimate_memory
-    cum_table = property(_gensim.cum_table)
-    predict_output_word = _gensim.predict_output_word
-    score = _gensim.score
-    to_gensim = vars(Convertible)["to_gensim"]
-    from_gensim = vars(Convertible)["from_gensim"]
-    _do_train_job = _gensim.do_train_job
-
-
-def _selection(counts: np.ndarray, sample: float) -> np.ndarray:
-    return selection_table(keep_chances(counts, sample))
-
-
-def _readable(matrix: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(matrix, np.float32)

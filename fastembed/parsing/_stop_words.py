@@ -1,6 +1,6 @@
 """English function words, for `remove_stopwords`."""
 
-from fastembed.text.texts import ENGLISH_STOP_WORDS
+from fastembed.text.stop_words import ENGLISH_STOP_WORDS
 
 _PRONOUNS = """
     another anybody anyone anything either everybody everyone everything hers herself himself itself

@@ -167,10 +167,10 @@ def _b_cubed(gold: np.ndarray, labels: np.ndarray) -> list[float]:
 def _rows(file: File, parse: Callable[[list[str]], Row], shape: str) -> Iterator[Row]:
     """Parse every row but a title, which has only names: no number, and no id such as add.v.1."""
     table = Table(file, shape, 5, holds_prose=True)
-    first = table.rows[0].fields
+    first = table.rows[0].cells
     is_title = len(first) >= 5 and all(x[:1].isalpha() and "." not in x for x in first[:8])
     for row in table.rows[is_title and len(table.rows) > 1 :]:
         try:
-            yield parse(row.fields)
+            yield parse(row.cells)
         except (ValueError, IndexError):
             raise table.misfit(row, "correct the row, with tabs between its fields") from None

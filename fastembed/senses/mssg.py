@@ -7,7 +7,8 @@ import numpy as np
 from fastembed._arrays import Ragged, extended, trainable
 from fastembed._settings import Setting, real, whole
 from fastembed.formats.fields import Array
-from fastembed.models.word2vec import Inputs, Word2Vec
+from fastembed.models._windows import Inputs
+from fastembed.models.word2vec import Word2Vec
 from fastembed.senses.inventory import (
     MAX_SENSES,
     Inventory,

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from fastembed._arrays import Ragged, release_pages
+from fastembed.corpus.base import Corpus
+from fastembed.corpus.encoded import Encoded, batch_bounds, stream_blocks
+from fastembed.corpus.tags import TagCollector, Tags
 from fastembed.text._sentences import SentenceEncoder
-from fastembed.text.corpus import Corpus, batch_bounds, stream_blocks
-from fastembed.text.documents import TagCollector, Tags
 from fastembed.text.fingerprint import fingerprint_of
 from fastembed.text.packed import PackedIds
-from fastembed.text.source import Source
 from fastembed.training.task import Batch, Fingerprint, checksum
 
 logger = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ class Lookup:
     def unknown(self) -> int:
         return len(self.selection) - 1
 
-    def selection_for(self, corpus: Corpus) -> np.ndarray:
+    def selection_for(self, corpus: Encoded) -> np.ndarray:
         """Look up the commonest keys first: once they have taken every row, the rest have none."""
         counts, found = corpus.counts, np.full(len(corpus.counts), self.unknown)
         rare = len(counts) - len(self.rows)
@@ -118,7 +118,7 @@ class _LazyBatch(Batch[Span]):
 
 @dataclass(frozen=True, eq=False)
 class EncodedSentences:
-    corpus: Corpus
+    corpus: Encoded
     selection: np.ndarray
     tags: Ragged | None = None
     has_fixed_order: bool = True
@@ -161,7 +161,7 @@ class EncodedSentences:
 class StreamedSentences:
     """Reads an iterable again for each epoch, while the workers train on what came before."""
 
-    source: Source
+    source: Corpus
     lookup: Lookup
     words: int | None
     sentences: int | None  # which pace the rate if the number of words is unknown
@@ -173,7 +173,7 @@ class StreamedSentences:
 
     def batches(self) -> Iterator[Batch[Span]]:
         began, waited, words, sentences = time.perf_counter(), 0.0, 0, 0.0
-        for span, before in self.lookup.spans(self.source.sentences):
+        for span, before in self.lookup.spans(self.source):
             size, start = span.stop - span.start, self._progress(words, sentences)
             words += size
             sentences = before + (len(span.offsets) - 1) * span.stop / len(span.ids)
@@ -211,23 +211,46 @@ class StreamedSentences:
             )
 
 
-Sentences = EncodedSentences | StreamedSentences
+@dataclass(frozen=True, eq=False)
+class ChangingSentences:
+    """Encodes each epoch's own pass, and then trains on that."""
+
+    source: Corpus
+    lookup: Lookup
+    words: int | None
+
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.words, None, self.source.fingerprint())
+
+    def batches(self) -> Iterator[Batch[Span]]:
+        if not len((encoded := self.source.next_pass()).ids):
+            raise self.source.emptiness()
+        return _with_rows(encoded, self.lookup, False).batches()
+
+
+Sentences = EncodedSentences | StreamedSentences | ChangingSentences
 
 
 def open_sentences(
-    source: Source, lookup: Lookup, words: int | None = None, sentences: int | None = None
+    source: Corpus, lookup: Lookup, words: int | None = None, sentences: int | None = None
 ) -> Sentences:
     """The numbers of words or sentences are needed only where the corpus has not been counted."""
     if source.word_count == 0:
         raise source.emptiness()
-    if (corpus := source.encoded_for(lookup.rows)) is None:
+    if source.may_change:
+        return ChangingSentences(source, lookup, source.word_count)
+    if (encoded := source.encoded_for(lookup.rows)) is None:
         return StreamedSentences(source, lookup, source.word_count or words, sentences)
+    return _with_rows(encoded, lookup, source.has_fixed_order)
+
+
+def _with_rows(corpus: Encoded, lookup: Lookup, has_fixed_order: bool) -> EncodedSentences:
     selection = lookup.selection_for(corpus)
     if not selection[:, 1].any():
         warnings.warn(
             "no word of the corpus is in the vocabulary, so nothing is trained; "
             "call build_vocab with update=True first",
-            stacklevel=4,
+            stacklevel=5,
         )
     tags = lookup.tag_rows(corpus.tags, 0) if lookup.tag_rows and corpus.tags else None
-    return EncodedSentences(corpus, selection, tags, source.has_fixed_order)
+    return EncodedSentences(corpus, selection, tags, has_fixed_order)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastembed._kernels import WindowWorker
+from fastembed.corpus.encoded import BATCH_WORDS
 from fastembed.tasks.bands import Band
 from fastembed.tasks.inputs import Documents, Extra, Rows
 from fastembed.tasks.losses import HierarchicalSoftmax, Loss, NegativeSampling
 from fastembed.tasks.means import SharedMeans
 from fastembed.tasks.sentences import Sentences, Span
-from fastembed.text.corpus import BATCH_WORDS
 from fastembed.training.task import Batch, Fingerprint
 from fastembed.training.tuning import Composer, Inputs, Tuning, Workload, for_windows
 

@@ -196,6 +196,33 @@ cdef class WordTable:
             for i in range(ids.shape[0]):
                 ids[i] = renumbered[ids[i]]
 
+    def respell(self, spell):
+        """Rewrite the words that are not ASCII, which `spell` gets as the lines of one string.
+
+        Some may then be the same, so the table is only fit to be listed or absorbed.
+        """
+        cdef list ids = [], words = []
+        cdef Py_ssize_t id, at
+        cdef Entry* entry
+        cdef bytes word
+        for id in range(self.size):
+            entry = self.entries + id
+            for at in range(entry.start, entry.start + entry.key.length):
+                if self.letters[at] >= 0x80:
+                    ids.append(id)
+                    words.append(self.letters[entry.start:entry.start + entry.key.length])
+                    break
+        text = b"\n".join(words)
+        if (spelt := spell(text.decode()).encode()) == text:
+            return
+        self.letters_room = self.letters_used + len(spelt) + 1
+        self.letters = <uint8_t*>resized(self.letters, self.letters_room)
+        for id, word in zip(ids, spelt.split(b"\n")):
+            self.entries[id].key = key_of(word, len(word))
+            self.entries[id].start = self.letters_used
+            memcpy(self.letters + self.letters_used, <char*>word, len(word))
+            self.letters_used += len(word)
+
     def encode_integers(self, const int64_t[::1] values, int32_t[::1] ids):
         """Count integers as if they were words, and write their ids."""
         cdef const uint8_t* word

@@ -15,6 +15,7 @@ from fastembed.text._encode cimport Key, Slot, WordTable, fetch_slot, key_within
 
 import array
 import logging
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -226,10 +227,17 @@ cdef class SentenceEncoder:
     cdef list as_list(self, sentence):
         if isinstance(sentence, np.ndarray) and sentence.ndim:
             return sentence.tolist()
+        if type(sentence) is tuple:
+            return list(sentence)
         if not hasattr(sentence, "__len__"):
             raise TypeError(
                 f"sentence {self.sentence_count} is a {type(sentence).__name__}; "
                 "each must be a list of tokens, as in [['a', 'cat'], ['a', 'dog']]"
+            )
+        if isinstance(sentence, Mapping):
+            raise TypeError(
+                f"sentence {self.sentence_count} is a record, not a list of tokens; split its "
+                "text, or give the records to fastembed.train"
             )
         if has_spaces(sentence):
             raise TypeError(

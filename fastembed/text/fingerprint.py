@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from fastembed.corpus.encoded import Encoded
+from fastembed.corpus.tags import Tags
 from fastembed.text._fingerprint import sentence_hashes
-from fastembed.text.corpus import Corpus
-from fastembed.text.documents import Tags
 
 
 class Fingerprinter:
@@ -35,7 +35,7 @@ class Fingerprinter:
         return int(hashes.sum())
 
 
-def fingerprint_of(corpus: Corpus) -> int:
+def fingerprint_of(corpus: Encoded) -> int:
     sums = Fingerprinter(corpus.tags is not None)
     for number, run in enumerate(corpus.runs()):
         sums.add(*run, () if number else corpus.keys)

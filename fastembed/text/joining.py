@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from fastembed._threads import thread_count
+from fastembed.corpus.base import Corpus, Holding, Pieces, Reader, items_of
+from fastembed.corpus.open import Reading, open_corpus
+from fastembed.files.records import Fields
 from fastembed.text._encode import WordTable
 from fastembed.text._phrases import Joiner, as_lists, join_tokens
-from fastembed.text.corpus import DerivedCorpus, Pieces, pieces_of, reads_in_bulk
 from fastembed.text.pair_counts import flags
 
 
@@ -76,7 +78,7 @@ class Rules:
         return Joiner(edges, flags(connectors, len(words)))
 
 
-class PhrasedCorpus(DerivedCorpus):
+class PhrasedCorpus(Reader):
     """A corpus with its phrases joined. Models and `Phrases` read it as ids."""
 
     def __init__(self, rules: Callable[[], Rules], corpus: Any) -> None:
@@ -94,18 +96,36 @@ class PhrasedCorpus(DerivedCorpus):
         return self._rules().join(self.corpus[index])
 
     def __iter__(self) -> Iterator[list[str]]:
-        if not reads_in_bulk(self.corpus):
-            yield from map(self._rules().join, map(_as_tokens, self.corpus))
-            return
-        table, words = WordTable(), list[str]()
-        with closing(self._pieces(table, thread_count(-1))) as pieces:
-            for piece in pieces:
-                words += [table[id] for id in range(len(words), len(table))]
-                yield from as_lists(piece, words)
+        return iter(self._open(Fields(), False))
 
-    def _pieces(self, words: WordTable, workers: int) -> Pieces:
+    def _open(self, fields: Fields, is_tagged: bool) -> Corpus:
+        return _Phrased(self._rules, open_corpus(self.corpus, Reading(fields=fields)), is_tagged)
+
+
+class _Phrased(Corpus):
+    def __init__(self, rules: Callable[[], Rules], inner: Corpus, is_tagged: bool) -> None:
+        self._rules, self._inner, self.is_tagged = rules, inner, is_tagged
+        self.is_bulk, self.has_fixed_order = inner.is_bulk, inner.has_fixed_order
+        self.marks = inner.marks and (inner.marks, rules())  # which are new if phrases were edited
+
+    def __iter__(self) -> Iterator[Any]:
+        if self.encoded is not None:
+            yield from items_of(self.encoded)
+        elif not self.is_bulk:
+            yield from map(self._rules().join, map(_as_tokens, self._inner))
+        else:
+            table, words = WordTable(), list[str]()
+            with closing(self.pieces(table, thread_count(-1))) as pieces:
+                for piece in pieces:
+                    words += [table[id] for id in range(len(words), len(table))]
+                    yield from as_lists(piece, words)
+
+    def is_streamed(self, holding: Holding) -> bool:
+        return not (self.is_bulk or self.is_tagged) and self._inner.is_streamed(holding)
+
+    def pieces(self, words: WordTable, workers: int) -> Pieces:
         joiner = self._rules().joiner(words)
-        with closing(pieces_of(self.corpus, words, workers)) as pieces:
+        with closing(self._inner.pieces(words, workers)) as pieces:
             yield from map(joiner.join, pieces)
 
 

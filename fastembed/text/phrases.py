@@ -9,15 +9,14 @@ from types import MappingProxyType
 from typing import Any, ClassVar, TypeVar
 
 from fastembed import _checks
-from fastembed._files import File, is_path, name_of
+from fastembed._files import File, name_of
 from fastembed._threads import thread_count
+from fastembed.corpus.open import Reading, open_corpus
 from fastembed.formats.fields import Field, Group, Part, Table
 from fastembed.formats.saveable import Convertible
 from fastembed.text import scorers
-from fastembed.text.corpus import pieces_of, reads_in_bulk
 from fastembed.text.joining import PhrasedCorpus, Rules
 from fastembed.text.pair_counts import PairCounts, check_delimiter
-from fastembed.text.unsplit import refuse_table
 
 ENGLISH_CONNECTOR_WORDS = frozenset(
     {"a", "an", "the", "and", "or", "at", "by", "for", "from", "in", "of", "on", "to"}
@@ -65,10 +64,8 @@ class _Phrasing(Convertible):
         """Join the phrases of a list of tokens; or, given a corpus, return one that does."""
         if type(sentence) is list and (not sentence or isinstance(sentence[0], str)):
             return self._rules().join(sentence)
-        _check_not_text(sentence)
-        if not reads_in_bulk(sentence):
-            items = iter(sentence)
-            opening = list(islice(items, 1))
+        if not (corpus := open_corpus(sentence, Reading())).is_bulk:
+            opening = list(islice(items := iter(corpus), 1))
             if all(isinstance(first, str) for first in opening):
                 return self._rules().join(chain(opening, items))
             sentence = chain(opening, items) if items is sentence else sentence
@@ -84,9 +81,9 @@ class _Phrasing(Convertible):
         sentence : iterable of str
             The sentence's words.
         """
-        _check_not_text(sentence)
+        words = open_corpus(sentence, Reading())  # which refuses a text, or a table
         scores: list[float | None] = []
-        return zip(self._rules().join(sentence, scores), scores, strict=True)
+        return zip(self._rules().join(words, scores), scores, strict=True)
 
     def find_phrases(self, sentences: Iterable[Iterable[str]]) -> dict[str, float]:
         """Return a dict from each phrase that is joined in some sentences to its score.
@@ -96,7 +93,7 @@ class _Phrasing(Convertible):
         sentences : iterable of list of str
             The sentences to search. They are not added to the counts.
         """
-        found = chain.from_iterable(map(self.analyze_sentence, sentences))
+        found = chain.from_iterable(map(self.analyze_sentence, open_corpus(sentences, Reading())))
         return {phrase: score for phrase, score in found if score is not None}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -268,10 +265,10 @@ class Phrases(_Phrasing):
             The sentences, which are read once. Scores follow from all the counts, so earlier
             phrases may come and go. A model that was frozen earlier does not change.
         """
-        _check_not_text(sentences)
+        corpus = open_corpus(sentences, Reading())
         limit = _checks.integer("max_vocab_size", self.max_vocab_size, 1)
         workers = thread_count(_checks.workers("workers", self.workers))
-        with closing(pieces_of(sentences, self._counts._words, workers)) as pieces:
+        with closing(corpus.pieces(self._counts._words, workers)) as pieces:
             connectors = _connectors(self.connector_words)
             self.corpus_word_count += self._counts._add(pieces, connectors, limit, workers)
 
@@ -484,12 +481,3 @@ def _connectors(words: Iterable[str]) -> frozenset[str]:
     if isinstance(words, str) or not all(isinstance(word, str) for word in connectors):
         raise TypeError("connector_words must be a set of words, such as ENGLISH_CONNECTOR_WORDS")
     return connectors
-
-
-def _check_not_text(sentences: Any) -> None:
-    refuse_table(sentences)
-    if is_path(sentences) or isinstance(sentences, bytes):
-        raise TypeError(
-            "expected tokens, not a string or path; split a text into a list, "
-            "or give a file as LineSentence(path)"
-        )

@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from fastembed.text.corpus import Corpus
 
 _SAMPLE = 1000
 _SENTENCE_WORDS = 4
@@ -17,19 +14,7 @@ FEWEST_SINGLES = 10  # in a shorter corpus, real tokens need not come again
 _CLAUSE = re.compile(
     "[\u3040-\u30ff\u3400-\u9fff]{5}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{15}"
 )
-_USE_TOKENIZER = "for text without spaces, give fastembed.train a tokenizer, or put spaces in first"
-
-
-def refuse_table(corpus: Any) -> None:
-    """Iterating over a data frame, or a dict of columns, would give only the columns' names."""
-    has_columns = hasattr(corpus, "columns") or hasattr(corpus, "column_names")
-    if (has_columns and hasattr(corpus, "shape")) or (
-        isinstance(corpus, dict) and isinstance(next(iter(corpus), None), str)
-    ):
-        raise TypeError(
-            f"the sentences must be token lists, not a whole {type(corpus).__name__}; split one "
-            "column, as in [text.split() for text in table['text']], or give its rows of items"
-        )
+_USE_TOKENIZER = "for text without spaces, give a tokenizer in Python, or put spaces in first"
 
 
 def check_split(keys: Sequence[Any], counts: np.ndarray, longest: int) -> None:
@@ -52,26 +37,26 @@ def check_split(keys: Sequence[Any], counts: np.ndarray, longest: int) -> None:
         )
 
 
-def check_pairs(corpus: "Corpus", holds_baskets: bool = False, fewest: int = 1) -> None:
+def check_pairs(
+    keys: Any, offsets: np.ndarray, holds_baskets: bool = False, fewest: int = 1
+) -> None:
     """Refuse a corpus in which no line has two tokens, unless it has under `fewest` in all."""
-    if fewest <= len(corpus.ids) < len(corpus.offsets) and np.diff(corpus.offsets).max() < 2:
+    if fewest <= offsets[-1] < len(offsets) and np.diff(offsets).max() < 2:
         if holds_baskets:
             raise ValueError(
                 "no basket has two different items, so there is no pair to learn from; "
                 "check which column is the basket, or what separates the items"
             )
         raise ValueError(
-            f"every line of the corpus is a single token, such as {corpus.keys[0]!r:.40}, so there "
+            f"every line of the corpus is a single token, such as {keys[0]!r:.40}, so there "
             f"is no pair to learn from; put a sentence on each line, or {_USE_TOKENIZER}"
         )
 
 
-def check_spaced(corpus: "Corpus") -> None:
+def check_spaced(keys: Any, ids: Any) -> None:
     """Refuse raw text whose tokens are whole clauses, in a script that has no spaces."""
-    starts = range(0, len(corpus.ids), len(corpus.ids) // 10 + _SAMPLE // 10)
-    tokens = [
-        corpus.keys[id] for at in starts for id in corpus.ids[at : at + _SAMPLE // 10].tolist()
-    ]
+    starts = range(0, len(ids), len(ids) // 10 + _SAMPLE // 10)
+    tokens = [keys[id] for at in starts for id in ids[at : at + _SAMPLE // 10].tolist()]
     clauses = list(filter(_CLAUSE.search, tokens))
     if 2 * len(clauses) > len(tokens) >= FEWEST_SINGLES:
         raise ValueError(

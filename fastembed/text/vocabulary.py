@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastembed.text.corpus import Keys
-from fastembed.text.documents import Tags
+from fastembed.corpus.encoded import Keys
+from fastembed.corpus.tags import Tags
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 TrimRule = Callable[[Any, int, float], int]

@@ -66,7 +66,6 @@ class Model(Saveable):
     _run: Run | None = None  # the latest training call
     _digests: dict[str, int] | None = None  # of the calls that had a checkpoint, by number
     _own_checkpoint: File | None = None
-    _finish_time: float | None = None  # see `Session`
     callbacks: Sequence[Any] = ()  # for the training calls that are given none
 
     def _configure(self, arguments: Mapping[str, Any]) -> None:
@@ -132,13 +131,13 @@ class Model(Saveable):
             self._digests = {**(self._digests or {}), str(schedule.call): run.digest()}
         hooks = self._record, self._shown, callbacks, checkpoints
         try:
-            limits = self.deterministic, deadline, self._finish_time, self._brief_size()
+            limits = self.deterministic, deadline, self._brief_size()
             return Session(task, run, *hooks, *limits, self._stops_early).train()
         except KeyboardInterrupt as interrupt:
             vars(interrupt)["model"] = self._shown()  # a constructor has no other way to return it
             raise
         finally:
-            if self._finish_time is not None:  # only now are the epochs known
+            if schedule.finish_time is not None:  # only now are the epochs known
                 self._begin(run)
             if run.is_finished and not isinstance(run.data, Fingerprint):
                 run.data = Fingerprint(task.size)  # which lets go of the corpus

@@ -21,6 +21,8 @@ class Schedule:
     rates: tuple[float, float]  # at the start and at the end
     rate_name: str = "alpha"  # what the user calls the first
     unit: str = "words"  # and what an epoch is made of
+    # On the monotonic clock. With one, the clock sets the rate and ends the last epoch.
+    finish_time: float | None = None
 
     def rate(self, epoch: int, progress: float) -> float:
         start, end = self.rates
@@ -79,7 +81,7 @@ class Run:
 
     def saved(self) -> dict[str, Any]:
         return {
-            "schedule": asdict(self.schedule),
+            "schedule": {k: v for k, v in asdict(self.schedule).items() if k != "finish_time"},
             "corpus": self.fingerprint(),
             "position": {"epoch": self.epoch, "chunk": self.batch, "loss": self.loss},
             "threads": self.threads,

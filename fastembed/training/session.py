@@ -47,7 +47,6 @@ class Session(Generic[Data]):
     checkpoints: Checkpoints | None = None
     is_deterministic: bool = False
     deadline: float = math.inf  # on the monotonic clock; after it, TimeoutError is raised
-    finish_time: float | None = None  # if given, the clock sets the rate and ends the last epoch
     brief_size: int = 0  # a lone batch of up to this size needs no thread to keep Ctrl-C prompt
     stops_early: Callable[[], bool] = lambda: False  # asked before each epoch
     total: Report = field(default_factory=Report)
@@ -61,7 +60,8 @@ class Session(Generic[Data]):
     def train(self) -> Report:
         """Run the epochs that are left. However they end, the model keeps what it has learned."""
         run, size, self._start_time = self.run, self.task.size, time.monotonic()
-        left = None if self.finish_time else size and size * (run.schedule.epochs - run.epoch)
+        is_timed = run.schedule.finish_time is not None
+        left = None if is_timed else size and size * (run.schedule.epochs - run.epoch)
         try:
             notify(self.callbacks, "on_train_begin", self.model)
             with word_progress("Training", left, " " + run.schedule.unit) as advance:
@@ -74,14 +74,15 @@ class Session(Generic[Data]):
             raise
         finally:
             self._commit()
-            if self.finish_time and not run.is_finished:  # so that a resumed run has an end
-                run.schedule = replace(run.schedule, epochs=run.epoch + 1)
+            if is_timed:  # so that a resumed run has an end
+                epochs = run.epoch + (not run.is_finished)
+                run.schedule = replace(run.schedule, epochs=epochs, finish_time=None)
         notify(self.callbacks, "on_train_end", self.model)
         return self.total
 
     def _train_epoch(self, advance: Callable[[int], object]) -> None:
         run, checkpoints = self.run, self.checkpoints
-        if self.finish_time:  # another epoch may follow
+        if run.schedule.finish_time:  # another epoch may follow
             run.schedule = replace(run.schedule, epochs=run.epoch + 2)
         if not run.batch:
             notify(self.callbacks, "on_epoch_begin", self.model)
@@ -169,9 +170,9 @@ class Session(Generic[Data]):
         return is_paused
 
     def _share_of_time(self) -> float | None:
-        if self.finish_time is None:
+        if (finish_time := self.run.schedule.finish_time) is None:
             return None
-        spent, allowed = time.monotonic() - self._start_time, self.finish_time - self._start_time
+        spent, allowed = time.monotonic() - self._start_time, finish_time - self._start_time
         return spent / allowed if spent < allowed else 1
 
     def _end_with_this_epoch(self, progress: float) -> None:

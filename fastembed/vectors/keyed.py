@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from copy import copy
 from typing import Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
@@ -215,8 +214,7 @@ class KeyedVectors(VectorQueries):
         """Return plain vectors that hold these rows, for text that is split as this one's was."""
         derived = KeyedVectors(rows.shape[1])
         derived.replace_all(list(keys), rows, **{k: np.array(v) for k, v in attributes.items()})
-        derived.text_splitting = copy(self.text_splitting)
-        derived.text_tokenizer = self.text_tokenizer
+        derived._splitter = self._splitter
         return derived
 
     def intersect_word2vec_format(

@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastembed import _checks
 from fastembed._arrays import first_non_finite_row, row_slices
+from fastembed.corpus.saved import SPLITTER_FIELD
+from fastembed.files.cells import whole_number
 from fastembed.formats.fields import Array, Field, Group, LazyKeys
 from fastembed.formats.keys import PackedKeys, has_numbers, pack_keys
 from fastembed.formats.native import Contents, can_store
 from fastembed.formats.saveable import Convertible
-from fastembed.text.splitting import UsersTokenizer, tokenized, words_of
+from fastembed.text.splitter import LostTokenizer, Splitter, UsersTokenizer
 from fastembed.vectors.coarse import CoarseCopy
 from fastembed.vectors.search import unit
 from fastembed.vectors.snapshots import peek, snapshot, watched
@@ -47,7 +49,7 @@ KEY_FIELDS = (
     Field("next_index", "filled_rows", taken_from=lambda wv: wv.filled_rows()),
     lock_field("vectors_lockf"),
     Field("caveat", loaded_as=str, default=""),
-    Field("text_splitting", loaded_as=dict, default=None),
+    SPLITTER_FIELD,
 )
 
 
@@ -64,29 +66,23 @@ class VectorStore(Convertible):
         For each per-key attribute, such as "count", an array with a value for each key.
     vectors_lockf
         Scales training's steps: one value, or one for each key. 0 freezes a row.
-    text_splitting
-        How `train` lower-cased and split the raw text, or None. It is a dict of "lowercase",
-        "tokenize" and "separators". Queries and new texts are treated in the same way.
-    text_tokenizer
-        The function that split it instead, if any. Files hold no code, so set it after loading.
     """
 
     INTERNAL: ClassVar[tuple[str, ...]] = (
         *("replace_all", "input_rows", "add_input_rows", "forget_vectors", "filled_rows"),
         *("find_row", "key_at", "has_vector", "is_one_key", "check_consistent", "caveat", "tree"),
-        *("check_trained", "gap_rows", "are_at_start", "as_trained", "as_words", "own_tokenizer"),
+        *("check_trained", "gap_rows", "are_at_start", "as_trained", "as_words"),
     )
 
     file_kind = "KeyedVectors"
     saved_fields: ClassVar[tuple[Field | Group, ...]] = (Array("vectors"), *KEY_FIELDS)
     _own_attributes = frozenset({"vector_size", "index_to_key", "key_to_index", "expandos", "tree"})
-    _own_attributes |= {"text_tokenizer"}
     _packed_keys: PackedKeys
     _packed_attributes: dict[str, Any]
 
     caveat = ""  # why the vectors mean nothing, if they do; queries then refuse
-    text_splitting: dict[str, Any] | None = None
-    text_tokenizer: UsersTokenizer | None = None
+    _splitter: Splitter | None = None  # of the training text, if that is known
+    _guess: tuple[int, Splitter] | None = None  # see `_splitter_for_texts`
     _corpus_notes: Any = None  # from `train`, for `report`
     tree: Any = None  # the model's, for hierarchical softmax
     mapfile_path = None
@@ -248,7 +244,7 @@ class VectorStore(Convertible):
             What to return for an unknown key. Without it, an unknown key raises `KeyError`.
         """
         row = self.find_row(key)
-        if row is None and self.text_splitting:
+        if row is None and self._splitter:
             row = self.find_row(self.as_trained(key))
         if row is not None and not (row == key and self._is_gap(row)):
             return row
@@ -260,6 +256,8 @@ class VectorStore(Convertible):
             return int(key)
         if default is None:
             why = "" if row is None else ": no document has this tag, so its row is untrained"
+            if len(words := self._split_key(key)) > 1:
+                why = f": these vectors split it into {words}; ask for those words"
             raise KeyError(f"Key {key!r} not present{why}")
         return default
 
@@ -273,29 +271,60 @@ class VectorStore(Convertible):
         """
         if not isinstance(text, str):
             raise TypeError(f"the text must be a string, not {type(text).__name__}")
-        rule = self.text_splitting or {}
-        if (tokenizer := self.own_tokenizer()) is None:
-            return words_of(text, rule)
-        return words_of(tokenized(text, tokenizer), rule | {"separators": ""})
+        return (self._splitter or Splitter()).split(text)
 
-    def own_tokenizer(self) -> UsersTokenizer | None:
-        """Return the function that the rule names. Its absence matters only once a text comes."""
-        has_one = (self.text_splitting or {}).get("tokenizer")
-        return (self.text_tokenizer or _refuse_to_split) if has_one else None
+    @property
+    def text_splitting(self) -> dict[str, Any] | None:
+        """How `train` split the raw text, as its "lowercase", "tokenize" and "separators"; or None.
+
+        Queries and new texts are treated in the same way. To change that, assign another dict.
+        """
+        return self._splitter.arguments() if self._splitter else None
+
+    @text_splitting.setter
+    def text_splitting(self, rule: Mapping[str, Any] | None) -> None:
+        self._splitter = None if rule is None else Splitter.of(rule)
+
+    @property
+    def text_tokenizer(self) -> UsersTokenizer | None:
+        """The function that split the text, if any. Files hold no code, so set it after loading."""
+        function = self._splitter.tokenizer if self._splitter else None
+        return None if isinstance(function, LostTokenizer) else function
+
+    @text_tokenizer.setter
+    def text_tokenizer(self, function: UsersTokenizer | None) -> None:
+        if function is None and self.text_tokenizer is not None:
+            function = LostTokenizer("tokenizer")
+        if function is not None:
+            self._splitter = (self._splitter or Splitter()).given(tokenizer=function)
+
+    def _splitter_for_texts(self) -> Splitter:
+        """Return the training text's rule, or else one that suits the keys."""
+        if self._splitter is not None:
+            return self._splitter
+        if self._guess is None or self._guess[0] != len(self):
+            self._guess = len(self), Splitter.shown_by(self.index_to_key)
+        return self._guess[1]
 
     def as_words(self, words: Any) -> Any:
         """Split a string, if the rule is known. Leave anything else as it is."""
-        is_text = isinstance(words, str) and self.text_splitting is not None
-        return self.split_text(words) if is_text else words
+        return self._splitter.split(words) if self._splitter and isinstance(words, str) else words
 
     def as_trained(self, key: Any) -> Any:
         """Return a typed word as training would have read it, unless it is a key as it stands."""
-        rule = self.text_splitting
-        if not (rule and isinstance(key, str)) or self.find_row(key) is not None:
+        if not (self._splitter and isinstance(key, str)) or self.find_row(key) is not None:
             return key
-        if not (key.isalnum() or rule.get("tokenizer")) and len(words := words_of(key, rule)) == 1:
-            return words[0]
-        return key.lower() if rule.get("lowercase") else key
+        if (number := whole_number(key)) is not None and self.find_row(number) is not None:
+            return number
+        return words[0] if len(words := self._split_key(key)) == 1 else key
+
+    def _split_key(self, key: Any) -> list[Any]:
+        """A user's function is for whole texts, so it is not asked about a single word."""
+        if (splitter := self._splitter) is None or not isinstance(key, str):
+            return [key]
+        if splitter.tokenizer is not None:
+            return [key.lower() if splitter.lowercase else key]
+        return splitter.split(key)
 
     def _has_number_keys(self) -> bool:
         """Only keys added since the last call are read, so that a loop over rows stays linear."""
@@ -568,13 +597,6 @@ class VectorStore(Convertible):
         if rows.ndim != 2 or any(len(column) != len(self) for column in columns):
             raise ValueError("its keys, vectors and attributes differ in number")
         self.vector_size = rows.shape[1]
-
-
-def _refuse_to_split(text: str) -> list[str]:
-    raise ValueError(
-        "these vectors were trained with a tokenizer, which a file cannot hold; "
-        "set wv.text_tokenizer to it, or give lists of words"
-    )
 
 
 def listed_keys(keys: Any, weights: ArrayLike) -> tuple[list[Any], ArrayLike]:

@@ -164,7 +164,8 @@ class FastTextKeyedVectors(KeyedVectors):
         ----------
         word : str
             The word. An unknown one gets the mean of its n-grams' rows, or zeros if it is too short
-            to have any. With ``bucket=0`` it raises `KeyError`.
+            to have any. With ``bucket=0`` it raises `KeyError`. If the training text's rule splits
+            it into several words, it gets the mean of their vectors.
         norm : bool, default False
             Scale the result to unit length.
         """
@@ -173,11 +174,31 @@ class FastTextKeyedVectors(KeyedVectors):
             return super().get_vector(word, norm)
         if row >= 0:
             vector = self._compose([self.key_at(row)], self.vectors_vocab[row : row + 1])[0]
-        else:
-            vector = self._compose([self.as_trained(word)], None)[0]
+        elif len(words := self._split_key(word)) == 1:
+            vector = self._compose(words, None)[0]
+        else:  # training never met these letters in one word
+            parts = (self._part_vector(each) for each in words)
+            vector = sum(parts, np.zeros(self.vector_size, np.float32)) / max(len(words), 1)
         vector = search.unit(vector) if norm else vector
         vector.flags.writeable = False
         return vector
+
+    def _part_vector(self, word: Any) -> np.ndarray:
+        is_known = self.find_row(word) is not None
+        return self.get_vector(word) if is_known else self._compose([word], None)[0]
+
+    def _rows_of(self, items: list[Any]) -> set[int]:
+        """Refuse a query that has only zeros or, from raw text, only untrained rows behind it."""
+        rows = set()
+        for item in (each for each in items if not isinstance(each, np.ndarray)):
+            words = [item] if self.has_index_for(item) else self._split_key(item)
+            known = super()._rows_of(words)
+            buckets = () if known else self.ngram_features(words).values >> 1
+            stored = self.buckets.stored if self._splitter else None
+            if not (known or (len(buckets) if stored is None else np.isin(buckets, stored).any())):
+                raise KeyError(f"Key {item!r} not present, and none of its n-grams was trained")
+            rows |= known
+        return rows
 
     def get_sentence_vector(self, sentence: str | Iterable[Any]) -> np.ndarray:
         """Return the mean of the unit vectors of a sentence's words, or zeros if it has none.

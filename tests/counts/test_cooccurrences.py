@@ -17,9 +17,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from fastembed._spool import Spool
+from fastembed.corpus import encoded
 from fastembed.counts import Cooccurrences, tiling, windows
 from fastembed.formats import native
-from fastembed.text import corpus
 
 SMALL = {"memory_limit": 2**20}
 
@@ -56,7 +56,7 @@ def test_counts_equal_brute_force(sentences, window, min_count, symmetric, weigh
     expected = brute_force(sentences, window, min_count, symmetric, weighted)
     options = {"symmetric": symmetric, "distance_weighting": weighted}
     with (
-        mock.patch.object(corpus, "BATCH_WORDS", piece),
+        mock.patch.object(encoded, "BATCH_WORDS", piece),
         mock.patch.object(windows, "_LONGEST_SEGMENT", piece),
         mock.patch.multiple(tiling, _GROUP_WORDS=2, _LEAST_TILE=1),
     ):

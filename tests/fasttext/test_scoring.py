@@ -25,8 +25,8 @@ RECORDS = [{"id": number, "text": text, "more": f"x{number}"} for number, text i
 @pytest.fixture
 def model(fit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fastembed._files.BLOCK_BYTES", 999)
-    monkeypatch.setattr("fastembed.text.records.PARQUET_ROWS", 20)
+    monkeypatch.setattr("fastembed.files.lines.BLOCK_BYTES", 999)
+    monkeypatch.setattr("fastembed.files.parquet._ROWS", 20)
     (model := fit(epoch=3, wordNgrams=2)).save_model("m.bin")
     return model
 

@@ -22,10 +22,9 @@ from fastembed._arrays import Ragged
 from fastembed._spool import Budget
 from fastembed.cli import main
 from fastembed.fasttext import UndertrainedWarning
-from fastembed.fasttext._reading import Splitter
+from fastembed.fasttext._reading import LineSplitter
 from fastembed.fasttext._settings import Settings
 from fastembed.tasks.lines import LineStore, records_of
-from fastembed.text.splitting import words_of
 from fastembed.training.checkpoints import Checkpoints
 
 LOSSES = ["softmax", "hs", "ns", "ova"]
@@ -99,8 +98,8 @@ def test_the_splitting_is_remembered(fit, train_file, tmp_path, rule, messy):
 @given(st.text(st.characters(max_codepoint=127)) | st.text(), st.booleans(), st.booleans())
 def test_a_classifier_splits_as_the_word_models_do(text, lowercase, tokenize):
     settings = Settings(lowercase=lowercase, tokenize=tokenize, label="")
-    found = Splitter(settings)(text.encode()).decode()
-    assert [word for word in found.split(" ") if word] == words_of(text, settings.rule)
+    found = LineSplitter(settings.splitter, settings.label)(text.encode()).decode()
+    assert [word for word in found.split(" ") if word] == settings.splitter.split(text)
 
 
 def test_notes_that_are_cut_or_damaged_are_refused(fit):
@@ -263,8 +262,8 @@ def test_lines_on_disk_are_shuffled_across_the_whole_file():
 
 
 def test_more_data_takes_the_same_memory_under_a_limit(fit, valid_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("fastembed.text.corpus._PIECE_WORDS", 2**14)
-    monkeypatch.setattr("fastembed._files.BLOCK_BYTES", 2**16)
+    monkeypatch.setattr("fastembed.corpus.split.PIECE_WORDS", 2**14)
+    monkeypatch.setattr("fastembed.files.lines.BLOCK_BYTES", 2**16)
     lines, peaks = labelled(30_000), []
     for copies in 1, 8:
         path = write(tmp_path / "sorted", (line for line in lines for _ in range(copies)))

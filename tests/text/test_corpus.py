@@ -2,7 +2,6 @@ import bz2
 import gzip
 import io
 import lzma
-import re
 from collections import Counter
 from itertools import chain, pairwise
 
@@ -13,14 +12,20 @@ from hypothesis import strategies as st
 
 from fastembed import Doc2Vec, Word2Vec, _files
 from fastembed._spool import Spool
+from fastembed.corpus.base import Holding
+from fastembed.corpus.encoded import BATCH_WORDS, batch_bounds
+from fastembed.corpus.open import Reading, open_corpus
 from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
 from fastembed.tasks.sentences import Lookup
 from fastembed.text import packed
 from fastembed.text._encode import Tokenizer, WordTable
-from fastembed.text.corpus import BATCH_WORDS, batch_bounds, encode_files, encode_sentences
 
 TEXT = st.text(st.sampled_from("ab \n\r\t\xa0é\u2028😀x,"), max_size=80) | st.text(max_size=40)
+
+
+def encode(source, workers=1):
+    return open_corpus(source, Reading()).encode(Holding(workers, packs=False))
 
 
 def decoded(corpus):
@@ -30,14 +35,14 @@ def decoded(corpus):
 
 @given(TEXT, st.integers(1, 9), st.none() | st.integers(1, 4), st.none() | st.integers(0, 4))
 def test_both_routes_split_as_python_does(monkeypatch, text, block, longest, limit):
-    monkeypatch.setattr(_files, "BLOCK_BYTES", block)
+    monkeypatch.setattr("fastembed.files.lines.BLOCK_BYTES", block)
     text = "start\n" + text.replace("\0", "")
-    lines = [line.split() for line in re.split("\r\n|\r|\n", text)[:limit]]
+    lines = [line.split() for line in text.split("\n")[:limit]]
     step = longest or 1000
     expected = [line[at : at + step] for line in lines for at in range(0, len(line), step)]
     reader = LineSentence(io.BytesIO(text.encode()), longest, limit)
     assert list(reader) == expected
-    corpus = encode_files(reader, 3)
+    corpus = encode(reader, 3)
     assert decoded(corpus) == expected
     counts = Counter(word for line in expected for word in line)
     assert list(zip(corpus.keys, corpus.counts.tolist(), strict=True)) == list(counts.items())
@@ -49,9 +54,9 @@ def test_parallel_scan_gives_the_one_thread_counts_and_order(tmp_path):
     path = tmp_path / "corpus.txt"
     path.write_text("\n".join(map(" ".join, sentences)))
     assert path.stat().st_size > 3 * _files.BLOCK_BYTES
-    expected = encode_sentences(sentences)
+    expected = encode(sentences)
     for workers in (1, 4):
-        corpus = encode_files(LineSentence(path), workers)
+        corpus = encode(LineSentence(path), workers)
         assert list(corpus.keys) == expected.keys
         for name in ("counts", "ids", "offsets"):
             np.testing.assert_array_equal(getattr(corpus, name), getattr(expected, name))
@@ -69,7 +74,7 @@ def test_bom_no_break_space_and_lone_cr(tmp_path):
 def test_compressed_files(tmp_path, suffix, module):
     path = tmp_path / f"corpus{suffix}"
     path.write_bytes(module.compress(b"a b\r\n\r\nc"))
-    assert decoded(encode_files(LineSentence(path), 2)) == [["a", "b"], ["c"]]
+    assert decoded(encode(LineSentence(path), 2)) == [["a", "b"], ["c"]]
     path.write_bytes(path.read_bytes()[:-8])
     with pytest.raises(EOFError, match=path.name):
         list(LineSentence(path))
@@ -77,7 +82,7 @@ def test_compressed_files(tmp_path, suffix, module):
 
 def test_empty_lines_can_keep_their_places():
     reader = LineSentence(io.StringIO("\na b\n\n\nc"), keep_empty=True)
-    assert list(reader) == decoded(encode_files(reader, 1)) == [[], ["a", "b"], [], [], ["c"]]
+    assert list(reader) == decoded(encode(reader, 1)) == [[], ["a", "b"], [], [], ["c"]]
 
 
 def test_text_options():
@@ -95,7 +100,7 @@ def test_folder_and_text8(tmp_path):
         (PathLineSentences(tmp_path, limit=1), [["a"], ["d", "e"]]),
         (Text8Corpus(tmp_path / "1.txt", 2), [["a", "b"], ["c"]]),
     ]:
-        assert list(reader) == decoded(encode_files(reader, 2)) == expected
+        assert list(reader) == decoded(encode(reader, 2)) == expected
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,13 @@ from corpora import topics
 from smart_open import transport
 
 from fastembed import Doc2Vec, GloVe, Word2Vec, _files
+from fastembed.corpus.open import encode_rows
 from fastembed.counts import Cooccurrences
 from fastembed.hypernyms import count_hearst_pairs, find_hearst_pairs
 from fastembed.models import EncodedCorpus, Phrases
 from fastembed.models.doc2vec import TaggedDocument, TaggedFolder, TaggedJsonLines
 from fastembed.models.word2vec import LineSentence, PathLineSentences
-from fastembed.text.splitting import punctuation
-from fastembed.text.texts import encode_texts
+from fastembed.text.splitter import Splitter
 
 TINY = {"min_count": 1, "vector_size": 2, "epochs": 1, "workers": 1}
 TEXTS = [" ".join(words) for words in topics(30)]
@@ -48,7 +48,7 @@ def test_a_parquet_folder_with_its_bookkeeping(tmp_path):
     for _ in range(2):
         assert [each.tags for each in documents] == [["a0"], ["b0"], ["a1"], ["b1"]]
     assert count_hearst_pairs(tmp_path) == {("cat", "pet"): 1}
-    assert encode_texts(tmp_path, False, False).offsets.tolist() == [0, 5, 7, 7, 9]
+    assert encode_rows(tmp_path, Splitter()).offsets.tolist() == [0, 5, 7, 7, 9]
 
 
 def test_every_walk_of_a_folder_finds_the_same_files(tmp_path):
@@ -67,7 +67,7 @@ def test_any_line_end_parts_records_but_none_parts_a_text(tmp_path, end):
         end.join(json.dumps({"text": text}) for text in texts), newline=""
     )
     for given in texts, path:
-        assert encode_texts(given, False, False).offsets.tolist() == [0, 2, 3]
+        assert encode_rows(given, Splitter()).offsets.tolist() == [0, 2, 3]
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.jsonl"])
@@ -87,7 +87,7 @@ def test_a_stray_nul_is_no_part_of_a_word(tmp_path):
 def test_marks_and_joiners_stay_in_their_words():
     words = ["\u0645\u06cc\u200c\u0631\u0648\u0645", "\u0dc1\u0dca\u200d\u0dbb\u0dd3", "हिन्दी"]
     text = "\U0001f469\u200d\U0001f4bb\u2764\ufe0f".join(words)
-    assert list(LineSentence(io.StringIO(text), separators=punctuation())) == [words]
+    assert Splitter(tokenize="letters").split(text) == words
     for word in *words, "cafe\u0301":
         assert find_hearst_pairs(f"We like words such as {word}.")[0][:2] == (word, "word")
 
@@ -124,10 +124,10 @@ def test_a_whole_table_is_refused(use):
 def test_a_trained_model_takes_no_table_or_unsplit_text_either():
     table = pytest.importorskip("pandas").DataFrame({"text": ["A cat is a pet."], "id": [1]})
     model = Word2Vec([["a", "cat"]], hs=1, **TINY)
-    for use in (model.score, Phrases([["a"]]).__getitem__, count_hearst_pairs):
+    for use in (model.score, Phrases([["a"]]).__getitem__):
         with pytest.raises((TypeError, ValueError), match="one column"):
             use(table)
-    assert count_hearst_pairs(table[["text"]]) == {("cat", "pet"): 1}
+    assert count_hearst_pairs(table) == {("cat", "pet"): 1}
     wv = model.wv
     for use in (model.predict_output_word, wv.get_mean_vector, wv.doesnt_match):
         with pytest.raises(TypeError, match=r"text\.split\(\)"):
@@ -150,7 +150,7 @@ def test_characters_and_tokens_of_several_words_still_train():
     assert milk in Word2Vec([[milk, bread], [milk], [bread, "green tea"]], **TINY).wv
     firms = [f"Acme Widget Works {n} Inc." for n in range(50)]
     assert len(Word2Vec([firms, ["dark rye bread with seeds"]], **TINY).wv) == 51
-    assert len(encode_texts([["new york"]], False, False).ids) == 1
+    assert len(encode_rows([["new york"]], Splitter()).ids) == 1
 
 
 def test_a_string_is_one_tag_and_an_unsplit_text_is_not_inferred():
@@ -176,7 +176,7 @@ def test_every_suffix_compresses(tmp_path, suffix):
         with _files.open_to_write(path, append) as stream:
             stream.write(b"a" * 9000)
     assert path.stat().st_size < 900
-    assert "".join(_files.read_text(path)) == "a" * 18_000
+    assert list(LineSentence(path)) == [["a" * 18_000]]
 
 
 def test_a_missing_package_gets_the_install_line(tmp_path, monkeypatch):

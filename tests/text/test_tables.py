@@ -1,15 +1,15 @@
 import csv
 import gzip
 import io
+import string
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fastembed import Word2Vec, fasttext
+from fastembed.models.doc2vec import TaggedJsonLines
 from fastembed.models.word2vec import LineSentence
-from fastembed.text.documents import TaggedJsonLines
-from fastembed.text.splitting import punctuation
 
 REVIEWS = 'id,stars,review\n1,5,"Good, very\ngood"\n2,1,\n3,2,"a ""bad"" one"\n4,3,so so\n'
 WORDS = [["Good,", "very", "good"], [], ["a", '"bad"', "one"], ["so", "so"]]
@@ -59,10 +59,10 @@ def test_quotes_between_tabs_may_be_part_of_the_text(tmp_path):
 
 def test_documents_take_their_tags_from_a_column(tmp_path):
     documents = TaggedJsonLines(saved(tmp_path, "a.csv", REVIEWS), "review", "id")
-    assert [tuple(x) for x in documents] == [(w, [str(n)]) for n, w in enumerate(WORDS, 1)]
+    assert [tuple(x) for x in documents] == [(w, [n]) for n, w in enumerate(WORDS, 1)]
 
 
-@pytest.mark.parametrize("separators", [None, " ,.", punctuation()], ids=range(3))
+@pytest.mark.parametrize("separators", [None, " ,.", string.punctuation], ids=range(3))
 def test_a_table_without_a_named_column_is_refused(tmp_path, separators):
     with pytest.raises(ValueError, match=r"name the text field, from \['id', 'stars', 'review'\]"):
         Word2Vec(corpus_file=saved(tmp_path, "a.csv", REVIEWS), separators=separators)

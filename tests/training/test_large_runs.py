@@ -18,11 +18,12 @@ from numpy.testing import assert_allclose
 
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec, _files, _spool
 from fastembed.cli import main
+from fastembed.corpus.base import Holding
+from fastembed.corpus.open import Reading, open_corpus
 from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence
 from fastembed.senses import MSSG
 from fastembed.tasks import cooccurrences
-from fastembed.text import bounded, corpus
 
 TEXTS = topics(2000, groups=4)
 KINDS = [Word2Vec, FastText, Doc2Vec, GloVe, MSSG]
@@ -30,7 +31,7 @@ KINDS = [Word2Vec, FastText, Doc2Vec, GloVe, MSSG]
 
 @pytest.fixture
 def file(tmp_path, monkeypatch):
-    monkeypatch.setattr(corpus, "BATCH_WORDS", 2000)
+    monkeypatch.setattr("fastembed.corpus.encoded.BATCH_WORDS", 2000)
     monkeypatch.setattr(cooccurrences, "_BATCH_CELLS", 20)
     return write(tmp_path / "corpus.txt", TEXTS)
 
@@ -85,10 +86,11 @@ def test_bounded_counting_forgets_words_but_counts_the_same(tmp_path, monkeypatc
             return iter(sentences)
 
     sentences = np.random.default_rng(0).zipf(1.2, (30_000, 9)).astype(str).tolist()
-    monkeypatch.setattr(bounded, "_SPARE_KEYS", 10)
+    for module in "base", "split":
+        monkeypatch.setattr(f"fastembed.corpus.{module}.SPARE_KEYS", 10)
     options = {"max_vocab_size": 2000, "vector_size": 4, "epochs": 1, "workers": 1}
     path = write(tmp_path / "corpus", sentences)
-    counted = bounded.count_files(LineSentence(path), 2000, 2)
+    counted = open_corpus(LineSentence(path), Reading()).read(Holding(2, bound=2000)).counts(2000)
     assert len(counted.keys) <= 4010 < len({word for words in sentences for word in words})
     whole = Word2Vec(sentences, **options)
     for model in (Word2Vec(corpus_file=path, **options), Word2Vec(Again(), **options)):

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
+from fastembed.corpus import encoded
 from fastembed.distributed.post import BrokenGroupError, Post
 from fastembed.distributed.replica import Replica, Snapshot
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.tasks.inputs import Rows
 from fastembed.tasks.windows import Window, WindowWeights
-from fastembed.text import corpus
 from fastembed.training import threads
 from fastembed.training._rounds import merge_rows, steepest_axes
 from fastembed.training.merging import Copies, Rule, rules_for
@@ -106,7 +106,7 @@ DOCUMENTS = [TaggedDocument(words, [at]) for at, words in enumerate(TEXTS)]
 )
 def test_a_worker_learns_the_same_in_copies_of_only_the_rows_it_needs(train, monkeypatch):
     sessions = []
-    monkeypatch.setattr(corpus, "BATCH_WORDS", 50)
+    monkeypatch.setattr(encoded, "BATCH_WORDS", 50)
     monkeypatch.setattr(Session, "train", lambda self: sessions.append(self) or self.total)
     train()
     weights, batch = sessions[0].task.weights(), next(sessions[0].task.batches(0))
@@ -127,7 +127,7 @@ def test_a_worker_learns_the_same_in_copies_of_only_the_rows_it_needs(train, mon
 
 def test_rounds_grow_to_all_workers_and_learn_as_much_as_one(monkeypatch):
     sizes, merge = [], threads._merge
-    monkeypatch.setattr(corpus, "BATCH_WORDS", 500)
+    monkeypatch.setattr(encoded, "BATCH_WORDS", 500)
     monkeypatch.setattr(threads, "_merge", lambda x, n: sizes.append(len(x[0])) or merge(x, n))
     options = TOY | {"sg": 1, "compute_loss": True, "deterministic": True}
     many, one = (Word2Vec(topics(2000, groups=4), workers=n, **options) for n in (8, 1))

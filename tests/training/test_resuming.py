@@ -13,12 +13,12 @@ from numpy.testing import assert_array_equal
 
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
 from fastembed.cli import main
+from fastembed.corpus import encoded
 from fastembed.fasttext import TextClassifier, train_supervised, train_unsupervised
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.models.poincare import PoincareModel, transitive_closure
 from fastembed.senses import MSSG, NPMSSG
 from fastembed.tasks import cooccurrences, edges, lines
-from fastembed.text import corpus
 from fastembed.training.checkpoints import Checkpoints
 from fastembed.training.session import Session
 
@@ -28,7 +28,7 @@ TREE = transitive_closure([(f"n{i}", f"n{(i - 1) // 3}") for i in range(1, 121)]
 
 @pytest.fixture(autouse=True)
 def small_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(corpus, "BATCH_WORDS", 2000)
+    monkeypatch.setattr(encoded, "BATCH_WORDS", 2000)
     monkeypatch.setattr(cooccurrences, "_BATCH_CELLS", 20)
     monkeypatch.setattr(edges, "_BATCH_EDGES", 100)
     monkeypatch.setattr(lines, "_BATCH_WORDS", (1000, 1000))

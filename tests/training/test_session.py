@@ -12,11 +12,11 @@ from numpy.testing import assert_array_equal
 
 from fastembed import Word2Vec, _progress
 from fastembed._threads import thread_count
+from fastembed.corpus import encoded
 from fastembed.models import EncodedCorpus
 from fastembed.models.callbacks import CallbackAny2Vec
 from fastembed.tasks import sentences
 from fastembed.tasks.windows import WindowWeights
-from fastembed.text import corpus
 
 MANY_BATCHES = topics(30_000, groups=10, words=100)
 ENCODED = EncodedCorpus(MANY_BATCHES)
@@ -62,7 +62,7 @@ def test_many_threads_learn(workers, how, monkeypatch):
     # No thread trains until all have started, so a run with fewer would break the barrier.
     barrier, worker = threading.Barrier(thread_count(workers), timeout=20), WindowWeights.worker
     monkeypatch.setattr(WindowWeights, "worker", lambda *x: (worker(*x), barrier.wait())[0])
-    monkeypatch.setattr(corpus, "BATCH_WORDS", 2000)
+    monkeypatch.setattr(encoded, "BATCH_WORDS", 2000)
     assert purity(Word2Vec(ENCODED, workers=workers, **TOY, **how).wv) > 0.98
 
 

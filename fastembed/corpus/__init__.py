@@ -1,0 +1,1 @@
+"""From what a user has to sentences of ids. `open.open_corpus` is the one way in."""

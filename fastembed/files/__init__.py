@@ -1,0 +1,1 @@
+"""Opening files, and reading and writing their lines and records."""
