@@ -5,6 +5,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport expf, isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from fastembed._native.heap cimport Heap, admits, offer, sort_best_first
 from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, active_level
 from fastembed.text._ngrams cimport Dictionary, Numbers
 from fastembed.vectors._features cimport FeatureRows
@@ -18,60 +19,6 @@ cdef Py_ssize_t LONG_TEXT = 1024  # bytes; other threads may run while such a te
 cdef object new_array = np.empty
 
 DAMAGE = "the model is damaged: it holds a NaN or infinity; use another copy"
-
-
-cdef struct Heap:  # the best so far, with the worst of them first
-    float* scores
-    int32_t* labels
-    Py_ssize_t size
-    Py_ssize_t room
-
-
-cdef inline bint is_worse(const Heap* heap, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-    if heap.scores[i] == heap.scores[j]:
-        return heap.labels[i] > heap.labels[j]
-    return heap.scores[i] < heap.scores[j]
-
-
-cdef inline void swap(Heap* heap, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-    heap.scores[i], heap.scores[j] = heap.scores[j], heap.scores[i]
-    heap.labels[i], heap.labels[j] = heap.labels[j], heap.labels[i]
-
-
-cdef inline void sink_first(Heap* heap, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t at = 0, child = 1
-    while child < size:
-        child += child + 1 < size and is_worse(heap, child + 1, child)
-        if not is_worse(heap, child, at):
-            return
-        swap(heap, at, child)
-        at, child = child, 2 * child + 1
-
-
-cdef inline bint admits(const Heap* heap, float score) noexcept nogil:
-    return heap.size < heap.room or score > heap.scores[0]
-
-
-cdef inline void offer(Heap* heap, float score, int32_t label) noexcept nogil:
-    cdef Py_ssize_t at = heap.size
-    if not admits(heap, score):
-        return
-    if at == heap.room:
-        heap.scores[0], heap.labels[0] = score, label
-        sink_first(heap, heap.size)
-        return
-    heap.scores[at], heap.labels[at] = score, label
-    heap.size += 1
-    while at and is_worse(heap, at, (at - 1) // 2):
-        swap(heap, at, (at - 1) // 2)
-        at = (at - 1) // 2
-
-
-cdef inline void sort_best_first(Heap* heap) noexcept nogil:
-    cdef Py_ssize_t size
-    for size in range(heap.size - 1, 0, -1):
-        swap(heap, 0, size)
-        sink_first(heap, size)
 
 
 cdef inline float stepped_sigmoid(float score) noexcept nogil:
@@ -109,10 +56,9 @@ cdef class Ranker:
         if hidden.shape[1] != self.width or not 1 <= k <= self.count:
             raise ValueError("the hidden vectors or k do not fit the outputs")
         cdef Py_ssize_t i, lines = hidden.shape[0]
-        labels, chances = np.empty(lines * k, np.int32), np.empty(lines * k, np.float32)
+        labels, chances = np.empty(lines * k, np.int64), np.empty(lines * k, np.float32)
         offsets = np.zeros(lines + 1, np.int64)
-        cdef int32_t[::1] label = labels
-        cdef int64_t[::1] ends = offsets
+        cdef int64_t[::1] label = labels, ends = offsets
         cdef float[::1] chance = chances, scores = np.empty(self.count + FE_MAX_LANES, np.float32)
         cdef Heap heap
         with nogil:
@@ -120,7 +66,7 @@ cdef class Ranker:
                 heap = Heap(&chance[ends[i]], &label[ends[i]], 0, k)
                 self.rank(&heap, &hidden[i, 0], threshold, &scores[0])
                 ends[i + 1] = ends[i] + heap.size
-        return Ragged(labels[:ends[lines]], offsets), chances[:ends[lines]]
+        return Ragged(labels[:ends[lines]].astype(np.int32), offsets), chances[:ends[lines]]
 
     def probabilities(self, float[:, ::1] hidden):
         """Return every label's probability for each hidden vector, without fastText's extra."""
@@ -173,7 +119,7 @@ cdef class Ranker:
         cdef float chance, top, total = 0
         self.level.score_rows(scores, hidden, self.outputs, self.count, self.width)
         for j in range(self.count):
-            offer(heap, scores[j], <int32_t>j)
+            offer(heap, scores[j], j)
         sort_best_first(heap)
         top = heap.scores[0]
         for j in range(self.count if self.is_softmax else 0):
@@ -218,13 +164,15 @@ def best_for_text(
     cdef Numbers labels = Numbers.__new__(Numbers)
     cdef const uint8_t* letters = text
     cdef Py_ssize_t i, length = len(text), width = rows.width, count = ranker.count
-    cdef float* hidden = <float*>PyMem_Malloc(
-        sizeof(float) * (width + rows.scratch_size + 3 * count + FE_MAX_LANES))
-    if not hidden:
+    k = k if 0 < k < count else count
+    cdef int64_t* ids = <int64_t*>PyMem_Malloc(
+        sizeof(int64_t) * k
+        + sizeof(float) * (width + rows.scratch_size + count + FE_MAX_LANES + k))
+    if not ids:
         raise MemoryError
+    cdef float* hidden = <float*>(ids + k)
     cdef float* scores = hidden + width + rows.scratch_size
-    cdef Heap heap = Heap(scores + count + FE_MAX_LANES, NULL, 0, k if 0 < k < count else count)
-    heap.labels = <int32_t*>heap.scores + count
+    cdef Heap heap = Heap(scores + count + FE_MAX_LANES, ids, 0, k)
     cdef Py_buffer view
     try:
         if length < LONG_TEXT:
@@ -243,6 +191,6 @@ def best_for_text(
         for i in range(heap.size):
             (<double*>view.buf)[i] = heap.scores[i]
         PyBuffer_Release(&view)
-        return tuple([names[heap.labels[i]] for i in range(heap.size)]), chances
+        return tuple([names[ids[i]] for i in range(heap.size)]), chances
     finally:
-        PyMem_Free(hidden)
+        PyMem_Free(ids)

@@ -2,26 +2,13 @@
 
 from libc.stdint cimport int64_t
 
+from fastembed._native.heap cimport Heap, offer
 from fastembed._native.simd cimport FE_PANEL, FeLevel, active_level
 
 cdef enum:
     BLOCK = 48  # rows that meet every panel of queries in turn; a multiple of the routine's six
 
 PANEL = FE_PANEL
-
-
-cdef inline void replace_least(
-    float* heap, int64_t* rows, Py_ssize_t size, float score, int64_t row
-) noexcept nogil:
-    cdef Py_ssize_t child, at = 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        child += child + 1 < size and heap[child + 1] < heap[child]
-        if heap[child] >= score:
-            break
-        heap[at], rows[at] = heap[child], rows[child]
-        at = child
-    heap[at], rows[at] = score, row
 
 
 def keep_best(
@@ -35,7 +22,8 @@ def keep_best(
     cdef const FeLevel* level = active_level()
     cdef float scores[BLOCK][FE_PANEL]
     cdef float tops[FE_PANEL]
-    cdef Py_ssize_t block, start, count, panel, lane, query, at
+    cdef Py_ssize_t block, start, count, panel, lane, query, at, size = heaps.shape[1]
+    cdef Heap heap
     with nogil:
         for block in range((matrix.shape[0] + BLOCK - 1) // BLOCK):
             start = block * BLOCK
@@ -45,7 +33,6 @@ def keep_best(
                                   <int>matrix.shape[1], &panels[panel, 0, 0])
                 for lane in range(min(heaps.shape[0] - panel * FE_PANEL, <Py_ssize_t>FE_PANEL)):
                     query = panel * FE_PANEL + lane
-                    for at in range(count if tops[lane] > heaps[query, 0] else 0):
-                        if scores[at][lane] > heaps[query, 0]:
-                            replace_least(&heaps[query, 0], &rows[query, 0], heaps.shape[1],
-                                          scores[at][lane], first_row + start + at)
+                    heap = Heap(&heaps[query, 0], &rows[query, 0], size, size)
+                    for at in range(count if tops[lane] > heap.scores[0] else 0):
+                        offer(&heap, scores[at][lane], first_row + start + at)

@@ -8,16 +8,12 @@ from libc.math cimport INFINITY, NAN, fabsf, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
+from fastembed._native.heap cimport Heap, offer
 from fastembed._native.simd cimport FE_BYTE_ROWS, FeLevel, active_level
 
 import numpy as np
 
 BYTE_ROWS = FE_BYTE_ROWS
-
-
-cdef struct Hit:
-    float score
-    int64_t row
 
 
 def encode(const float[:, ::1] matrix, int32_t[:, :, ::1] blocks, float[::1] steps):
@@ -63,26 +59,9 @@ cdef inline float largest(const float* values, Py_ssize_t count) noexcept nogil:
     return result
 
 
-cdef inline bint is_worse(Hit a, Hit b) noexcept nogil:
-    return a.score < b.score or (a.score == b.score and a.row > b.row)
-
-
-cdef inline void offer(
-    Hit* heap, Py_ssize_t size, float dot, float square, int64_t row
-) noexcept nogil:
-    """The heap's first hit is its worst. The cosine is rounded just as in `search.cosines`."""
-    cdef Hit hit = Hit(dot / sqrtf(square) if 0 < square < INFINITY else 0, row)
-    cdef Py_ssize_t child, at = 0
-    if not hit.score > heap[0].score:
-        return
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        child += child + 1 < size and is_worse(heap[child + 1], heap[child])
-        if not is_worse(heap[child], hit):
-            break
-        heap[at] = heap[child]
-        at = child
-    heap[at] = hit
+cdef inline float cosine(float dot, float square) noexcept nogil:
+    """It is rounded just as in `search.cosines`."""
+    return dot / sqrtf(square) if 0 < square < INFINITY else 0
 
 
 def scan(
@@ -94,8 +73,10 @@ def scan(
     cdef Py_ssize_t i, first, last, row, read = 0, width = matrix.shape[1]
     if not (0 <= start <= stop <= matrix.shape[0] and query.shape[0] == width > 0 and count > 0):
         raise ValueError("the query does not fit the vectors; give them the model's vector_size")
-    cdef bytearray room = bytearray(count * sizeof(Hit))
-    cdef Hit* heap = <Hit*><char*>room
+    cdef bytearray room = bytearray(count * (sizeof(int64_t) + sizeof(float)))
+    cdef int64_t* rows = <int64_t*><char*>room
+    cdef float* best = <float*>(rows + count)
+    cdef Heap heap = Heap(best, rows, count, count)
     cdef float dots[FE_BYTE_ROWS]
     cdef float squares[FE_BYTE_ROWS]
     cdef float dot, square, shift = 0, slack = 0
@@ -116,24 +97,24 @@ def scan(
         slack = sqrtf(slack) * (width + 8) / 2e6
     with nogil:
         for i in range(count):
-            heap[i] = Hit(-INFINITY, -1)
+            best[i], rows[i] = -INFINITY, -1
         for i in range(start // FE_BYTE_ROWS, (stop + FE_BYTE_ROWS - 1) // FE_BYTE_ROWS):
             first, last = max(i * FE_BYTE_ROWS, start), min((i + 1) * FE_BYTE_ROWS, stop)
             if has_copy:
                 level.byte_dots(dots, &blocks[i, 0, 0], <int>blocks.shape[1], &padded[0])
                 for row in range(first, last):
-                    if steps[row] * (dots[row - i * FE_BYTE_ROWS] + shift) + slack < heap.score:
+                    if steps[row] * (dots[row - i * FE_BYTE_ROWS] + shift) + slack < best[0]:
                         continue
                     level.dots_and_squares(&matrix[row, 0], 1, <int>width, &query[0], &dot, &square)
-                    offer(heap, count, dot, square, row)
+                    offer(&heap, cosine(dot, square), row)
                     read += 1
             elif first < last:
                 level.dots_and_squares(&matrix[first, 0], last - first, <int>width, &query[0], dots,
                                        squares)
-                floor = heap.score * fabsf(heap.score) - 1e-5  # signed squares need no root
+                floor = best[0] * fabsf(best[0]) - 1e-5  # signed squares need no root
                 for row in range(first, last):
                     dot, square = dots[row - first], squares[row - first]
                     if not (square > 0 and <double>dot * fabsf(dot) < floor * square):
-                        offer(heap, count, dot, square, row)
+                        offer(&heap, cosine(dot, square), row)
                 read += last - first
-    return [(-heap[i].score, heap[i].row) for i in range(count) if heap[i].row >= 0], read
+    return [(-best[i], rows[i]) for i in range(count) if rows[i] >= 0], read
