@@ -1,14 +1,11 @@
 """Every public callable has a numpydoc docstring. pytest runs their examples as doctests."""
 
 import inspect
-import pydoc
 import re
 import runpy
 from pathlib import Path
 
 import pytest
-
-import fastembed
 
 PUBLIC = runpy.run_path(Path(__file__).parents[1] / "docs" / "public.py")
 PLACES = PUBLIC["places"]()
@@ -81,12 +78,3 @@ def test_faults_are_seen():
         "rate has no default",
         "what it returns is not described",
     ]
-
-
-@pytest.mark.parametrize("thing", [fastembed.Word2Vec, fastembed.TextClassifier, fastembed.train])
-def test_help_opens_with_short_lines(thing):
-    text = pydoc.render_doc(thing, renderer=pydoc.plaintext)
-    opening = text.partition(inspect.getdoc(thing).partition("\n")[0])[0].splitlines()[3:]
-    assert 2 < len(opening) < 16
-    assert max(map(len, opening)) < 100
-    assert all(name in text for name in inspect.signature(thing).parameters)

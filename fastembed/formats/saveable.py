@@ -7,7 +7,6 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from fastembed._files import File, is_path, name_of, open_to_read_bytes
-from fastembed._signatures import wrap_signatures
 from fastembed.formats import added, gensim, native, pickles, to_gensim
 from fastembed.formats.fields import Field, Group
 from fastembed.formats.native import Contents
@@ -41,10 +40,6 @@ class Saveable:
     file_kind: ClassVar[str]  # the class's name in a file
     saved_fields: ClassVar[tuple[Field | Group, ...]] = ()
     _own_attributes: ClassVar[frozenset[str]] = frozenset()  # other public ones; not saved
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        wrap_signatures(cls)
 
     def _check_before_saving(self) -> None:
         """Refuse a state that could not be loaded again."""
