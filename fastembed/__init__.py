@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from fastembed import (
     _lazy,
-    _left_out,
     analysis,
     counts,
     distributed,
@@ -69,7 +68,7 @@ __all__ = [
 _lazy.export_estimators(
     __name__, Pooler="fastembed.analysis.pooling", TextClassifier="fastembed.fasttext._estimator"
 )
-_left_out.explain_in(
+_lazy.explain_gaps(
     *(sys.modules[__name__], models, parsing, scripts),
     *(matutils, similarities, utils, parsing.preprocessing, test.utils),
     *(models.callbacks, models.doc2vec, models.word2vec),

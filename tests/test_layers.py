@@ -13,7 +13,7 @@ from fastembed.training.model import Model
 
 # Those on one line are independent of each other.
 LAYERS = [
-    "_version _checks _lazy _left_out _progress _threads",
+    "_version _checks _lazy _progress _threads",
     "_arrays",
     "_files _native _settings",
     "_spool",

@@ -7,6 +7,7 @@ import pydoc
 import runpy
 import sys
 import tempfile
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -109,9 +110,23 @@ def test_glove_files_gain_a_header(tmp_path, monkeypatch):
         "from fastembed.utils import SaveLoad",
     ],
 )
-def test_importing_what_is_left_out_names_the_alias(statement):
-    with pytest.raises(ImportError, match=r"import fastembed\.alias"):
+def test_what_is_left_out_cannot_be_imported(statement):
+    with pytest.raises(ImportError):
         exec(statement, {})
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("downloader", "corpora", "models.TfidfModel", "models.word2vec.BrownCorpus"),
+        *("models.callbacks.PerplexityMetric", "similarities.MatrixSimilarity", "parsing.porter"),
+        *("parsing.preprocessing.stem_text", "matutils.corpus2dense", "test.utils.datapath"),
+        *("scripts.word2vec2tensor", "utils.SaveLoad"),
+    ],
+)
+def test_using_what_is_left_out_names_the_alias(path):
+    with pytest.raises(AttributeError, match=r"import fastembed\.alias"):
+        attrgetter(path)(fastembed)
 
 
 @pytest.mark.parametrize("package", ["", ".models", ".parsing"])
@@ -121,8 +136,8 @@ def test_each_name_in_gensims_packages_is_there_or_explained(gensim, package):
         is_internal = name[0] == "_" or name.endswith(("_inner", "_corpusfile", "_pgd"))
         if home.startswith(f"gensim{package}.") and not is_internal:
             try:
-                exec(f"from fastembed{package} import {name}", {})
-            except ImportError as error:
+                getattr(importlib.import_module(f"fastembed{package}"), name)
+            except AttributeError as error:
                 assert "alias" in str(error)
 
 
@@ -130,7 +145,7 @@ def test_what_is_left_out_does_not_disturb_introspection():
     with pytest.raises(AttributeError, match="alias"):
         fastembed.corpora.Dictionary()
     assert not hasattr(fastembed.models, "LdaModel")
-    assert importlib.util.find_spec("fastembed.corpora").origin is None
+    assert importlib.util.find_spec("fastembed.corpora") is None
     assert importlib.util.find_spec("fastembed.misspelt") is None
     for module in (fastembed, fastembed.models, fastembed.utils):
         assert inspect.getmembers(module)
