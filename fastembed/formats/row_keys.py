@@ -12,36 +12,36 @@ class _Unstated(str):
     """A default that can be told from the same word when a caller passes it."""
 
 
-# gensim's default. Unless the caller insists on it, a few undecodable keys keep their bytes.
+# gensim's default. Unless the caller insists on it, keys that were cut keep their bytes.
 USUAL_ERRORS: str = _Unstated("strict")
 
 _GAPS = " \t"
 _LAST_NUMBER = re.compile(r"(.*[^ \t])[ \t]+([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)")
 _SPILLED_VALUES = re.compile(r"[ \t][-+]?\d*\.\d\S*[ \t]+[-+]?\d*\.\d|[ \t][-+.\deE]+[ \t]*\r.")
-_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_KEEP_CUT_KEYS = "keep_cut_keys"
+_LONG_KEY = 48  # bytes; word2vec's tools cut no shorter word
 
 
 def key_errors(errors: str) -> str:
     """Return the error handler that decodes keys."""
-    return "surrogateescape" if errors is USUAL_ERRORS else errors
+    return _KEEP_CUT_KEYS if errors is USUAL_ERRORS else errors
 
 
-def first_in_another_encoding(keys: list[str]) -> int | None:
-    """Return the first undecodable key's row if such keys are the rule, rather than accidents."""
-    accented = [(row, key) for row, key in enumerate(keys) if not key.isascii()]
-    broken = [(row, key) for row, key in accented if _ESCAPED_BYTE.search(key)]
-    foreign = [row for row, key in broken if not _is_cut_short(key)]
-    return foreign[0] if len(foreign) > len(accented) - len(broken) else None
+def _keep_cut_key(error: UnicodeError) -> tuple[str | bytes, int]:
+    """Escape the start of a character at a key's end, as word2vec.c leaves of a long word.
+
+    Latin-1's "café" ends so too, but it is short and has no UTF-8 before that, so it is refused.
+    """
+    if isinstance(error, UnicodeDecodeError) and error.encoding == "utf-8":
+        data, start, end = error.object, error.start, error.end
+        before = re.split(rb"\s", data[max(start - _LONG_KEY, 0) : start])[-1]
+        is_cut = 0xC2 <= data[start] <= 0xF4 and not data[end : end + 1].strip()
+        if is_cut and (len(before) == _LONG_KEY or not before.isascii()):
+            return codecs.lookup_error("surrogateescape")(error)
+    raise error
 
 
-def _is_cut_short(key: str) -> bool:
-    """word2vec.c cuts a long word even within a character. Latin-1's "café" only looks so."""
-    data = key.encode("utf-8", "surrogateescape")
-    try:
-        whole = codecs.getincrementaldecoder("utf-8")().decode(data)
-    except UnicodeDecodeError:
-        return False
-    return not (whole.isascii() and data[-1] >= 0xDF and len(data) < 98)
+codecs.register_error(_KEEP_CUT_KEYS, _keep_cut_key)
 
 
 def without_padding(keys: list[str]) -> list[str]:

@@ -107,7 +107,7 @@ class _Table:
         self.width = width
 
     def add(self, encoded: list[bytes], rows: np.ndarray) -> None:
-        keys = self._decode(encoded, len(self.keys), key_errors(self.errors))
+        keys = self._decode(encoded)
         with np.errstate(over="ignore", invalid="ignore"):
             rows = rows.astype(self.dtype, copy=False)
         if (bad := first_non_finite_row(rows)) is not None:
@@ -118,24 +118,20 @@ class _Table:
         self.keys += keys
         self.values += rows.tobytes()
 
-    def _decode(self, keys: list[bytes], first_row: int, errors: str) -> list[str]:
+    def _decode(self, keys: list[bytes]) -> list[str]:
         try:
-            return [key.decode(self.encoding, errors) for key in keys]
+            return [key.decode(self.encoding, self.errors) for key in keys]
         except UnicodeDecodeError as error:
+            row = len(self.keys) + keys.index(error.object) + 1
             error.reason += (
-                f" ({self.name}, key of row {first_row + keys.index(error.object) + 1}); give the "
-                "file's encoding, or keep such bytes with unicode_errors='surrogateescape'; in a "
-                "binary file, the header's vector size may be wrong or a key may hold a space"
+                f" ({self.name}, key of row {row}); give the file's encoding, or keep such bytes "
+                "with unicode_errors='surrogateescape'; in a binary file, the header's vector size "
+                "may be wrong or a key may hold a space"
             )
             raise
 
     def _settle_keys(self, rows: np.ndarray) -> None:
         """Judge what only all the keys together can show."""
-        if self.errors is USUAL_ERRORS:
-            if (row := row_keys.first_in_another_encoding(self.keys)) is not None:
-                self._decode(
-                    [self.keys[row].encode(self.encoding, "surrogateescape")], row, "strict"
-                )
         if self.has_exact_keys:
             return
         self.keys, has_header = row_keys.without_padding(self.keys), self.promised is not None

@@ -236,8 +236,8 @@ class KeyedVectors(VectorQueries):
         binary : bool, default False
             Whether the file is in word2vec's binary format rather than its text format.
         encoding, unicode_errors : str, default "utf8" and "strict"
-            How to decode the keys, as for `bytes.decode`. Unless you pass "strict" yourself, a few
-            keys that cannot be decoded keep their bytes as surrogate escapes.
+            How to decode the keys, as for `bytes.decode`. Unless you pass "strict" yourself, a key
+            that word2vec.c cut within a character keeps those bytes as surrogate escapes.
         """
         lockf = _checks.number("lockf", lockf)
         other = KeyedVectors.load_word2vec_format(fname, None, binary, encoding, unicode_errors)
@@ -380,8 +380,8 @@ class KeyedVectors(VectorQueries):
         binary : bool, default False
             Whether the file is in word2vec's binary format rather than its text format.
         encoding, unicode_errors : str, default "utf8" and "strict"
-            How to decode the keys, as for `bytes.decode`. Unless you pass "strict" yourself, a few
-            keys that cannot be decoded keep their bytes as surrogate escapes.
+            How to decode the keys, as for `bytes.decode`. Unless you pass "strict" yourself, a key
+            that word2vec.c cut within a character keeps those bytes as surrogate escapes.
         limit : int, optional
             Read only the first so many rows, which usually hold the commonest words. 0 reads all.
         datatype : dtype, default numpy.float32
@@ -396,9 +396,7 @@ class KeyedVectors(VectorQueries):
             raise NotImplementedError("a binary file always has a header; leave out no_header")
         errors = word2vec.key_errors(unicode_errors)
         counted = None if fvocab is None else read_counts(fvocab, encoding, errors)
-        keys, vectors = word2vec.read(
-            fname, binary, not no_header, encoding, unicode_errors, limit, dtype
-        )
+        keys, vectors = word2vec.read(fname, binary, not no_header, encoding, errors, limit, dtype)
         counts = np.arange(len(keys), 0, -1, dtype=np.int64)
         if fvocab is not None and counted is not None:
             counts[:] = [counted.get(key, 0) for key in keys]
