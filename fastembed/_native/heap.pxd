@@ -5,9 +5,10 @@ from libc.stdint cimport int64_t
 
 cdef struct Heap:
     float* scores
-    int64_t* ids  # of two equal scores, that with the higher id is worse
+    int64_t* ids
     Py_ssize_t size
     Py_ssize_t room
+    bint breaks_ties  # for the lower id; it costs a few percent of a large heap's speed
 
 
 cdef inline bint admits(const Heap* heap, float score) noexcept nogil:
@@ -33,7 +34,9 @@ cdef inline void sort_best_first(Heap* heap) noexcept nogil:
 cdef inline bint is_worse(
     const Heap* heap, Py_ssize_t at, float score, int64_t id
 ) noexcept nogil:
-    return heap.ids[at] > id if heap.scores[at] == score else heap.scores[at] < score
+    if heap.breaks_ties and heap.scores[at] == score:
+        return heap.ids[at] > id
+    return heap.scores[at] < score
 
 
 cdef inline void rise(Heap* heap, Py_ssize_t at, float score, int64_t id) noexcept nogil:

@@ -63,7 +63,7 @@ cdef class Ranker:
         cdef Heap heap
         with nogil:
             for i in range(lines):
-                heap = Heap(&chance[ends[i]], &label[ends[i]], 0, k)
+                heap = Heap(&chance[ends[i]], &label[ends[i]], 0, k, breaks_ties=True)
                 self.rank(&heap, &hidden[i, 0], threshold, &scores[0])
                 ends[i + 1] = ends[i] + heap.size
         return Ragged(labels[:ends[lines]].astype(np.int32), offsets), chances[:ends[lines]]
@@ -172,7 +172,7 @@ def best_for_text(
         raise MemoryError
     cdef float* hidden = <float*>(ids + k)
     cdef float* scores = hidden + width + rows.scratch_size
-    cdef Heap heap = Heap(scores + count + FE_MAX_LANES, ids, 0, k)
+    cdef Heap heap = Heap(scores + count + FE_MAX_LANES, ids, 0, k, breaks_ties=True)
     cdef Py_buffer view
     try:
         if length < LONG_TEXT:

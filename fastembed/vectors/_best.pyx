@@ -33,6 +33,6 @@ def keep_best(
                                   <int>matrix.shape[1], &panels[panel, 0, 0])
                 for lane in range(min(heaps.shape[0] - panel * FE_PANEL, <Py_ssize_t>FE_PANEL)):
                     query = panel * FE_PANEL + lane
-                    heap = Heap(&heaps[query, 0], &rows[query, 0], size, size)
+                    heap = Heap(&heaps[query, 0], &rows[query, 0], size, size, breaks_ties=False)
                     for at in range(count if tops[lane] > heap.scores[0] else 0):
                         offer(&heap, scores[at][lane], first_row + start + at)

@@ -76,7 +76,7 @@ def scan(
     cdef bytearray room = bytearray(count * (sizeof(int64_t) + sizeof(float)))
     cdef int64_t* rows = <int64_t*><char*>room
     cdef float* best = <float*>(rows + count)
-    cdef Heap heap = Heap(best, rows, count, count)
+    cdef Heap heap = Heap(best, rows, count, count, breaks_ties=True)
     cdef float dots[FE_BYTE_ROWS]
     cdef float squares[FE_BYTE_ROWS]
     cdef float dot, square, shift = 0, slack = 0
