@@ -251,10 +251,8 @@ class Alignment(Saveable):
         return search.unit(rows) if self.normalize else np.asarray(rows, search.working_type(rows))
 
     def _fit(self, sources: np.ndarray, targets: np.ndarray) -> None:
-        x, y = (
-            self._scaled(self.source.vectors[sources]),
-            self._scaled(self.target.vectors[targets]),
-        )
+        x = self._scaled(self.source.vectors[sources])
+        y = self._scaled(self.target.vectors[targets])
         self.matrix, self.offset = fit_map(x, y, self.method)
 
     def _nearest(self, queries: np.ndarray, count: int, metric: str) -> tuple[np.ndarray, ...]:

@@ -66,9 +66,8 @@ class BiasSubspace(Saveable):
         sets, self.coverage = _known_sets(wv, defining_sets, "defining sets", 1)
         centred = [points - points.mean(axis=0) for points in (_unit(wv, rows) for rows in sets)]
         _, values, axes = np.linalg.svd(np.vstack(centred), full_matrices=False)
-        if (count := _checks.integer("components", components, 1)) > (
-            rank := (values > 1e-6).sum()
-        ):
+        count, rank = _checks.integer("components", components, 1), (values > 1e-6).sum()
+        if count > rank:
             raise ValueError(
                 f"the sets span {rank} directions, not {count}; add sets, or ask for fewer"
             )
@@ -238,10 +237,8 @@ def hard_debias(
         Words whose direction stays as it is, such as those that name a group by definition.
     """
     wv = vectors_of(wv)
-    sets, kept = (
-        _known_sets(wv, equalize, "sets to equalize", 0)[0],
-        known_rows(wv, keep, "words to keep", 0)[0],
-    )
+    sets = _known_sets(wv, equalize, "sets to equalize", 0)[0]
+    kept = known_rows(wv, keep, "words to keep", 0)[0]
     vectors = np.empty(wv.vectors.shape, np.float32)
     for rows in row_slices(vectors):
         points = _unit(wv, rows)
@@ -330,13 +327,9 @@ def weat(
         The effect size and the p-value, which is one-sided. Ties count against significance.
     """
     wv, most = vectors_of(wv), _checks.integer("permutations", permutations, 1)
-    lists = zip(
-        (x, y, a, b),
-        ("targets x", "targets y", "attributes a", "attributes b"),
-        (2, 2, 1, 1),
-        strict=True,
-    )
-    rows, coverages = zip(*(known_rows(wv, *each) for each in lists), strict=True)
+    targets = known_rows(wv, x, "targets x", 2), known_rows(wv, y, "targets y", 2)
+    attributes = known_rows(wv, a, "attributes a"), known_rows(wv, b, "attributes b")
+    rows, coverages = zip(*targets, *attributes, strict=True)
     leaning = _unit(wv, rows[2]).mean(axis=0) - _unit(wv, rows[3]).mean(axis=0)
     scores, size = _unit(wv, np.concatenate(rows[:2])) @ leaning, len(rows[0])
     spread, bar = scores.std(ddof=1), scores[:size].sum() - 1e-12

@@ -101,8 +101,8 @@ def write_bias_report(
     sets = list(GENDER_PAIRS if defining_sets is None else defining_sets)
     neutral = list(OCCUPATIONS if neutral_words is None else neutral_words)
     tests = (GENDER_TESTS if defining_sets is None else {}) if tests is None else tests
-    count = max(map(len, sets), default=2) - 1 if components is None else components
-    subspace = bias.BiasSubspace(wv, sets, max(count, 1) if components is None else count)
+    usual = max([2, *map(len, sets)]) - 1
+    subspace = bias.BiasSubspace(wv, sets, usual if components is None else components)
     debiased = bias.hard_debias(wv, subspace, sets, keep)
     sections = _sections(wv, debiased, subspace, sets, neutral, tests, allow_query_words)
     body = "".join(
@@ -173,11 +173,8 @@ def _sections(
     text = (
         f"{first} is to the first word as {second} is to the second. Many are simply definitions."
     )
-    yield (
-        "Analogies",
-        text,
-        _table((first, second, "Fit"), [(x, y, f"{s:.2f}") for x, y, s in pairs]),
-    )
+    fits = [(x, y, f"{score:.2f}") for x, y, score in pairs]
+    yield "Analogies", text, _table((first, second, "Fit"), fits)
 
 
 def _weat_row(wv: KeyedVectors, name: str, lists: Sequence[Sequence[Any]]) -> Sequence[Any]:

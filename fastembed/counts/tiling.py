@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastembed import _checks
-from fastembed._spool import Budget, Folder, Spool
+from fastembed._spool import Budget, Spool
 from fastembed._threads import ordered_map, thread_count
 from fastembed.counts._cells import tile_stripe
 from fastembed.tasks.cooccurrences import Tiles, off_diagonal
@@ -91,7 +91,7 @@ class Tiler:
             stripe = tile_stripe(read(group), self._words, self.groups, group)
             return stripe, off_diagonal(stripe) if self._is_half else 0
 
-        cells = Spool(3, self._resources.eighths(2 if self._runs else 3), self._folder)
+        cells = Spool(3, self._resources.eighths(2 if self._runs else 3), self._resources.folder)
         offsets, mirrored = [0], 0
         stripes = Stripes(read, most_cells, last.stop) if last else Stripes(read, most_cells)
         try:
@@ -107,10 +107,6 @@ class Tiler:
 
     def close(self) -> None:
         self._records.close()
-
-    @property
-    def _folder(self) -> Folder:
-        return self._resources.folder
 
     def _each_stripe(self, function: Callable[[int], Any], stripes: Stripes) -> Any:
         fitting = self._resources.eighths(2) // (_STRIPE_BYTES * int(stripes.most_cells.max()) + 1)

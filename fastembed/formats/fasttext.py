@@ -6,6 +6,7 @@ import os
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -176,11 +177,10 @@ def _write_array(stream: IO[bytes], array: np.ndarray, dtype: str) -> None:
 
 
 def _write_matrix(stream: IO[bytes], shape: tuple[int, ...], blocks: Iterable[Any]) -> None:
-    first, rest = next(remaining := iter(blocks)), remaining
+    first = next(rest := iter(blocks))
     if not isinstance(first, Quantized):
         stream.write(struct.pack("<?2q", False, *shape))
-        _write_array(stream, first, "<f4")
-        for block in rest:
+        for block in chain([first], rest):
             _write_array(stream, block, "<f4")
         return
     parts, pieces, step = [first, *rest], first.codes.shape[1], first.piece_width

@@ -244,18 +244,13 @@ def _translation(kind: str, fields: dict[str, Any]) -> Contents:
 
 
 _CONVERTERS: dict[str, Callable[[dict[str, Any]], Contents]] = {
-    **dict.fromkeys(("KeyedVectors", "Word2VecKeyedVectors"), _vectors),
-    "Doc2VecKeyedVectors": _vectors,
+    **dict.fromkeys(("KeyedVectors", "Word2VecKeyedVectors", "Doc2VecKeyedVectors"), _vectors),
     "PoincareKeyedVectors": lambda fields: replace(_vectors(fields), kind="PoincareKeyedVectors"),
     "FastTextKeyedVectors": _subword_vectors,
-    "Word2Vec": lambda fields: _model("Word2Vec", fields),
-    "FastText": lambda fields: _model("FastText", fields),
-    "Doc2Vec": lambda fields: _model("Doc2Vec", fields),
+    **{kind: partial(_model, kind) for kind in ("Word2Vec", "FastText", "Doc2Vec")},
     "PoincareModel": _poincare,
-    **{
-        kind: partial(_translation, kind)
-        for kind in ("TranslationMatrix", "BackMappingTranslationMatrix")
-    },
+    "TranslationMatrix": partial(_translation, "TranslationMatrix"),
+    "BackMappingTranslationMatrix": partial(_translation, "BackMappingTranslationMatrix"),
     "Phrases": gensim_phrases.live,
     **dict.fromkeys(("FrozenPhrases", "Phraser"), gensim_phrases.frozen),
 }

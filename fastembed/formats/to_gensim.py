@@ -53,10 +53,8 @@ def _model(models: Any, model: Any) -> Any:
     names += DOCUMENT_SETTINGS if model.file_kind == "Doc2Vec" else ()
     vars(copy).update((name, getattr(model, name)) for name in [*names, "layer1_size"])
     copy.workers, copy.seed = thread_count(model.workers), model._seed % 2**32
-    copy.random, copy.raw_vocab = (
-        np.random.RandomState(copy.seed),
-        defaultdict(int, model.raw_vocab),
-    )
+    copy.random = np.random.RandomState(copy.seed)
+    copy.raw_vocab = defaultdict(int, model.raw_vocab)
     copy.wv = _vectors(models, model.wv)
     if model.file_kind == "Doc2Vec":
         copy.dv = _vectors(models, model.dv)

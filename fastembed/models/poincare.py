@@ -219,17 +219,14 @@ class PoincareModel(Model):
             raise ValueError(f"{relations!r} is neither a file nor a list of (child, ancestor)")
         links = as_links(relations, "child ancestor")
         kv = self.kv if update else PoincareKeyedVectors(self.size, dtype=self.dtype)
-        new = [
-            k for k in dict.fromkeys(k for x in links for k in x[:2]) if k not in kv.key_to_index
-        ]
+        ends = [node for link in links for node in link[:2]]
+        new = [node for node in dict.fromkeys(ends) if node not in kv.key_to_index]
         generator = np.random.default_rng([self._seed, len(kv)])
         rows = generator.uniform(*self.init_range, (len(new), self.size))
         if not (np.einsum("ij,ij->i", rows, rows) < 1).all():
             raise ValueError(f"init_range {self.init_range} reaches outside the ball; narrow it")
         kv.add_vectors(new, rows)
-        edges = np.array([kv.key_to_index[k] for x in links for k in x[:2]], np.int32).reshape(
-            -1, 2
-        )
+        edges = np.array([kv.key_to_index[node] for node in ends], np.int32).reshape(-1, 2)
         weights = np.array([weight for _, _, weight in links], float)
         if update:
             edges, weights = np.vstack([self._edges, edges]), np.append(self._weights, weights)

@@ -113,10 +113,8 @@ class TranslationMatrix(_Translator):
             Pairs of a source word and a target word. Unlike gensim, it skips and logs the pairs
             that have an unknown word.
         """
-        links, sides = (
-            as_links(word_pairs, "source target"),
-            (self.source_lang_vec, self.target_lang_vec),
-        )
+        links = as_links(word_pairs, "source target")
+        sides = self.source_lang_vec, self.target_lang_vec
         self.translation_matrix = Alignment(*sides, links, "linear").matrix.astype(np.float32)
         self.source_word, self.target_word, _ = zip(*links, strict=True)
         self.source_space, self.target_space = (

@@ -105,10 +105,8 @@ class SenseGram(DerivedSenses):
         self.context_words = _checks.integer("context_words", context_words, 1)
         size = _checks.integer("neighbors", neighbors, 1, _MAX_NEIGHBOURS)
         links, seed = _checks.integer("links", links, 1), _checks.integer("seed", seed, 0) % 2**64
-        least, most = (
-            _checks.integer("min_size", min_size, 1),
-            _checks.integer("senses", senses, 1, MAX_SENSES),
-        )
+        least = _checks.integer("min_size", min_size, 1)
+        most = _checks.integer("senses", senses, 1, MAX_SENSES)
         pooled = _checks.integer("pooled", pooled, 1)
         searches = _checks.integer("searches", searches, 1)
         min_gain = _checks.number("min_gain", min_gain, 0, 1)

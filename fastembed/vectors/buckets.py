@@ -218,7 +218,6 @@ def _busiest(features: Ragged, weights: np.ndarray) -> np.ndarray:
     lengths, heaviest = features.lengths, np.argsort(-weights, kind="stable")
     is_sampled = np.zeros(len(lengths), bool)
     is_sampled[heaviest[np.cumsum(lengths[heaviest]) <= _SAMPLED_FEATURES]] = True
-    sample = features.values[np.repeat(is_sampled, lengths)] >> 1
-    buckets, places = np.unique(sample, return_inverse=True)
+    buckets, places = np.unique(features.chosen(is_sampled).values >> 1, return_inverse=True)
     uses = np.bincount(places, np.repeat(weights[is_sampled], lengths[is_sampled]))
     return buckets[np.argsort(-uses, kind="stable")[:_BUSIEST]].astype(np.int32)

@@ -62,10 +62,8 @@ def cosines(matrix: np.ndarray, unit_query: np.ndarray) -> np.ndarray:
             if dtype == np.float32:
                 dots_and_squares(block, query, dots, squares)
             else:
-                dots, squares = (
-                    np.einsum("ij,j->i", block, query),
-                    np.einsum("ij,ij->i", block, block),
-                )
+                dots = np.einsum("ij,j->i", block, query)
+                squares = np.einsum("ij,ij->i", block, block)
             found[rows] = _divide(dots, np.sqrt(squares))
 
     if threads == 1:
