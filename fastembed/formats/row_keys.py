@@ -19,7 +19,7 @@ _GAPS = " \t"
 _LAST_NUMBER = re.compile(r"(.*[^ \t])[ \t]+([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)")
 _SPILLED_VALUES = re.compile(r"[ \t][-+]?\d*\.\d\S*[ \t]+[-+]?\d*\.\d|[ \t][-+.\deE]+[ \t]*\r.")
 _KEEP_CUT_KEYS = "keep_cut_keys"
-_LONG_KEY = 48  # bytes; word2vec's tools cut no shorter word
+_LONG_KEY = 97  # bytes that word2vec.c keeps of a word before its last
 
 
 def key_errors(errors: str) -> str:
@@ -30,13 +30,14 @@ def key_errors(errors: str) -> str:
 def _keep_cut_key(error: UnicodeError) -> tuple[str | bytes, int]:
     """Escape the start of a character at a key's end, as word2vec.c leaves of a long word.
 
-    Latin-1's "café" ends so too, but it is short and has no UTF-8 before that, so it is refused.
+    Latin-1's "café" only looks so: a short ASCII word and a small accented letter are refused.
     """
     if isinstance(error, UnicodeDecodeError) and error.encoding == "utf-8":
         data, start, end = error.object, error.start, error.end
         before = re.split(rb"\s", data[max(start - _LONG_KEY, 0) : start])[-1]
         is_cut = 0xC2 <= data[start] <= 0xF4 and not data[end : end + 1].strip()
-        if is_cut and (len(before) == _LONG_KEY or not before.isascii()):
+        is_latin = data[end - 1] >= 0xDF and before.isascii() and len(before) < _LONG_KEY
+        if is_cut and not is_latin:
             return codecs.lookup_error("surrogateescape")(error)
     raise error
 

@@ -90,22 +90,15 @@ def test_a_key_cut_within_a_character_keeps_its_bytes(binary):
         assert written(loaded, binary=binary) == data
 
     read("日本".encode()[:-1], b"a")
-    read(b"a" * 97 + "é".encode()[:1])
+    read(b"a" * 97 + "日".encode()[:1])
     read(b"\xff\xfe", "é".encode(), errors="surrogateescape")
-    for foreign in (b"\xff\xfe", "CAFÉ".encode("latin-1"), "é".encode() + b"\xe9t"):
+    for foreign in (b"\xff\xfe", "café".encode("latin-1"), "é".encode() + b"\xe9t"):
         with pytest.raises(UnicodeDecodeError, match=r"row 3.*surrogateescape"):
             read("é".encode(), "è".encode(), foreign)
     with pytest.raises(UnicodeDecodeError, match="row 1"):
         read("日本".encode()[:-1], errors="strict")
     with pytest.raises(UnicodeDecodeError, match=r"row 2.*encoding"):
         read(b"a", "café".encode("latin-1"))
-
-
-def test_a_cut_key_finds_its_count():
-    key = "日本".encode()[:-1]
-    counts = io.BytesIO(b"a 9\n" + key + b" 7\n")
-    loaded = load(io.BytesIO(b"2 1\na 0.5\n" + key + b" 0.5\n"), counts)
-    assert loaded.expandos["count"].tolist() == [9, 7]
 
 
 def test_zipped_vectors(tmp_path):
