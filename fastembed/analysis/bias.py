@@ -327,9 +327,9 @@ def weat(
         The effect size and the p-value, which is one-sided. Ties count against significance.
     """
     wv, most = vectors_of(wv), _checks.integer("permutations", permutations, 1)
-    targets = known_rows(wv, x, "targets x", 2), known_rows(wv, y, "targets y", 2)
-    attributes = known_rows(wv, a, "attributes a"), known_rows(wv, b, "attributes b")
-    rows, coverages = zip(*targets, *attributes, strict=True)
+    found = [known_rows(wv, x, "targets x", 2), known_rows(wv, y, "targets y", 2)]
+    found += [known_rows(wv, a, "attributes a"), known_rows(wv, b, "attributes b")]
+    rows, coverages = zip(*found, strict=True)
     leaning = _unit(wv, rows[2]).mean(axis=0) - _unit(wv, rows[3]).mean(axis=0)
     scores, size = _unit(wv, np.concatenate(rows[:2])) @ leaning, len(rows[0])
     spread, bar = scores.std(ddof=1), scores[:size].sum() - 1e-12
