@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
+from threading import Thread, current_thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -36,7 +37,10 @@ def ordered_map(
 
     However the block ends, `stop` is called to hurry the running calls, and no thread is left.
     """
-    pool = pool or ThreadPoolExecutor(workers, thread_name_prefix="fastembed")
+    threads: list[Thread] = []  # the pool loses track of one that Ctrl-C meets as it starts
+    pool = pool or ThreadPoolExecutor(
+        workers, "fastembed", lambda: threads.append(current_thread())
+    )
 
     def results() -> Iterator[Result]:
         pending: deque[Future[Result]] = deque()
@@ -52,6 +56,8 @@ def ordered_map(
     finally:
         stop()
         pool.shutdown(cancel_futures=True)
+        for thread in threads:
+            thread.join()
 
 
 def _result(future: Future[Result]) -> Result:

@@ -156,6 +156,8 @@ def train(
         settings |= baskets.whole_basket_window(shuffled)
         corpus = open_corpus(shuffled, Reading())
     if client is not None:
+        if not corpus.is_bulk:
+            raise ValueError("a cluster trains on files of text; leave it out")
         corpus = open_corpus(ClusterCorpus(corpus, client), Reading())
     if name == "svd":
         return _reduce_counts(corpus, settings)

@@ -64,7 +64,8 @@ def run(options: argparse.Namespace) -> None:
     _outputs.check([*paths.values(), options.checkpoint], inputs)
     began = time.perf_counter()
     with saving_on_signals():
-        model = train_supervised(_classifier.lines(source, options), **given)
+        lines = _classifier.lines(source, options)
+        model = train_supervised(lines, text_field=options.text_field, **given)
     seconds, network = time.perf_counter() - began, model._network
     with _outputs.rescuing(model.save_model, paths["model"], suffix):
         model.save_model(paths["model"])

@@ -75,7 +75,7 @@ class Corpus:
         """The raw texts, for work that needs more than their words."""
         raise TypeError(
             f"{self.name} is split into words already, but this needs raw texts; "
-            "give strings or files, not lists of words"
+            "each must be a string, not lists of words"
         )
 
     def named_texts(self) -> tuple[list[list[Any]], list[str]]:

@@ -22,7 +22,7 @@ from fastembed.corpus.tables import as_list, as_table, runs_of
 from fastembed.corpus.tags import TaggedDocument, tag_lists
 from fastembed.corpus.texts import Files, Table, Texts
 from fastembed.corpus.tokens import Changing, Matrix, Sentences
-from fastembed.files.cells import is_missing
+from fastembed.files.cells import CellError, is_missing
 from fastembed.files.folders import files_of
 from fastembed.files.lines import Decoding
 from fastembed.files.reader import FORMATS
@@ -92,6 +92,12 @@ def open_corpus(source: Any, reading: Reading) -> Corpus:
     opening, whole = _peeked(items)
     if opening and not hasattr(source, "shape") and _name_files(opening, reading):
         return _open_files(sorted(whole) if isinstance(whole, set) else list(whole), reading)
+    if (
+        reading.unit == "rows"
+        and items is source
+        and any(isinstance(x, str) or x is None for x in opening)
+    ):
+        whole = _without_gaps(whole)
     corpus = _open_items(opening, whole, reading)
     if isinstance(items, Iterator):
         corpus.marks, corpus.has_fixed_order = (items,), False
@@ -185,6 +191,14 @@ def _peeked(items: Any) -> tuple[list[Any], Any]:
     """Start a pass. Return its first items, and something that still gives them all."""
     opening = list(islice(rest := iter(items), _PEEKED))
     return opening, items if _is_container(items) else chain(opening, rest)
+
+
+def _without_gaps(texts: Iterable[Any]) -> Iterator[Any]:
+    """A column may have empty cells, but among plain strings a None is likelier a mistake."""
+    for number, text in enumerate(texts, 1):
+        if type(text) is not str and is_missing(text):
+            raise CellError(f"text {number} is a {type(text).__name__}; drop it, or give ''")
+        yield text
 
 
 def _open_items(opening: list[Any], items: Any, reading: Reading) -> Corpus:

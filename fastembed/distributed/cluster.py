@@ -93,8 +93,8 @@ class ClusterCorpus(Reader):
         texts = open_corpus(files, Reading(Splitter(), strings="files"))
         if not (isinstance(texts, SplitTexts) and isinstance(texts.raw, Files)):
             raise TypeError(
-                f"a cluster's workers read parts of the files themselves, so they cannot take a "
-                f"{type(files).__name__} or its own __iter__; write it to files, and give those"
+                f"{type(files).__name__} has its own __iter__, but a cluster's workers read parts "
+                "of the files themselves; write its sentences to files, and give those"
             )
         self._texts = texts
         if not hasattr(client, "nthreads"):

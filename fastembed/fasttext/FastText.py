@@ -132,7 +132,8 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
 
     named = {role: getattr(plan.settings, f"{role}_field") for role in ("text", "label", "weight")}
     texts = open_texts(source, usual=old.settings.columns if old else None, **named)
-    plan.settings.text_field, plan.settings.label_field = texts.fields.text, texts.fields.label
+    if texts.fields.label is not None:  # which a LineSentence or an earlier model may have named
+        plan.settings.text_field, plan.settings.label_field = texts.fields.text, texts.fields.label
     settings, known = plan.settings, set(old.lexicon.labels if old else ())
     validation = _validation(settings, known, **validating)
     held_out = search and _held_out(search.validation, settings, known)

@@ -102,7 +102,7 @@ def _score(scoring: Scoring, output: str, records: Records) -> _Result:
         kept = np.flatnonzero(chances.astype(float) >= scoring.threshold).tolist()
     elif taken := {*scoring.new_fields}.intersection(records.titles()):
         raise ValueError(
-            f"{records.name} already has a field {min(taken)!r}; name the new ones with "
+            f"{records.place_of(min(taken))} already has a field {min(taken)!r}; name the new ones with "
             "--prediction-field and --probability-field"
         )
     else:

@@ -87,6 +87,10 @@ class Records:
     def place(self, at: int) -> str:
         return f"{self.name}, {self.unit} {self.first + at}"
 
+    def place_of(self, field: Field) -> str:
+        """Return where a field is first found."""
+        return self.name
+
     def column(self, field: Field) -> list[Any]:
         if (place := find_title(self.titles(), field)) is not None:
             return self._cells(place)
@@ -187,6 +191,9 @@ class Objects(Records):
             for at in (at for at in lacking if not usual.issuperset(dicts[at])):
                 raise self._lacking(key, at)
         return [each.get(key) for each in dicts]
+
+    def place_of(self, field: Field) -> str:
+        return self.place(next(at for at, each in enumerate(self._dicts()) if field in each))
 
     def _lacking(self, field: Field, at: int = 0) -> ValueError:
         role, names = self.fields.roles().get(field), list(self._dicts()[at])

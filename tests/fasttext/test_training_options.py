@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import logging
+import re
 import tracemalloc
 import warnings
 from collections import Counter
@@ -23,8 +24,8 @@ from fastembed._spool import Budget
 from fastembed.cli import main
 from fastembed.fasttext import UndertrainedWarning
 from fastembed.fasttext._reading import LineSplitter
-from fastembed.fasttext._settings import Settings
 from fastembed.tasks.lines import LineStore, records_of
+from fastembed.text.splitter import Splitter
 from fastembed.training.checkpoints import Checkpoints
 
 LOSSES = ["softmax", "hs", "ns", "ova"]
@@ -95,11 +96,15 @@ def test_the_splitting_is_remembered(fit, train_file, tmp_path, rule, messy):
         assert_array_equal(ask(loaded, messy(words)), ask(plain, " ".join(words)))
 
 
-@given(st.text(st.characters(max_codepoint=127)) | st.text(), st.booleans(), st.booleans())
+@given(
+    st.text(st.characters(max_codepoint=127)) | st.text(),
+    st.booleans(),
+    st.sampled_from([False, True, "letters"]),
+)
 def test_a_classifier_splits_as_the_word_models_do(text, lowercase, tokenize):
-    settings = Settings(lowercase=lowercase, tokenize=tokenize, label="")
-    found = LineSplitter(settings.splitter, settings.label)(text.encode()).decode()
-    assert [word for word in found.split(" ") if word] == settings.splitter.split(text)
+    splitter = Splitter(lowercase, tokenize)
+    found = LineSplitter(splitter, "")(text.encode()).decode()
+    assert re.findall("[^ \n]+", found) == splitter.split(text)
 
 
 def test_notes_that_are_cut_or_damaged_are_refused(fit):

@@ -130,8 +130,8 @@ def test_lying_and_future_headers(wv):
 
     with pytest.raises((ValueError, EOFError), match=r"damaged|truncated"):
         KeyedVectors.load(with_header(saved(wv), enormous))
-    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
-        KeyedVectors.load(with_header(saved(wv), lambda h: h["__metadata__"].update(version="3")))
+    with pytest.raises(ValueError, match=r"version 4.*upgrade"):
+        KeyedVectors.load(with_header(saved(wv), lambda h: h["__metadata__"].update(version="4")))
 
 
 @given(st.data())

@@ -289,7 +289,7 @@ def test_json_lines_and_folders(tmp_path):
     assert Doc2Vec(TaggedFolder(tmp_path / "f"), **TOY).dv.index_to_key == ["b.txt", "in/a.txt"]
 
 
-@pytest.mark.parametrize("line", ['{"text": "a"', "[1]", '{"body": "a"}', '{"text": null}'])
+@pytest.mark.parametrize("line", ['{"text": "a"', "[1]", '{"body": "a"}', '{"text": 7}'])
 def test_a_bad_json_line_is_named(tmp_path, line):
     (tmp_path / "d.jsonl").write_text('{"text": "a"}\n\n' + line)
     with pytest.raises(ValueError, match=r"d\.jsonl, line 3"):

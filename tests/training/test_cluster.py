@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose
 
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
 from fastembed._spool import Budget
+from fastembed.corpus.open import Reading, open_corpus
 from fastembed.counts import windows
 from fastembed.distributed import ClusterCorpus, member, shards, tasks
 from fastembed.distributed.crew import Crew, _rehomed
@@ -51,9 +52,11 @@ def test_shards_hold_every_line_once_and_in_order(tmp_path, texts, count):
     paths = [tmp_path / name for name in ("a", "b.gz", "c")[: len(texts)]]
     for path, text in zip(paths, texts, strict=True):
         path.write_bytes((gzip.compress if path.suffix else bytes)(text.encode()))
-    reader = LineSentence(paths)
-    parts = (shards.reader_of(reader, spans) for spans in shards.divide(reader, count))
-    assert [words for part in parts for words in part] == list(reader)
+    corpus, found = open_corpus(LineSentence(paths), Reading()), []
+    for spans in shards.divide(corpus.texts, count):
+        with shards.part_of(corpus, spans) as part:
+            found += part
+    assert found == list(corpus)
 
 
 @pytest.mark.parametrize("kind", [Word2Vec, FastText])
@@ -188,7 +191,9 @@ def test_only_a_shard_without_pairs_counts_nothing(tmp_path, monkeypatch):
     def count(text):
         (path := tmp_path / "shard").write_text(text)
         spans = [shards.Span(str(path))]
-        shard = tasks.Shard(f"run {text}", 0, LineSentence(path), spans, Budget(), 1)
+        shard = tasks.Shard(
+            f"run {text}", 0, open_corpus(LineSentence(path), Reading()), spans, Budget(), 1
+        )
         return len(tasks.count_pairs(shard, {"a": 0, "b": 1}, windows.Window(2, True, True)))
 
     def fail(*arguments):
