@@ -95,6 +95,8 @@ def read_lines(source: Any, settings: Settings) -> Iterator[list[bytes]]:
 
 
 def all_lines(source: Any, settings: Settings) -> list[bytes]:
+    if type(source) is list and {*map(type, source)} == {str}:  # opening costs as much as a text
+        return list(map(as_text, source))
     return [line for lines in read_lines(source, settings) for line in lines]
 
 

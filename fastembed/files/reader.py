@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from fastembed._files import File, name_of, suffix_of
-from fastembed.files.lines import Decoding, bounded_runs, read_text, refuse_binary, whole_lines
+from fastembed.files.lines import Decoding, read_text, refuse_binary, whole_lines
 from fastembed.files.parquet import read_parquet
 from fastembed.files.records import Fields, JsonLines, Lines, Records, Rows, no_column, partition_of
 from fastembed.files.rows import (
@@ -26,7 +26,7 @@ _TITLE = re.compile(r"([^\W\d][\w:.-]*( \w+){0,2})?")
 _OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')
 _PROBED_CHARACTERS, _PROBED_LINES = 2**16, 50
 _MOST_CAPTIONS = 10
-_ROW_OVERHEAD = 32  # bytes, so that a run of empty rows is bounded too
+_RUN_CHARACTERS, _ROW_OVERHEAD = 2**20, 32  # the second so that a run of empty rows is bounded too
 
 
 def read_records(
@@ -132,7 +132,7 @@ def _read_table(lines: Iterator[str], file: File, fields: Fields) -> Iterator[Ro
     named = NAMED_DELIMITER.match(opening[0]) if opening else None
     places = [at for at, line in enumerate(opening) if at >= bool(named) and line.strip(" \r")]
     if not places:
-        yield Rows(name, fields, 1, [], list(map(str, fields.roles())), ",", [])
+        yield Rows(name, fields, 1, list(map(str, fields.roles())), ",", [])
         return
     wanted = [str(field) for field in fields.roles() if field not in partition_of(name)]
     is_untitled = all(map(str.isdecimal, wanted))
@@ -141,10 +141,11 @@ def _read_table(lines: Iterator[str], file: File, fields: Fields) -> Iterator[Ro
     delimiter = found[1] if found else _delimiters(opening[start], suffix)[0]
     delimiter = named[1] if named else delimiter
     rows = split_rows(chain(opening[start:], lines), delimiter, name, start + 1)
-    heading = [Row(0, [], line) for line in opening[:start]] + [next(rows)]
-    titles = [title.strip() for title in heading[-1].cells]
+    first = next(rows)
+    titles = [title.strip() for title in first.cells]
+    heading = [*opening[:start], first.text]
     if is_untitled:
-        titles, rows, heading = list(map(str, range(len(titles)))), chain(heading[-1:], rows), []
+        titles, rows, heading = list(map(str, range(len(titles)))), chain([first], rows), []
     least = 0
     for field in wanted:
         if (place := find_title(titles, field)) is None:
@@ -153,23 +154,27 @@ def _read_table(lines: Iterator[str], file: File, fields: Fields) -> Iterator[Ro
                 "give the column's number, counting from 0"
             )
         least = max(least, place + 1)
-    rows = _even_rows(rows, least, len(titles), delimiter, name)
-    runs = bounded_runs(rows, lambda row: len(row.text), _ROW_OVERHEAD)
-    for run in chain([next(runs, [])], runs):
-        yield Rows(name, fields, 0, run, titles, delimiter, heading)
-        heading = []
+    yield from _runs(rows, Rows(name, fields, 0, titles, delimiter, heading), least)
 
 
-def _even_rows(
-    rows: Iterator[Row], least: int, most: int, delimiter: str, name: str
-) -> Iterator[Row]:
+def _runs(rows: Iterator[Row], run: Rows, least: int) -> Iterator[Rows]:
     """Leave out the rows of empty cells that spreadsheets add, and refuse one that does not fit."""
-    for row in rows:
-        if most > 1 and not any(map(str.strip, row.cells)):
+    most, size = len(run.names), 0
+    for line, cells, text in rows:
+        if most > 1 and not "".join(cells).strip():
             continue
-        if len(row.cells) < least or "".join(row.cells[most:]).strip():
-            raise ValueError(
-                f"{name}, line {row.line}: {len(row.cells)} cells, but the first row has {most}; "
-                f"put a text that holds {delimiter!r} or a line end in double quotes"
-            )
-        yield row
+        if (width := len(cells)) != most:
+            if width < least or "".join(cells[most:]).strip():
+                raise ValueError(
+                    f"{run.name}, line {line}: {width} cells, but the first row has {most}; put "
+                    f"a text that holds {run.delimiter!r} or a line end in double quotes"
+                )
+            cells = cells[:most] + [""] * (most - width)
+        run.lines.append(line)
+        run.rows.append(text)
+        run.widths.append(width)
+        run.cells += cells
+        if (size := size + len(text) + _ROW_OVERHEAD) >= _RUN_CHARACTERS:
+            yield run
+            run, size = Rows(run.name, run.fields, 0, run.names, run.delimiter, []), 0
+    yield run

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 from urllib.parse import unquote
@@ -16,11 +16,12 @@ import numpy as np
 
 from fastembed.files.cells import CellError, as_id, as_text, whole_number
 from fastembed.files.lines import blocks_of
-from fastembed.files.rows import NO_DELIMITER, Row, as_row, find_title
+from fastembed.files.rows import NO_DELIMITER, as_row, find_title
 
 Field = str | int
 Added = Mapping[str, Sequence[Any]]  # new columns, of strings or of float32, for the kept records
 
+_QUOTED = re.compile(r'"([^"]|"")*"')
 _ROLES = "text", "tag", "label", "weight", "basket", "item"
 
 
@@ -249,12 +250,18 @@ class JsonLines(Objects):
 
 @dataclass(eq=False)
 class Rows(Records):
-    """CSV or TSV. A file's first run has its `heading`: any captions, and last the titles."""
+    """CSV or TSV. A file's first run has its `heading`: any captions, and last the titles.
 
-    rows: list[Row]
+    The lists are flat, since an object for each row would keep the garbage collector busy.
+    """
+
     names: list[str]
     delimiter: str
-    heading: list[Row]
+    heading: list[str]
+    lines: list[int] = field(default_factory=list)  # on which each row starts
+    rows: list[str] = field(default_factory=list)  # as they were written
+    widths: list[int] = field(default_factory=list)  # and the number of cells that they had
+    cells: list[str] = field(default_factory=list)  # one for each row and title
     is_untyped = True
 
     def titles(self) -> Sequence[Any]:
@@ -264,30 +271,29 @@ class Rows(Records):
         return len(self.rows)
 
     def place(self, at: int) -> str:
-        return f"{self.name}, line {self.rows[at].line}"
+        return f"{self.name}, line {self.lines[at]}"
 
     def _cells(self, place: int) -> list[Any]:
-        return [row.cells[place].strip(" ") for row in self.rows]
+        return [cell.strip(" ") for cell in self.cells[place :: len(self.names)]]
 
     def written(self, kept: Sequence[int], added: Added) -> str:
-        rows, captions = [self.rows[at] for at in kept], [row.text for row in self.heading[:-1]]
-        columns = [_spelt(cells, _as_inert, ".6g") for cells in added.values()]
-        if self.heading:
-            rows = [self.heading[-1], *rows]
-            columns = [[_as_inert(x), *cells] for x, cells in zip(added, columns, strict=True)]
-        lines = map(self._extended, rows, *columns) if added else (row.text for row in rows)
-        return "\n".join([*captions, *lines, ""])
+        heading, rows = self.heading[:], [self.rows[at] for at in kept]
+        if added:
+            columns = (_spelt(cells, _as_inert, ".6g") for cells in added.values())
+            rows = list(map(self._extended, rows, (self.widths[at] for at in kept), *columns))
+            heading[-1:] = (self._extended(x, len(self.names), *added) for x in heading[-1:])
+        return "\n".join([*heading, *rows, ""])
 
-    def _extended(self, row: Row, *cells: str) -> str:
-        text, delimiter = row.text.removesuffix("\r"), self.delimiter
+    def _extended(self, row: str, width: int, *cells: str) -> str:
+        text, delimiter, missing = row.removesuffix("\r"), self.delimiter, len(self.names) - width
         if delimiter == NO_DELIMITER:
             delimiter = "\t" if ".tsv" in self.name.lower() else ","
-            text = text if text != row.cells[0] else as_row([text], delimiter)
-        elif (missing := len(self.names) - len(row.cells)) > 0:
-            text += delimiter * missing
-        else:  # any further cells are blank
-            text = text.rsplit(delimiter, -missing)[0]
-        return text + delimiter + as_row(cells, delimiter) + "\r" * row.text.endswith("\r")
+            text = text if _QUOTED.fullmatch(text) else as_row([text], delimiter)
+        elif missing:  # any cells beyond the titles are blank
+            text = (
+                text + delimiter * missing if missing > 0 else text.rsplit(delimiter, -missing)[0]
+            )
+        return text + delimiter + as_row(cells, delimiter) + "\r" * row.endswith("\r")
 
 
 def no_column(name: str, field: Field, fields: Fields, titles: Sequence[Any]) -> ValueError:

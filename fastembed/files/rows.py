@@ -12,6 +12,7 @@ DELIMITERS = "\t;,|"
 NO_DELIMITER = "\x1f"  # for a table of one column, whose commas are part of the text
 NAMED_DELIMITER = re.compile(r'"?sep=(.)"?\s*$')  # Excel's, on a line of its own
 
+_SPECIAL = re.compile('["\r\n]').search
 _DOUBTFUL_LINES = 100  # so many whole rows within one pair of quotes show that those are text
 
 
@@ -115,5 +116,7 @@ def find_title(titles: Sequence[Any], *names: Any) -> int | None:
 
 
 def as_row(cells: Iterable[str], delimiter: str) -> str:
-    needs_quotes = re.compile(f'[{re.escape(delimiter)}"\r\n]').search
-    return delimiter.join('"' + x.replace('"', '""') + '"' if needs_quotes(x) else x for x in cells)
+    quoted = (
+        '"' + x.replace('"', '""') + '"' if _SPECIAL(x) or delimiter in x else x for x in cells
+    )
+    return delimiter.join(quoted)
