@@ -16,7 +16,7 @@ from _processes import timed
 from cores import mean_context, tallying
 
 import fastembed
-from fastembed._arrays import aligned_zeros
+from fastembed._base.arrays import aligned_zeros
 from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence
 from fastembed.senses import MSSG

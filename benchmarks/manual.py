@@ -19,7 +19,7 @@ from pathlib import Path
 from string import Template
 
 from fastembed import simd_level
-from fastembed._files import open_to_write
+from fastembed.files.streams import open_to_write
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE, README = ROOT / "docs" / "speed.md", ROOT / "README.md"

@@ -4,7 +4,6 @@ import sys
 from typing import TYPE_CHECKING
 
 from fastembed import (
-    _lazy,
     analysis,
     counts,
     distributed,
@@ -20,6 +19,7 @@ from fastembed import (
     test,
     utils,
 )
+from fastembed._base import lazy
 from fastembed._native.simd import simd_level
 from fastembed._train import train
 from fastembed._version import __version__
@@ -28,8 +28,8 @@ from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
 from fastembed.models.word2vec import Word2Vec
+from fastembed.phrases.finding import Phrases
 from fastembed.retrieval import TextIndex
-from fastembed.text.phrases import Phrases
 from fastembed.vectors.keyed import KeyedVectors
 
 if TYPE_CHECKING:
@@ -65,10 +65,10 @@ __all__ = [
     "utils",
 ]
 
-_lazy.export_estimators(
+lazy.export_estimators(
     __name__, Pooler="fastembed.analysis.pooling", TextClassifier="fastembed.fasttext._estimator"
 )
-_lazy.explain_gaps(
+lazy.explain_gaps(
     *(sys.modules[__name__], models, parsing, scripts),
     *(matutils, similarities, utils, parsing.preprocessing, test.utils),
     *(models.callbacks, models.doc2vec, models.word2vec),

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.formats.saveable import Saveable
 
-_checks.optional_module("sklearn", "sklearn")  # This gives the install line if it is missing.
+checks.optional_module("sklearn", "sklearn")  # This gives the install line if it is missing.
 
 from sklearn.base import (  # noqa: E402
     BaseEstimator,

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from fastembed import _checks, presets
-from fastembed._spool import DEFAULT_MEMORY, Budget
-from fastembed._threads import thread_count
+from fastembed import presets
+from fastembed._base import checks
+from fastembed._base.spool import DEFAULT_MEMORY, Budget
+from fastembed._base.threads import thread_count
 from fastembed.analysis.reports import CorpusNotes, random_cosine
-from fastembed.corpus import baskets
+from fastembed.corpus import baskets, unsplit
 from fastembed.corpus.base import Corpus, Holding
 from fastembed.corpus.open import Reading, open_corpus
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
@@ -22,7 +23,6 @@ from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
 from fastembed.models.word2vec import Word2Vec
 from fastembed.senses import MSSG, NPMSSG
-from fastembed.text import unsplit
 from fastembed.text.splitter import RAW_TEXT, Splitter, Tokenize, UsersTokenizer
 from fastembed.training.callbacks import checked_callbacks, notify
 from fastembed.vectors.keyed import KeyedVectors
@@ -164,7 +164,7 @@ def train(
 
     trim_rule, callbacks = settings.pop("trim_rule", None), settings.pop("callbacks", ())
     trained = MODELS[name](**settings)
-    _checks.integer("epochs", trained.epochs, 1)
+    checks.integer("epochs", trained.epochs, 1)
     trained.wv._splitter = splitter  # this early, so that checkpoints have it
     if tag_field is not None:
         trained.dv._splitter = Splitter(separators="")  # so that "7" finds the tag 7
@@ -238,9 +238,9 @@ def _choose(
     if preset is not None:
         chosen |= presets.BY_NAME[preset].settings
         # One end of the n-grams' lengths must not switch them off by passing the preset's other.
-        if (shortest := given.get("min_n", 0)) in range(_checks.MAX_NGRAM + 1):
+        if (shortest := given.get("min_n", 0)) in range(checks.MAX_NGRAM + 1):
             chosen["max_n"] = max(chosen["max_n"], shortest)
-        if (longest := given.get("max_n", 0)) in range(1, _checks.MAX_NGRAM + 1):
+        if (longest := given.get("max_n", 0)) in range(1, checks.MAX_NGRAM + 1):
             chosen["min_n"] = min(chosen["min_n"], longest)
     if holds_baskets:
         if preset is not None:
@@ -267,17 +267,17 @@ def _plan_refining(
     """Put the size to train in the settings. Return the size to refine to, or None for never."""
     if refine is None:
         refine = preset is not None or training_size is not None
-    if not _checks.flag("refine", refine):
+    if not checks.flag("refine", refine):
         if training_size is not None:
             raise ValueError("only refining reduces a training_size; leave out one of the two")
         return None
     if MODELS[name] not in (Word2Vec, FastText):
         raise ValueError(f"only cbow, skipgram and fasttext can be refined, not {name}")
-    most = _checks.MAX_VECTOR_SIZE
-    size = _checks.integer("vector_size", settings.get("vector_size", _DEFAULT_SIZE), 1, most)
+    most = checks.MAX_VECTOR_SIZE
+    size = checks.integer("vector_size", settings.get("vector_size", _DEFAULT_SIZE), 1, most)
     if training_size is None:
         training_size = min(size + (presets.BY_NAME[preset].extra_size if preset else 0), most)
-    settings["vector_size"] = _checks.integer("training_size", training_size, size, most)
+    settings["vector_size"] = checks.integer("training_size", training_size, size, most)
     return size
 
 
@@ -292,7 +292,7 @@ def _finish_time(
         raise ValueError("neither svd nor a cluster can follow a time_budget; leave it out")
     for other in given & {"epochs", "deterministic", "checkpoint"}:
         raise ValueError(f"with time_budget the clock sets the schedule; leave out {other}")
-    return began + _TRAINING_SHARE * _checks.number("time_budget", time_budget, 0)
+    return began + _TRAINING_SHARE * checks.number("time_budget", time_budget, 0)
 
 
 def _end_of_training(model: Any, final_size: int | None, began: float, latest: float) -> float:
@@ -336,7 +336,7 @@ def _reduce_counts(corpus: Corpus, settings: dict[str, Any]) -> KeyedVectors:
         budget = Budget.checked(
             settings.get("memory_limit", DEFAULT_MEMORY), settings.get("temp_dir")
         )
-        threads = thread_count(_checks.workers("workers", settings["workers"]))
+        threads = thread_count(checks.workers("workers", settings["workers"]))
         notes = _examine(corpus.read(Holding(threads, budget, caches=True)))
     weights = ppmi(Cooccurrences(corpus, **settings), **weighing)
     (keys := KeyedVectors(0, len(weights.index_to_key))).index_to_key = weights.index_to_key

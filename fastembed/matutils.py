@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastembed import _checks
+from fastembed._base import checks
 
 __all__ = ["argsort", "unitvec"]
 
@@ -73,7 +73,7 @@ def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> np.
     [1, 2]
     """
     values = np.asarray(x, float) * (-1 if reverse else 1)
-    count = len(values) if topn is None else max(_checks.integer("topn", topn), 0)
+    count = len(values) if topn is None else max(checks.integer("topn", topn), 0)
     if count >= len(values):
         return np.argsort(values)
     first = np.argpartition(values, count)[:count]

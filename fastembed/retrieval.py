@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._threads import thread_count
+from fastembed._base import checks
+from fastembed._base.threads import thread_count
 from fastembed.analysis.means import WordMeans
 from fastembed.corpus.base import Corpus, HeldIds, Holding
 from fastembed.corpus.open import Reading, open_corpus
+from fastembed.corpus.unsplit import check_spaced
 from fastembed.counts.reduction import check_settings, decompose
 from fastembed.counts.sparse import SparseVectors
 from fastembed.counts.term_weights import TermWeights
@@ -20,7 +21,6 @@ from fastembed.formats.fields import Array, Field, Keys, Part
 from fastembed.formats.saveable import Saveable
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.text.splitter import RAW_TEXT, Splitter, Tokenize
-from fastembed.text.unsplit import check_spaced
 from fastembed.vectors import search
 from fastembed.vectors.coverage import vectors_of
 
@@ -209,7 +209,7 @@ class TextIndex(Saveable):
         list of lists of Hit
             The result of `search` for each query.
         """
-        topn = _checks.integer("topn", topn, 1)
+        topn = checks.integer("topn", topn, 1)
         if isinstance(queries, str):
             raise TypeError("queries must be a list of strings; for one query, call search")
         found = []

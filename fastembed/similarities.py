@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._progress import word_progress
-from fastembed._threads import thread_count
+from fastembed._base import checks
+from fastembed._base.progress import word_progress
+from fastembed._base.threads import thread_count
 from fastembed.formats.fields import Field, LazyKeys
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
@@ -83,16 +83,16 @@ class UsearchIndexer(Saveable):
         searched = np.setdiff1d(np.arange(wv.filled_rows()), wv.gap_rows(), assume_unique=True)
         if not (size := len(searched)):
             raise ValueError("there are no vectors to index; train or add some first")
-        self.effort = _checks.integer("effort", effort, 1, 2**20)
+        self.effort = checks.integer("effort", effort, 1, 2**20)
         self._keys: Any = [wv.index_to_key[row] for row in searched.tolist()]
-        self._index = _checks.optional_module("usearch.index", "approximate").Index(
+        self._index = checks.optional_module("usearch.index", "approximate").Index(
             ndim=wv.vectors.shape[1],
             metric="ip",
             dtype="f32",
-            connectivity=_checks.integer("connectivity", connectivity, 2, MAX_CONNECTIVITY),
-            expansion_add=_checks.integer("build_effort", build_effort, 1, 2**16),
+            connectivity=checks.integer("connectivity", connectivity, 2, MAX_CONNECTIVITY),
+            expansion_add=checks.integer("build_effort", build_effort, 1, 2**16),
         )
-        threads = thread_count(_checks.workers("workers", workers))
+        threads = thread_count(checks.workers("workers", workers))
         step = threads * max(_STEP_VALUES // wv.vectors.shape[1], 1)
         with word_progress("Indexing", size, " vectors") as advance:
             for start in range(0, size, step):
@@ -113,9 +113,9 @@ class UsearchIndexer(Saveable):
         query = np.asarray(vector, np.float32)
         if query.shape != (self._index.ndim,) or not np.isfinite(query).all():
             raise ValueError(f"a query must be {self._index.ndim} finite numbers")
-        if (count := min(_checks.integer("num_neighbors", num_neighbors), len(self._keys))) < 1:
+        if (count := min(checks.integer("num_neighbors", num_neighbors), len(self._keys))) < 1:
             return []
-        self._index.expansion_search = _checks.integer("effort", self.effort, 1, 2**20)
+        self._index.expansion_search = checks.integer("effort", self.effort, 1, 2**20)
         found = self._index.search(unit(query), count, threads=1)
         pairs = zip(found.keys.tolist(), found.distances.tolist(), strict=True)
         return [(self._keys[row], 1 - distance) for row, distance in pairs]
@@ -125,7 +125,7 @@ class UsearchIndexer(Saveable):
 
     def _finish_loading(self) -> None:
         check_graph(self._graph, len(self._keys))
-        index_class = _checks.optional_module("usearch.index", "approximate").Index
+        index_class = checks.optional_module("usearch.index", "approximate").Index
         try:
             self._index = index_class.restore(self._graph.data, view=True)
         except RuntimeError as error:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fastembed._files import File, open_to_write
+from fastembed.corpus.vocabulary import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
+from fastembed.files.streams import File, open_to_write
 from fastembed.text.marks import has_length, without_accents, word_pattern
-from fastembed.text.vocabulary import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
 
 __all__ = [
     "RULE_DEFAULT",

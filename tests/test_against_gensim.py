@@ -12,12 +12,15 @@ from numpy.testing import assert_array_equal
 import fastembed
 from fastembed import KeyedVectors, Word2Vec
 
+QUERIES = sorted({n for n in dir(KeyedVectors) if re.match("most|eval|get|add_v|sim", n)})
+QUERIES.remove("most_similar_batch")  # which gensim lacks
+
 
 @pytest.mark.parametrize(
     "name",
     [
         *(f"Word2Vec.{n}" for n in ("__init__", "train", "build_vocab", "build_vocab_from_freq")),
-        *(f"KeyedVectors.{n}" for n in dir(KeyedVectors) if re.match("most|eval|get|add_v|sim", n)),
+        *(f"KeyedVectors.{n}" for n in QUERIES),
         *(
             f"KeyedVectors.{n}"
             for n in ("__init__", "load_word2vec_format", "save_word2vec_format")
@@ -27,13 +30,13 @@ from fastembed import KeyedVectors, Word2Vec
 def test_arguments_have_gensims_order_and_defaults(gensim, name):
     def arguments(library):
         owner, method = name.split(".")
-        function = getattr(getattr(library.models, owner), method, None)
-        found = inspect.signature(function).parameters.values() if function else ()
+        function = getattr(getattr(library.models, owner), method)
+        found = inspect.signature(function).parameters.values()
         return [
             (each.name, each.default) for each in found if each.kind == each.POSITIONAL_OR_KEYWORD
         ]
 
-    assert arguments(fastembed) == arguments(gensim) or name.endswith("_batch")
+    assert arguments(fastembed) == arguments(gensim)
 
 
 @pytest.mark.parametrize("binary", [False, True])

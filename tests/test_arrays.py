@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastembed import Doc2Vec, FastText, _arrays
+from fastembed import Doc2Vec, FastText
+from fastembed._base import arrays
 from fastembed.models.doc2vec import TaggedDocument
 
 TEXTS = [[f"word{n}" for n in row] for row in np.random.default_rng(0).zipf(1.3, (30, 20))]
@@ -10,13 +11,13 @@ TEXTS = [[f"word{n}" for n in row] for row in np.random.default_rng(0).zipf(1.3,
 
 @pytest.fixture(autouse=True)
 def _small_slices(monkeypatch):
-    monkeypatch.setattr(_arrays, "_SLICE_VALUES", 64)
+    monkeypatch.setattr(arrays, "_SLICE_VALUES", 64)
 
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_random_rows_are_one_stream_on_any_number_of_threads(threads):
     expected = (np.random.default_rng([5, 1]).random((51, 7), np.float32) * 2 - 1) / 7
-    assert_array_equal(_arrays.random_rows(51, 7, [5, 1], threads), expected)
+    assert_array_equal(arrays.random_rows(51, 7, [5, 1], threads), expected)
 
 
 def test_subword_vectors_made_on_threads_are_those_made_from_the_keys():
@@ -39,12 +40,12 @@ def test_numbered_lines_get_the_rows_that_the_same_tags_do_in_a_list(tmp_path):
 
 @pytest.mark.parametrize("rows", [3, 2**12])
 def test_zeros_are_aligned_and_writable_whether_or_not_they_are_mapped(rows, monkeypatch):
-    monkeypatch.setattr(_arrays, "_SLICE_VALUES", 2**16)
-    zeros = _arrays.aligned_zeros((rows, 100), threads=2)
+    monkeypatch.setattr(arrays, "_SLICE_VALUES", 2**16)
+    zeros = arrays.aligned_zeros((rows, 100), threads=2)
     assert (zeros.flags.carray, zeros.ctypes.data % 64, zeros.any()) == (True, 0, False)
     assert zeros.base.flags.owndata == (rows == 3)
 
 
 def test_too_many_zeros_are_a_memory_error():
     with pytest.raises(MemoryError, match="GB"):
-        _arrays.aligned_zeros((2**30, 2**30))
+        arrays.aligned_zeros((2**30, 2**30))

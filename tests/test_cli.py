@@ -19,7 +19,7 @@ from fastembed import (
     presets,
     simd_level,
 )
-from fastembed._settings import declared
+from fastembed._base.settings import declared
 from fastembed.cli import main, train
 from fastembed.counts import Cooccurrences, ppmi, svd
 from fastembed.models.poincare import PoincareModel

@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 import subprocess
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -16,22 +17,40 @@ from fastembed.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 WORDS = "king queen man woman cat dog car the a sat ran"
+NUMBER = r"(-?\d+(?:\.\d+)?)"
+RACES = "<!-- varies -->"  # before an output whose numbers depend on a race between threads
 
 
 class Output(str):
-    """What the example before it prints. Numbers vary between machines and between races."""
+    """What the example before it prints. The last digit of a fraction may differ by machine."""
+
+    varies = False
 
     def matches(self, printed):
-        shapes = (re.sub(r"-?\d+\.?\d*", "0", text).split() for text in (self, printed))
-        return next(shapes) == next(shapes)
+        shown, found = (re.split(NUMBER, " ".join(text.split())) for text in (self, printed))
+        numbers = zip(shown[1::2], found[1::2], strict=False)
+        return shown[::2] == found[::2] and (self.varies or all(starmap(is_close, numbers)))
+
+
+def is_close(shown, found):
+    decimals = len(shown.partition(".")[2])
+    return abs(float(shown) - float(found)) <= 1.5 * 10.0**-decimals * bool(decimals)
+
+
+def test_a_wrong_number_would_be_seen():
+    assert Output("7 cats, 0.53").matches("7  cats, 0.54\n")
+    assert not any(map(Output("7 cats, 0.53").matches, ["8 cats, 0.53", "7 cats, 0.55", "7 cats"]))
 
 
 def examples(page):
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.S):
+    for mark, language, code in re.findall(
+        f"({RACES}\n)?```(\\w+)\n(.*?)```", page.read_text("utf-8"), re.S
+    ):
         if language == "python":
             yield code
         elif language == "output":
-            yield Output(code)
+            (output := Output(code)).varies = bool(mark)
+            yield output
         elif language == "sh":
             lines = code.replace("\\\n", "").splitlines()
             yield from (shlex.split(x, comments=True) for x in lines if x.startswith("fastembed "))

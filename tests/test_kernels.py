@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from steps import PLAIN, take_windows
 
 from fastembed import simd_level
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed._native.simd import dots_and_squares, supported_levels
 from fastembed.tasks.inputs import Rows
 from fastembed.tasks.losses import HierarchicalSoftmax, NegativeSampling

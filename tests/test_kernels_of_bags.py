@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from steps import take_batch, take_windows
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed.tasks.inputs import Bags, Rows, Subwords
 from fastembed.tasks.lines import Lines, LineWeights, records_of
 from fastembed.tasks.losses import EveryOutput, NegativeSampling

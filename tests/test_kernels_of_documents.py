@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from steps import take_windows
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed.tasks.inputs import Documents, Rows
 from fastembed.tasks.losses import HierarchicalSoftmax, NegativeSampling
 from fastembed.tasks.windows import Window, WindowWeights

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from steps import take_windows
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed._native.simd import supported_levels
 from fastembed.tasks.bands import Band
 from fastembed.tasks.inputs import Bags, Documents, Rows, Subwords

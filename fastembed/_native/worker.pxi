@@ -14,7 +14,7 @@ from fastembed._native.step cimport MOST_WAITING, Thread
 
 import numpy as np
 
-from fastembed._arrays import aligned_zeros
+from fastembed._base.arrays import aligned_zeros
 
 cdef enum:
     SMALL_SCRATCH = 1 << 18  # bytes; making an array would take longer than clearing them

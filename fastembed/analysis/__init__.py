@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fastembed import _lazy
+from fastembed._base import lazy
 from fastembed.analysis import bias, plots
 from fastembed.analysis.alignment import Alignment
 from fastembed.analysis.bias_report import write_bias_report
@@ -29,4 +29,4 @@ __all__ = [
     "write_bias_report",
 ]
 
-_lazy.export_estimators(__name__, Pooler="fastembed.analysis.pooling")
+lazy.export_estimators(__name__, Pooler="fastembed.analysis.pooling")

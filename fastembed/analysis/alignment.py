@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastembed import _checks
-from fastembed._arrays import row_slices
+from fastembed._base import checks
+from fastembed._base.arrays import row_slices
 from fastembed.formats.fields import Array, Field, Part
 from fastembed.formats.links import as_links
 from fastembed.formats.saveable import Saveable
@@ -96,7 +96,7 @@ class Alignment(Saveable):
     ) -> None:
         self.source = vectors_of(source)
         self.target = self.source if target is None else vectors_of(target)
-        self.method, self.normalize = method, _checks.flag("normalize", normalize)
+        self.method, self.normalize = method, checks.flag("normalize", normalize)
         if pairs is None and self.target is self.source:
             raise ValueError("a map within one space needs pairs, such as [('cat', 'cats'), ...]")
         links = self._shared() if pairs is None else as_links(pairs, "source target")
@@ -141,7 +141,7 @@ class Alignment(Saveable):
             those that are near to many words. It is slower, and usually more accurate.
         """
         words = [words] if isinstance(words, str | bytes) else list(words)
-        topn = _checks.integer("topn", topn, 1)
+        topn = checks.integer("topn", topn, 1)
         keys = [
             word if (row := row_of(self.source, word)) is None else self.source.key_at(row)
             for word in words
@@ -177,7 +177,7 @@ class Alignment(Saveable):
             in the first k. "coverage" is the share of the source words that were tested, because
             they and one of their answers have vectors.
         """
-        links, ks = as_links(pairs, "source target"), [_checks.integer("k", k, 1) for k in ks]
+        links, ks = as_links(pairs, "source target"), [checks.integer("k", k, 1) for k in ks]
         answers = defaultdict(set)
         for source, target in known_tuples((self.source, self.target), links, "test pairs")[0]:
             answers[self.source.key_at(source)].add(self.target.key_at(target))
@@ -210,9 +210,9 @@ class Alignment(Saveable):
         """
         if self.source is self.target:
             raise ValueError("refining needs two spaces; within one, every word finds itself")
-        size = _checks.integer("size", size, 2)
+        size = checks.integer("size", size, 2)
         targets = search.unit(self.target.vectors[:size])
-        for _ in range(_checks.integer("rounds", rounds, 0)):
+        for _ in range(checks.integer("rounds", rounds, 0)):
             sources = search.unit(self.transform(self.source.vectors[:size]))
             there, back = (
                 _nearest_by_csls(y, _crowding(y, x), x, 1)[1][:, 0]
@@ -234,12 +234,12 @@ class Alignment(Saveable):
         restrict_vocab : int or None, default 10000
             Only the first so many words of each space count, since rare words differ by chance.
         """
-        limit = _checks.optional_integer("restrict_vocab", restrict_vocab, 1) or np.inf
+        limit = checks.optional_integer("restrict_vocab", restrict_vocab, 1) or np.inf
         rows = known_tuples((self.source, self.target), self._shared(), "shared words")[0]
         sources, targets = rows[rows.max(axis=1) < limit].T
         before = search.unit(self.transform(self.source.vectors[sources]))
         gaps = 1 - np.einsum("ij,ij->i", before, search.unit(self.target.vectors[targets]))
-        places, distances = search.best(gaps, _checks.integer("topn", topn, 1), ())
+        places, distances = search.best(gaps, checks.integer("topn", topn, 1), ())
         return self.source.name_hits((sources[places].tolist(), distances))
 
     def _shared(self) -> list[Any]:

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import row_ranges, row_slices
+from fastembed._base import checks
+from fastembed._base.arrays import row_ranges, row_slices
 from fastembed.formats.fields import Array
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
@@ -66,7 +66,7 @@ class BiasSubspace(Saveable):
         sets, self.coverage = _known_sets(wv, defining_sets, "defining sets", 1)
         centred = [points - points.mean(axis=0) for points in (_unit(wv, rows) for rows in sets)]
         _, values, axes = np.linalg.svd(np.vstack(centred), full_matrices=False)
-        count, rank = _checks.integer("components", components, 1), (values > 1e-6).sum()
+        count, rank = checks.integer("components", components, 1), (values > 1e-6).sum()
         if count > rank:
             raise ValueError(
                 f"the sets span {rank} directions, not {count}; add sets, or ask for fewer"
@@ -108,7 +108,7 @@ def direct_bias(wv: Any, words: Words, subspace: BiasSubspace, strictness: float
     """
     points = _listed(vectors_of(wv), words, "neutral words")
     lengths = np.linalg.norm(subspace._within(points), axis=1)
-    return float(np.mean((lengths > 1e-6) * lengths ** _checks.number("strictness", strictness, 0)))
+    return float(np.mean((lengths > 1e-6) * lengths ** checks.number("strictness", strictness, 0)))
 
 
 def extreme_words(
@@ -133,7 +133,7 @@ def extreme_words(
         The words and their cosines with the direction, the most extreme first. `high` is the side
         of the defining sets' first members.
     """
-    wv, topn = vectors_of(wv), _checks.integer("topn", topn, 1)
+    wv, topn = vectors_of(wv), checks.integer("topn", topn, 1)
     rows = np.arange(len(wv)) if words is None else known_rows(wv, words, "words")[0]
     cosines = search.cosines(wv.vectors, subspace.direction)[rows]
     order = np.argsort(-cosines, kind="stable")
@@ -173,13 +173,13 @@ def generate_analogies(
     restrict_vocab : int, default 30000
         Search only the first so many words. The time grows with its square.
     """
-    wv, topn = vectors_of(wv), _checks.integer("topn", topn, 1)
+    wv, topn = vectors_of(wv), checks.integer("topn", topn, 1)
     own = known_rows(wv, [a, b], "query words", 2)[0]
     points = search.unit(wv.searched_rows(0, None, restrict_vocab)[1])
     cosines, near = search.top_rows_of_all(points, points, _ANALOGY_NEIGHBOURS)
     along = points @ search.unit(np.subtract(*_unit(wv, own)))
     gaps = np.sqrt(np.maximum(2 - 2 * cosines, 0))
-    is_close = (gaps > 1e-2) & (gaps <= _checks.number("threshold", threshold, 0))
+    is_close = (gaps > 1e-2) & (gaps <= checks.number("threshold", threshold, 0))
     scores = np.where(is_close, along[:, None] - along[near], 0) / np.maximum(gaps, 1e-2)
     lefts, rights = (set() if allow_query_words else set(own.tolist()) for _ in range(2))
     found: list[tuple[Any, Any, float]] = []
@@ -214,7 +214,7 @@ def complete_analogy(
     rows = [known_rows(wv, [word], "query words")[0][0] for word in (a, x, b)]
     scores = search.cosines(wv.vectors, search.unit([-1, 1, 1] @ _unit(wv, rows)))
     barred = () if allow_query_words else set(rows)
-    return wv.name_hits(search.best(scores, _checks.integer("topn", topn, 1), barred))
+    return wv.name_hits(search.best(scores, checks.integer("topn", topn, 1), barred))
 
 
 def hard_debias(
@@ -326,7 +326,7 @@ def weat(
     Weat
         The effect size and the p-value, which is one-sided. Ties count against significance.
     """
-    wv, most = vectors_of(wv), _checks.integer("permutations", permutations, 1)
+    wv, most = vectors_of(wv), checks.integer("permutations", permutations, 1)
     found = [known_rows(wv, x, "targets x", 2), known_rows(wv, y, "targets y", 2)]
     found += [known_rows(wv, a, "attributes a"), known_rows(wv, b, "attributes b")]
     rows, coverages = zip(*found, strict=True)
@@ -370,7 +370,7 @@ def remaining_bias(
     """
     wv, debiased = vectors_of(wv), vectors_of(debiased)
     rows = known_rows(wv, wv.index_to_key[:30_000] if words is None else words, "words", 4)[0]
-    size = min(_checks.integer("size", size, 2), len(rows) // 2)
+    size = min(checks.integer("size", size, 2), len(rows) // 2)
     ranked = rows[np.argsort(_unit(wv, rows) @ subspace.direction)]
     keys = [wv.key_at(row) for row in (*ranked[:size], *ranked[-size:])]
     sides, shares = np.arange(2 * size) < size, {}

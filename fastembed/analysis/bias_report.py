@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
-from fastembed._files import File, open_to_write
 from fastembed.analysis import bias
+from fastembed.files.streams import File, open_to_write
 from fastembed.vectors.coverage import known_rows, vectors_of
 from fastembed.vectors.keyed import KeyedVectors
 

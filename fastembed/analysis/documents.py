@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.formats.tables import read_sentence_pairs
 
 __all__ = ["make_triplets", "pair_correlation", "read_sentence_pairs", "triplet_accuracy"]
@@ -39,7 +39,7 @@ def make_triplets(labels: Iterable[Any], count: int = 10_000, seed: int = 0) -> 
         raise ValueError("triplets need two labels, and two documents that share one; give more")
     random = np.random.default_rng(seed)
     anchors = np.flatnonzero(sizes[topic[order]] > 1)
-    a = random.choice(anchors, _checks.integer("count", count, 1, _checks.MAX_INT32))
+    a = random.choice(anchors, checks.integer("count", count, 1, checks.MAX_INT32))
     size, start = sizes[topic[order[a]]], (np.cumsum(sizes) - sizes)[topic[order[a]]]
     b = start + (a - start + random.integers(1, size)) % size
     c = (start + random.integers(size, len(order))) % len(order)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import release_pages
+from fastembed._base.arrays import release_pages
 from fastembed.corpus.encoded import Encoded
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.search import unit

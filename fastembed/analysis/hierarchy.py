@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import row_ranges
-from fastembed._files import File
+from fastembed._base import checks
+from fastembed._base.arrays import row_ranges
+from fastembed.files.streams import File
 from fastembed.formats.delimited import Table
 from fastembed.formats.links import as_links
 from fastembed.vectors.coverage import known_tuples
@@ -110,7 +110,7 @@ class _Ranking:
         (float, float)
             The mean rank and the mean average precision.
         """
-        nodes = sorted(self._asked)[: _checks.optional_integer("max_n", max_n, 1)]
+        nodes = sorted(self._asked)[: checks.optional_integer("max_n", max_n, 1)]
         points = np.asarray(self.embedding.vectors, float)
         room = room_of(points)
         # For one u, distances rank as |u - v|^2 / (1 - |v|^2), which is one matrix product.

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import row_slices
-from fastembed._threads import ordered_map, thread_count
+from fastembed._base import checks
+from fastembed._base.arrays import row_slices
+from fastembed._base.threads import ordered_map, thread_count
 from fastembed.corpus.encoded import Encoded
 from fastembed.corpus.open import Samples, encode_rows
 from fastembed.counts.terms import (
@@ -56,7 +56,7 @@ class WordMeans(Saveable):
         STOP_WORDS_FIELD,
         Table("word_counts", values_key="word_counts.values", default=None),
         Table("weights_", "weights", values_key="weights.values"),
-        Field("unseen_weight_", "unseen_weight", loaded_as=partial(_checks.number, "its weight")),
+        Field("unseen_weight_", "unseen_weight", loaded_as=partial(checks.number, "its weight")),
         Array("components_", "components"),
     )
 
@@ -158,13 +158,13 @@ class WordMeans(Saveable):
         components = np.zeros((0, self.wv.vector_size), np.float32)
         if self.weighting == "sif":
             weights = self._sif_weights(corpus)
-            wanted = _checks.integer("components", self.components, 0, self.wv.vector_size)
+            wanted = checks.integer("components", self.components, 0, self.wv.vector_size)
             components = _strongest_directions(self._pool(corpus, weights, unseen), wanted)
         self.weights_, self.unseen_weight_, self.components_ = weights, unseen, components
         self._fitted_weighting = self.weighting
 
     def _sif_weights(self, corpus: Encoded) -> dict[Any, float]:
-        if _checks.number("a", self.a) <= 0:
+        if checks.number("a", self.a) <= 0:
             raise ValueError(f"a must be above 0, not {self.a}; 0.001 is usual")
         keys, counts = list(corpus.keys), corpus.counts.astype(float)
         if self.word_counts is not None:

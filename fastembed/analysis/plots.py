@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.formats.keys import readable
 from fastembed.formats.links import as_links
 from fastembed.vectors import search
@@ -73,7 +73,7 @@ def plot_map(
     label_of = {row_of(wv, key): str(label) for key, label in (labels or {}).items()}
     groups = np.array([label_of.get(row, "") for row in rows.tolist()])
     names, size = sorted(set(groups.tolist())), float(np.clip(3000 / len(rows), 5, 20))
-    palette = _checks.optional_module("matplotlib", "plot").colormaps["tab20"].colors
+    palette = checks.optional_module("matplotlib", "plot").colormaps["tab20"].colors
     colours = palette[::2] + palette[1::2]
     marks = [
         ax.scatter(*points[groups == name].T, size, color=colours[at % len(colours)], linewidths=0)
@@ -147,7 +147,7 @@ def plot_disk(vectors: Any, edges: Any = None, annotate: int = 40, ax: Any = Non
     if edges is not None:
         ends = known_tuples([kv, kv], as_links(edges, "child parent"), "edges")[0]
     ax = _axes(ax)
-    lines = _checks.optional_module("matplotlib.collections", "plot").LineCollection
+    lines = checks.optional_module("matplotlib.collections", "plot").LineCollection
     ax.add_collection(
         lines(points[_direct(ends, len(kv))], colors="#9ab8d3", linewidths=0.4, zorder=0)
     )
@@ -189,7 +189,7 @@ def plot_losses(models: Any, ax: Any = None) -> Any:
 
 
 def _axes(ax: Any) -> Any:
-    return ax or _checks.optional_module("matplotlib.pyplot", "plot").subplots(figsize=(8, 7))[1]
+    return ax or checks.optional_module("matplotlib.pyplot", "plot").subplots(figsize=(8, 7))[1]
 
 
 def _flattened(points: np.ndarray, method: str, seed: int) -> np.ndarray:
@@ -201,7 +201,7 @@ def _flattened(points: np.ndarray, method: str, seed: int) -> np.ndarray:
     if method == "pca" or not flat.any():
         return flat
     options = {"perplexity": min(30, (len(points) - 1) / 3 + 0.5), "init": 1e-4 * flat / flat.std()}
-    tsne = _checks.optional_module("sklearn.manifold", "plot").TSNE(random_state=seed, **options)
+    tsne = checks.optional_module("sklearn.manifold", "plot").TSNE(random_state=seed, **options)
     return np.asarray(tsne.fit_transform(points))
 
 
@@ -227,8 +227,8 @@ def _legend(ax: Any, marks: list[Any], names: list[Any], **options: Any) -> None
 
 def _annotate(ax: Any, points: np.ndarray, names: list[Any], most: int) -> Any:
     """Name points in order, each in the first free place beside it, until `most` are named."""
-    most = _checks.integer("annotate", most, 0)
-    effects = _checks.optional_module("matplotlib.patheffects", "plot")
+    most = checks.integer("annotate", most, 0)
+    effects = checks.optional_module("matplotlib.patheffects", "plot")
     style = {"fontsize": 8, "parse_math": False, "usetex": False, "textcoords": "offset points"}
     style["path_effects"] = [effects.withStroke(linewidth=2, foreground="white")]
     ax.margins(0.08)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from fastembed._docstrings import Entry, entries_of
+from fastembed._base.docstrings import Entry, entries_of
 
 RUNNING = "checkpoint checkpoint_minutes deterministic"  # which `Word2Vec` describes
 

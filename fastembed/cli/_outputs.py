@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import combinations
 from typing import Any
 
-from fastembed import _files
+from fastembed.files import streams
 from fastembed.formats import word2vec
 from fastembed.formats.saveable import Saveable
 from fastembed.models.fasttext import FastText, save_facebook_model
@@ -29,7 +29,7 @@ def add_format(parser: argparse.ArgumentParser) -> None:
 
 
 def format_of(output: str, layout: str | None = None, has_subwords: bool = False) -> str:
-    by_suffix = _FORMAT_OF_SUFFIX.get(_files.suffix_of(output), "native")
+    by_suffix = _FORMAT_OF_SUFFIX.get(streams.suffix_of(output), "native")
     if layout == "fasttext" and not has_subwords:
         raise ValueError("only a whole model from --model fasttext can be saved in that format")
     return layout or ("fasttext" if has_subwords and by_suffix == "binary" else by_suffix)
@@ -40,7 +40,7 @@ def check(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
     written, read = [x for x in outputs if x is not None], list(filter(None, inputs))
     for output in written:
         refuse_dash(output)
-        _files.check_writable(output)
+        streams.check_writable(output)
         if any(_is_same(output, path) for path in read):
             raise ValueError(f"the output {output} is also the input; choose another name")
     for first, second in combinations(written, 2):
@@ -54,9 +54,9 @@ def refuse_dash(output: str) -> None:
 
 
 def _is_same(first: str, second: str) -> bool:
-    if _files.is_device(first):  # such as /dev/null
+    if streams.is_device(first):  # such as /dev/null
         return False
-    paths = _files.local_path(first), _files.local_path(second)
+    paths = streams.local_path(first), streams.local_path(second)
     with suppress(OSError):
         return os.path.samefile(*paths)
     return os.path.realpath(paths[0]) == os.path.realpath(paths[1])
@@ -106,7 +106,7 @@ def rescuing(save: Callable[[str], object], output: str, suffix: str = ".model")
 
 
 def _spare_folders(output: str) -> Iterator[str]:
-    if _files.is_local(output) and not _files.is_device(output):
-        yield os.path.dirname(_files.local_path(output))
+    if streams.is_local(output) and not streams.is_device(output):
+        yield os.path.dirname(streams.local_path(output))
     yield os.curdir
     yield tempfile.gettempdir()

@@ -5,11 +5,11 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from fastembed import _files
 from fastembed.cli._flags import positive
 from fastembed.cli._outputs import FORMATS
+from fastembed.files import streams
+from fastembed.files.archives import open_member
 from fastembed.formats import fasttext, native, word2vec
-from fastembed.formats.archives import open_member
 from fastembed.formats.keys import readable
 from fastembed.formats.saveable import Saveable, read_contents
 from fastembed.models.fasttext import load_facebook_vectors
@@ -39,13 +39,13 @@ def input_format(options: argparse.Namespace) -> str:
     path = options.vectors
     if path == "-":
         raise ValueError("vectors cannot come from -; give /dev/stdin with --input-format")
-    if _files.is_device(path):
+    if streams.is_device(path):
         if not options.input_format or options.input_format == "native":
             raise ValueError(f"{path} can be read only once; give --input-format, or save it first")
     if options.input_format:
         return str(options.input_format)
     with open_member(path) as stream:
-        opening = bytes(_files.read_up_to(stream, _files.BLOCK_BYTES))
+        opening = bytes(streams.read_up_to(stream, streams.BLOCK_BYTES))
     if native.is_native(opening):
         return "native"
     if fasttext.is_fasttext(opening):
@@ -72,7 +72,7 @@ def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
     if layout == "fasttext":
         wv: KeyedVectors = load_facebook_vectors(path, options.encoding)
     else:
-        contents = read_contents(path, "r" if _files.is_plain_file(path) else None)
+        contents = read_contents(path, "r" if streams.is_plain_file(path) else None)
         for whole in (each for each in wholes if each.file_kind == contents.kind):
             if options.limit:
                 raise ValueError(

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+from fastembed._base.threads import thread_count
 from fastembed._native.simd import simd_level
-from fastembed._threads import thread_count
 from fastembed.cli import _vectors
 from fastembed.cli.train import train_and_time
 

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from fastembed._files import open_to_write
 from fastembed.analysis.means import WEIGHTINGS, WordMeans
 from fastembed.cli import _flags, _outputs, _texts, _vectors
 from fastembed.corpus.base import Corpus
+from fastembed.files.streams import open_to_write
 from fastembed.models.doc2vec import Doc2Vec
 
 

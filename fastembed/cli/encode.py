@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from fastembed._files import is_compressed
 from fastembed.cli import _flags, _outputs, _texts
 from fastembed.corpus.readers import EncodedCorpus
+from fastembed.files.streams import is_compressed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

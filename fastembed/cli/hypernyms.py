@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from fastembed._files import open_to_write, suffix_of
 from fastembed.cli import _flags, _outputs, _texts, _vectors
+from fastembed.files.streams import open_to_write, suffix_of
 from fastembed.formats import native
 from fastembed.hypernyms import HearstModel, Projection, count_hearst_pairs
 from fastembed.hypernyms.hearst import METHODS

@@ -2,11 +2,11 @@
 
 import argparse
 
-from fastembed._files import is_plain_file
+from fastembed._base.threads import thread_count
 from fastembed._native.simd import simd_level, supported_levels
-from fastembed._threads import thread_count
 from fastembed._version import __version__
 from fastembed.cli import _vectors
+from fastembed.files.streams import is_plain_file
 from fastembed.formats import fasttext, native
 from fastembed.formats.keys import readable
 from fastembed.formats.saveable import WrongKindError

@@ -5,11 +5,11 @@ import sys
 from itertools import islice
 from typing import Any
 
-from fastembed._files import is_device, open_to_write
 from fastembed.cli import _flags, _outputs, _texts
-from fastembed.text.joining import PhrasedCorpus, Rules
-from fastembed.text.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
-from fastembed.text.scorers import BUILT_IN
+from fastembed.files.streams import is_device, open_to_write
+from fastembed.phrases.finding import ENGLISH_CONNECTOR_WORDS, Phrases
+from fastembed.phrases.joining import PhrasedCorpus, Rules
+from fastembed.phrases.scorers import BUILT_IN
 
 _NPMI_THRESHOLD = 0.5
 _SETTINGS = "min_count scoring threshold delimiter max_vocab_size"

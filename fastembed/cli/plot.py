@@ -4,10 +4,10 @@ import argparse
 import os
 from typing import Any
 
-from fastembed import _checks
-from fastembed._files import open_to_write
+from fastembed._base import checks
 from fastembed.analysis import plots
 from fastembed.cli import _outputs, _vectors
+from fastembed.files.streams import open_to_write
 from fastembed.formats.links import read_links, read_words
 from fastembed.models import Doc2Vec, FastText, GloVe, Word2Vec
 from fastembed.models.poincare import PoincareModel
@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> None:
     _outputs.check(
         [options.output], [options.vectors, options.words_file, options.labels, options.pairs]
     )
-    figure = _checks.optional_module("matplotlib.figure", "plot").Figure((8, 7))
+    figure = checks.optional_module("matplotlib.figure", "plot").Figure((8, 7))
     model = _vectors.load(options, *(() if options.limit else _MODELS))
     kind = options.kind or ("disk" if model.file_kind.startswith("Poincare") else "pca")
     for name in {*_FLAGS_OF["pca"], "pairs"} - {*_FLAGS_OF[kind]}:

@@ -2,9 +2,9 @@
 
 import argparse
 
+from fastembed.classifier.reading import read_lines
 from fastembed.cli import _classifier
 from fastembed.fasttext import load_model
-from fastembed.fasttext._reading import read_lines
 from fastembed.formats.keys import readable
 
 ALIASES = ("predict-prob",)  # fastText's name for --prob

@@ -4,10 +4,10 @@ import argparse
 import os
 import sys
 
-from fastembed._files import is_local, local_path
 from fastembed.cli import _classifier, _flags, _outputs, _texts
 from fastembed.fasttext import load_model
 from fastembed.fasttext.FastText import _FastText
+from fastembed.files.streams import is_local, local_path
 
 _NAMES = "input cutoff retrain epoch lr thread verbose dsub qnorm qout"
 

@@ -4,14 +4,14 @@ import argparse
 import os
 import sys
 
-from fastembed import _checks
-from fastembed._files import File, is_device, is_local, local_path, suffix_of
-from fastembed._threads import thread_count
+from fastembed._base import checks
+from fastembed._base.threads import thread_count
+from fastembed.classifier.scoring import Scoring, score_files
 from fastembed.cli import _classifier, _outputs, _texts
-from fastembed.fasttext._scoring import Scoring, score_files
 from fastembed.files.folders import files_of
 from fastembed.files.lines import Decoding
 from fastembed.files.reader import FORMATS
+from fastembed.files.streams import File, is_device, is_local, local_path, suffix_of
 from fastembed.training.checkpoints import saving_on_signals
 
 _FIELDS = {"prediction_field": "prediction", "probability_field": "probability"}
@@ -34,12 +34,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    _checks.codec(options.encoding, options.unicode_errors)
+    checks.codec(options.encoding, options.unicode_errors)
     label, chance = (getattr(options, name) or default for name, default in _FIELDS.items())
     if label == chance:
         raise ValueError("the prediction and the probability each need a field of their own")
     if options.threshold is not None:
-        _checks.number("--threshold", options.threshold, 0, 1)
+        checks.number("--threshold", options.threshold, 0, 1)
         if options.prediction_field or options.probability_field:
             raise ValueError("--threshold keeps records as they are; leave out the new fields")
     reading = (
@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> None:
         options.model, tuple(options.label), options.threshold, (label, chance), *reading
     )
     scoring.check()
-    workers = thread_count(_checks.workers("--workers", options.workers))
+    workers = thread_count(checks.workers("--workers", options.workers))
     with saving_on_signals():  # so that SIGTERM, like Ctrl-C, ends the workers too
         read, written = score_files(scoring, _paired(options), workers)
     kept = "" if options.threshold is None else f", and kept {written:,}"

@@ -5,8 +5,8 @@ import sys
 from bisect import bisect_left
 from itertools import accumulate
 
-from fastembed import _files
 from fastembed.cli import _flags
+from fastembed.files import streams
 from fastembed.formats.keys import readable
 from fastembed.retrieval import TextIndex
 
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     path = options.index
     try:
-        index = TextIndex.load(path, "r" if _files.is_plain_file(path) else None)
+        index = TextIndex.load(path, "r" if streams.is_plain_file(path) else None)
     except ValueError as error:
         cause = str(error).partition(";")[0]  # the remedy that follows is for vectors
         raise ValueError(f"{cause}; make an index of your texts with `fastembed index`") from error

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from fastembed._files import is_plain_file
 from fastembed.cli import _flags, _outputs, _texts, _vectors
+from fastembed.files.streams import is_plain_file
 from fastembed.formats.keys import readable
 from fastembed.senses import AutoExtend, SenseGram, SenseModel
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._files import open_to_write
+from fastembed.classifier.settings import AUTOTUNING, TRAINING
 from fastembed.cli import _classifier, _flags, _outputs, _texts
 from fastembed.fasttext import train_supervised
-from fastembed.fasttext._settings import AUTOTUNING, TRAINING
+from fastembed.files.streams import open_to_write
 from fastembed.formats import word2vec
 from fastembed.models import Word2Vec
 from fastembed.training.checkpoints import saving_on_signals

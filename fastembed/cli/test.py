@@ -3,9 +3,9 @@
 import argparse
 import math
 
+from fastembed.classifier.report import report_of
 from fastembed.cli import _classifier
 from fastembed.fasttext import load_model, train_supervised
-from fastembed.fasttext._report import report_of
 from fastembed.formats.keys import readable
 
 ALIASES = ("test-label",)  # fastText's name for --per-label

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from fastembed import _checks, presets
+from fastembed import presets
+from fastembed._base import checks
 from fastembed._train import MODELS, model_name, train
 from fastembed.analysis.reports import report
 from fastembed.cli import _flags, _outputs, _texts
@@ -133,7 +134,7 @@ def _cluster(options: argparse.Namespace) -> Iterator[Any]:
     if not (options.scheduler or options.processes):
         yield None
         return
-    dask = _checks.optional_module("distributed", "distributed")
+    dask = checks.optional_module("distributed", "distributed")
     with ExitStack() as stack:
         cluster = options.scheduler or stack.enter_context(
             dask.LocalCluster(

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import Ragged
-from fastembed._progress import word_progress
-from fastembed._spool import Budget
+from fastembed._base.arrays import Ragged
+from fastembed._base.progress import word_progress
+from fastembed._base.spool import Budget
+from fastembed.corpus._sentences import BoundedCounter, SentenceEncoder
 from fastembed.corpus.encoded import Encoded, joined, stream_blocks
+from fastembed.corpus.fingerprint import Fingerprinter, fingerprint_of
 from fastembed.corpus.tags import TagCollector, TaggedDocument, numbered_tags
 from fastembed.corpus.texts import Texts
+from fastembed.corpus.vocabulary import EmptyCorpusError, WordCounts
 from fastembed.files.records import Fields
 from fastembed.text._encode import WordTable, renumber
-from fastembed.text._sentences import BoundedCounter, SentenceEncoder
-from fastembed.text.fingerprint import Fingerprinter, fingerprint_of
 from fastembed.text.splitter import Splitter
-from fastembed.text.vocabulary import EmptyCorpusError, WordCounts
 
 Pieces = Generator[Ragged, None, None]
 

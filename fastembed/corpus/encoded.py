@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import Ragged, release_pages, spans_of
-from fastembed._spool import Budget, Spool
+from fastembed._base.arrays import Ragged, release_pages, spans_of
+from fastembed._base.spool import Budget, Spool
+from fastembed.corpus._sentences import SentenceEncoder
+from fastembed.corpus.packed import PackedIds
 from fastembed.corpus.tags import Tags
+from fastembed.corpus.unsplit import check_split
 from fastembed.text._encode import WordList, WordTable
-from fastembed.text._sentences import SentenceEncoder
-from fastembed.text.packed import PackedIds
-from fastembed.text.unsplit import check_split
 
 Keys = list[Any] | WordTable | WordList
 Ids = np.ndarray | PackedIds

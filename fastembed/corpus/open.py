@@ -10,17 +10,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._files import is_device, is_local, is_path, local_path, name_of, suffix_of
-from fastembed._threads import thread_count
+from fastembed._base import checks
+from fastembed._base.threads import thread_count
 from fastembed.corpus.base import Corpus, Holding, Reader
 from fastembed.corpus.baskets import grouped
 from fastembed.corpus.encoded import Encoded
+from fastembed.corpus.frames import as_list, as_table, runs_of
 from fastembed.corpus.saved import open_if_saved
 from fastembed.corpus.split import SplitTexts
-from fastembed.corpus.tables import as_list, as_table, runs_of
 from fastembed.corpus.tags import TaggedDocument, tag_lists
-from fastembed.corpus.texts import Files, Table, Texts
+from fastembed.corpus.texts import Files, InMemory, Texts
 from fastembed.corpus.tokens import Changing, Matrix, Sentences
 from fastembed.files.cells import CellError, is_missing
 from fastembed.files.folders import files_of
@@ -28,6 +27,7 @@ from fastembed.files.lines import Decoding
 from fastembed.files.reader import FORMATS
 from fastembed.files.records import Fields
 from fastembed.files.rows import DELIMITERS
+from fastembed.files.streams import is_device, is_local, is_path, local_path, name_of, suffix_of
 from fastembed.text.splitter import Splitter
 
 Unit = Literal["sentences", "rows", "documents", "baskets"]
@@ -67,7 +67,7 @@ class Reading:
         cls, splitter: Splitter, unit: Unit, fields: Fields, encoding: Any, errors: Any, **more: Any
     ) -> "Reading":
         """For our own interfaces, where a string may name a file, and None is no choice."""
-        _checks.codec(*(decoding := Decoding(encoding or "utf-8", errors or "strict")))
+        checks.codec(*(decoding := Decoding(encoding or "utf-8", errors or "strict")))
         return cls(splitter, unit, "either", fields, decoding, **more)
 
 
@@ -131,7 +131,7 @@ def encode_rows(texts: Any, splitter: Splitter) -> Encoded:
 
 def file_reading(separators: str | None, encoding: str, unicode_errors: str) -> Reading:
     """Return what the arguments that go with `corpus_file` stand for."""
-    _checks.codec(encoding, unicode_errors)
+    checks.codec(encoding, unicode_errors)
     splitter = None if separators is None else Splitter(separators=separators)
     return Reading(splitter, decoding=Decoding(encoding, unicode_errors))
 
@@ -208,7 +208,7 @@ def _open_items(opening: list[Any], items: Any, reading: Reading) -> Corpus:
     fields = fields.for_records() if isinstance(first, Mapping) else fields
     if isinstance(first, str | bytes | Mapping) or fields:
         table, sample = (
-            Table(partial(runs_of, x, first, fields), fields) for x in (items, opening)
+            InMemory(partial(runs_of, x, first, fields), fields) for x in (items, opening)
         )
         return _open_table(table, sample, reading)
     _refuse(reading.given, "the corpus is split into words already")

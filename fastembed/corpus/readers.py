@@ -9,10 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fastembed import _checks
-from fastembed._files import File, local_path, name_of
-from fastembed._spool import DEFAULT_MEMORY, Budget, Folder
-from fastembed._threads import thread_count
+from fastembed._base import checks
+from fastembed._base.spool import DEFAULT_MEMORY, Budget, Folder
+from fastembed._base.threads import thread_count
 from fastembed.corpus.base import Corpus, Holding, Reader
 from fastembed.corpus.open import Reading, open_corpus, split_files
 from fastembed.corpus.saved import SavedIds
@@ -21,6 +20,7 @@ from fastembed.corpus.texts import Files
 from fastembed.files.folders import files_in, files_of
 from fastembed.files.lines import Decoding
 from fastembed.files.records import Fields
+from fastembed.files.streams import File, local_path, name_of
 from fastembed.text.splitter import Splitter, UsersTokenizer
 
 
@@ -79,9 +79,9 @@ class LineSentence(Reader):
         text_field: str | Sequence[str] | None = None,
         tokenizer: UsersTokenizer | None = None,
     ) -> None:
-        _checks.codec(encoding, unicode_errors)
-        self.source, self.limit = source, _checks.optional_integer("limit", limit, 0)
-        self.max_sentence_length = _checks.optional_integer(
+        checks.codec(encoding, unicode_errors)
+        self.source, self.limit = source, checks.optional_integer("limit", limit, 0)
+        self.max_sentence_length = checks.optional_integer(
             "max_sentence_length", max_sentence_length, 1
         )
         self.encoding, self.unicode_errors = encoding, unicode_errors
@@ -306,7 +306,7 @@ class EncodedCorpus(SavedIds):
         memory_limit: int = DEFAULT_MEMORY,
         temp_dir: Folder = None,
     ) -> None:
-        threads = thread_count(_checks.workers("workers", workers))
+        threads = thread_count(checks.workers("workers", workers))
         holding = Holding(threads, Budget.checked(memory_limit, temp_dir), packs=False)
         corpus = open_corpus(sentences, Reading())
         self._corpus = corpus.encode(holding)

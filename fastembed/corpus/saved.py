@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import release_pages, row_slices
-from fastembed._files import File, is_plain_file, local_path
+from fastembed._base.arrays import release_pages, row_slices
 from fastembed.corpus.base import Corpus, HeldIds, Reader
 from fastembed.corpus.encoded import Encoded
 from fastembed.files.records import Fields
+from fastembed.files.streams import File, is_plain_file, local_path
 from fastembed.formats import native
 from fastembed.formats.fields import Array, Field, Keys, Record
 from fastembed.formats.saveable import Saveable

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import Ragged
-from fastembed._progress import word_progress
-from fastembed._threads import ordered_map
+from fastembed._base import checks
+from fastembed._base.arrays import Ragged
+from fastembed._base.progress import word_progress
+from fastembed._base.threads import ordered_map
+from fastembed.corpus._sentences import BoundedCounter
 from fastembed.corpus.base import SPARE_KEYS, Corpus, Holding, Pieces, items_of
 from fastembed.corpus.encoded import PIECE_WORDS, Blocks, Encoded, as_array, joined
 from fastembed.corpus.tags import TaggedDocument, listed_tags, numbered_tags, tag_lists
 from fastembed.corpus.texts import Texts
+from fastembed.corpus.vocabulary import WordCounts
 from fastembed.files.lines import blocks_of, whole_lines
 from fastembed.text._encode import WordTable
-from fastembed.text._sentences import BoundedCounter
 from fastembed.text.splitter import Splitter
-from fastembed.text.vocabulary import WordCounts
 
 Split = tuple[WordTable, np.ndarray, np.ndarray]  # a block's words, ids and sentence ends
 
@@ -111,7 +111,7 @@ class SplitTexts(Corpus):
 
     def _count_a_pass(self, bound: int | None) -> WordCounts:
         assert self.holding is not None
-        bound = bound or _checks.MAX_INT32
+        bound = bound or checks.MAX_INT32
         words, counter, total, sentences = WordTable(), BoundedCounter(bound), 0, 0
         for table, ids, ends in self._scanned(self.holding.workers):
             words.absorb(table, ids)
@@ -169,9 +169,9 @@ class SplitTexts(Corpus):
         for text in whole_lines(blocks, self.name) if splitter.needs_lines else blocks:
             data = partial_word + splitter.prepared(text)
             first_word_end, cut = splitter.cutter.edges(data)
-            if first_word_end > _checks.MAX_TOKEN_BYTES:
+            if first_word_end > checks.MAX_TOKEN_BYTES:
                 raise ValueError(
-                    f"{self.name} has a word of over {_checks.MAX_TOKEN_BYTES:,} bytes, "
+                    f"{self.name} has a word of over {checks.MAX_TOKEN_BYTES:,} bytes, "
                     f"starting {data[:20]!r}; tokenize the text, or give its separators"
                 )
             partial_word = data[cut:]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed.files.cells import same_ids
 
 _TAG_TYPES = (int, str, bytes, np.integer)

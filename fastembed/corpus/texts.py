@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from fastembed._files import File, is_local, is_path, local_path, name_of
 from fastembed.files.lines import Decoding, blocks_of
 from fastembed.files.reader import read_records
 from fastembed.files.records import Fields, Records
+from fastembed.files.streams import File, is_local, is_path, local_path, name_of
 
 
 class Run(NamedTuple):
@@ -38,7 +38,7 @@ class Texts:
 
 
 @dataclass(frozen=True)
-class Table(Texts):
+class InMemory(Texts):
     """Strings or records in memory. `make` starts a pass."""
 
     make: Callable[[], Iterable[Records]]

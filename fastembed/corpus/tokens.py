@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import Ragged, row_slices
-from fastembed._progress import word_progress
+from fastembed._base.arrays import Ragged, row_slices
+from fastembed._base.progress import word_progress
+from fastembed.corpus._sentences import SentenceEncoder
 from fastembed.corpus.base import Corpus, Holding, Pieces, items_of
 from fastembed.corpus.encoded import PIECE_WORDS, Blocks, Encoded, as_array, joined, stream_blocks
+from fastembed.corpus.fingerprint import fingerprint_of
 from fastembed.corpus.tags import TagCollector
+from fastembed.corpus.vocabulary import EmptyCorpusError
 from fastembed.text._encode import WordTable
-from fastembed.text._sentences import SentenceEncoder
-from fastembed.text.fingerprint import fingerprint_of
-from fastembed.text.vocabulary import EmptyCorpusError
 
 
 @dataclass(eq=False)

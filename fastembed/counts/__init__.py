@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fastembed import _lazy
+from fastembed._base import lazy
 from fastembed.counts.cooccurrences import Cooccurrences
 from fastembed.counts.reduction import svd
 from fastembed.counts.sparse import SparseVectors
@@ -15,4 +15,4 @@ if TYPE_CHECKING:
 
 __all__ = ["Cooccurrences", "SparseVectors", "ppmi", "svd", "term_document"]
 
-_lazy.export_estimators(__name__, LSA="fastembed.counts.lsa", Tfidf="fastembed.counts.tfidf")
+lazy.export_estimators(__name__, LSA="fastembed.counts.lsa", Tfidf="fastembed.counts.tfidf")

@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import row_slices
-from fastembed._files import File, name_of
-from fastembed._spool import DEFAULT_MEMORY, Folder
-from fastembed._threads import ordered_map, thread_count
+from fastembed._base import checks
+from fastembed._base.arrays import row_slices
+from fastembed._base.spool import DEFAULT_MEMORY, Folder
+from fastembed._base.threads import ordered_map, thread_count
 from fastembed.corpus.base import Holding
 from fastembed.corpus.open import file_reading, open_argument, refuse_text_options
+from fastembed.corpus.vocabulary import TrimRule, nothing_selected, select
 from fastembed.counts.sparse import checked_keys, index_type, is_sparse, sort_rows
 from fastembed.counts.tiling import RECORD, Resources, tile_records
 from fastembed.counts.windows import Window, count_windows
+from fastembed.files.streams import File, name_of
 from fastembed.formats import glove
 from fastembed.formats.fields import Array, Field, Keys, Record
 from fastembed.formats.saveable import Saveable
 from fastembed.tasks.cooccurrences import Tiles, counts_of
-from fastembed.text.vocabulary import TrimRule, nothing_selected, select
 
 
 class Cooccurrences(Saveable):
@@ -102,9 +102,9 @@ class Cooccurrences(Saveable):
     ) -> None:
         shape = _window(window, symmetric, distance_weighting)
         resources = Resources.of(workers, memory_limit, temp_dir)
-        min_count = _checks.count("min_count", min_count)
-        most_counted = _checks.optional_integer("max_vocab_size", max_vocab_size, 1)
-        most_kept = _checks.optional_integer("max_final_vocab", max_final_vocab, 1)
+        min_count = checks.count("min_count", min_count)
+        most_counted = checks.optional_integer("max_vocab_size", max_vocab_size, 1)
+        most_kept = checks.optional_integer("max_final_vocab", max_final_vocab, 1)
         if corpus_file is None:
             refuse_text_options(separators, encoding, unicode_errors)
         reading = file_reading(separators, encoding, unicode_errors)
@@ -173,7 +173,7 @@ class Cooccurrences(Saveable):
             )
         if matrix.dtype.kind not in "biuf":
             raise TypeError(f"the counts must be real numbers, not {matrix.dtype}; use astype")
-        words = _checks.integer("the number of rows", matrix.shape[0], high=_checks.MAX_INT32)
+        words = checks.integer("the number of rows", matrix.shape[0], high=checks.MAX_INT32)
         keys = checked_keys("keys", keys, words)
         entries = coo_array(matrix if is_sparse(matrix) else matrix.astype(float, copy=False))
 
@@ -272,7 +272,7 @@ class Cooccurrences(Saveable):
         keys, window = self.index_to_key, vars(self)["_window"]
         cells, offsets = np.asarray(self._tiles.cells), np.array(self._tiles.offsets)
         self._name(keys, self.word_counts, window and _window(*window.values()))
-        self._tiles = Tiles(cells, offsets, _checks.integer("mirrored", self._tiles.mirrored, 0))
+        self._tiles = Tiles(cells, offsets, checks.integer("mirrored", self._tiles.mirrored, 0))
         if not (
             (cells.dtype, cells.shape[1:], offsets.dtype) == (np.int32, (3,), np.int64)
             and self.word_counts.shape == (len(self.key_to_index),) == (len(keys),)
@@ -294,7 +294,7 @@ class Cooccurrences(Saveable):
 
 def _window(size: Any, symmetric: Any, distance_weighting: Any) -> Window:
     return Window(
-        _checks.integer("window", size, 1, _checks.MAX_INT32),
-        _checks.flag("symmetric", symmetric),
-        _checks.flag("distance_weighting", distance_weighting),
+        checks.integer("window", size, 1, checks.MAX_INT32),
+        checks.flag("symmetric", symmetric),
+        checks.flag("distance_weighting", distance_weighting),
     )

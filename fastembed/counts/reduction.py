@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import spans_of
-from fastembed._threads import thread_count
+from fastembed._base import checks
+from fastembed._base.arrays import spans_of
+from fastembed._base.threads import thread_count
 from fastembed.counts.weighting import as_vectors
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.search import unit
@@ -51,7 +51,7 @@ def svd(
     [[3.0], [0.0]]
     """
     check_settings(vector_size, power, seed)
-    normalize = _checks.flag("normalize", normalize)
+    normalize = checks.flag("normalize", normalize)
     vectors = as_vectors(vectors, copy=False)
     left, values, _ = decompose(vectors.matrix, int(vector_size), int(seed), workers)
     rows = np.asarray(left * powers(values, power), np.float32)
@@ -60,9 +60,9 @@ def svd(
 
 
 def check_settings(vector_size: Any, power: Any, seed: Any) -> None:
-    _checks.integer("vector_size", vector_size, 1, _checks.MAX_VECTOR_SIZE)
-    _checks.number("power", power, 0, 2)
-    _checks.integer("seed", seed, 0)
+    checks.integer("vector_size", vector_size, 1, checks.MAX_VECTOR_SIZE)
+    checks.number("power", power, 0, 2)
+    checks.integer("seed", seed, 0)
 
 
 def named_rows(keys: list[Any], rows: np.ndarray, **attributes: np.ndarray) -> KeyedVectors:
@@ -83,7 +83,7 @@ def decompose(
     """Return U, S and V of a CSR matrix, from the largest value down, with fixed signs."""
     from scipy.sparse.linalg import svds
 
-    threads = thread_count(_checks.workers("workers", workers))
+    threads = thread_count(checks.workers("workers", workers))
     if not (scale := float(max(matrix.data.max(initial=0), -matrix.data.min(initial=0)))):
         raise ValueError("the matrix is empty: every cell is 0; give more text, or lower shift")
     if rank > (most := min(matrix.shape)):

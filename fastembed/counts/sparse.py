@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import spans_of
-from fastembed._threads import ordered_map, thread_count
+from fastembed._base import checks
+from fastembed._base.arrays import spans_of
+from fastembed._base.threads import ordered_map, thread_count
 from fastembed.formats.fields import Array, Keys, Record
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
@@ -141,7 +141,7 @@ class SparseVectors(Saveable):
         list of (key, float)
             Keys with their cosines, the highest first.
         """
-        topn = _checks.integer("topn", topn)
+        topn = checks.integer("topn", topn)
         sides = [
             side if isinstance(side, list) else [] if side is None else [side]
             for side in (positive, negative)
@@ -176,7 +176,7 @@ class SparseVectors(Saveable):
         list of (context, float)
             The contexts that both have, each with its part of their cosine, the largest first.
         """
-        topn = _checks.optional_integer("topn", topn, 0)
+        topn = checks.optional_integer("topn", topn, 0)
         parts = self._unit(w1) * self._unit(w2)
         shared = np.flatnonzero(parts)
         order = shared[np.argsort(-parts[shared], kind="stable")][:topn].tolist()
@@ -210,7 +210,7 @@ def is_sparse(matrix: Any) -> bool:
 
 
 def index_type(most: int) -> type[np.signedinteger]:
-    return np.int32 if most <= _checks.MAX_INT32 else np.int64
+    return np.int32 if most <= checks.MAX_INT32 else np.int64
 
 
 def as_rows(matrix: Any) -> Any:

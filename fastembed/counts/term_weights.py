@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.corpus.open import Samples, encode_rows
 from fastembed.counts.sparse import each_block, row_sums
 from fastembed.counts.terms import IDF, STOP_WORDS_FIELD, count_all_terms, count_terms, text_counts
@@ -162,7 +162,7 @@ class TermWeights(Saveable):
 def _text_limit(name: str, value: Any) -> Callable[[int], float]:
     """Return a function from the number of texts to the limit."""
     if isinstance(value, numbers.Integral):
-        count = _checks.integer(name, value, 0)
+        count = checks.integer(name, value, 0)
         return lambda texts: count
-    share = _checks.number(f"{name}, as a share of the texts,", value, 0, 1)
+    share = checks.number(f"{name}, as a share of the texts,", value, 0, 1)
     return lambda texts: share * texts

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import Ragged, spans_of
-from fastembed._threads import ordered_map, thread_count
+from fastembed._base.arrays import Ragged, spans_of
+from fastembed._base.threads import ordered_map, thread_count
 from fastembed.corpus.encoded import Encoded
 from fastembed.corpus.open import Samples, encode_rows
 from fastembed.counts.sparse import SparseVectors, index_type

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._spool import Budget, Spool
-from fastembed._threads import ordered_map, thread_count
+from fastembed._base import checks
+from fastembed._base.spool import Budget, Spool
+from fastembed._base.threads import ordered_map, thread_count
 from fastembed.counts._cells import tile_stripe
 from fastembed.tasks.cooccurrences import Tiles, off_diagonal
 
@@ -31,7 +31,7 @@ class Resources(Budget):
 
     @classmethod
     def of(cls, workers: Any, memory_limit: Any, temp_dir: Any) -> "Resources":
-        threads = thread_count(_checks.workers("workers", workers))
+        threads = thread_count(checks.workers("workers", workers))
         budget = Budget.checked(memory_limit, temp_dir)
         return cls(budget.memory, budget.folder, threads)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.counts.cooccurrences import Cooccurrences
 from fastembed.counts.sparse import SparseVectors, cell_name, each_block, row_sums
 
@@ -60,8 +60,8 @@ def ppmi(counts: Any, smoothing: float = 0.75, shift: float = 1) -> SparseVector
 
 
 def check_settings(smoothing: Any, shift: Any) -> None:
-    _checks.number("smoothing", smoothing, 0, 1)
-    if _checks.number("shift", shift) <= 0:
+    checks.number("smoothing", smoothing, 0, 1)
+    if checks.number("shift", shift) <= 0:
         raise ValueError(f"shift must be above 0, not {shift}; 1 shifts nothing")
 
 

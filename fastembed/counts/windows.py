@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastembed._arrays import is_mapped
-from fastembed._progress import word_progress
+from fastembed._base.arrays import is_mapped
+from fastembed._base.progress import word_progress
 from fastembed.corpus.base import Corpus
+from fastembed.corpus.vocabulary import EmptyCorpusError
 from fastembed.counts._cells import count_stripe, index_words
 from fastembed.counts.tiling import Resources, Stripes, Tiler
 from fastembed.tasks.cooccurrences import Tiles
 from fastembed.tasks.sentences import Lookup, Sentences, Span, open_sentences
-from fastembed.text.vocabulary import EmptyCorpusError
 
 _END, _UNKNOWN = -1, -2
 _WORD_BYTES = 8  # its id and its position

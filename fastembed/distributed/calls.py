@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from fastembed import _checks
+from fastembed._base import checks
 
 
 def dask() -> Any:
-    return _checks.optional_module("distributed", "distributed")
+    return checks.optional_module("distributed", "distributed")
 
 
 def own_address() -> str:

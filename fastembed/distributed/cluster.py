@@ -14,13 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._spool import Budget
+from fastembed._base import checks
+from fastembed._base.spool import Budget
 from fastembed.corpus.base import Corpus, Holding, Pieces, Reader
 from fastembed.corpus.encoded import BATCH_WORDS
 from fastembed.corpus.open import Reading, open_corpus
 from fastembed.corpus.split import SplitTexts
 from fastembed.corpus.texts import Files
+from fastembed.corpus.vocabulary import WordCounts
 from fastembed.counts.tiling import RECORD, Resources, tile_records
 from fastembed.counts.windows import Window
 from fastembed.distributed import tasks
@@ -33,7 +34,6 @@ from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import WindowWeights
 from fastembed.text._encode import WordTable
 from fastembed.text.splitter import Splitter
-from fastembed.text.vocabulary import WordCounts
 from fastembed.training.task import Batch, Fingerprint
 from fastembed.training.tuning import early_round, round_slack
 
@@ -100,9 +100,9 @@ class ClusterCorpus(Reader):
         if not hasattr(client, "nthreads"):
             raise TypeError(f"expected a dask.distributed.Client, not {type(client).__name__}")
         self.client = client
-        self.round_words = _checks.optional_integer("round_words", round_words, 1)
-        self.hot_rows = _checks.integer("hot_rows", hot_rows, 0)
-        self.cold_every = _checks.integer("cold_every", cold_every, 1)
+        self.round_words = checks.optional_integer("round_words", round_words, 1)
+        self.hot_rows = checks.integer("hot_rows", hot_rows, 0)
+        self.cold_every = checks.integer("cold_every", cold_every, 1)
 
     def __iter__(self) -> Iterator[list[str]]:
         return iter(self._texts)

@@ -10,7 +10,7 @@ from functools import reduce
 
 import numpy as np
 
-from fastembed._arrays import aligned_copy
+from fastembed._base.arrays import aligned_copy
 from fastembed.distributed.post import Post
 from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import WindowWeights

@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from fastembed._files import is_path, is_plain_file, local_path, name_of, suffix_of
 from fastembed.corpus.split import SplitTexts
 from fastembed.files.reader import FORMATS
+from fastembed.files.streams import is_path, is_plain_file, local_path, name_of, suffix_of
 
 _REMOTE_BYTES = 2**27  # taken for a file whose size cannot be seen from here
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import extended_with, release_pages
-from fastembed._spool import Budget
+from fastembed._base.arrays import extended_with, release_pages
+from fastembed._base.spool import Budget
 from fastembed.corpus.base import HeldIds, Holding
 from fastembed.corpus.encoded import BATCH_WORDS, Encoded
 from fastembed.corpus.split import SplitTexts

@@ -3,18 +3,28 @@
 import time
 from typing import Any
 
-from fastembed._files import File
-from fastembed._progress import progress_shown
-from fastembed.fasttext import _classifying, _settings
-from fastembed.fasttext._autotune import Search, autotuned
-from fastembed.fasttext._examples import read_examples
+from fastembed._base.progress import progress_shown
+from fastembed.classifier import planning
+from fastembed.classifier.autotune import Search, autotuned
+from fastembed.classifier.examples import read_examples
+from fastembed.classifier.network import Network
+from fastembed.classifier.reading import HeldOut, open_texts, read_labelled
+from fastembed.classifier.settings import (
+    AUTOTUNING,
+    CLASSIFYING,
+    RUNNING,
+    TRAINING,
+    UNSUPERVISED,
+    VALIDATING,
+    Settings,
+    for_training,
+    name_arguments,
+)
+from fastembed.classifier.starting import untrained
+from fastembed.classifier.training import History, Validation, trained
 from fastembed.fasttext._lookups import BOW, EOS, EOW
 from fastembed.fasttext._model import _FastText, loss_name, model_name, tokenize
-from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import HeldOut, open_texts, read_labelled
-from fastembed.fasttext._settings import UNSUPERVISED, Settings
-from fastembed.fasttext._starting import untrained
-from fastembed.fasttext._training import History, Validation, trained
+from fastembed.files.streams import File
 
 __all__ = [
     "BOW",
@@ -115,14 +125,14 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
     _FastText
         The model. Its `epoch_losses`, `validation_scores` and `best_epoch` describe the run.
     """
-    began, names = time.monotonic(), ("input", *_settings.TRAINING, *_settings.AUTOTUNING)
-    given = _settings.name_arguments(names, arguments, keywords, _settings.CLASSIFYING)
-    given = {k: v for k, v in given.items() if v is not None or k not in _settings.CLASSIFYING}
-    source, tuning = given.pop("input"), _take(given, _settings.AUTOTUNING)
-    running, validating = _take(given, _settings.RUNNING), _take(given, _settings.VALIDATING)
+    began, names = time.monotonic(), ("input", *TRAINING, *AUTOTUNING)
+    given = name_arguments(names, arguments, keywords, CLASSIFYING)
+    given = {k: v for k, v in given.items() if v is not None or k not in CLASSIFYING}
+    source, tuning = given.pop("input"), _take(given, AUTOTUNING)
+    running, validating = _take(given, RUNNING), _take(given, VALIDATING)
     sample_weight, preset = given.pop("sample_weight", None), given.pop("preset", None)
     old = _to_continue(given.pop("pretrained_model", None))
-    plan = _classifying.Plan.of(given, preset, old)
+    plan = planning.Plan.of(given, preset, old)
     others = {
         "preset": preset,
         "pretrainedModel": old,
@@ -140,13 +150,13 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
     with progress_shown(settings.verbose > 0):
         examples = read_examples(texts, settings, known, sample_weight)
         if search and held_out:
-            _classifying.check_class_weight(settings, examples.labels.tokens)
+            planning.check_class_weight(settings, examples.labels.tokens)
             given |= {"text_field": settings.text_field, "label_field": settings.label_field}
             return _FastText(_network=autotuned(examples, held_out, given, search, began))
         network, history = plan.train(
             examples, validation=validation, shown_as=_with_history, **running
         )
-    _classifying.warn_if_undertrained(history, network.settings, examples)
+    planning.warn_if_undertrained(history, network.settings, examples)
     return _with_history(network, history)
 
 
@@ -169,9 +179,9 @@ def train_unsupervised(*arguments: Any, **keywords: Any) -> _FastText:
     _FastText
         The model.
     """
-    given = _settings.name_arguments(("input", "model", *_settings.TRAINING), arguments, keywords)
-    file, running = given.pop("input"), _take(given, _settings.RUNNING)
-    settings = _settings.for_training(UNSUPERVISED | given)
+    given = name_arguments(("input", "model", *TRAINING), arguments, keywords)
+    file, running = given.pop("input"), _take(given, RUNNING)
+    settings = for_training(UNSUPERVISED | given)
     with progress_shown(settings.verbose > 0):
         examples = read_examples(open_texts(file), settings)
         network = untrained(examples, settings)
@@ -215,7 +225,7 @@ def _validation(
             raise ValueError("patience and a validation metric need a validation file; give one")
         return None
     held_out = _held_out(validation_file, settings, known)
-    return _classifying.validation_on(held_out, settings, validation_metric, patience)
+    return planning.validation_on(held_out, settings, validation_metric, patience)
 
 
 def _held_out(source: Any, settings: Settings, known: set[bytes]) -> HeldOut:

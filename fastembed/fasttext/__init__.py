@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from fastembed import _lazy
+from fastembed._base import lazy
+from fastembed.classifier.planning import UndertrainedWarning
+from fastembed.classifier.report import ClassifierReport
 from fastembed.fasttext import FastText, util
-from fastembed.fasttext._classifying import UndertrainedWarning
-from fastembed.fasttext._report import ClassifierReport
 from fastembed.fasttext.FastText import (
     BOW,
     EOS,
@@ -33,4 +33,4 @@ __all__ = [
     "util",
 ]
 
-_lazy.export_estimators(__name__, TextClassifier="fastembed.fasttext._estimator")
+lazy.export_estimators(__name__, TextClassifier="fastembed.fasttext._estimator")

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastembed import _checks
-from fastembed._docstrings import borrowing
-from fastembed._files import File
-from fastembed._progress import progress_shown
+from fastembed._base import checks
+from fastembed._base.docstrings import borrowing
+from fastembed._base.progress import progress_shown
 from fastembed._sklearn import ClassifierMixin, TextEstimator
+from fastembed.classifier import compression, planning
+from fastembed.classifier.examples import Examples, examples_of
+from fastembed.classifier.meter import Meter
+from fastembed.classifier.network import EXTRA, Network
+from fastembed.classifier.reading import HeldOut, all_lines
+from fastembed.classifier.report import ClassifierReport, report_of
+from fastembed.classifier.settings import RUNNING, Shared
+from fastembed.classifier.training import History, trained
 from fastembed.corpus.open import Samples
-from fastembed.fasttext import _classifying, _compression
-from fastembed.fasttext._examples import Examples, examples_of
-from fastembed.fasttext._meter import Meter
 from fastembed.fasttext._model import _FastText
-from fastembed.fasttext._network import EXTRA, Network
-from fastembed.fasttext._reading import HeldOut, all_lines
-from fastembed.fasttext._report import ClassifierReport, report_of
 from fastembed.fasttext._samples import (
     classes_among,
     labels_in,
@@ -34,9 +35,8 @@ from fastembed.fasttext._samples import (
     setting_aside,
     stratified_sample,
 )
-from fastembed.fasttext._settings import RUNNING, Shared
-from fastembed.fasttext._training import History, trained
 from fastembed.fasttext.FastText import train_supervised
+from fastembed.files.streams import File
 from fastembed.formats import native
 from fastembed.formats.fields import Field, Keys, Part
 from fastembed.formats.native import Contents
@@ -181,7 +181,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         if (X_val is None) != (y_val is None):
             raise ValueError("give X_val and y_val together")
         history, examples = self._learn(X, labels_in(y), sample_weight, None, None, (X_val, y_val))
-        _classifying.warn_if_undertrained(history, self._network.settings, examples)
+        planning.warn_if_undertrained(history, self._network.settings, examples)
         return self
 
     def partial_fit(
@@ -234,13 +234,13 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         if old is not None:
             given["pretrainedVectors"] = ""
             old = old.with_labels(names_of(np.searchsorted(classes, self.classes_)[self._columns]))
-        plan = _classifying.Plan.of(given, fitting["preset"], old)
+        plan = planning.Plan.of(given, fitting["preset"], old)
         settings, targets = plan.settings, np.searchsorted(classes, labels)
         settings.label = ""  # so that no word is taken for a label
         runs = runs_of(X, names_of(targets))
         if validation_set[0] is not None:
             held_out = list(runs_of(validation_set[0], named_labels(classes, validation_set[1])[0]))
-        elif _checks.flag("early_stopping", fitting["early_stopping"]):
+        elif checks.flag("early_stopping", fitting["early_stopping"]):
             is_held = stratified_sample(targets, fitting["validation_fraction"], settings.seed)
             runs = setting_aside(runs, is_held, held_out := [])
         else:
@@ -257,7 +257,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
             if held_out is not None:
                 patience = fitting["n_iter_no_change"] if fitting["early_stopping"] else None
                 how = settings, metric_of(fitting["scoring"]), patience
-                running["validation"] = _classifying.validation_on(HeldOut(held_out, "X_val"), *how)
+                running["validation"] = planning.validation_on(HeldOut(held_out, "X_val"), *how)
             names = names_of(np.arange(len(classes)))
             network, history = plan.train(examples, names, shown_as=shown_as, **running)
         shown_as(network, history)
@@ -360,7 +360,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
                 return trained(pruned, examples_of(runs, settings, sample_weight))[0]
 
         options = cutoff, None if X is None else retrained, dsub, qnorm, qout
-        network = _compression.compressed(self._fitted(), *options)
+        network = compression.compressed(self._fitted(), *options)
         return _FastText(_network=network.named(self.classes_.tolist()))
 
     def score(self, X: Samples, y: ArrayLike, sample_weight: Any = None) -> float:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import Ragged, aligned_empty
-from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import as_text
+from fastembed._base import checks
+from fastembed._base.arrays import Ragged, aligned_empty
+from fastembed.classifier.network import Network
+from fastembed.classifier.reading import as_text
 from fastembed.formats.fasttext import END_OF_LINE
 from fastembed.text._ngrams import character_ngram_texts, token_hash
 from fastembed.text.splitter import fasttext_tokens
@@ -199,7 +199,7 @@ class Lookups:
         words, buckets = len(network.words), network.buckets
         stored = buckets.stored if buckets.is_pruned else None
         rows = words + (buckets.count if stored is None else len(stored))
-        row = _checks.integer("ind", ind, 0, rows - 1)
+        row = checks.integer("ind", ind, 0, rows - 1)
         bucket = row - words if stored is None or row < words else int(stored[row - words])
         feature = 2 * row if row < words else 2 * bucket + 1
         return network.means(Ragged.singles(np.array([feature], np.uint32)))[0]
@@ -257,7 +257,7 @@ class Lookups:
         query = search.unit(np.array(signs) @ search.unit(network.word_vectors(tokens)))
         scores = search.cosines(network.vocabulary_vectors, query)
         given = set(map(network.word_id, tokens))
-        rows, cosines = search.best(scores, _checks.integer("k", k, 0), given)
+        rows, cosines = search.best(scores, checks.integer("k", k, 0), given)
         found = decoded_tokens([network.lexicon.words[row] for row in rows], errors)
         return list(zip(cosines, found, strict=True))
 

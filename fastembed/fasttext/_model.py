@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastembed import _checks
-from fastembed._arrays import Ragged, first_non_finite_row
-from fastembed._files import File
-from fastembed._progress import progress_shown
-from fastembed.fasttext import _compression
-from fastembed.fasttext._examples import read_examples
+from fastembed._base import checks
+from fastembed._base.arrays import Ragged, first_non_finite_row
+from fastembed._base.progress import progress_shown
+from fastembed.classifier import compression
+from fastembed.classifier.examples import read_examples
+from fastembed.classifier.meter import Meter
+from fastembed.classifier.network import Network
+from fastembed.classifier.reading import all_lines, as_text, open_texts, read_labelled
+from fastembed.classifier.report import ClassifierReport, report_of
+from fastembed.classifier.settings import TRAINING, Settings, changed, respelled
+from fastembed.classifier.training import trained
 from fastembed.fasttext._lookups import EOS, Lookups, decoded_tokens
-from fastembed.fasttext._meter import Meter
-from fastembed.fasttext._network import Network
-from fastembed.fasttext._reading import all_lines, as_text, open_texts, read_labelled
-from fastembed.fasttext._report import ClassifierReport, report_of
-from fastembed.fasttext._settings import TRAINING, Settings, changed, respelled
-from fastembed.fasttext._training import trained
+from fastembed.files.streams import File
 from fastembed.text.splitter import fasttext_tokens
 from fastembed.text.subwords import to_bytes
 from fastembed.vectors.buckets import Buckets
@@ -362,7 +362,7 @@ class _FastText(Lookups):
                 return trained(pruned, examples)[0]
 
         options = cutoff, retrained if retrain else None, dsub, qnorm, qout
-        self._hold(_compression.compressed(network, *options))
+        self._hold(compression.compressed(network, *options))
 
     def _running(self) -> Network:
         """Return the network, with any number of threads that a program has set."""
@@ -388,4 +388,4 @@ class _Binding:
 
 
 def _limits(k: Any, threshold: Any) -> tuple[int, float]:
-    return _checks.label_count("k", k), _checks.number("threshold", threshold)
+    return checks.label_count("k", k), checks.number("threshold", threshold)

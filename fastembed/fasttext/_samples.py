@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed.fasttext._reading import Labelled, read_lines
-from fastembed.fasttext._settings import Settings
+from fastembed._base import checks
+from fastembed.classifier.reading import Labelled, read_lines
+from fastembed.classifier.settings import Settings
 from fastembed.files.cells import is_missing, whole_number
 
 
@@ -74,7 +74,7 @@ def miscount(texts: int, labels: int) -> ValueError:
 
 def stratified_sample(targets: np.ndarray, fraction: float, seed: int) -> np.ndarray:
     """Choose that share of each class at random, and leave every class some texts."""
-    fraction = _checks.number("validation_fraction", fraction, 0, 1)
+    fraction = checks.number("validation_fraction", fraction, 0, 1)
     order = np.lexsort((np.random.default_rng(seed).random(len(targets)), targets))
     counts, is_held = np.bincount(targets), np.empty(len(targets), bool)
     ranks = np.arange(len(targets)) - np.repeat(np.cumsum(counts) - counts, counts)

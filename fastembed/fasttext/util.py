@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import Ragged
-from fastembed._files import open_to_write
+from fastembed._base import checks
+from fastembed._base.arrays import Ragged
 from fastembed.fasttext._model import _FastText
+from fastembed.files.streams import open_to_write
 from fastembed.vectors import search
 
 __all__ = ["download_model", "find_nearest_neighbor", "reduce_model", "test"]
@@ -39,7 +39,7 @@ def reduce_model(ft_model: _FastText, target_dim: int) -> _FastText:
         The same model.
     """
     network = ft_model._unquantized("cannot be reduced")
-    width = _checks.integer("target_dim", target_dim, 1, network.settings.dim)
+    width = checks.integer("target_dim", target_dim, 1, network.settings.dim)
     words = np.arange(min(len(network.words), _FITTED_ROWS), dtype=np.uint32)
     buckets = np.arange(min(network.buckets.count, _FITTED_ROWS - len(words)), dtype=np.uint32)
     rows = network.means(Ragged.singles(np.concatenate([2 * words, 2 * buckets + 1])))

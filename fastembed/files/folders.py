@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Any
 
-from fastembed._files import File, is_local, local_path, name_of
+from fastembed.files.streams import File, is_local, local_path, name_of
 
 # What Spark, Arrow and their kin write beside a table's parts.
 _BOOKKEEPING = re.compile(

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
-from fastembed._files import BLOCK_BYTES, File, name_of, open_to_read
+from fastembed.files.streams import BLOCK_BYTES, File, name_of, open_to_read
 
 _Item = TypeVar("_Item")
 

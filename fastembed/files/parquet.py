@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import IO, Any
 
-from fastembed import _checks
-from fastembed._files import BLOCK_BYTES, File, name_of, open_to_read_bytes
+from fastembed._base import checks
 from fastembed.files.records import Added, Fields, Records
 from fastembed.files.rows import find_title
+from fastembed.files.streams import BLOCK_BYTES, File, name_of, open_to_read_bytes
 
 _ROWS = 1024
 _ROW_GROUP_BYTES = 2**25
@@ -43,7 +43,7 @@ class ArrowRows(Records):
 
 def read_parquet(file: File, fields: Fields, is_whole: bool) -> Iterator[ArrowRows]:
     """Yield at least one run. Unless `is_whole`, the runs hold only the columns that are named."""
-    arrow, parquet = (_checks.optional_module(x, "parquet") for x in ("pyarrow", "pyarrow.parquet"))
+    arrow, parquet = (checks.optional_module(x, "parquet") for x in ("pyarrow", "pyarrow.parquet"))
     name, first = name_of(file), 1
     with open_to_read_bytes(file) as stream:
         try:

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from fastembed._files import File, name_of, suffix_of
 from fastembed.files.lines import Decoding, read_text, refuse_binary, whole_lines
 from fastembed.files.parquet import read_parquet
 from fastembed.files.records import Fields, JsonLines, Lines, Records, Rows, no_column, partition_of
@@ -18,6 +17,7 @@ from fastembed.files.rows import (
     split_rows,
     titles_in,
 )
+from fastembed.files.streams import File, name_of, suffix_of
 
 FORMATS = dict.fromkeys((".jsonl", ".ndjson", ".json"), "json")  # by suffix
 FORMATS |= {".csv": "table", ".tsv": "table", ".parquet": "parquet"}

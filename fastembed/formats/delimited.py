@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fastembed import _checks
-from fastembed._files import File, name_of
+from fastembed._base import checks
 from fastembed.files.lines import Decoding, read_text
 from fastembed.files.rows import NAMED_DELIMITER, Row, find_title, split_rows
+from fastembed.files.streams import File, name_of
 
 Columns = Sequence[int | str]  # names from the title row, or numbers from 0
 
@@ -94,7 +94,7 @@ class Table:
     def place_of(self, column: int | str) -> int:
         if not isinstance(column, str):
             last = max(len(self.titles), *(len(row.cells) for row in self.rows)) - 1
-            return _checks.integer(f"a column of {self.name}", column, 0, last)
+            return checks.integer(f"a column of {self.name}", column, 0, last)
         if (place := self.find_title(column)) is None:
             raise ValueError(
                 f"{self.name} has no column {column!r}; choose from {self.describe_columns()}"

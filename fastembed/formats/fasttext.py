@@ -11,9 +11,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import aligned_zeros, row_slices
-from fastembed._files import (
+from fastembed._base import checks
+from fastembed._base.arrays import aligned_zeros, row_slices
+from fastembed.files.streams import (
     BLOCK_BYTES,
     File,
     is_path,
@@ -110,7 +110,7 @@ def is_fasttext(opening: bytes) -> bool:
         return opening.startswith(MAGIC)
     dim, *_, loss, model = struct.unpack_from("<8i", opening)
     return (
-        0 < dim <= _checks.MAX_VECTOR_SIZE and 0 < loss <= len(LOSSES) and 0 < model <= len(MODELS)
+        0 < dim <= checks.MAX_VECTOR_SIZE and 0 < loss <= len(LOSSES) and 0 < model <= len(MODELS)
     )
 
 
@@ -184,7 +184,7 @@ def _write_matrix(stream: IO[bytes], shape: tuple[int, ...], blocks: Iterable[An
             _write_array(stream, block, "<f4")
         return
     parts, pieces, step = [first, *rest], first.codes.shape[1], first.piece_width
-    if shape[0] * pieces > _checks.MAX_INT32:
+    if shape[0] * pieces > checks.MAX_INT32:
         raise ValueError("a fastText file holds at most 2 GiB of codes; quantize with a cutoff")
     stream.write(struct.pack("<??2qi", True, first.norms is not None, *shape, shape[0] * pieces))
     for part in parts:
@@ -277,11 +277,11 @@ def _read_header(reader: _Reader) -> tuple[Header, bool]:
     header = replace(header, loss=LOSSES[loss - 1], model=MODELS[model - 1])
     if header.model == "supervised" and version < 12:  # these never used character n-grams
         header = replace(header, maxn=0)
-    reader.require(0 < header.dim <= _checks.MAX_VECTOR_SIZE, f"its dim is {header.dim}")
+    reader.require(0 < header.dim <= checks.MAX_VECTOR_SIZE, f"its dim is {header.dim}")
     reader.require(header.bucket >= 0, f"its bucket is {header.bucket}")
     for name in ("minn", "maxn", "wordNgrams"):
         value = getattr(header, name)
-        reader.require(0 <= value <= _checks.MAX_NGRAM, f"its {name} is {value}")
+        reader.require(0 <= value <= checks.MAX_NGRAM, f"its {name} is {value}")
     return header, opening == MAGIC
 
 
@@ -308,10 +308,10 @@ def _read_lexicon(
     entries: list[bytes] = []
     details = bytearray()
     while len(entries) < size:
-        data = reader.peek(_checks.MAX_TOKEN_BYTES + BLOCK_BYTES)
+        data = reader.peek(checks.MAX_TOKEN_BYTES + BLOCK_BYTES)
         found, found_details, used = _rows.parse_entries(data, size - len(entries))
         if not found:
-            reader.require(len(data) <= _checks.MAX_TOKEN_BYTES, "a word has no end")
+            reader.require(len(data) <= checks.MAX_TOKEN_BYTES, "a word has no end")
             raise reader.truncation()
         reader.take(used)
         entries += found

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._files import File, name_of, open_to_read_bytes, read_up_to
+from fastembed._base import checks
+from fastembed.files.streams import File, name_of, open_to_read_bytes, read_up_to
 from fastembed.formats.tables import read_counts
 
 _RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
@@ -13,7 +13,7 @@ _RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
 
 def read_vocabulary(file: File, encoding: str, errors: str) -> tuple[list[str], np.ndarray]:
     """Return the words and their counts. A word's place is its id, so none may be repeated."""
-    _checks.codec(encoding, errors)
+    checks.codec(encoding, errors)
     if not (counts := read_counts(file, encoding, errors, may_repeat=False)):
         raise ValueError(f"{name_of(file)} has no row of the form 'word count'; give a vocabulary")
     return list(counts), np.array(list(counts.values()), np.int64)
@@ -40,7 +40,7 @@ def read_records(file: File, words: int, block_records: int) -> Iterator[np.ndar
 
 def read_parameters(file: File, words: int) -> np.ndarray:
     """Return `glove`'s binary output as float32 (2, words, size + 1), each row's bias last."""
-    most = 16 * words * (_checks.MAX_VECTOR_SIZE + 1)
+    most = 16 * words * (checks.MAX_VECTOR_SIZE + 1)
     with open_to_read_bytes(file) as stream:
         data = read_up_to(stream, most + 1)
     if len(data) % (16 * words) or len(data) < 32 * words:

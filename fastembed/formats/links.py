@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from fastembed._files import File, is_path
+from fastembed.files.streams import File, is_path
 from fastembed.formats.delimited import IF_TITLE, Table, as_number
 
 Link = tuple[Any, Any, float]

@@ -10,8 +10,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from fastembed._arrays import aligned_empty, release_pages, row_slices
-from fastembed._files import (
+from fastembed._base.arrays import aligned_empty, release_pages, row_slices
+from fastembed.files.streams import (
     File,
     is_path,
     is_plain_file,

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import row_slices
-from fastembed._files import local_path, open_to_write
+from fastembed._base.arrays import row_slices
+from fastembed.files.streams import local_path, open_to_write
 from fastembed.formats.keys import readable
 
 _CONFIG = 'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'

@@ -6,9 +6,11 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from fastembed._files import File, is_path, name_of, open_to_read_bytes
-from fastembed.formats import added, gensim, native, pickles, to_gensim
+from fastembed.files.streams import File, is_path, name_of, open_to_read_bytes
+from fastembed.formats import added, native
 from fastembed.formats.fields import Field, Group
+from fastembed.formats.gensim import export, pickles
+from fastembed.formats.gensim.contents import contents_of
 from fastembed.formats.native import Contents
 
 Loaded = TypeVar("Loaded", bound="Saveable")
@@ -185,7 +187,7 @@ class Convertible(Saveable):
 
     def to_gensim(self) -> Any:
         """Return a copy as gensim's own class, which must be installed."""
-        return to_gensim.convert(self)
+        return export.convert(self)
 
     @classmethod
     def from_gensim(cls: type[Loaded], original: Any) -> Loaded:
@@ -198,7 +200,7 @@ class Convertible(Saveable):
             copies its `wv`.
         """
         is_ours = isinstance(original, Saveable)  # as it is under the alias
-        contents = original.to_contents() if is_ours else gensim.contents_of(original)
+        contents = original.to_contents() if is_ours else contents_of(original)
         own = cls._own_part(contents)
         if (loader := cls._class_for(own.kind)) is None:
             raise TypeError(f"expected gensim's {cls.file_kind}, not {type(original).__name__}")
@@ -215,7 +217,7 @@ def read_contents(file: File, mmap: str | None) -> Contents:
     with open_to_read_bytes(file) as stream:
         saved = pickles.read(stream, opening, file, mmap)
     try:
-        return gensim.contents_of(saved)
+        return contents_of(saved)
     except native.DAMAGE_ERRORS as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._files import File, name_of
+from fastembed._base import checks
 from fastembed.files.lines import Decoding, read_text
 from fastembed.files.rows import find_title
+from fastembed.files.streams import File, name_of
 from fastembed.formats.delimited import Columns, Table, as_number
 from fastembed.formats.links import refuse_possible_title
 
@@ -59,7 +59,7 @@ def read_sentence_pairs(
     ratings : ndarray
         The rating of each pair.
     """
-    _checks.codec(encoding, "strict")
+    checks.codec(encoding, "strict")
     table = Table(
         file,
         "sentence sentence rating",

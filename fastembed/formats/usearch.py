@@ -10,7 +10,7 @@ import struct
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fastembed._arrays import first_non_finite_row, row_ranges
+from fastembed._base.arrays import first_non_finite_row, row_ranges
 
 _SHAPE = struct.Struct("<II")
 _HEADER = struct.Struct("<7s6x4s3Q?22x5Q")

@@ -14,11 +14,11 @@ from typing import IO, Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastembed._arrays import first_non_finite_row, row_slices
-from fastembed._checks import MAX_TOKEN_BYTES, MAX_VECTOR_SIZE
-from fastembed._files import BLOCK_BYTES, File, name_of, read_up_to
+from fastembed._base.arrays import first_non_finite_row, row_slices
+from fastembed._base.checks import MAX_TOKEN_BYTES, MAX_VECTOR_SIZE
+from fastembed.files.archives import ZIP_MAGIC, open_member
+from fastembed.files.streams import BLOCK_BYTES, File, name_of, read_up_to
 from fastembed.formats import _rows, fasttext, native, row_keys
-from fastembed.formats.archives import ZIP_MAGIC, open_member
 from fastembed.formats.row_keys import USUAL_ERRORS, encode_keys, key_errors
 
 __all__ = ["USUAL_ERRORS", "encode_keys", "guess_layout", "key_errors", "read", "write"]

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from fastembed._files import name_of
+from fastembed.files.streams import name_of
 
 _PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 _PART_OF_DIGIT = dict(zip("12345", "nvara", strict=True))

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._progress import word_progress
-from fastembed._threads import ordered_map, thread_count
+from fastembed._base import checks
+from fastembed._base.progress import word_progress
+from fastembed._base.threads import ordered_map, thread_count
 from fastembed.corpus.open import Reading, open_corpus
 from fastembed.counts import SparseVectors, ppmi
 from fastembed.counts.reduction import decompose
@@ -58,12 +58,12 @@ def count_hearst_pairs(
     collections.Counter
         How often each (hyponym, hypernym) pair was found.
     """
-    processes = thread_count(_checks.workers("workers", workers))
+    processes = thread_count(checks.workers("workers", workers))
     reading = Reading.of(Splitter(), "rows", Fields(text_field), encoding, unicode_errors)
     texts = (text for run in open_corpus(corpus, reading).texts.runs() for text in run.texts)
     pool = ProcessPoolExecutor(processes) if processes > 1 else None
     counts: Counter[tuple[str, str]] = Counter()
-    work = partial(_count, heads=_checks.flag("heads", heads))
+    work = partial(_count, heads=checks.flag("heads", heads))
     with (
         word_progress("Matching", None, " characters") as advance,
         ordered_map(work, _blocks(texts), processes, 2 * processes, pool=pool) as results,
@@ -120,7 +120,7 @@ class HearstModel(Saveable):
     def __init__(self, counts: Any, rank: int = 50) -> None:
         from scipy import sparse
 
-        self.rank = _checks.integer("rank", rank, 1, _checks.MAX_VECTOR_SIZE)
+        self.rank = checks.integer("rank", rank, 1, checks.MAX_VECTOR_SIZE)
         if not (links := [x for x in as_links(counts, "hyponym hypernym") if x[2]]):
             raise ValueError("no pair was counted; patterns need raw, punctuated English")
         *sides, weights = zip(*links, strict=True)
@@ -205,7 +205,7 @@ class HearstModel(Saveable):
             scores = right @ left[row]
         else:
             scores = self._matrix(method)[[row]].toarray()[0]
-        hits = search.best(scores, _checks.integer("topn", topn, 1), [self._columns.get(word, -1)])
+        hits = search.best(scores, checks.integer("topn", topn, 1), [self._columns.get(word, -1)])
         return [(self.counts.contexts[at], x) for at, x in zip(*hits, strict=True) if x > 1e-9]
 
     @cached_property
@@ -222,7 +222,7 @@ class HearstModel(Saveable):
         return self.counts.matrix if method == "count" else self._ppmi
 
     def _smoothed(self) -> tuple[np.ndarray, np.ndarray]:
-        rank = min(_checks.integer("rank", self.rank, 1), *self._ppmi.shape)
+        rank = min(checks.integer("rank", self.rank, 1), *self._ppmi.shape)
         if self._factors is None or self._factors[0] != rank:
             left, values, right = decompose(self._ppmi, rank, 1, -1)
             self._factors = rank, left * values, right

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.formats.fields import Array, Field, Part
 from fastembed.formats.links import as_links
 from fastembed.formats.saveable import Saveable
@@ -89,9 +89,9 @@ class Projection(Saveable):
         *,
         votes: float = 1.0,
     ) -> None:
-        self.wv, clusters = vectors_of(wv), _checks.integer("clusters", clusters, 1)
-        negative, ridge = _checks.number("negative", negative, 0), _checks.number("ridge", ridge, 0)
-        votes = _checks.number("votes", votes, 0, 1000)
+        self.wv, clusters = vectors_of(wv), checks.integer("clusters", clusters, 1)
+        negative, ridge = checks.number("negative", negative, 0), checks.number("ridge", ridge, 0)
+        votes = checks.number("votes", votes, 0, 1000)
         if synonyms is not None and not negative:
             raise ValueError("synonyms serve only the penalty; give negative=0.1 too")
         links = as_links(pairs, "hyponym hypernym")
@@ -102,7 +102,7 @@ class Projection(Saveable):
             alike = np.vstack([alike, alike[:, ::-1]])
         self.centre = search.unit(self.wv.vectors).mean(axis=0)
         x, y = self._points(rows)
-        groups = _k_means(x, clusters, _checks.integer("seed", seed, 0))
+        groups = _k_means(x, clusters, checks.integer("seed", seed, 0))
         members = [groups == group for group in np.unique(groups)]
 
         def fit(chosen: Any, toward: np.ndarray, pull: float) -> np.ndarray:
@@ -158,7 +158,7 @@ class Projection(Saveable):
         dict
             The result of `predict` for each word.
         """
-        words, topn = list(words), _checks.integer("topn", topn, 1)
+        words, topn = list(words), checks.integer("topn", topn, 1)
         own = known_rows(self.wv, words, "words")[0].tolist()
         known = [word for word in dict.fromkeys(words) if row_of(self.wv, word) is not None]
         candidates = search.unit(self.wv.searched_rows(0, None, restrict_vocab)[1]) - self.centre

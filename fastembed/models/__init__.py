@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fastembed import _lazy
+from fastembed._base import lazy
 from fastembed.corpus.readers import EncodedCorpus
 from fastembed.models import (
     callbacks,
@@ -20,7 +20,7 @@ from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
 from fastembed.models.translation_matrix import BackMappingTranslationMatrix, TranslationMatrix
 from fastembed.models.word2vec import FAST_VERSION, Word2Vec
-from fastembed.text.phrases import Phrases
+from fastembed.phrases.finding import Phrases
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.subword import FastTextKeyedVectors
 
@@ -50,4 +50,4 @@ __all__ = [
     "word2vec",
 ]
 
-_lazy.export_estimators(__name__, TextClassifier="fastembed.fasttext._estimator")
+lazy.export_estimators(__name__, TextClassifier="fastembed.fasttext._estimator")

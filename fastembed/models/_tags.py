@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import Ragged, random_rows
+from fastembed._base.arrays import Ragged, random_rows
 from fastembed.corpus.tags import Tags
 from fastembed.vectors.keyed import KeyedVectors
 

@@ -9,23 +9,23 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from fastembed import _checks, _settings
-from fastembed._arrays import aligned_empty, random_rows, trainable
-from fastembed._files import File, open_to_write
-from fastembed._settings import Switch, whole
-from fastembed._threads import thread_count
+from fastembed._base import checks
+from fastembed._base.arrays import aligned_empty, random_rows, trainable
+from fastembed._base.settings import Switch, fixed, whole
+from fastembed._base.threads import thread_count
 from fastembed.corpus.open import Reading, open_corpus
 from fastembed.corpus.readers import TaggedFolder, TaggedJsonLines, TaggedLineDocument
 from fastembed.corpus.tags import TaggedDocument
+from fastembed.corpus.vocabulary import EmptyCorpusError, TrimRule, WordCounts
+from fastembed.files.streams import File, open_to_write
 from fastembed.formats.fields import Part
 from fastembed.models._tags import TagRows, add_tags
-from fastembed.models._windows import Inputs
 from fastembed.models.word2vec import FAST_VERSION, Word2Vec
 from fastembed.tasks.inference import Inference
 from fastembed.tasks.inputs import Documents, Rows
 from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import Window
-from fastembed.text.vocabulary import EmptyCorpusError, TrimRule, WordCounts
+from fastembed.trainers.windows import Inputs
 from fastembed.vectors import search
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.queries import Neighbours
@@ -131,11 +131,11 @@ class Doc2Vec(Word2Vec):
         for name in kwargs.keys() - (shared.keys() - {"sg", "sentences"}):
             raise TypeError(f"Doc2Vec has no argument {name!r}; see help(Doc2Vec)")
         settings = {name: each.default for name, each in shared.items()} | own | kwargs
-        settings["sg"] = not _checks.flag("dm", dm)
+        settings["sg"] = not checks.flag("dm", dm)
         if dm_mean is not None:
             if kwargs.get("cbow_mean", dm_mean) != dm_mean:
                 raise ValueError("dm_mean and cbow_mean are one setting; give only one")
-            settings["cbow_mean"] = _checks.flag("dm_mean", dm_mean)
+            settings["cbow_mean"] = checks.flag("dm_mean", dm_mean)
         settings["null_word"] = settings["null_word"] or (dm and dm_concat)
         self._configure(settings)
         self.wv = KeyedVectors(self.vector_size)
@@ -306,10 +306,10 @@ class Doc2Vec(Word2Vec):
         ndarray of shape (documents, vector_size)
             Exactly what `infer_vector` gives for each.
         """
-        start = _checks.learning_rate("alpha", alpha or self.alpha)
-        end = _checks.number("min_alpha", self.min_alpha if min_alpha is None else min_alpha, 0)
-        epochs = _checks.integer("epochs", epochs or self.epochs, 1, _checks.MAX_INT32)
-        threads = thread_count(_checks.workers("workers", self.workers))
+        start = checks.learning_rate("alpha", alpha or self.alpha)
+        end = checks.number("min_alpha", self.min_alpha if min_alpha is None else min_alpha, 0)
+        epochs = checks.integer("epochs", epochs or self.epochs, 1, checks.MAX_INT32)
+        threads = thread_count(checks.workers("workers", self.workers))
         texts = open_corpus(documents, Reading(self.wv._splitter, "rows"))
         return self._frozen().run(texts, (start, end), epochs, threads)
 
@@ -370,7 +370,7 @@ class Doc2Vec(Word2Vec):
             [self._term(item, searched) for item in self.dv.as_list(side)]
             for side in (positive, negative)
         )
-        return list(searched.most_similar(added, taken, topn=_checks.integer("topn", topn)))
+        return list(searched.most_similar(added, taken, topn=checks.integer("topn", topn)))
 
     def _term(self, item: Any, searched: KeyedVectors) -> Any:
         """Return a key of the searched vectors as it is, and anything else as a unit vector."""
@@ -541,7 +541,7 @@ class Doc2Vec(Word2Vec):
         wv = self.wv
         held: list[Any] = [wv.vectors, wv.key_to_index, wv._snapshot("expandos", "count")]
         held += map(vars(self).get, ("syn1neg", "syn1"))
-        basis = [*map(id, held), _settings.fixed(self), self.alpha]
+        basis = [*map(id, held), fixed(self), self.alpha]
         if self._inference is None or self._inference[0] != basis:
             self._check_settings()
             if not len(wv):

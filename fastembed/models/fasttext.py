@@ -9,16 +9,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import aligned_empty, row_slices, trainable
-from fastembed._files import File, name_of
-from fastembed._spool import DEFAULT_MEMORY, Folder
+from fastembed._base import checks
+from fastembed._base.arrays import aligned_empty, row_slices, trainable
+from fastembed._base.spool import DEFAULT_MEMORY, Folder
+from fastembed.corpus.vocabulary import TrimRule, Vocabulary, WordCounts
+from fastembed.files.streams import File, name_of
 from fastembed.formats import fasttext as files
-from fastembed.models._windows import Inputs
 from fastembed.models.word2vec import Word2Vec
 from fastembed.tasks.inputs import Bags, Rows, Subwords, subword_bags
 from fastembed.text.subwords import character_ngrams, to_bytes
-from fastembed.text.vocabulary import TrimRule, Vocabulary, WordCounts
+from fastembed.trainers.windows import Inputs
 from fastembed.training.tables import Tree
 from fastembed.vectors.buckets import Buckets
 from fastembed.vectors.refining import add_mapped, mapped
@@ -333,7 +333,7 @@ def save_facebook_model(
     wv = model.wv
     if not len(wv):
         raise RuntimeError("the model has no vocabulary; call build_vocab before saving it")
-    _checks.codec(encoding, "strict")
+    checks.codec(encoding, "strict")
     model._check_settings()
     wv.ngram_features([])  # for its checks
     words = [to_bytes(key, encoding) for key in wv.index_to_key]
@@ -346,15 +346,15 @@ def save_facebook_model(
         dim=wv.vector_size,
         ws=model.window,
         epoch=model.epochs,
-        minCount=min(math.ceil(model.min_count), _checks.MAX_INT32),
+        minCount=min(math.ceil(model.min_count), checks.MAX_INT32),
         neg=model.negative,
-        wordNgrams=_checks.integer("word_ngrams", word_ngrams, 1, _checks.MAX_NGRAM),
+        wordNgrams=checks.integer("word_ngrams", word_ngrams, 1, checks.MAX_NGRAM),
         loss="hs" if model.hs else "ns",
         model="skipgram" if model.sg else "cbow",
         bucket=wv.bucket,
         minn=wv.min_n,
         maxn=wv.max_n if wv.bucket else 0,  # fastText would divide by zero
-        lrUpdateRate=_checks.integer("lr_update_rate", lr_update_rate, 1, _checks.MAX_INT32),
+        lrUpdateRate=checks.integer("lr_update_rate", lr_update_rate, 1, checks.MAX_INT32),
         t=model.sample,
     )
     counts = model._counts().astype(np.int64)
@@ -377,7 +377,7 @@ def save_facebook_model(
 
 
 def _read(path: File, encoding: str) -> files.ModelFile:
-    _checks.codec(encoding, "strict")
+    checks.codec(encoding, "strict")
     file = files.read(path)
     if file.header.model == "supervised" or isinstance(file.words, files.Quantized):
         raise NotImplementedError(

@@ -7,21 +7,21 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from fastembed._arrays import first_non_finite_row, random_rows, trainable
-from fastembed._files import File
-from fastembed._settings import Flag, Setting, real
-from fastembed._spool import DEFAULT_MEMORY, Folder
+from fastembed._base.arrays import first_non_finite_row, random_rows, trainable
+from fastembed._base.settings import Flag, Setting, real
+from fastembed._base.spool import DEFAULT_MEMORY, Folder
 from fastembed.corpus.base import Corpus
+from fastembed.corpus.vocabulary import TrimRule, Vocabulary
 from fastembed.counts.cooccurrences import Cooccurrences
 from fastembed.counts.sparse import is_sparse
 from fastembed.counts.tiling import Resources
 from fastembed.counts.windows import Window, count_windows
+from fastembed.files.streams import File
 from fastembed.formats import glove as files
 from fastembed.formats.fields import Array, Field
-from fastembed.models._words import TEXT_OPTIONS, Call, WordModel
 from fastembed.tasks.cooccurrences import BIAS, LOCK, CellTask, CellWeights, Factor, new_states
 from fastembed.tasks.inputs import lock_factors
-from fastembed.text.vocabulary import TrimRule, Vocabulary
+from fastembed.trainers.words import TEXT_OPTIONS, Call, WordModel
 from fastembed.training.run import Schedule
 from fastembed.training.task import Fingerprint, checksum
 from fastembed.vectors.keyed import KeyedVectors

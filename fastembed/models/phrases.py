@@ -1,7 +1,7 @@
 """gensim's path for phrases."""
 
-from fastembed.text.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser, Phrases
-from fastembed.text.scorers import npmi_scorer, original_scorer
+from fastembed.phrases.finding import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser, Phrases
+from fastembed.phrases.scorers import npmi_scorer, original_scorer
 
 __all__ = [
     "ENGLISH_CONNECTOR_WORDS",

@@ -10,19 +10,19 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastembed import _checks
-from fastembed._files import File
-from fastembed._settings import Setting, Width, real, whole
+from fastembed._base import checks
+from fastembed._base.settings import Setting, Width, real, whole
 from fastembed.analysis.hierarchy import (
     LexicalEntailmentEvaluation,
     LinkPredictionEvaluation,
     ReconstructionEvaluation,
     transitive_closure,
 )
+from fastembed.corpus.fingerprint import key_hash
+from fastembed.files.streams import File
 from fastembed.formats.fields import Array, Field, Part
 from fastembed.formats.links import as_links, read_links
 from fastembed.tasks.edges import EdgeTask, EdgeWeights, Growth, links_of
-from fastembed.text.fingerprint import key_hash
 from fastembed.training.callbacks import checked_callbacks
 from fastembed.training.model import Model, SavedSettings
 from fastembed.training.run import Schedule
@@ -47,15 +47,15 @@ _BURN_IN_EXPONENT = 1.0
 
 
 def _ends(name: str, ends: Any) -> tuple[float, ...]:
-    return tuple(_checks.number(name, end, -1, 1) for end in ends)
+    return tuple(checks.number(name, end, -1, 1) for end in ends)
 
 
 def _last_rate(name: str, rate: Any) -> float | None:
-    return None if rate is None else _checks.number(name, rate, 0)
+    return None if rate is None else checks.number(name, rate, 0)
 
 
 def _first_margin(name: str, margin: Any) -> float | None:
-    return None if margin is None else _checks.number(name, margin, 1e-12, 0.9)
+    return None if margin is None else checks.number(name, margin, 1e-12, 0.9)
 
 
 class PoincareRelations:
@@ -78,7 +78,7 @@ class PoincareRelations:
     """
 
     def __init__(self, file_path: File, encoding: str = "utf8", delimiter: str = "\t") -> None:
-        _checks.codec(encoding, "strict")
+        checks.codec(encoding, "strict")
         self.file_path, self.encoding, self.delimiter = file_path, encoding, delimiter
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
@@ -151,17 +151,17 @@ class PoincareModel(Model):
     """
 
     size: Width
-    alpha: Annotated[float, Setting(_checks.learning_rate)]
+    alpha: Annotated[float, Setting(checks.learning_rate)]
     min_alpha: Annotated[float | None, Setting(_last_rate)]
-    negative: Annotated[int, whole(1, _checks.MAX_NEGATIVE)]
-    ns_exponent: Annotated[float, Setting(_checks.number)]
+    negative: Annotated[int, whole(1, checks.MAX_NEGATIVE)]
+    ns_exponent: Annotated[float, Setting(checks.number)]
     epsilon: Annotated[float, real(1e-12, 0.5)]
     start_epsilon: Annotated[float | None, Setting(_first_margin)] = None
     regularization_coeff: Annotated[float, real(0)]
     burn_in: Annotated[int, whole(0)]
-    burn_in_alpha: Annotated[float, Setting(_checks.learning_rate)]
+    burn_in_alpha: Annotated[float, Setting(checks.learning_rate)]
     init_range: Annotated[tuple[float, float], Setting(_ends)]
-    dtype: Annotated[Any, Setting(_checks.float_type, is_saved=False)]
+    dtype: Annotated[Any, Setting(checks.float_type, is_saved=False)]
 
     file_kind = "PoincareModel"
     saved_fields = (
@@ -280,7 +280,7 @@ class PoincareModel(Model):
             Used in place of the model's. They are not called during the burn-in.
         """
         self._check_settings()
-        epochs = _checks.integer("epochs", epochs, 0, _checks.MAX_INT32)
+        epochs = checks.integer("epochs", epochs, 0, checks.MAX_INT32)
         callbacks = checked_callbacks(callbacks or self.callbacks)
         if self.burn_in and not self._is_burnt_in:
             rates = self.burn_in_alpha, self.burn_in_alpha

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.analysis.alignment import Alignment, fit_map
 from fastembed.formats.fields import Array, Field, Part
 from fastembed.formats.links import as_links
@@ -163,11 +163,11 @@ class TranslationMatrix(_Translator):
         source = self.source_lang_vec if source_lang_vec is None else source_lang_vec
         target = self.target_lang_vec if target_lang_vec is None else target_lang_vec
         words = [source_words] if isinstance(source_words, str) else [*dict.fromkeys(source_words)]
-        topn, rivals = _checks.integer("topn", topn, 1), []
+        topn, rivals = checks.integer("topn", topn, 1), []
         if gc:
             if sample_num is None:
                 raise RuntimeError("gc needs sample_num, the number of other words to rank among")
-            asked, count = set(words), _checks.integer("sample_num", sample_num, 0)
+            asked, count = set(words), checks.integer("sample_num", sample_num, 0)
             others = [key for key in source.index_to_key if key not in asked]
             rivals = [others[at] for at in self.random_state.permutation(len(others))[:count]]
         queries = search.unit(source[words + rivals]) @ self._matrix()

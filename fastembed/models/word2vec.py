@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._files import File
-from fastembed._spool import DEFAULT_MEMORY, Folder
+from fastembed._base import checks
+from fastembed._base.spool import DEFAULT_MEMORY, Folder
+from fastembed.compat.word2vec import GensimMethods
 from fastembed.corpus.readers import LineSentence, PathLineSentences, Text8Corpus
-from fastembed.models._gensim import GensimMethods
-from fastembed.models._words import Call
-from fastembed.text.vocabulary import TrimRule
+from fastembed.corpus.vocabulary import TrimRule
+from fastembed.files.streams import File
+from fastembed.trainers.words import Call
 from fastembed.vectors import recommending, refining
 from fastembed.vectors.keyed import KeyedVectors
 
@@ -233,8 +233,8 @@ class Word2Vec(GensimMethods):
         corpus = self._open(corpus_iterable, corpus_file)
         if total_examples is None and total_words is None:
             raise ValueError("give the corpus's size, usually total_examples=model.corpus_count")
-        words = _checks.optional_integer("total_words", total_words, 0)
-        sentences = _checks.optional_integer("total_examples", total_examples, 0)
+        words = checks.optional_integer("total_words", total_words, 0)
+        sentences = checks.optional_integer("total_examples", total_examples, 0)
         wants_loss = bool(compute_loss or self.compute_loss)
         call = Call(corpus, words, sentences, wants_loss, callbacks)
         return self._train_on(call, self._schedule(epochs, start_alpha, end_alpha))
@@ -280,7 +280,7 @@ class Word2Vec(GensimMethods):
         list
             The (item, probability) pairs, best first. Several baskets give a list of such lists.
         """
-        topn, outputs = _checks.integer("topn", topn, 0), self._context_rows()
+        topn, outputs = checks.integer("topn", topn, 0), self._context_rows()
         log_counts = np.log(np.maximum(self._counts(), 1))
         # Negative sampling learns log p(item | basket) - log noise(item), for the items that
         # subsampling kept (Levy and Goldberg 2014). These undo both, so that popularity counts.
@@ -320,10 +320,10 @@ class Word2Vec(GensimMethods):
             raise TypeError(f"only Word2Vec and FastText can be refined, not {self.file_kind}")
         width = self.wv.vector_size
         size = (
-            width if vector_size is None else _checks.integer("vector_size", vector_size, 1, width)
+            width if vector_size is None else checks.integer("vector_size", vector_size, 1, width)
         )
-        context_weight = _checks.number("context_weight", context_weight, 0, 10)
-        whitening = None if whitening is None else _checks.number("whitening", whitening, 0, 1)
+        context_weight = checks.number("context_weight", context_weight, 0, 10)
+        whitening = None if whitening is None else checks.number("whitening", whitening, 0, 1)
         self._check_can_train()
         self._fit_outputs()
         outputs = {x: getattr(self, x) for x in ("syn1neg", "syn1") if hasattr(self, x)}

@@ -2,7 +2,7 @@
 
 import argparse
 
-from fastembed._files import File
+from fastembed.files.streams import File
 from fastembed.vectors.keyed import KeyedVectors
 
 __all__ = ["get_glove_info", "glove2word2vec"]

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import row_slices
-from fastembed._files import is_path, local_path
-from fastembed._progress import word_progress
-from fastembed._threads import ordered_map, thread_count
+from fastembed._base import checks
+from fastembed._base.arrays import row_slices
+from fastembed._base.progress import word_progress
+from fastembed._base.threads import ordered_map, thread_count
+from fastembed.files.streams import is_path, local_path
 from fastembed.formats.fields import Field, Part
 from fastembed.formats.links import as_links
 from fastembed.formats.wordnet import WordNet
@@ -101,13 +101,13 @@ class AutoExtend(DerivedSenses):
         workers: int = -1,
     ) -> None:
         self._adopt_vectors(wv)
-        strengths = np.array([_checks.number("each weight", weight, 0) for weight in weights])
+        strengths = np.array([checks.number("each weight", weight, 0) for weight in weights])
         if len(strengths) != 3 or not strengths.any():
             raise ValueError(f"weights must be three numbers, not all 0; {weights} are not")
-        steps = _checks.integer("steps", steps, 0)
-        word_weight = _checks.number("word_weight", word_weight, 0)
+        steps = checks.integer("steps", steps, 0)
+        word_weight = checks.number("word_weight", word_weight, 0)
         self.temperature = check_temperature("temperature", temperature)
-        threads = thread_count(_checks.workers("workers", workers))
+        threads = thread_count(checks.workers("workers", workers))
         names, counts, fitted, linked = self._read(lexicon, relations)
         pairs = np.array(list(counts))
         (word_rows, words), (known, synsets) = (np.unique(x, return_inverse=True) for x in pairs.T)

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._files import File, name_of
+from fastembed._base import checks
+from fastembed.files.streams import File, name_of
 from fastembed.formats.delimited import Table, as_number
 from fastembed.senses.inventory import SenseModel
 from fastembed.text.marks import word_pattern
@@ -23,7 +23,7 @@ class _Reader:
     """Finds a test's words, in any case, and their senses. Plain vectors have one for each word."""
 
     def __init__(self, model: Any, window: int) -> None:
-        self.wv, self._window = getattr(model, "wv", model), _checks.integer("window", window, 1)
+        self.wv, self._window = getattr(model, "wv", model), checks.integer("window", window, 1)
         self._model = model if isinstance(model, SenseModel) else None
         self._lookup = Lookup(self.wv.index_to_key, True)
 
@@ -114,7 +114,7 @@ def evaluate_semeval(model: Any, file: File, window: int = 10) -> dict[str, floa
     def parse(fields: list[str]) -> tuple[str, dict[str, float], str, str]:
         lemma, _, senses, left, _, *right = fields
         split = (sense.partition("/") for sense in senses.split())
-        weights = {key: _checks.learning_rate("a weight", float(w or 1)) for key, _, w in split}
+        weights = {key: checks.learning_rate("a weight", float(w or 1)) for key, _, w in split}
         if "%" not in senses:
             raise ValueError(senses)
         return (

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import row_slices
-from fastembed._files import File
+from fastembed._base import checks
+from fastembed._base.arrays import row_slices
+from fastembed.files.streams import File
 from fastembed.formats.fields import Array, Field, Group, Part, Record
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
@@ -127,7 +127,7 @@ class SenseModel(Saveable):
         word = np.searchsorted(offsets, self.sv.key_to_index[sense], "right") - 1
         scores = search.cosines(self.sv.vectors, self.sv.get_vector(sense, norm=True))
         own = range(offsets[word], offsets[word + 1])
-        return self.sv.name_hits(search.best(scores, _checks.integer("topn", topn, 1), own))
+        return self.sv.name_hits(search.best(scores, checks.integer("topn", topn, 1), own))
 
     def sense_probabilities(self, word: Any, context_tokens: Iterable[Any]) -> dict[str, float]:
         """Say how likely each of a word's senses is in a context.
@@ -210,7 +210,7 @@ class SenseModel(Saveable):
         list of str
             The keys, with unknown words left as they are.
         """
-        tokens, reach = _tokens("sentence", sentence), _checks.integer("window", window, 0)
+        tokens, reach = _tokens("sentence", sentence), checks.integer("window", window, 0)
         return [
             self.disambiguate(token, tokens[max(at - reach, 0) : at + reach + 1])
             if token in self.wv.key_to_index
@@ -252,7 +252,7 @@ class SenseModel(Saveable):
 
 
 def check_temperature(name: str, value: Any) -> float | None:
-    return None if value is None else _checks.number(name, value, 1e-6)
+    return None if value is None else checks.number(name, value, 1e-6)
 
 
 class DerivedSenses(SenseModel):
@@ -301,7 +301,7 @@ class DerivedSenses(SenseModel):
 def check_sense_words(name: str, value: Any) -> int | list[Any] | None:
     if isinstance(value, Iterable):
         return [key.item() if isinstance(key, np.generic) else key for key in _tokens(name, value)]
-    return _checks.optional_integer(name, value, 0)
+    return checks.optional_integer(name, value, 0)
 
 
 def rows_of_sense_words(wv: KeyedVectors, sense_words: Any, ranking: np.ndarray) -> np.ndarray:

@@ -4,10 +4,10 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from fastembed._arrays import Ragged, extended, trainable
-from fastembed._settings import Setting, real, whole
+from fastembed._base.arrays import Ragged, extended, trainable
+from fastembed._base.settings import Setting, real, whole
+from fastembed.corpus.vocabulary import Vocabulary
 from fastembed.formats.fields import Array
-from fastembed.models._windows import Inputs
 from fastembed.models.word2vec import Word2Vec
 from fastembed.senses.inventory import (
     MAX_SENSES,
@@ -18,7 +18,7 @@ from fastembed.senses.inventory import (
     rows_of_sense_words,
 )
 from fastembed.tasks.inputs import Bags, Rows, Senses, context_weights, typical_context
-from fastembed.text.vocabulary import Vocabulary
+from fastembed.trainers.windows import Inputs
 from fastembed.vectors import search
 
 _WARM_UP = 0.4  # of the first training call: contexts mean nothing until the words have vectors

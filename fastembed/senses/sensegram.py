@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import Ragged
-from fastembed._progress import word_progress
-from fastembed._threads import ordered_map, thread_count
+from fastembed._base import checks
+from fastembed._base.arrays import Ragged
+from fastembed._base.progress import word_progress
+from fastembed._base.threads import ordered_map, thread_count
 from fastembed.formats.fields import Field
 from fastembed.senses._whispers import cluster_egos
 from fastembed.senses.inventory import (
@@ -102,20 +102,20 @@ class SenseGram(DerivedSenses):
         workers: int = -1,
     ) -> None:
         self._adopt_vectors(wv)
-        self.context_words = _checks.integer("context_words", context_words, 1)
-        size = _checks.integer("neighbors", neighbors, 1, _MAX_NEIGHBOURS)
-        links, seed = _checks.integer("links", links, 1), _checks.integer("seed", seed, 0) % 2**64
-        least = _checks.integer("min_size", min_size, 1)
-        most = _checks.integer("senses", senses, 1, MAX_SENSES)
-        pooled = _checks.integer("pooled", pooled, 1)
-        searches = _checks.integer("searches", searches, 1)
-        min_gain = _checks.number("min_gain", min_gain, 0, 1)
-        word_weight = _checks.number("word_weight", word_weight, 0)
+        self.context_words = checks.integer("context_words", context_words, 1)
+        size = checks.integer("neighbors", neighbors, 1, _MAX_NEIGHBOURS)
+        links, seed = checks.integer("links", links, 1), checks.integer("seed", seed, 0) % 2**64
+        least = checks.integer("min_size", min_size, 1)
+        most = checks.integer("senses", senses, 1, MAX_SENSES)
+        pooled = checks.integer("pooled", pooled, 1)
+        searches = checks.integer("searches", searches, 1)
+        min_gain = checks.number("min_gain", min_gain, 0, 1)
+        word_weight = checks.number("word_weight", word_weight, 0)
         self.temperature = check_temperature("temperature", temperature)
-        threads = thread_count(_checks.workers("workers", workers))
+        threads = thread_count(checks.workers("workers", workers))
         chosen = check_sense_words("sense_words", sense_words)
         egos = rows_of_sense_words(self.wv, chosen, np.arange(len(self.wv))).astype(np.int32)
-        limit = _checks.optional_integer("restrict_vocab", restrict_vocab, 2)
+        limit = checks.optional_integer("restrict_vocab", restrict_vocab, 2)
         units = search.unit(self.wv.vectors)
         points = search.unit(units - units[:limit].mean(axis=0))
         candidates = points[:limit]
@@ -148,7 +148,7 @@ class SenseGram(DerivedSenses):
     def _cosines(self, senses: slice, context: np.ndarray) -> np.ndarray:
         points, words = search.unit(self.sv.vectors[senses]), search.unit(self.wv.vectors[context])
         telling = np.argsort(-np.ptp(words @ points.T, axis=1), kind="stable")
-        kept = words[telling[: _checks.integer("context_words", self.context_words, 1)]]
+        kept = words[telling[: checks.integer("context_words", self.context_words, 1)]]
         return points @ search.unit(kept.mean(axis=0))
 
 

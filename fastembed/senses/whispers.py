@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.senses._whispers import whisper
 
 
@@ -33,7 +33,7 @@ def chinese_whispers(graph: Any, rounds: int = 20, seed: int = 0) -> np.ndarray:
     """
     from scipy import sparse
 
-    rounds, seed = _checks.integer("rounds", rounds, 1), _checks.integer("seed", seed, 0)
+    rounds, seed = checks.integer("rounds", rounds, 1), checks.integer("seed", seed, 0)
     matrix = sparse.csr_array(graph if sparse.issparse(graph) else np.asarray(graph), dtype="f4")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"the graph must be a square matrix, not of shape {matrix.shape}")

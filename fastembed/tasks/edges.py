@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed._kernels import EdgeWorker
 from fastembed.training.task import Batch, Fingerprint
 from fastembed.training.tuning import Tuning

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
+from fastembed._base.progress import word_progress
 from fastembed._kernels import WindowWorker
-from fastembed._progress import word_progress
 from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import WindowWeights
 from fastembed.training.session import DivergenceError

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastembed._arrays import Ragged, spans_of
+from fastembed._base.arrays import Ragged, spans_of
 from fastembed.training.tuning import Inputs
 from fastembed.vectors.buckets import Buckets
 

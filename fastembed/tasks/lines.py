@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastembed._arrays import Ragged, row_ranges
+from fastembed._base.arrays import Ragged, row_ranges
+from fastembed._base.spool import Budget, Spool
 from fastembed._kernels import LineWorker, joined_lists, record_starts
-from fastembed._spool import Budget, Spool
 from fastembed.tasks.inputs import Bags
 from fastembed.tasks.losses import Loss
 from fastembed.training.task import Batch, Fingerprint

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastembed._arrays import aligned_zeros, row_ranges
+from fastembed._base.arrays import aligned_zeros, row_ranges
 from fastembed._kernels import WindowWorker
 from fastembed.training.tuning import shared_means
 

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from fastembed._arrays import Ragged, release_pages
+from fastembed._base.arrays import Ragged, release_pages
+from fastembed.corpus._sentences import SentenceEncoder
 from fastembed.corpus.base import Corpus
 from fastembed.corpus.encoded import Encoded, batch_bounds, stream_blocks
+from fastembed.corpus.fingerprint import fingerprint_of
+from fastembed.corpus.packed import PackedIds
 from fastembed.corpus.tags import TagCollector, Tags
-from fastembed.text._sentences import SentenceEncoder
-from fastembed.text.fingerprint import fingerprint_of
-from fastembed.text.packed import PackedIds
 from fastembed.training.task import Batch, Fingerprint, checksum
 
 logger = logging.getLogger(__name__)

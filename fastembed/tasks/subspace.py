@@ -9,7 +9,7 @@ parts, and only then is the subspace used.
 
 import numpy as np
 
-from fastembed._arrays import aligned_copy, aligned_empty, fill_rows
+from fastembed._base.arrays import aligned_copy, aligned_empty, fill_rows
 from fastembed.tasks.lines import LineWeights
 
 _LEAST_SAVING = 4  # the rows' width over the subspace's

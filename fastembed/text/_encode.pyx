@@ -10,7 +10,7 @@ from fastembed._native.simd cimport fe_prefetch
 
 import numpy as np
 
-from fastembed._arrays import returnable_zeros
+from fastembed._base.arrays import returnable_zeros
 
 cdef enum:  # what a byte can begin
     LETTER

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 
 def token_hash(token: bytes) -> int: ...
 def character_ngrams(words: list[bytes], min_n: int, max_n: int, buckets: int) -> Ragged: ...

@@ -11,7 +11,7 @@ from fastembed._native.simd cimport FeLevel, active_level, fe_prefetch
 
 import numpy as np
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed.text.splitter import FASTTEXT_SEPARATORS
 
 cdef uint32_t FNV_START = 2166136261

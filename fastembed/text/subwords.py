@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed.text import _ngrams
 
 _SLICE = 2**16  # words or lines between chances for Ctrl-C

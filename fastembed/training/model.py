@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, ClassVar
 
-from fastembed import _checks, _settings
-from fastembed._files import File, check_writable, is_local, local_path, name_of
-from fastembed._settings import Flag, Setting
-from fastembed._threads import thread_count
+from fastembed._base import checks, settings
+from fastembed._base.settings import Flag, Setting
+from fastembed._base.threads import thread_count
+from fastembed.files.streams import File, check_writable, is_local, local_path, name_of
 from fastembed.formats.fields import Field, Group
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
@@ -35,7 +35,7 @@ class SavedSettings(Field):
                 setattr(owner, name, contents.settings[name])
 
     def _names(self, owner: Any) -> list[str]:
-        return [name for name, x in _settings.declared(owner).items() if x.is_saved]
+        return [name for name, x in settings.declared(owner).items() if x.is_saved]
 
 
 def _local_file(name: str, path: Any) -> Any:
@@ -45,14 +45,14 @@ def _local_file(name: str, path: Any) -> Any:
 
 
 def _minutes(name: str, minutes: Any) -> float | None:
-    return None if minutes is None else _checks.number(name, minutes, 0)
+    return None if minutes is None else checks.number(name, minutes, 0)
 
 
 class Model(Saveable):
     """A subclass declares its settings, builds a task, and passes it to `_train`."""
 
-    seed: Annotated[int | None, Setting(partial(_checks.optional_integer, low=0))]
-    workers: Annotated[int, Setting(_checks.workers, is_fixed=False)]
+    seed: Annotated[int | None, Setting(partial(checks.optional_integer, low=0))]
+    workers: Annotated[int, Setting(checks.workers, is_fixed=False)]
     deterministic: Flag = False
     # A path belongs to one machine, so these are not saved.
     checkpoint: Annotated[File | None, Setting(_local_file, False, False)] = None
@@ -70,7 +70,7 @@ class Model(Saveable):
 
     def _configure(self, arguments: Mapping[str, Any]) -> None:
         """Take the settings among a constructor's arguments, and start with no history."""
-        names = _settings.declared(self)
+        names = settings.declared(self)
         vars(self).update((name, arguments[name]) for name in names if name in arguments)
         self._check_settings()
         self._checkpoints()
@@ -79,14 +79,14 @@ class Model(Saveable):
         self._entropy = secrets.randbits(53)  # stands in for seed=None
 
     def _check_settings(self) -> None:
-        _settings.check(self)
+        settings.check(self)
 
     def _fixed_settings(self) -> dict[str, Any]:
         """Return the settings that a resumed run must share with its checkpoint."""
-        return _settings.fixed(self)
+        return settings.fixed(self)
 
     def _is_users(self, name: str) -> bool:
-        return name not in (*_settings.declared(self), "callbacks") and super()._is_users(name)
+        return name not in (*settings.declared(self), "callbacks") and super()._is_users(name)
 
     @property
     def _seed(self) -> int:
@@ -201,7 +201,7 @@ class Model(Saveable):
         reached = (own.epoch, own.batch) if own else (0, 0)
         if (run.schedule.call, run.epoch, run.batch) < (schedule.call, *reached):
             return False
-        kept = {*_settings.declared(self), *self._describes_data}
+        kept = {*settings.declared(self), *self._describes_data}
         vars(self).update((name, value) for name, value in vars(saved).items() if name not in kept)
         logger.info("resuming from %s after %d epochs", name_of(path), run.epoch)
         return True

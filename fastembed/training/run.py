@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.training.task import Fingerprint
 
 
@@ -92,13 +92,13 @@ class Run:
     def loaded(cls, saved: dict[str, Any]) -> "Run":
         schedule, position = Schedule(**saved["schedule"]), saved["position"]
         for name in ("seed", "call", "epochs"):
-            _checks.integer(name, getattr(schedule, name), 0)
+            checks.integer(name, getattr(schedule, name), 0)
         return cls(
             schedule,
             saved["threads"],
             saved["compute_loss"],
             Fingerprint(*saved["corpus"]),
-            _checks.integer("epoch", position["epoch"], 0, schedule.epochs),
-            _checks.integer("chunk", position["chunk"], 0, 2**62),
+            checks.integer("epoch", position["epoch"], 0, schedule.epochs),
+            checks.integer("chunk", position["chunk"], 0, 2**62),
             position["loss"],
         )

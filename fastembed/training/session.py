@@ -13,8 +13,8 @@ from typing import Any, Generic
 
 import numpy as np
 
-from fastembed._arrays import first_non_finite_row
-from fastembed._progress import word_progress
+from fastembed._base.arrays import first_non_finite_row
+from fastembed._base.progress import word_progress
 from fastembed.training.callbacks import notify, watch_epochs
 from fastembed.training.checkpoints import Checkpoints
 from fastembed.training.run import Run

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import aligned_zeros
+from fastembed._base.arrays import aligned_zeros
 from fastembed.training._tables import alias_table, huffman_links, leaf_depths, write_paths
 
 MAX_TREE_DEPTH = 256

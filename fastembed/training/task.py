@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from fastembed._arrays import release_pages, row_slices
+from fastembed._base.arrays import release_pages, row_slices
 from fastembed.training.merging import Copies
 from fastembed.training.tuning import Tuning
 

@@ -7,8 +7,8 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from fastembed._arrays import row_ranges
-from fastembed._threads import ordered_map
+from fastembed._base.arrays import row_ranges
+from fastembed._base.threads import ordered_map
 from fastembed.training._rounds import merge_rows
 from fastembed.training.merging import Copies, rules_for
 from fastembed.training.task import Batch, CopyingWorker, Data, Weights, Worker

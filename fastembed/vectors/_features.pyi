@@ -1,6 +1,6 @@
 import numpy as np
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed.formats.fasttext import Matrix
 
 def look_up(

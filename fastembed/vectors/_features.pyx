@@ -13,7 +13,7 @@ from fastembed._native.simd cimport FE_CENTROIDS, FE_MAX_LANES, FE_POINTS, FeLev
 
 import numpy as np
 
-from fastembed._arrays import returnable_zeros
+from fastembed._base.arrays import returnable_zeros
 
 cdef enum:
     AHEAD = 16  # features between a prefetch and its use

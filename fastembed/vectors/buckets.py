@@ -7,8 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fastembed import _checks
-from fastembed._arrays import Ragged, aligned_empty, fill_rows, row_ranges, row_slices, trainable
+from fastembed._base import checks
+from fastembed._base.arrays import (
+    Ragged,
+    aligned_empty,
+    fill_rows,
+    row_ranges,
+    row_slices,
+    trainable,
+)
 from fastembed.formats.fasttext import Matrix, Quantized
 from fastembed.formats.native import Contents
 from fastembed.vectors._features import FeatureRows, look_up, seed_rows
@@ -118,10 +125,10 @@ class Buckets:
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Buckets":
-        count = _checks.integer("bucket", contents.settings["count"], 0, _checks.MAX_INT32)
+        count = checks.integer("bucket", contents.settings["count"], 0, checks.MAX_INT32)
         rows, stored, seed = contents.arrays["rows"], contents.arrays.get("stored"), None
         if stored is not None:
-            seed = _checks.integer("seed", contents.settings["seed"], 0, 2**32)
+            seed = checks.integer("seed", contents.settings["seed"], 0, 2**32)
             stored = np.array(stored, np.int32)
             if stored.ndim != 1 or not ((stored >= 0) & (stored < count)).all():
                 raise ValueError("a stored bucket is out of range")

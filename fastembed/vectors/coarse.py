@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastembed._arrays import row_ranges
-from fastembed._threads import ordered_map, thread_count
+from fastembed._base.arrays import row_ranges
+from fastembed._base.threads import ordered_map, thread_count
 from fastembed.vectors._references import is_private
 from fastembed.vectors._scan import BYTE_ROWS, encode
 

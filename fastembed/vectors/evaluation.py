@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._files import File, name_of
+from fastembed.files.streams import File, name_of
 from fastembed.formats.delimited import Columns
 from fastembed.formats.tables import read_analogies, read_pairs
 from fastembed.vectors import search

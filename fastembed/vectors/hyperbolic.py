@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.vectors import search
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.queries import Neighbours
@@ -153,7 +153,7 @@ class PoincareKeyedVectors(KeyedVectors):
         list of (key, float)
             Nodes with their distances, the smallest first.
         """
-        topn = len(self) if topn is None else _checks.integer("topn", topn)
+        topn = len(self) if topn is None else checks.integer("topn", topn)
         if topn < 1:
             return []
         distances = self.vector_distance_batch(
@@ -256,7 +256,7 @@ class PoincareKeyedVectors(KeyedVectors):
         list of keys
             Its closest child, then that one's closest child, and so on.
         """
-        return self._chain(node, 1, _checks.integer("max_depth", max_depth, 0))
+        return self._chain(node, 1, checks.integer("max_depth", max_depth, 0))
 
     def ancestors(self, node: Any) -> list[Any]:
         """Follow `closest_parent` from a node to the centre.

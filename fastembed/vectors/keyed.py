@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastembed import _checks
-from fastembed._arrays import random_rows
-from fastembed._files import File, name_of, open_to_write
+from fastembed._base import checks
+from fastembed._base.arrays import random_rows
+from fastembed.files.streams import File, name_of, open_to_write
 from fastembed.formats import projector, word2vec
 from fastembed.formats.delimited import Columns
 from fastembed.formats.tables import read_counts
@@ -239,7 +239,7 @@ class KeyedVectors(VectorQueries):
             How to decode the keys, as for `bytes.decode`. Unless you pass "strict" yourself, a key
             that word2vec.c cut within a character keeps those bytes as surrogate escapes.
         """
-        lockf = _checks.number("lockf", lockf)
+        lockf = checks.number("lockf", lockf)
         other = KeyedVectors.load_word2vec_format(fname, None, binary, encoding, unicode_errors)
         if other.vector_size != self.vector_size:
             raise ValueError(
@@ -312,7 +312,7 @@ class KeyedVectors(VectorQueries):
         unknown : float
             The percentage of pairs that have an unknown word.
         """
-        _checks.codec(encoding, "strict")
+        checks.codec(encoding, "strict")
         vectors, lookup = self._test_vocabulary(restrict_vocab, case_insensitive)
         return evaluation.score_pairs(
             vectors, lookup, pairs, delimiter, encoding, dummy4unknown, columns
@@ -389,9 +389,9 @@ class KeyedVectors(VectorQueries):
         no_header : bool, default False
             The text has no first line with the numbers of rows and columns, as GloVe's has not.
         """
-        _checks.codec(encoding, unicode_errors)
-        limit = _checks.optional_integer("limit", limit, 0) or None  # gensim takes 0 as no limit
-        dtype = _checks.float_type("datatype", datatype)
+        checks.codec(encoding, unicode_errors)
+        limit = checks.optional_integer("limit", limit, 0) or None  # gensim takes 0 as no limit
+        dtype = checks.float_type("datatype", datatype)
         if binary and no_header:
             raise NotImplementedError("a binary file always has a header; leave out no_header")
         errors = word2vec.key_errors(unicode_errors)
@@ -453,7 +453,7 @@ class KeyedVectors(VectorQueries):
         elif fvocab is not None or sort_attr not in ("count", None):
             raise ValueError(f"the keys have no attribute {sort_attr!r}; set it with set_vecattr")
         keys = word2vec.encode_keys([self.index_to_key[i] for i in order.tolist()], prefix, binary)
-        total_vec = _checks.optional_integer("total_vec", total_vec, 0)
+        total_vec = checks.optional_integer("total_vec", total_vec, 0)
         header_rows = (len(keys) if total_vec is None else total_vec) if write_header else None
         with ExitStack() as files:
             if fvocab is not None:

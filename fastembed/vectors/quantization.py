@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastembed._arrays import Ragged
-from fastembed._threads import ordered_map
+from fastembed._base.arrays import Ragged
+from fastembed._base.threads import ordered_map
 from fastembed.formats.fasttext import CENTROIDS, Matrix, Quantized
 from fastembed.vectors._features import FeatureRows, nearest_centroids
 from fastembed.vectors.search import unit

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastembed import _checks
+from fastembed._base import checks
 from fastembed.vectors import search
 from fastembed.vectors.coarse import CoarseCopy
 from fastembed.vectors.store import VectorStore
@@ -47,7 +47,7 @@ class VectorQueries(VectorStore):
         ignore_missing : bool, default True
             Skip unknown keys, instead of raising `KeyError`. If all are skipped, the mean is zeros.
         """
-        items = _checks.tokens(self.as_words(keys))
+        items = checks.tokens(self.as_words(keys))
         if not items:
             raise ValueError("cannot compute a mean with no input; give at least one key")
         shares = np.ones(len(items)) if weights is None else np.asarray(weights, float)
@@ -128,7 +128,7 @@ class VectorQueries(VectorStore):
             An index, such as a `UsearchIndexer`, whose ``most_similar(vector, topn)`` searches
             instead. It ignores the limits on rows, and does not leave out the query's keys.
         """
-        topn = _checks.optional_integer("topn", topn)
+        topn = checks.optional_integer("topn", topn)
         if topn is not None and topn < 1:
             return []
         query, given = self._query(positive, negative)
@@ -159,7 +159,7 @@ class VectorQueries(VectorStore):
         """
         if isinstance(queries, str | bytes):
             raise TypeError("queries must be a list; for one key, use most_similar")
-        topn = _checks.integer("topn", topn)
+        topn = checks.integer("topn", topn)
         parsed = [self._query(query, None) for query in queries]
         if topn < 1 or not parsed:
             return [[] for _ in parsed]
@@ -193,7 +193,7 @@ class VectorQueries(VectorStore):
         restrict_vocab : int, optional
             Search only the first so many rows, which usually hold the commonest words.
         """
-        topn = _checks.optional_integer("topn", topn)
+        topn = checks.optional_integer("topn", topn)
         if topn is not None and topn < 1:
             return []
         sides = self.as_list(positive), self.as_list(negative)
@@ -363,7 +363,7 @@ class VectorQueries(VectorStore):
             Use unit vectors, so that a score is a cosine with the mean. With False, longer vectors
             weigh more and score further from 0.
         """
-        words = _checks.tokens(words)
+        words = checks.tokens(words)
         known = [word for word in words if word in self]
         if not known:
             raise ValueError(f"none of {words} is in the vocabulary; give at least one known key")
@@ -400,10 +400,10 @@ class VectorQueries(VectorStore):
             Measure the Euclidean distances between unit vectors, rather than the vectors as they
             are.
         """
-        transport = _checks.optional_module("ot", "wmd")
+        transport = checks.optional_module("ot", "wmd")
         from scipy.spatial.distance import cdist
 
-        documents = (_checks.tokens(self.as_words(each)) for each in (document1, document2))
+        documents = (checks.tokens(self.as_words(each)) for each in (document1, document2))
         bags = [Counter(self.as_trained(key) for key in keys if key in self) for keys in documents]
         if not all(bags):
             logger.warning("a document has no word in the vocabulary, so its distance is infinite")
@@ -468,7 +468,7 @@ class VectorQueries(VectorStore):
 
     def _searched_range(self, start: int, end: int | None, first: int | None) -> range:
         self.check_trained()
-        if _checks.optional_integer("restrict_vocab", first, 0):
+        if checks.optional_integer("restrict_vocab", first, 0):
             start, end = 0, int(first or 0)
         return range(min(self.filled_rows(), len(self._rows)))[start : end or None]
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastembed.corpus.tables import as_list
+from fastembed.corpus.frames import as_list
 from fastembed.files.cells import whole_number
 from fastembed.vectors import search
 from fastembed.vectors.keyed import KeyedVectors

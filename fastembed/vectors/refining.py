@@ -4,7 +4,7 @@ import timeit
 
 import numpy as np
 
-from fastembed._arrays import aligned_empty, row_slices
+from fastembed._base.arrays import aligned_empty, row_slices
 from fastembed.training.tables import are_even
 
 _FITTED_WORDS = 30_000  # the commonest; rarer words' vectors are mostly noise

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastembed._arrays import aligned_empty, row_slices
+from fastembed._base.arrays import aligned_empty, row_slices
+from fastembed._base.threads import ordered_map, thread_count
 from fastembed._native.simd import dots_and_squares
-from fastembed._threads import ordered_map, thread_count
 from fastembed.vectors._best import PANEL, keep_best
 from fastembed.vectors._scan import scan
 from fastembed.vectors.coarse import Bytes

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastembed import _checks
-from fastembed._arrays import first_non_finite_row, row_slices
+from fastembed._base import checks
+from fastembed._base.arrays import first_non_finite_row, row_slices
 from fastembed.corpus.saved import SPLITTER_FIELD
 from fastembed.files.cells import whole_number
 from fastembed.formats.fields import Array, Field, Group, LazyKeys
@@ -98,9 +98,9 @@ class VectorStore(Convertible):
     ) -> None:
         if mapfile_path is not None:
             raise ValueError("mapfile_path is not supported; save, then load with mmap='r+'")
-        self.vector_size = _checks.integer("vector_size", vector_size, 0, _checks.MAX_VECTOR_SIZE)
-        count = _checks.integer("count", count, 0, _checks.MAX_INT32)
-        vectors = np.zeros((count, self.vector_size), _checks.float_type("dtype", dtype))
+        self.vector_size = checks.integer("vector_size", vector_size, 0, checks.MAX_VECTOR_SIZE)
+        count = checks.integer("count", count, 0, checks.MAX_INT32)
+        vectors = np.zeros((count, self.vector_size), checks.float_type("dtype", dtype))
         self.replace_all([], vectors)
         self.index_to_key = [None] * count  # rows that add_vector will fill
 
@@ -583,7 +583,7 @@ class VectorStore(Convertible):
 
     def _check_before_saving(self) -> None:
         self.check_consistent()
-        _checks.float_type("the vectors' dtype", np.asarray(self.vectors).dtype)
+        checks.float_type("the vectors' dtype", np.asarray(self.vectors).dtype)
 
     @classmethod
     def _own_part(cls, contents: Contents) -> Contents:
@@ -591,8 +591,8 @@ class VectorStore(Convertible):
 
     def _finish_loading(self) -> None:
         rows, self._searches, self._spare = self.input_rows, 0, {}
-        _checks.float_type("the vectors' dtype", rows.dtype)
-        _checks.integer("filled_rows", self.next_index, 0, len(self))
+        checks.float_type("the vectors' dtype", rows.dtype)
+        checks.integer("filled_rows", self.next_index, 0, len(self))
         columns = [rows, *self._packed_attributes.values()]
         if rows.ndim != 2 or any(len(column) != len(self) for column in columns):
             raise ValueError("its keys, vectors and attributes differ in number")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastembed import _checks
-from fastembed._arrays import Ragged, aligned_empty, row_slices
+from fastembed._base import checks
+from fastembed._base.arrays import Ragged, aligned_empty, row_slices
 from fastembed.formats.fields import Array, Field, Part
 from fastembed.text.subwords import character_ngrams, to_bytes
 from fastembed.vectors import search
@@ -272,9 +272,9 @@ class FastTextKeyedVectors(KeyedVectors):
 
     def check_hashing(self) -> None:
         """Refuse values of `min_n`, `max_n` or `bucket` that the hashing cannot take."""
-        self.min_n = _checks.integer("min_n", self.min_n, 0, _checks.MAX_NGRAM)
-        self.max_n = _checks.integer("max_n", self.max_n, 0, _checks.MAX_NGRAM)
-        self.bucket = _checks.integer("bucket", self.bucket, 0, _checks.MAX_INT32)
+        self.min_n = checks.integer("min_n", self.min_n, 0, checks.MAX_NGRAM)
+        self.max_n = checks.integer("max_n", self.max_n, 0, checks.MAX_NGRAM)
+        self.bucket = checks.integer("bucket", self.bucket, 0, checks.MAX_INT32)
 
     def reset_buckets(self, seed: int) -> None:
         """Give every bucket the untrained row that this seed implies."""
@@ -308,7 +308,7 @@ class FastTextKeyedVectors(KeyedVectors):
         super()._finish_loading()
         self.bucket = self.buckets.count
         self.check_hashing()
-        _checks.codec(self.word_encoding, "strict")
+        checks.codec(self.word_encoding, "strict")
         if self.buckets.rows.shape[1:] != (self.vector_size,):
             raise ValueError("its n-gram rows do not fit its vectors")
         if self.vectors is None:
@@ -316,4 +316,4 @@ class FastTextKeyedVectors(KeyedVectors):
         elif self.vectors_vocab.shape != self.vectors.shape:
             raise ValueError("vectors_vocab and vectors differ in shape")
         else:
-            _checks.float_type("the vectors' dtype", self.vectors.dtype)
+            checks.float_type("the vectors' dtype", self.vectors.dtype)

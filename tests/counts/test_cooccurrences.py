@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from fastembed._spool import Spool
+from fastembed._base.spool import Spool
 from fastembed.corpus import encoded
 from fastembed.counts import Cooccurrences, tiling, windows
 from fastembed.formats import native

@@ -13,7 +13,8 @@ from corpora import labelled, stems, write
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastembed import fasttext
-from fastembed.fasttext import _network, util
+from fastembed.classifier import network
+from fastembed.fasttext import util
 from fastembed.models.word2vec import LineSentence
 
 LOSSES = ["softmax", "hs", "ns", "ova"]
@@ -50,7 +51,7 @@ def test_softmax_probabilities_match_numpy(fit):
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_list_equals_the_loop(fit, monkeypatch, loss):
-    monkeypatch.setattr(_network, "_BATCH_COST", 100)
+    monkeypatch.setattr(network, "_BATCH_COST", 100)
     model, texts = fit(loss=loss, thread=3), TEXTS * 9
     labels, chances = model.predict(texts, 2, 0.2)
     for text, *found in zip(texts, labels, chances, strict=True):

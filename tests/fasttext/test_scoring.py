@@ -149,7 +149,7 @@ def test_misuse_is_named(model, capsys, arguments, message):
 
 @pytest.mark.parametrize("loss", ["softmax", "hs", "ns", "ova"])
 def test_the_matrix_holds_the_probabilities_of_predict(fit, monkeypatch, loss):
-    monkeypatch.setattr("fastembed.fasttext._network._BATCH_COST", 500)
+    monkeypatch.setattr("fastembed.classifier.network._BATCH_COST", 500)
     model = fit(loss=loss, thread=2)
     table = model.predict_proba(iter(TEXTS))
     assert (table.shape, table.dtype) == ((len(TEXTS), 3), np.float32)
@@ -168,7 +168,7 @@ def test_few_labels_are_scored_from_products_with_the_same_result(fit, monkeypat
         assert type(model._network._scorer[0]).__name__ == "ProjectedRows"
         assert (first == second).all()
         assert [model.predict(x)[1][0] for x in texts] == np.ravel(model.predict(texts)[1]).tolist()
-    monkeypatch.setattr("fastembed.fasttext._network.MOST_PROJECTED", 0)
+    monkeypatch.setattr("fastembed.classifier.network.MOST_PROJECTED", 0)
     assert_allclose(first, fit(**fit_options).predict_proba(texts), atol=2e-6)
 
 

@@ -6,7 +6,7 @@ from corpora import labelled, write
 from numpy.testing import assert_allclose
 from steps import take_batch
 
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed.tasks.inputs import Bags
 from fastembed.tasks.lines import Lines, LineWeights, records_of
 from fastembed.tasks.losses import EveryOutput

@@ -19,11 +19,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import precision_recall_fscore_support
 
 from fastembed import fasttext, presets
-from fastembed._arrays import Ragged
-from fastembed._spool import Budget
+from fastembed._base.arrays import Ragged
+from fastembed._base.spool import Budget
+from fastembed.classifier.reading import LineSplitter
 from fastembed.cli import main
 from fastembed.fasttext import UndertrainedWarning
-from fastembed.fasttext._reading import LineSplitter
 from fastembed.tasks.lines import LineStore, records_of
 from fastembed.text.splitter import Splitter
 from fastembed.training.checkpoints import Checkpoints

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file, save_file
 
-from fastembed import Doc2Vec, FastText, GloVe, KeyedVectors, Phrases, Pooler, Word2Vec, _files
+from fastembed import Doc2Vec, FastText, GloVe, KeyedVectors, Phrases, Pooler, Word2Vec
 from fastembed.analysis import Alignment, bias
 from fastembed.cli import main
 from fastembed.counts import LSA, Cooccurrences, SparseVectors, Tfidf
 from fastembed.fasttext import TextClassifier, load_model
+from fastembed.files import streams
 from fastembed.formats import native
 from fastembed.formats.keys import PackedKeys
 from fastembed.hypernyms import HearstModel, Projection
@@ -110,7 +111,7 @@ def test_a_pickle_is_refused_unrun(tmp_path, capsys, protocol):
 @pytest.mark.parametrize("name", ["cut", "cut.gz"])
 def test_truncation_is_named(wv, tmp_path, share, name):
     data = saved(wv)
-    with _files.open_to_write(tmp_path / name) as stream:
+    with streams.open_to_write(tmp_path / name) as stream:
         stream.write(data[: int(share * len(data))])
     with pytest.raises(EOFError, match=name):
         KeyedVectors.load(tmp_path / name)

@@ -10,15 +10,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastembed import Doc2Vec, Word2Vec, _files
-from fastembed._spool import Spool
+from fastembed import Doc2Vec, Word2Vec
+from fastembed._base.spool import Spool
+from fastembed.corpus import packed
 from fastembed.corpus.base import Holding
 from fastembed.corpus.encoded import BATCH_WORDS, batch_bounds
 from fastembed.corpus.open import Reading, open_corpus
+from fastembed.files import streams
 from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
 from fastembed.tasks.sentences import Lookup
-from fastembed.text import packed
 from fastembed.text._encode import Tokenizer, WordTable
 
 TEXT = st.text(st.sampled_from("ab \n\r\t\xa0é\u2028😀x,"), max_size=80) | st.text(max_size=40)
@@ -53,7 +54,7 @@ def test_parallel_scan_gives_the_one_thread_counts_and_order(tmp_path):
     sentences = [[f"word{id}" for id in row] for row in ids]
     path = tmp_path / "corpus.txt"
     path.write_text("\n".join(map(" ".join, sentences)))
-    assert path.stat().st_size > 3 * _files.BLOCK_BYTES
+    assert path.stat().st_size > 3 * streams.BLOCK_BYTES
     expected = encode(sentences)
     for workers in (1, 4):
         corpus = encode(LineSentence(path), workers)

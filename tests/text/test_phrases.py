@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from fastembed import Word2Vec
 from fastembed.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
 from fastembed.models.word2vec import LineSentence
-from fastembed.text import scorers
+from fastembed.phrases import scorers
 
 SENTENCES = [["new", "york", "times", f"x{i}", "bank", "of", "america", f"y{i}"] for i in range(30)]
 LOOSE = {"min_count": 1, "threshold": 0.1}

@@ -11,9 +11,10 @@ import pytest
 from corpora import topics
 from smart_open import transport
 
-from fastembed import Doc2Vec, GloVe, Word2Vec, _files
+from fastembed import Doc2Vec, GloVe, Word2Vec
 from fastembed.corpus.open import encode_rows
 from fastembed.counts import Cooccurrences
+from fastembed.files import streams
 from fastembed.hypernyms import count_hearst_pairs, find_hearst_pairs
 from fastembed.models import EncodedCorpus, Phrases
 from fastembed.models.doc2vec import TaggedDocument, TaggedFolder, TaggedJsonLines
@@ -161,19 +162,19 @@ def test_a_string_is_one_tag_and_an_unsplit_text_is_not_inferred():
 
 
 def test_gzip_records_the_files_own_name(tmp_path):
-    with _files.open_to_write(path := tmp_path / "a.txt.gz") as stream:
+    with streams.open_to_write(path := tmp_path / "a.txt.gz") as stream:
         stream.write(b"a")
     assert path.read_bytes()[10:].startswith(b"a.txt\0")
 
 
-@pytest.mark.parametrize("suffix", _files.COMPRESSED_SUFFIXES)
+@pytest.mark.parametrize("suffix", streams.COMPRESSED_SUFFIXES)
 def test_every_suffix_compresses(tmp_path, suffix):
     try:
-        _files.check_writable(path := tmp_path / f"a{suffix}")
+        streams.check_writable(path := tmp_path / f"a{suffix}")
     except ImportError as error:
         pytest.skip(str(error))
     for append in False, True:
-        with _files.open_to_write(path, append) as stream:
+        with streams.open_to_write(path, append) as stream:
             stream.write(b"a" * 9000)
     assert path.stat().st_size < 900
     assert list(LineSentence(path)) == [["a" * 18_000]]
@@ -182,6 +183,6 @@ def test_every_suffix_compresses(tmp_path, suffix):
 def test_a_missing_package_gets_the_install_line(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "lz4.frame", None)
     (path := tmp_path / "a.lz4").touch()
-    for use in _files.check_writable, lambda path: list(LineSentence(path)):
+    for use in streams.check_writable, lambda path: list(LineSentence(path)):
         with pytest.raises(ImportError, match=r'pip install "\.\[compression\]"'):
             use(path)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
-from fastembed._spool import Budget
+from fastembed._base.spool import Budget
 from fastembed.corpus.open import Reading, open_corpus
 from fastembed.counts import windows
 from fastembed.distributed import ClusterCorpus, member, shards, tasks

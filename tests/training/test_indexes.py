@@ -6,7 +6,7 @@ from corpora import TOY, topics
 from steps import take_batch, take_windows
 
 from fastembed import Doc2Vec, GloVe, Word2Vec
-from fastembed._arrays import Ragged
+from fastembed._base.arrays import Ragged
 from fastembed.models.doc2vec import TaggedDocument
 from fastembed.models.poincare import PoincareModel
 from fastembed.tasks.inputs import Bags, Rows, Subwords

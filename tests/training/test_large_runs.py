@@ -16,10 +16,12 @@ import pytest
 from corpora import TOY, assert_same_model, purity, topics, write
 from numpy.testing import assert_allclose
 
-from fastembed import Doc2Vec, FastText, GloVe, Word2Vec, _files, _spool
+from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
+from fastembed._base import spool
 from fastembed.cli import main
 from fastembed.corpus.base import Holding
 from fastembed.corpus.open import Reading, open_corpus
+from fastembed.files import streams
 from fastembed.models import EncodedCorpus
 from fastembed.models.word2vec import LineSentence
 from fastembed.senses import MSSG
@@ -46,7 +48,7 @@ def test_ids_on_disk_or_encoded_beforehand_train_the_same(kind, file, tmp_path, 
     usual = trained(kind, file)
     assert main(["encode", str(file), str(tmp_path / "ids")]) == 0
     assert_same_model(trained(kind, tmp_path / "ids"), usual)
-    monkeypatch.setattr(_spool, "_LEAST_MEMORY", 1)
+    monkeypatch.setattr(spool, "_LEAST_MEMORY", 1)
     (folder := tmp_path / "temp").mkdir()
     spilled = trained(kind, file, memory_limit=60_000, temp_dir=folder, cache_corpus=True)
     assert spilled._source.encoded.ids._spool.is_on_disk
@@ -205,7 +207,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_no_litter(file, tmp_path):
 
 @pytest.mark.parametrize("earlier", [None, b"old"])
 def test_a_killed_save_leaves_nothing(tmp_path, earlier):
-    if (descriptor := _files._nameless_file(tmp_path)) is None:
+    if (descriptor := streams._nameless_file(tmp_path)) is None:
         pytest.skip("this folder has no nameless files")
     os.close(descriptor)
     if earlier:
@@ -225,7 +227,7 @@ def test_a_save_replaces_a_file_only_once_it_is_whole(tmp_path, monkeypatch, has
         monkeypatch.delattr(os, "O_TMPFILE", raising=False)
     path = tmp_path / "file"
     for old, new in (None, b"first"), (b"first", b"second"):
-        with _files.open_to_write(path) as stream:
+        with streams.open_to_write(path) as stream:
             stream.write(new)
             stream.flush()
             assert (path.read_bytes() if path.exists() else None) == old

@@ -10,8 +10,9 @@ import pytest
 from corpora import ABC, TOY, assert_same_model, purity, topics
 from numpy.testing import assert_array_equal
 
-from fastembed import Word2Vec, _progress
-from fastembed._threads import thread_count
+from fastembed import Word2Vec
+from fastembed._base import progress
+from fastembed._base.threads import thread_count
 from fastembed.corpus import encoded
 from fastembed.models import EncodedCorpus
 from fastembed.models.callbacks import CallbackAny2Vec
@@ -159,7 +160,7 @@ def test_ctrl_c_stops_a_run_in_the_middle_of_a_batch(request):
 
 
 def test_progress_shows_on_a_terminal_only(monkeypatch, capfd):
-    monkeypatch.setattr(_progress, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0)
     Word2Vec(ABC, **TOY)
     assert tuple(capfd.readouterr()) == ("", "")
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastembed import KeyedVectors, _arrays
+from fastembed import KeyedVectors
+from fastembed._base import arrays
 from fastembed.similarities import UsearchIndexer
 from fastembed.vectors import search
 
@@ -43,7 +44,7 @@ def test_a_key_is_at_no_distance_from_itself(wv):
 
 @given(st.integers(1, 300), st.integers(1, 40), st.integers(1, 3))
 def test_a_batch_equals_the_loop_across_blocks_and_ties(level, monkeypatch, size, topn, spread):
-    monkeypatch.setattr(_arrays, "_SLICE_VALUES", 500)
+    monkeypatch.setattr(arrays, "_SLICE_VALUES", 500)
     wv = KeyedVectors(3)
     rows = np.random.default_rng(size).integers(-spread, spread + 1, (size, 3))
     wv.add_vectors(map(str, range(size)), rows)
@@ -62,7 +63,7 @@ def test_every_level_finds_the_highest_cosines(level, width):
 
 
 def test_a_large_search_on_threads_finds_the_same(monkeypatch):
-    monkeypatch.setattr(_arrays, "_SLICE_VALUES", 5000)
+    monkeypatch.setattr(arrays, "_SLICE_VALUES", 5000)
     wv, rows = KeyedVectors(5), np.random.default_rng(0).normal(size=(20_000, 5))
     wv.add_vectors(range(len(rows)), rows)
     expected = np.argsort(-search.unit(rows) @ rows[7])[1:11].tolist()

@@ -1,0 +1,1 @@
+"""What every other folder uses: checks, arrays, threads, settings and progress."""

@@ -1,0 +1,1 @@
+"""The engine behind `fastembed.fasttext`: reading examples, training, predicting and scoring."""

@@ -1,0 +1,1 @@
+"""What exists only so that programs for gensim and fastText run unchanged."""

@@ -1,0 +1,1 @@
+"""Finding phrases such as new_york, and joining them."""
