@@ -29,8 +29,7 @@ def places() -> dict[Any, tuple[str, str]]:
 
 def members_of(kind: type, described: set[type]) -> Iterator[tuple[str, Any]]:
     """Yield methods and properties, but not those that come from a class with its own entry."""
-    internal = {name for base in kind.__mro__ for name in vars(base).get("INTERNAL", ())}
-    for name in (name for name in dir(kind) if name[0] != "_" and name not in internal):
+    for name in (name for name in dir(kind) if name[0] != "_"):
         owner, member = next(x for x in kind.__mro__ if name in vars(x)), getattr(kind, name)
         if any(issubclass(x, owner) for x in described if issubclass(kind, x) and x is not kind):
             continue

@@ -320,7 +320,7 @@ def _adapt_to_size(
     vars(model).update(x for x in chosen.items() if x[0] not in given)
     if words < presets.SMALL_CORPUS and not (wants_subwords or given & _HASHING):
         model.wv.max_n = model.wv.bucket = 0
-        model.wv.reset_buckets(model._seed)
+        model.wv._reset_buckets(model._seed)
 
 
 def _reduce_counts(corpus: Corpus, settings: dict[str, Any]) -> KeyedVectors:

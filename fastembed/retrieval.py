@@ -113,8 +113,8 @@ class TextIndex(Saveable):
     ['A red car.']
     """
 
-    file_kind = "TextIndex"
-    saved_fields = (
+    _file_kind = "TextIndex"
+    _saved_fields = (
         *(
             Field("method"),
             Field("_splitter", "splitting", saved_as=Splitter.saved, loaded_as=Splitter.loaded),
@@ -286,7 +286,7 @@ class TextIndex(Saveable):
         return search.batched_cosines(self._rows, search.unit(rows))
 
     def _finish_loading(self) -> None:
-        if self.method not in METHODS or self.model.file_kind != _MODEL_OF[self.method].file_kind:
+        if self.method not in METHODS or self.model._file_kind != _MODEL_OF[self.method]._file_kind:
             raise ValueError("its model does not fit its method")
         parts = self._postings and self._postings.matrix, self._directions, self._rows
         shapes, texts = [getattr(part, "shape", None) for part in parts], len(self.texts)

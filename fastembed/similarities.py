@@ -64,8 +64,8 @@ class UsearchIndexer(Saveable):
     ['cat', 'kitten']
     """
 
-    file_kind = "UsearchIndexer"
-    saved_fields = (
+    _file_kind = "UsearchIndexer"
+    _saved_fields = (
         *(Field("effort"), LazyKeys("_keys", "keys")),
         _Graph("_graph", "graph", taken_from=lambda indexer: indexer._index.save()),
     )
@@ -80,7 +80,7 @@ class UsearchIndexer(Saveable):
         workers: int = -1,
     ) -> None:
         wv = vectors_of(getattr(model, "dv", model))
-        searched = np.setdiff1d(np.arange(wv.filled_rows()), wv.gap_rows(), assume_unique=True)
+        searched = np.setdiff1d(np.arange(wv._filled_rows()), wv._gap_rows(), assume_unique=True)
         if not (size := len(searched)):
             raise ValueError("there are no vectors to index; train or add some first")
         self.effort = checks.integer("effort", effort, 1, 2**20)
@@ -121,7 +121,7 @@ class UsearchIndexer(Saveable):
         return [(self._keys[row], 1 - distance) for row, distance in pairs]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_contents, (self.to_contents(),)
+        return self._from_contents, (self._to_contents(),)
 
     def _finish_loading(self) -> None:
         check_graph(self._graph, len(self._keys))

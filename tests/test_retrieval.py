@@ -55,7 +55,7 @@ def test_a_saved_index_answers_alike_and_a_damaged_one_is_refused(index, tmp_pat
     for mmap in (None, "r"):
         assert TextIndex.load(tmp_path / "index", mmap).search("T1w4!") == index.search("T1w4!")
     index.keys.pop(), index.texts.pop()
-    native.save(file := io.BytesIO(), index.to_contents())
+    native.save(file := io.BytesIO(), index._to_contents())
     with pytest.raises(ValueError, match="do not fit"):
         TextIndex.load(io.BytesIO(file.getvalue()))
 

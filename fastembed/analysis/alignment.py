@@ -77,8 +77,8 @@ class Alignment(Saveable):
     'animal'
     """
 
-    file_kind = "Alignment"
-    saved_fields = (
+    _file_kind = "Alignment"
+    _saved_fields = (
         *(Field("method"), Field("normalize", loaded_as=bool), Array("matrix"), Array("offset")),
         *(COVERAGE_FIELD, Part("source", kind=KeyedVectors)),
         Part("_other_space", "target", kind=KeyedVectors, default=None),
@@ -123,7 +123,7 @@ class Alignment(Saveable):
         rows = np.empty((len(source), self.matrix.shape[1]), np.float32)
         for place in row_slices(rows):
             rows[place] = self.transform(source.vectors[place])
-        return source.derive(source.index_to_key, rows, **source.expandos)
+        return source._derive(source.index_to_key, rows, **source.expandos)
 
     def translate(
         self, words: Iterable[Any], topn: int = 5, metric: str = "cosine"
@@ -143,12 +143,12 @@ class Alignment(Saveable):
         words = [words] if isinstance(words, str | bytes) else list(words)
         topn = checks.integer("topn", topn, 1)
         keys = [
-            word if (row := row_of(self.source, word)) is None else self.source.key_at(row)
+            word if (row := row_of(self.source, word)) is None else self.source._key_at(row)
             for word in words
         ]
         queries = search.unit(self.transform(self.source[keys]))
         scores, rows = self._nearest(queries, topn + 1, metric)
-        found = map(self.target.name_hits, zip(rows.tolist(), scores.tolist(), strict=True))
+        found = map(self.target._name_hits, zip(rows.tolist(), scores.tolist(), strict=True))
         return {
             word: [hit for hit in hits if self.source is not self.target or hit[0] != key][:topn]
             for word, key, hits in zip(words, keys, found, strict=True)
@@ -180,7 +180,7 @@ class Alignment(Saveable):
         links, ks = as_links(pairs, "source target"), [checks.integer("k", k, 1) for k in ks]
         answers = defaultdict(set)
         for source, target in known_tuples((self.source, self.target), links, "test pairs")[0]:
-            answers[self.source.key_at(source)].add(self.target.key_at(target))
+            answers[self.source._key_at(source)].add(self.target._key_at(target))
         found = self.translate(answers, max(ks), metric).items()
         scores = {
             f"P@{k}": float(
@@ -240,11 +240,11 @@ class Alignment(Saveable):
         before = search.unit(self.transform(self.source.vectors[sources]))
         gaps = 1 - np.einsum("ij,ij->i", before, search.unit(self.target.vectors[targets]))
         places, distances = search.best(gaps, checks.integer("topn", topn, 1), ())
-        return self.source.name_hits((sources[places].tolist(), distances))
+        return self.source._name_hits((sources[places].tolist(), distances))
 
     def _shared(self) -> list[Any]:
         return [
-            (key, key) for key in self.source.index_to_key if self.target.find_row(key) is not None
+            (key, key) for key in self.source.index_to_key if self.target._find_row(key) is not None
         ]
 
     def _scaled(self, rows: np.ndarray) -> np.ndarray:

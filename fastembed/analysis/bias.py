@@ -58,8 +58,8 @@ class BiasSubspace(Saveable):
     0.6
     """
 
-    file_kind = "BiasSubspace"
-    saved_fields = (Array("components", ndim=2), Array("explained"), COVERAGE_FIELD)
+    _file_kind = "BiasSubspace"
+    _saved_fields = (Array("components", ndim=2), Array("explained"), COVERAGE_FIELD)
 
     def __init__(self, wv: Any, defining_sets: Iterable[Words], components: int = 1) -> None:
         wv = vectors_of(wv)
@@ -138,7 +138,7 @@ def extreme_words(
     cosines = search.cosines(wv.vectors, subspace.direction)[rows]
     order = np.argsort(-cosines, kind="stable")
     high, low = (
-        wv.name_hits((rows[at].tolist(), cosines[at].tolist()))
+        wv._name_hits((rows[at].tolist(), cosines[at].tolist()))
         for at in (order[:topn], order[::-1][:topn])
     )
     return high, low
@@ -175,7 +175,7 @@ def generate_analogies(
     """
     wv, topn = vectors_of(wv), checks.integer("topn", topn, 1)
     own = known_rows(wv, [a, b], "query words", 2)[0]
-    points = search.unit(wv.searched_rows(0, None, restrict_vocab)[1])
+    points = search.unit(wv._searched_rows(0, None, restrict_vocab)[1])
     cosines, near = search.top_rows_of_all(points, points, _ANALOGY_NEIGHBOURS)
     along = points @ search.unit(np.subtract(*_unit(wv, own)))
     gaps = np.sqrt(np.maximum(2 - 2 * cosines, 0))
@@ -186,7 +186,7 @@ def generate_analogies(
     for cell in np.argsort(-scores, axis=None)[: np.count_nonzero(scores > 0)]:
         x, y = int(cell // near.shape[1]), int(near.flat[cell])
         if x not in lefts and y not in rights:
-            found.append((wv.key_at(x), wv.key_at(y), float(scores.flat[cell])))
+            found.append((wv._key_at(x), wv._key_at(y), float(scores.flat[cell])))
             lefts.add(x)
             rights.add(y)
         if len(found) == topn:
@@ -214,7 +214,7 @@ def complete_analogy(
     rows = [known_rows(wv, [word], "query words")[0][0] for word in (a, x, b)]
     scores = search.cosines(wv.vectors, search.unit([-1, 1, 1] @ _unit(wv, rows)))
     barred = () if allow_query_words else set(rows)
-    return wv.name_hits(search.best(scores, checks.integer("topn", topn, 1), barred))
+    return wv._name_hits(search.best(scores, checks.integer("topn", topn, 1), barred))
 
 
 def hard_debias(
@@ -249,7 +249,7 @@ def hard_debias(
         shared = mean - subspace._within(mean)
         own = search.unit(subspace._within(points - mean))
         vectors[members] = search.unit(shared + math.sqrt(max(1 - shared @ shared, 0)) * own)
-    return wv.derive(wv.index_to_key, vectors, **wv.expandos)
+    return wv._derive(wv.index_to_key, vectors, **wv.expandos)
 
 
 def mac(wv: Any, targets: Words, attribute_sets: Iterable[Words]) -> float:
@@ -372,7 +372,7 @@ def remaining_bias(
     rows = known_rows(wv, wv.index_to_key[:30_000] if words is None else words, "words", 4)[0]
     size = min(checks.integer("size", size, 2), len(rows) // 2)
     ranked = rows[np.argsort(_unit(wv, rows) @ subspace.direction)]
-    keys = [wv.key_at(row) for row in (*ranked[:size], *ranked[-size:])]
+    keys = [wv._key_at(row) for row in (*ranked[:size], *ranked[-size:])]
     sides, shares = np.arange(2 * size) < size, {}
     for name, vectors in (("before", wv), ("after", debiased)):
         points = search.unit(vectors[keys])

@@ -131,7 +131,7 @@ def _sections(
     allow_query_words: bool,
 ) -> Iterator[tuple[str, str, str]]:
     rows, coverage = known_rows(wv, neutral, "neutral words", 4)
-    neutral = [wv.key_at(row) for row in rows]
+    neutral = [wv._key_at(row) for row in rows]
     whole = [words for words in sets if not set(words) & set(subspace.coverage.missing)]
     first, second = whole[0][:2]
     lists = ("Defining sets", subspace.coverage), ("Neutral words", coverage)

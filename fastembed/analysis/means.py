@@ -48,8 +48,8 @@ class WordMeans(Saveable):
     It stands apart so that the command line pools texts without scikit-learn.
     """
 
-    file_kind = "Pooler"
-    saved_fields = (
+    _file_kind = "Pooler"
+    _saved_fields = (
         Part("wv", kind=KeyedVectors),
         Group("arguments", *map(Field, _ARGUMENTS), _choice_field("lowercase", int, bool)),
         Group("arguments", _choice_field("tokenize", saved_tokenize, loaded_tokenize)),
@@ -183,9 +183,11 @@ class WordMeans(Saveable):
 
     def _pool(self, corpus: Encoded, weight_of: dict[Any, float], unseen: float) -> np.ndarray:
         keys, stop_words, wv = list(corpus.keys), stop_word_set(self.stop_words), self.wv
-        is_used = np.array([key not in stop_words and wv.has_vector(key) for key in keys], bool)
+        is_guessed = wv._splitter is None and self.lowercase is None
+        rows = [_uncased(wv, key) for key in keys] if is_guessed else keys
+        is_used = np.array([key not in stop_words and wv._has_vector(key) for key in rows], bool)
         words = np.zeros((len(keys), wv.vector_size + 1), np.float32)
-        used = wv[[key for key, use in zip(keys, is_used.tolist(), strict=True) if use]]
+        used = wv[[key for key, use in zip(rows, is_used.tolist(), strict=True) if use]]
         weights = np.fromiter(map(weight_of.get, keys, repeat(unseen)), np.float32, len(keys))
         words[is_used, :-1] = unit(used) if self.normalize_words else used
         words *= weights[:, None]
@@ -211,6 +213,11 @@ class WordMeans(Saveable):
         self._fitted_weighting = self.weighting
         if self.components_.shape[1:] != (self.wv.vector_size,):
             raise ValueError("its components do not fit its vectors")
+
+
+def _uncased(wv: KeyedVectors, key: Any) -> Any:
+    """Vectors that keep capitals may have a sentence's first word only in lower case."""
+    return key.lower() if isinstance(key, str) and not wv._has_vector(key) else key
 
 
 def _strongest_directions(vectors: np.ndarray, count: int) -> np.ndarray:

@@ -89,7 +89,7 @@ def plot_map(
             markerscale=(40 / size) ** 0.5,
         )
     ax.set(xticks=[], yticks=[])
-    return _annotate(ax, points, [wv.key_at(row) for row in rows], annotate)
+    return _annotate(ax, points, [wv._key_at(row) for row in rows], annotate)
 
 
 def plot_analogies(vectors: Any, pairs: Any, ax: Any = None) -> Any:
@@ -117,7 +117,7 @@ def plot_analogies(vectors: Any, pairs: Any, ax: Any = None) -> Any:
     for start, end in points[places.reshape(-1, 2)]:
         ax.annotate("", end, start, arrowprops={"arrowstyle": "->", "color": "0.55"})
     ax.set(xticks=[], yticks=[])
-    return _annotate(ax, points, [wv.key_at(row) for row in rows], len(rows))
+    return _annotate(ax, points, [wv._key_at(row) for row in rows], len(rows))
 
 
 def plot_disk(vectors: Any, edges: Any = None, annotate: int = 40, ax: Any = None) -> Any:
@@ -157,7 +157,7 @@ def plot_disk(vectors: Any, edges: Any = None, annotate: int = 40, ax: Any = Non
     ax.set(xlim=(-1.25, 1.25), ylim=(-1.08, 1.08), aspect="equal")
     ax.set_axis_off()
     order = np.lexsort((-room, -np.bincount(ends[:, 1], minlength=len(kv))))
-    return _annotate(ax, points[order], [kv.key_at(row) for row in order], annotate)
+    return _annotate(ax, points[order], [kv._key_at(row) for row in order], annotate)
 
 
 def plot_losses(models: Any, ax: Any = None) -> Any:

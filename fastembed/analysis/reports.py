@@ -119,7 +119,7 @@ def report(model: Any, corpus: Any = None) -> Report:
     if "count" not in wv.expandos or not len(wv):
         raise ValueError("the model has no vocabulary with counts; train it first")
     dropped = max(1 - float(np.sum(wv.expandos["count"])) / max(notes.words, 1), 0)
-    has_words = len(wv) > 1 and not wv.caveat
+    has_words = len(wv) > 1 and not wv._caveat
     cosine = notes.unrefined_cosine
     if cosine is None or model.train_count > 1:  # further training outdates the noted one
         cosine = random_cosine(wv) if has_words else None
@@ -146,7 +146,7 @@ def _neighbours(wv: KeyedVectors) -> dict[Any, list[Any]]:
     ranks = np.geomspace(min(len(wv) / 40, 300), min(len(wv) / 4, 3000), _SHOWN_WORDS)
     order = np.argsort(-np.asarray(wv.expandos["count"], float), kind="stable")
     distinct = ranks.astype(int) + np.arange(_SHOWN_WORDS)
-    keys = map(wv.key_at, order[distinct[distinct < len(wv)]].tolist())
+    keys = map(wv._key_at, order[distinct[distinct < len(wv)]].tolist())
     how = {"topn": _NEIGHBOURS, "restrict_vocab": _SEARCHED_WORDS}
     return {key: [other for other, _ in wv.most_similar([key], **how)] for key in keys}
 

@@ -52,7 +52,7 @@ class Network:
             contents = native.load(path)
             with native.reporting_damage(path):
                 classes = PackedKeys("classes", contents.arrays).unpack()
-                return cls.from_contents(contents.part("network")).named(classes)
+                return cls._from_contents(contents.part("network")).named(classes)
         file = files.read(path)
         defaults: dict[str, Any] = {} if file.header.model == "supervised" else UNSUPERVISED
         buckets = Buckets(file.header.bucket, file.ngrams, file.kept_buckets)
@@ -226,16 +226,16 @@ class Network:
         arrays |= {"inputs": decoded(self.words), "outputs": decoded(self.outputs)}
         contents = Contents("Network", {"header": settings, "tokens": lexicon.tokens}, arrays)
         contents.settings["notes"] = self.settings.notes() | {"lr": self.settings.lr}
-        contents.include("ngrams", self.buckets.to_contents())
+        contents.include("ngrams", self.buckets._to_contents())
         return contents
 
     @classmethod
-    def from_contents(cls, contents: Contents) -> "Network":
+    def _from_contents(cls, contents: Contents) -> "Network":
         arrays, settings = contents.arrays, changed(Settings(), contents.settings["header"])
         settings = settings.with_notes(contents.settings.get("notes", {}))
         words, labels = (PackedKeys(name, arrays).unpack() for name in ("words", "labels"))
         counts = arrays["words.counts"], arrays["labels.counts"]
-        buckets = Buckets.from_contents(contents.part("ngrams"))
+        buckets = Buckets._from_contents(contents.part("ngrams"))
         inputs, outputs = (np.asarray(arrays[name], np.float32) for name in ("inputs", "outputs"))
         shapes = [each.shape for each in (inputs, outputs, *counts)]
         sizes = [(len(words),), (len(labels),)]

@@ -76,9 +76,9 @@ def trained(
 class _NetworkModel(Model):
     """A network in training. A checkpoint holds its matrices, and the examples give the rest."""
 
-    file_kind = "fastText checkpoint"
-    saved_fields = (
-        *Model.saved_fields,
+    _file_kind = "fastText checkpoint"
+    _saved_fields = (
+        *Model._saved_fields,
         SavedSettings(""),
         *map(Field, ("train_count", "epoch_losses", "_fixed")),
         Field("_scores", "validation_scores", default=()),

@@ -73,29 +73,29 @@ def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
         wv: KeyedVectors = load_facebook_vectors(path, options.encoding)
     else:
         contents = read_contents(path, "r" if streams.is_plain_file(path) else None)
-        for whole in (each for each in wholes if each.file_kind == contents.kind):
+        for whole in (each for each in wholes if each._file_kind == contents.kind):
             if options.limit:
                 raise ValueError(
-                    f"--limit is for plain vectors, and {path} is a {whole.file_kind}; leave it out"
+                    f"--limit is for plain vectors, and {path} is a {contents.kind}; leave it out"
                 )
             return whole._from_file(contents, path)
         wv = KeyedVectors._from_file(contents, path)
     if options.limit:
-        first, caveat = slice(options.limit), wv.caveat
+        first, caveat = slice(options.limit), wv._caveat
         attributes = {name: values[first] for name, values in wv.expandos.items()}
-        wv.replace_all(wv.index_to_key[first], wv.input_rows[first], **attributes)
-        wv.caveat = caveat
+        wv._replace_all(wv.index_to_key[first], wv._input_rows[first], **attributes)
+        wv._caveat = caveat
     return wv
 
 
 def find_key(wv: KeyedVectors, word: str, expected: str = "in the vocabulary") -> Any:
     """Return the key that a typed word stands for, which may be an int or bytes."""
-    word = wv.as_trained(word)
+    word = wv._as_trained(word)
     forms: list[Any] = [word, os.fsencode(word)]
     with suppress(ValueError):
         forms.append(int(word))
     for form in forms:
-        if wv.find_row(form) is not None:
+        if wv._find_row(form) is not None:
             return form
     if isinstance(wv, FastTextKeyedVectors) and word in wv:
         return word

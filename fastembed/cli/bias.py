@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> None:
         _outputs.check_keys(wv.index_to_key, _outputs.format_of(options.debiased))
 
     def spelt(words: Iterable[str]) -> list[str]:
-        return [wv.as_trained(word) for word in words]
+        return [wv._as_trained(word) for word in words]
 
     def sets_in(path: str) -> list[list[str]]:
         return list(map(spelt, read_word_sets(path)))

@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> None:
         if isinstance(model, WordMeans) and not pools:
             vectors = model.transform(reader)
         else:
-            model.wv.check_trained()
+            model.wv._check_trained()
             if (stop_words := options.stop_words) not in (None, "english"):
                 stop_words = _texts.word_list(stop_words, options, splitter)
             pooler = WordMeans(model.wv, options.pooling or "mean", stop_words=stop_words)

@@ -71,7 +71,7 @@ def _predict(options: argparse.Namespace) -> None:
         raise ValueError(f"--method is for patterns, and {path} is a projection; leave it out")
     else:
         projection = Projection.load(path)
-        hits = projection.predict(projection.wv.as_trained(options.word), options.topn)
+        hits = projection.predict(projection.wv._as_trained(options.word), options.topn)
     _vectors.print_neighbours(hits)
 
 

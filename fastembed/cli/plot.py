@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> None:
     )
     figure = checks.optional_module("matplotlib.figure", "plot").Figure((8, 7))
     model = _vectors.load(options, *(() if options.limit else _MODELS))
-    kind = options.kind or ("disk" if model.file_kind.startswith("Poincare") else "pca")
+    kind = options.kind or ("disk" if model._file_kind.startswith("Poincare") else "pca")
     for name in {*_FLAGS_OF["pca"], "pairs"} - {*_FLAGS_OF[kind]}:
         if getattr(options, name) is not None:
             raise ValueError(f"--kind {kind} has no use for --{name.replace('_', '-')}")
@@ -61,8 +61,8 @@ def _draw(model: Any, kind: str, options: argparse.Namespace, ax: Any) -> Any:
         return plots.plot_analogies(wv, options.pairs, ax)
 
     def key_of(typed: str) -> Any:
-        typed = wv.as_trained(typed)
-        return int(typed) if typed.isdecimal() and wv.find_row(typed) is None else typed
+        typed = wv._as_trained(typed)
+        return int(typed) if typed.isdecimal() and wv._find_row(typed) is None else typed
 
     typed = [
         *(options.words or ()),

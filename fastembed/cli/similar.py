@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("nothing to search for; give a word, --tag or --text")
     loaded = _vectors.load(options, Doc2Vec)
     model, wv = (loaded, loaded.wv) if isinstance(loaded, Doc2Vec) else (None, loaded)
-    if wv.file_kind == "PoincareKeyedVectors":
+    if wv._file_kind == "PoincareKeyedVectors":
         raise ValueError(f"{options.vectors} holds a hierarchy; use `fastembed poincare show`")
     texts = [_texts.splitter(options, wv._splitter_for_texts()).split(x) for x in options.text]
     if not all(any(word in wv for word in words) for words in texts):

@@ -93,8 +93,8 @@ def _convert(blank: Any, kind: Any, state: dict[str, Any]) -> None:
     originals = {name: _originals.get(part, part) for name, part in parts.items()}
     added = added_attributes(state)
     own = {name: value for name, value in state.items() if name not in added}
-    original = Saved.of(kind.file_kind, own | originals)
-    vars(blank).update(vars(kind.from_contents(contents_of(original))))
+    original = Saved.of(kind._file_kind, own | originals)
+    vars(blank).update(vars(kind._from_contents(contents_of(original))))
     for name, part in parts.items():  # the pickle may hold the same vectors elsewhere too
         vars(part).update(vars(getattr(blank, name)))
         setattr(blank, name, part)

@@ -131,7 +131,7 @@ class GensimMethods(WindowModel, Convertible):
         self._fit_outputs()
         if (old := self._tree) and not old.equals(new := self._new_tree(counts := self._counts())):
             self.syn1 = new.outputs_like(old, self.syn1, counts)
-            self.wv.tree = self._tree = new
+            self.wv._tree = self._tree = new
 
     def make_cum_table(self, domain: int = 2**31 - 1) -> None:
         """Do nothing, since training always draws noise words by the current counts.
@@ -240,7 +240,9 @@ class GensimMethods(WindowModel, Convertible):
         scores = (self.syn1neg @ hidden).astype(float)
         chances = np.exp(scores - scores.max())
         topn = checks.integer("topn", topn)
-        return self.wv.name_hits(search.best(chances / chances.sum(), topn, ())) if topn > 0 else []
+        return (
+            self.wv._name_hits(search.best(chances / chances.sum(), topn, ())) if topn > 0 else []
+        )
 
     def score(
         self,
@@ -265,7 +267,7 @@ class GensimMethods(WindowModel, Convertible):
         self._check_can_train()
         if not self.hs or self._window().composer == "concatenate":
             raise RuntimeError("score needs hierarchical softmax; train with hs=1, negative=0")
-        self.wv.check_trained()
+        self.wv._check_trained()
         corpus = open_corpus(sentences, Reading())
         # The outputs are frozen, and a copy of the inputs is trained at a rate of 0.
         weights = self._weights(lambda: (Rows(np.array(self.wv.vectors, "f4")), None), True, True)

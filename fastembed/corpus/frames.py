@@ -32,6 +32,16 @@ def as_list(source: Any) -> Any:
     return source.to_pylist() if is_array else source  # narwhals takes only chunked ones
 
 
+def as_frame(source: Any) -> Any:
+    """Return narwhals' view of a data frame, which may be lazy; or None for anything else."""
+    if isinstance(source, _PLAIN):
+        return None
+    import narwhals
+
+    frame = narwhals.from_native(source, pass_through=True)
+    return frame if isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame) else None
+
+
 def as_table(source: Any, fields: Fields) -> InMemory | None:
     """Take a data frame, a dict of columns, or a NumPy array that has columns."""
     columns: Mapping[Any, Any]
@@ -43,16 +53,11 @@ def as_table(source: Any, fields: Fields) -> InMemory | None:
         if not (fields or (source.shape[1] == 1 and source.dtype.kind in "OU")):
             return None
         columns = dict(enumerate(source.T))
-    elif isinstance(source, _PLAIN):
-        return None
-    else:
-        import narwhals
-
-        frame = narwhals.from_native(source, pass_through=True)
-        frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
-        if not isinstance(frame, narwhals.DataFrame):
-            return None
+    elif (frame := as_frame(source)) is not None:
+        frame = frame.collect() if hasattr(frame, "collect") else frame
         columns = {name: frame.get_column(name) for name in frame.columns}
+    else:
+        return None
     if (fields := fields.for_records()).text is None and len(columns) == 1:
         fields = replace(fields, text=next(iter(columns)))
     return InMemory(partial(_column_runs, columns, fields), fields)

@@ -15,7 +15,7 @@ from fastembed._base.threads import thread_count
 from fastembed.corpus.base import Corpus, Holding, Reader
 from fastembed.corpus.baskets import grouped
 from fastembed.corpus.encoded import Encoded
-from fastembed.corpus.frames import as_list, as_table, runs_of
+from fastembed.corpus.frames import as_frame, as_list, as_table, runs_of
 from fastembed.corpus.saved import open_if_saved
 from fastembed.corpus.split import SplitTexts
 from fastembed.corpus.tags import TaggedDocument, tag_lists
@@ -97,7 +97,7 @@ def open_corpus(source: Any, reading: Reading) -> Corpus:
         and items is source
         and any(isinstance(x, str) or x is None for x in opening)
     ):
-        whole = _without_gaps(whole)
+        whole = list(_without_gaps(whole)) if whole is items else _without_gaps(whole)
     corpus = _open_items(opening, whole, reading)
     if isinstance(items, Iterator):
         corpus.marks, corpus.has_fixed_order = (items,), False
@@ -249,7 +249,7 @@ def _open_baskets(table: Texts, reading: Reading, are_untyped: bool) -> Corpus:
 
 def _open_tokens(source: Any, reading: Reading) -> Corpus:
     items, is_tagged = as_list(source), reading.unit == "documents"
-    if isinstance(items, Mapping) or (hasattr(items, "columns") and hasattr(items, "shape")):
+    if isinstance(items, Mapping) or as_frame(items) is not None:
         raise TypeError(
             f"the sentences must be token lists, not a whole {type(source).__name__}; split one "
             "column, as in [text.split() for text in table['text']], or use fastembed.train"

@@ -23,8 +23,8 @@ SPLITTER_FIELD = Field(
 class SavedIds(Saveable, Reader):
     """The fields and the file of `EncodedCorpus`, which documents them."""
 
-    file_kind = "EncodedCorpus"
-    saved_fields = (
+    _file_kind = "EncodedCorpus"
+    _saved_fields = (
         Record("_corpus", Encoded, Keys("keys"), *map(Array, ("counts", "ids", "offsets"))),
         SPLITTER_FIELD,
     )

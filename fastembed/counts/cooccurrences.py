@@ -71,8 +71,8 @@ class Cooccurrences(Saveable):
     (['a', 'b'], [[1.0, 2.0], [2.0, 0.0]])
     """
 
-    file_kind = "Cooccurrences"
-    saved_fields = (
+    _file_kind = "Cooccurrences"
+    _saved_fields = (
         *(Keys("index_to_key", "keys"), Array("word_counts", loaded_as=np.array)),
         Record(
             "_tiles", Tiles, Array("cells"), Array("offsets", "tiles"), Field("mirrored", default=0)

@@ -50,8 +50,8 @@ class LSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
     'cars'
     """
 
-    file_kind = "LSA"
-    saved_fields = (
+    _file_kind = "LSA"
+    _saved_fields = (
         Group("arguments", *map(Field, ("vector_size", "power", "seed", "workers"))),
         Array("singular_values_", "singular_values", dtype=float),
         *(Part(name, kind=KeyedVectors) for name in ("wv", "dv")),

@@ -67,7 +67,7 @@ def check_settings(vector_size: Any, power: Any, seed: Any) -> None:
 
 def named_rows(keys: list[Any], rows: np.ndarray, **attributes: np.ndarray) -> KeyedVectors:
     vectors = KeyedVectors(rows.shape[1])
-    vectors.replace_all(list(keys), np.ascontiguousarray(rows, np.float32), **attributes)
+    vectors._replace_all(list(keys), np.ascontiguousarray(rows, np.float32), **attributes)
     return vectors
 
 

@@ -42,8 +42,8 @@ class SparseVectors(Saveable):
     [('fur', 0.8)]
     """
 
-    file_kind = "SparseVectors"
-    saved_fields = (
+    _file_kind = "SparseVectors"
+    _saved_fields = (
         Record("matrix", dict, Array("data"), Array("indices"), Array("indptr")),
         *(Keys("index_to_key", "keys"), Keys("contexts")),
         Array("_word_counts", "word_counts", loaded_as=np.array, default=None),

@@ -27,8 +27,8 @@ class TermWeights(Saveable):
     It stands apart so that texts can be searched without scikit-learn.
     """
 
-    file_kind = "TermWeights"
-    saved_fields = (
+    _file_kind = "TermWeights"
+    _saved_fields = (
         Group("arguments", *map(Field, (*_CHOICES, "min_df", "max_df", "lowercase"))),
         Group("arguments", Field("tokenize", saved_as=saved_tokenize, loaded_as=loaded_tokenize)),
         STOP_WORDS_FIELD,

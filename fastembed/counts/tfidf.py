@@ -45,7 +45,7 @@ class Tfidf(TransformerMixin, TextEstimator, TermWeights):
     [[0.58, 0.81, 0.0]]
     """
 
-    file_kind = "Tfidf"
+    _file_kind = "Tfidf"
 
     # `set_output` wraps only the methods that a class itself defines.
     transform = TermWeights.transform

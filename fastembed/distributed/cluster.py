@@ -126,9 +126,9 @@ class _ClusterSource(Corpus):
         return self
 
     def check_can_train(self, model: Any) -> None:
-        if model.file_kind not in ("Word2Vec", "FastText", "GloVe"):
+        if model._file_kind not in ("Word2Vec", "FastText", "GloVe"):
             raise TypeError(
-                f"a cluster cannot train {model.file_kind}; give it the files themselves"
+                f"a cluster cannot train {model._file_kind}; give it the files themselves"
             )
         if model.deterministic or model.max_vocab_size is not None:
             raise ValueError(

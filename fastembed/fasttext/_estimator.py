@@ -133,8 +133,8 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
     ['bad']
     """
 
-    file_kind = "TextClassifier"
-    saved_fields = (
+    _file_kind = "TextClassifier"
+    _saved_fields = (
         _Arguments("arguments"),
         *(Field(x, loaded_as=list, default=()) for x in ("loss_curve_", "validation_scores_")),
         Field("best_epoch_", default=None),
@@ -415,7 +415,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(vars(TextClassifier()) | state)
         if "_network" in state:
-            network = Network.from_contents(native.load(io.BytesIO(state["_network"])))
+            network = Network._from_contents(native.load(io.BytesIO(state["_network"])))
             self._hold(network, self.classes_)
 
     def _finish_loading(self) -> None:

@@ -53,8 +53,8 @@ def encode(value: Any, contents: Contents) -> Any:
         return [tag, [value.default_factory.__name__, encode(dict(value), contents)]]
     if kind in (np.ndarray, np.memmap) or isinstance(value, np.generic):
         return _encode_numpy(value, contents)
-    if hasattr(kind, "saved_fields"):
-        contents.include(name := _new_name(contents), value.to_contents(contents.ignore))
+    if hasattr(kind, "_saved_fields"):
+        contents.include(name := _new_name(contents), value._to_contents(contents.ignore))
         return ["object", name]
     # A time's text keeps its offset from UTC, but not a named zone's rules.
     if kind is not datetime or isinstance(value.tzinfo, timezone | None):

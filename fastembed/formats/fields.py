@@ -1,6 +1,6 @@
 """Declared fields: each says how one attribute of an object is kept in a native file.
 
-A class lists them as `saved_fields`; see `Saveable`. A field's `key` is its name in the file.
+A class lists them as `_saved_fields`; see `Saveable`. A field's `key` is its name in the file.
 That is the attribute's name unless it is given, and it must never change once it is released.
 """
 
@@ -134,11 +134,11 @@ class Part(Field):
     kind: Any
 
     def write(self, contents: Contents, key: str, value: Any) -> None:
-        takes_ignore = hasattr(value, "saved_fields")
-        contents.include(key, value.to_contents(*[contents.ignore] * takes_ignore))
+        takes_ignore = hasattr(value, "_saved_fields")
+        contents.include(key, value._to_contents(*[contents.ignore] * takes_ignore))
 
     def read(self, contents: Contents, key: str) -> Any:
-        return self.kind.from_contents(contents.part(key))
+        return self.kind._from_contents(contents.part(key))
 
 
 class Group:

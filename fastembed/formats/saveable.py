@@ -34,13 +34,8 @@ class Saveable:
     Loading does not call `__init__`. It sets the fields in order, and then calls `_finish_loading`.
     """
 
-    # What the package's other folders may use. It is not in the manual, and may change freely.
-    INTERNAL: ClassVar[tuple[str, ...]] = (
-        *("file_kind", "saved_fields", "to_contents", "from_contents", "unsavable_attributes"),
-    )
-
-    file_kind: ClassVar[str]  # the class's name in a file
-    saved_fields: ClassVar[tuple[Field | Group, ...]] = ()
+    _file_kind: ClassVar[str]  # the class's name in a file
+    _saved_fields: ClassVar[tuple[Field | Group, ...]] = ()
     _own_attributes: ClassVar[frozenset[str]] = frozenset()  # other public ones; not saved
 
     def _check_before_saving(self) -> None:
@@ -58,7 +53,7 @@ class Saveable:
     def _class_for(cls: type[Loaded], kind: str) -> type[Loaded] | None:
         """Return this class, or else the subclass, that loads a kind."""
         found = (subclass._class_for(kind) for subclass in cls.__subclasses__())
-        return cls if getattr(cls, "file_kind", None) == kind else next(filter(None, found), None)
+        return cls if getattr(cls, "_file_kind", None) == kind else next(filter(None, found), None)
 
     def save(
         self,
@@ -81,27 +76,27 @@ class Saveable:
         ignore : collection of str, default empty
             The attributes to leave out: ones that you added, or a model's output weights.
         """
-        native.save(fname_or_handle, self.to_contents(ignore))
+        native.save(fname_or_handle, self._to_contents(ignore))
 
-    def to_contents(self, ignore: Collection[str] = ()) -> Contents:
+    def _to_contents(self, ignore: Collection[str] = ()) -> Contents:
         """Return what `save` would write. The arrays are not copied."""
         ignore = {ignore} if isinstance(ignore, str) else ignore
         users = self._users_contents(ignore)
         self._check_before_saving()
-        contents = Contents(self.file_kind, {}, {}, ignore)
-        for field in self.saved_fields:
+        contents = Contents(self._file_kind, {}, {}, ignore)
+        for field in self._saved_fields:
             if not (isinstance(field, Field) and field.is_optional and field.name in ignore):
                 field.save(self, contents)
         contents.settings |= users.settings
         contents.arrays |= users.arrays
         return contents
 
-    def unsavable_attributes(self) -> set[str]:
+    def _unsavable_attributes(self) -> set[str]:
         """Return the added attributes, here or on a part, that `save` must be told to ignore."""
         names: set[str] = set()
         while True:
             try:
-                self.to_contents(names)
+                self._to_contents(names)
             except UnsavableAttributeError as error:
                 if error.name in names:  # a part that is saved without `ignore`
                     raise
@@ -110,7 +105,7 @@ class Saveable:
                 return names
 
     def _users_contents(self, ignore: Collection[str]) -> Contents:
-        contents = Contents(self.file_kind, {"added": {}}, {}, ignore)
+        contents = Contents(self._file_kind, {"added": {}}, {}, ignore)
         for name, value in list(vars(self).items()):
             if name in ignore or not self._is_users(name):
                 continue
@@ -153,21 +148,21 @@ class Saveable:
             if loader := cls._class_for(own.kind):
                 return loader._restored(own)
         raise WrongKindError(
-            f"{name_of(fname)} holds {contents.kind!r}, not {cls.file_kind!r}; "
+            f"{name_of(fname)} holds {contents.kind!r}, not {cls._file_kind!r}; "
             "use that class's load"
         )
 
     @classmethod
-    def from_contents(cls: type[Loaded], contents: Contents) -> Loaded:
+    def _from_contents(cls: type[Loaded], contents: Contents) -> Loaded:
         """Restore a nested object of this class or a subclass."""
         if (loader := cls._class_for(contents.kind)) is None:
-            raise ValueError(f"it holds {contents.kind!r} where {cls.file_kind!r} belongs")
+            raise ValueError(f"it holds {contents.kind!r} where {cls._file_kind!r} belongs")
         return loader._restored(contents)
 
     @classmethod
     def _restored(cls: type[Loaded], contents: Contents) -> Loaded:
         loaded = cls.__new__(cls)
-        for field in cls.saved_fields:
+        for field in cls._saved_fields:
             field.load(loaded, contents)
         loaded._finish_loading()
         users = dict(contents.settings["added"])
@@ -178,7 +173,7 @@ class Saveable:
 
     def _is_users(self, name: str) -> bool:
         is_method = callable(getattr(type(self), name, None))
-        is_own = name in self._own_attributes or any(name in x.names for x in self.saved_fields)
+        is_own = name in self._own_attributes or any(name in x.names for x in self._saved_fields)
         return not (name.startswith("_") or is_own or is_method)
 
 
@@ -200,10 +195,10 @@ class Convertible(Saveable):
             copies its `wv`.
         """
         is_ours = isinstance(original, Saveable)  # as it is under the alias
-        contents = original.to_contents() if is_ours else contents_of(original)
+        contents = original._to_contents() if is_ours else contents_of(original)
         own = cls._own_part(contents)
         if (loader := cls._class_for(own.kind)) is None:
-            raise TypeError(f"expected gensim's {cls.file_kind}, not {type(original).__name__}")
+            raise TypeError(f"expected gensim's {cls._file_kind}, not {type(original).__name__}")
         own.arrays = {name: np.array(array) for name, array in own.arrays.items()}
         return loader._restored(own)
 

@@ -113,8 +113,8 @@ class HearstModel(Saveable):
     [3.0, 0.0]
     """
 
-    file_kind = "HearstModel"
-    saved_fields = (Field("rank"), Part("counts", kind=SparseVectors))
+    _file_kind = "HearstModel"
+    _saved_fields = (Field("rank"), Part("counts", kind=SparseVectors))
     _factors: tuple[int, np.ndarray, np.ndarray] | None = None
 
     def __init__(self, counts: Any, rank: int = 50) -> None:

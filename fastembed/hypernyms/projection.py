@@ -69,8 +69,8 @@ class Projection(Saveable):
     'animal'
     """
 
-    file_kind = "Projection"
-    saved_fields = (
+    _file_kind = "Projection"
+    _saved_fields = (
         *(Part("wv", kind=KeyedVectors), Array("centre"), Array("matrices"), COVERAGE_FIELD),
         Array("_gates", "gates", ndim=2, default=None),
         Array("_pairs", "pairs", ndim=2, default=None),
@@ -161,12 +161,12 @@ class Projection(Saveable):
         words, topn = list(words), checks.integer("topn", topn, 1)
         own = known_rows(self.wv, words, "words")[0].tolist()
         known = [word for word in dict.fromkeys(words) if row_of(self.wv, word) is not None]
-        candidates = search.unit(self.wv.searched_rows(0, None, restrict_vocab)[1]) - self.centre
+        candidates = search.unit(self.wv._searched_rows(0, None, restrict_vocab)[1]) - self.centre
         cosines = search.batched_cosines(candidates, self._projected(own))
         predictions = {}
         for word, row, scores, votes in zip(known, own, cosines, self._votes(own), strict=True):
             hits = zip(*search.best(scores + votes[: len(scores)], topn, [row]), strict=True)
-            predictions[word] = [(self.wv.key_at(hit), score) for hit, score in hits]
+            predictions[word] = [(self.wv._key_at(hit), score) for hit, score in hits]
         return predictions
 
     def score(self, pairs: Any) -> np.ndarray:

@@ -20,7 +20,7 @@ def add_tags(dv: KeyedVectors, tags: Tags, seed: int, threads: int) -> None:
     if len(dv):
         dv.add_vectors([*numbered, *others], rows)
     else:
-        dv.replace_all([], rows)
+        dv._replace_all([], rows)
         dv.index_to_key, dv.next_index = [*numbered, *others], len(rows)
         dv.key_to_index = {key: row for row, key in enumerate(others, len(numbered))}
     dv.key_to_index = {key: row for key, row in dv.key_to_index.items() if key != row}
@@ -37,7 +37,7 @@ def _new_tags(dv: KeyedVectors, keys: Sequence[Any]) -> tuple[range, Sequence[An
     """Return the tags to add: the integers that will be their own rows, and then the others."""
     if not len(dv) and isinstance(keys, range):
         return keys, []
-    new = [key for key in keys if dv.find_row(key) is None] if len(dv) else keys
+    new = [key for key in keys if dv._find_row(key) is None] if len(dv) else keys
     numbers = [key for key in new if isinstance(key, int) and key >= 0]
     # As in gensim, the integer tag i has row i: unless the tags are far apart, like ids.
     top = max(numbers, default=-1)
@@ -48,12 +48,12 @@ def _new_tags(dv: KeyedVectors, keys: Sequence[Any]) -> tuple[range, Sequence[An
 
 
 def _rows_of(dv: KeyedVectors, keys: Sequence[Any]) -> np.ndarray:
-    """Return `find_row` of each key, or -1. Tags that number the rows take no search."""
+    """Return `_find_row` of each key, or -1. Tags that number the rows take no search."""
     if not dv.key_to_index and list(keys) == dv.index_to_key[: len(keys)] == [*range(len(keys))]:
         return np.arange(len(keys), dtype=np.int32)
     rows = np.fromiter(map(dv.key_to_index.get, keys, repeat(-1)), np.int32, len(keys))
     for at in np.flatnonzero(rows < 0).tolist():
-        rows[at] = -1 if (row := dv.find_row(keys[at])) is None else row
+        rows[at] = -1 if (row := dv._find_row(keys[at])) is None else row
     return rows
 
 

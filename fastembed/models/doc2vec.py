@@ -102,8 +102,8 @@ class Doc2Vec(Word2Vec):
     dm_concat: Switch
     dm_tag_count: Annotated[int, whole(1, _MAX_HIDDEN)]
 
-    file_kind = "Doc2Vec"
-    saved_fields = (*Word2Vec.saved_fields, Part("dv", kind=KeyedVectors))
+    _file_kind = "Doc2Vec"
+    _saved_fields = (*Word2Vec._saved_fields, Part("dv", kind=KeyedVectors))
     _takes_documents = True
     _inference: tuple[Any, Any, Inference] | None = None
 
@@ -171,10 +171,10 @@ class Doc2Vec(Word2Vec):
 
     def __getitem__(self, tag: Any) -> np.ndarray:
         """Return a word's vector, or else a tag's; for a list of them, a matrix."""
-        if not self.dv.is_one_key(tag):
+        if not self.dv._is_one_key(tag):
             return np.vstack([self[each] for each in tag])
-        is_tag = self.wv.caveat and self.dv.has_vector(tag)
-        return (self.dv if is_tag or self.wv.find_row(tag) is None else self.wv)[tag]
+        is_tag = self.wv._caveat and self.dv._has_vector(tag)
+        return (self.dv if is_tag or self.wv._find_row(tag) is None else self.wv)[tag]
 
     def __str__(self) -> str:
         mode = "dbow" + "+words" * self.dbow_words if self.sg else f"dm {self._window().composer}"
@@ -278,7 +278,7 @@ class Doc2Vec(Word2Vec):
         ndarray of shape (vector_size,)
             The same words always give the same vector. If none is known, it is a small fixed one.
         """
-        if isinstance(doc_words := self.wv.as_words(doc_words), str | bytes):
+        if isinstance(doc_words := self.wv._as_words(doc_words), str | bytes):
             raise TypeError("doc_words must be a list of words, not one string; split it first")
         return self.infer_vectors([doc_words], alpha, min_alpha, epochs)[0]
 
@@ -367,7 +367,7 @@ class Doc2Vec(Word2Vec):
             raise ValueError(f"among must be 'documents' or 'words', not {among!r}")
         searched = self.dv if among == "documents" else self.wv
         added, taken = (
-            [self._term(item, searched) for item in self.dv.as_list(side)]
+            [self._term(item, searched) for item in self.dv._as_list(side)]
             for side in (positive, negative)
         )
         return list(searched.most_similar(added, taken, topn=checks.integer("topn", topn)))
@@ -376,11 +376,11 @@ class Doc2Vec(Word2Vec):
         """Return a key of the searched vectors as it is, and anything else as a unit vector."""
         if isinstance(item, np.ndarray):
             return search.unit(item)
-        if not self.dv.is_one_key(item) and len(item) == 2:
+        if not self.dv._is_one_key(item) and len(item) == 2:
             return self._term(item[0], searched), item[1]
-        item = item if self.dv.has_vector(item) else self.wv.as_trained(item)
-        is_tag, is_word = (each.find_row(item) is not None for each in (self.dv, self.wv))
-        if is_tag and is_word and not self.wv.caveat:
+        item = item if self.dv._has_vector(item) else self.wv._as_trained(item)
+        is_tag, is_word = (each._find_row(item) is not None for each in (self.dv, self.wv))
+        if is_tag and is_word and not self.wv._caveat:
             raise ValueError(f"{item!r} is a tag and a word; give model.dv[...] or model.wv[...]")
         if not (is_tag or is_word):
             raise KeyError(f"{item!r} is neither a tag nor a word of the model")
@@ -414,9 +414,9 @@ class Doc2Vec(Word2Vec):
         parts = [(self.wv, "", "count")] * word_vec + [(self.dv, prefix, "doc_count")] * doctag_vec
         if not parts:
             raise ValueError("there is nothing to write; set doctag_vec or word_vec")
-        if word_vec and self.wv.caveat:
-            raise ValueError(f"{self.wv.caveat}, or give doctag_vec=True and word_vec=False")
-        total = sum(len(vectors) - len(vectors.gap_rows()) for vectors, _, _ in parts)
+        if word_vec and self.wv._caveat:
+            raise ValueError(f"{self.wv._caveat}, or give doctag_vec=True and word_vec=False")
+        total = sum(len(vectors) - len(vectors._gap_rows()) for vectors, _, _ in parts)
         with ExitStack() as files:
             counts = None if fvocab is None else files.enter_context(open_to_write(fvocab))
             stream = files.enter_context(open_to_write(fname))
@@ -436,7 +436,7 @@ class Doc2Vec(Word2Vec):
         tags, attributes = list(other_model.dv.index_to_key), other_model.dv.expandos
         super().reset_from(other_model)
         rows = random_rows(len(tags), self.vector_size, [self._seed, 0, 1])
-        self.dv.replace_all(tags, rows, **{k: np.array(v) for k, v in attributes.items()})
+        self.dv._replace_all(tags, rows, **{k: np.array(v) for k, v in attributes.items()})
         self._inference = None
 
     def estimate_memory(
@@ -469,8 +469,8 @@ class Doc2Vec(Word2Vec):
 
     def _mark_untrained_words(self) -> None:
         """Plain DBOW leaves words at their random start, unless the user has put in others."""
-        if self.dbow and not self.dbow_words and self.wv.are_at_start(slice(100)).all():
-            self.wv.caveat = _UNTRAINED
+        if self.dbow and not self.dbow_words and self.wv._are_at_start(slice(100)).all():
+            self.wv._caveat = _UNTRAINED
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -508,7 +508,7 @@ class Doc2Vec(Word2Vec):
             warnings.warn(str(error), stacklevel=3)  # gensim's programs may want only the tags
             is_rebuilt = True
         if is_rebuilt:
-            self.dv.replace_all([], np.zeros((0, self.vector_size), np.float32))
+            self.dv._replace_all([], np.zeros((0, self.vector_size), np.float32))
         if counted.tags is not None:
             add_tags(self.dv, counted.tags, self._seed, self._threads)
         self._inference = None
@@ -518,14 +518,14 @@ class Doc2Vec(Word2Vec):
         if not len(self.dv):
             raise RuntimeError("the model has no tags; call build_vocab on tagged documents")
         if self.dm or self.dbow_words:
-            self.wv.caveat = ""
-        elif not self.wv.caveat:
+            self.wv._caveat = ""
+        elif not self.wv._caveat:
             self._mark_untrained_words()
         return replace(super()._lookup(), tag_rows=self._tag_rows())
 
     def _inputs(self) -> Inputs:
         def current() -> tuple[Rows, Documents]:
-            self.dv.check_consistent()
+            self.dv._check_consistent()
             self.dv.vectors = trainable(self.dv.vectors)
             locks = self._locks("dv", "vectors_lockf", len(self.dv))
             return self._word_rows(), self._documents(Rows(self.dv.vectors, locks))

@@ -83,7 +83,7 @@ class FastText(Word2Vec):
     (100,)
     """
 
-    file_kind = "FastText"
+    _file_kind = "FastText"
     wv: FastTextKeyedVectors
     word_ngrams = 1
 
@@ -178,9 +178,9 @@ class FastText(Word2Vec):
         return super()._fixed_settings() | hashing
 
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
-        self.wv.check_hashing()
+        self.wv._check_hashing()
         super()._replace_vocabulary(chosen)
-        self.wv.reset_buckets(self._seed)
+        self.wv._reset_buckets(self._seed)
 
     def _adopt(
         self, counted: WordCounts, update: bool = False, *options: Any, **named: Any
@@ -200,22 +200,22 @@ class FastText(Word2Vec):
 
     def _subword_inputs(self) -> tuple[Rows, Subwords | None]:
         wv = self.wv
-        wv.ngram_features([])  # for its checks
-        wv.forget_vectors()
+        wv._ngram_features([])  # for its checks
+        wv._forget_vectors()
         wv.vectors_vocab = trainable(wv.vectors_vocab)
         words = Rows(wv.vectors_vocab, self._locks("wv", "vectors_vocab_lockf", len(wv)))
         if (bags := self._bags()) is None:
             return words, None
         locks = self._locks("wv", "vectors_ngrams_lockf", wv.bucket)
-        if locks is not None and len(locks) > 1 and wv.buckets.stored is not None:
-            locks = self._table("stored locks", np.take, locks, wv.buckets.stored)
-        return words, Subwords(Rows(np.asarray(wv.buckets.rows), locks), bags)
+        if locks is not None and len(locks) > 1 and wv._buckets.stored is not None:
+            locks = self._table("stored locks", np.take, locks, wv._buckets.stored)
+        return words, Subwords(Rows(np.asarray(wv._buckets.rows), locks), bags)
 
     def _finish_vectors(self) -> None:
         """Training's bags spare hashing the words again."""
         wv = self.wv
         if "vectors" not in vars(wv) and (bags := self._bags()) is not None:
-            wv.vectors = wv.buckets.means_of_rows(wv.vectors_vocab, bags.parts, self._threads)
+            wv.vectors = wv._buckets.means_of_rows(wv.vectors_vocab, bags.parts, self._threads)
 
     def _map_inputs(self, matrix: np.ndarray, additions: np.ndarray) -> None:
         """A word's own row takes the addition for its whole bag."""
@@ -223,22 +223,22 @@ class FastText(Word2Vec):
         sizes = bags.parts.lengths.astype(np.float32)[:, None] if bags else 1
         own = np.multiply(additions, sizes, out=aligned_empty(additions.shape))
         add_mapped(own, wv.vectors_vocab, matrix)
-        buckets = replace(wv.buckets, rows=mapped(np.asarray(wv.buckets.rows), matrix))
+        buckets = replace(wv._buckets, rows=mapped(np.asarray(wv._buckets.rows), matrix))
         super()._map_inputs(matrix, additions)
-        wv.vectors_vocab, wv.buckets = own, buckets
+        wv.vectors_vocab, wv._buckets = own, buckets
 
     def _bags(self) -> Bags | None:
         """Give the words' n-grams rows to train, unless they have them; None if there are none."""
         wv, keys, counts = self.wv, self.wv._snapshot("index_to_key"), self._counts()
-        basis = keys, counts, wv.min_n, wv.max_n, wv.word_encoding
+        basis = keys, counts, wv.min_n, wv.max_n, wv._word_encoding
         held = self._table("bags", lambda *_: WeakKeyDictionary[Buckets, Bags | None](), *basis)
-        wv.buckets.beside(wv.vectors_vocab)  # for its checks
-        if wv.buckets not in held:
+        wv._buckets.beside(wv.vectors_vocab)  # for its checks
+        if wv._buckets not in held:
             bags = None
-            if len((features := wv.ngram_features(keys)).values):
-                wv.buckets, bags = subword_bags(wv.buckets, features, counts, self._threads)
-            held[wv.buckets] = bags
-        return held[wv.buckets]
+            if len((features := wv._ngram_features(keys)).values):
+                wv._buckets, bags = subword_bags(wv._buckets, features, counts, self._threads)
+            held[wv._buckets] = bags
+        return held[wv._buckets]
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
@@ -335,12 +335,12 @@ def save_facebook_model(
         raise RuntimeError("the model has no vocabulary; call build_vocab before saving it")
     checks.codec(encoding, "strict")
     model._check_settings()
-    wv.ngram_features([])  # for its checks
+    wv._ngram_features([])  # for its checks
     words = [to_bytes(key, encoding) for key in wv.index_to_key]
-    if wv.bucket and words != [to_bytes(key, wv.word_encoding) for key in wv.index_to_key]:
+    if wv.bucket and words != [to_bytes(key, wv._word_encoding) for key in wv.index_to_key]:
         raise ValueError(
-            f"the n-grams were hashed as {wv.word_encoding}, so words in {encoding} would get "
-            f"wrong vectors; save with encoding={wv.word_encoding!r}"
+            f"the n-grams were hashed as {wv._word_encoding}, so words in {encoding} would get "
+            f"wrong vectors; save with encoding={wv._word_encoding!r}"
         )
     header = files.Header(
         dim=wv.vector_size,
@@ -359,7 +359,7 @@ def save_facebook_model(
     )
     counts = model._counts().astype(np.int64)
     model._fit_outputs()
-    wv.buckets.beside(wv.vectors_vocab)  # for its checks
+    wv._buckets.beside(wv.vectors_vocab)  # for its checks
     if model.hs and not model._new_tree(counts).equals(model._tree):
         raise ValueError(
             "a .bin file's reader builds the tree for hierarchical softmax from the counts, and "
@@ -371,7 +371,7 @@ def save_facebook_model(
     outputs = files.flip_nodes(model.syn1) if model.hs else model.syn1neg
     inputs = chain(
         (wv.vectors_vocab[order[rows]] for rows in row_slices(wv.vectors_vocab)),
-        wv.buckets.blocks(),
+        wv._buckets.blocks(),
     )
     files.write(path, header, lexicon, inputs, None, outputs)
 
@@ -391,6 +391,6 @@ def _vectors_of(file: files.ModelFile, encoding: str) -> FastTextKeyedVectors:
     assert isinstance(file.words, np.ndarray)
     wv = FastTextKeyedVectors(header.dim, header.minn, header.maxn, header.bucket)
     keys = [word.decode(encoding, "surrogateescape") for word in lexicon.words]
-    wv.replace_all(keys, file.words, count=lexicon.word_counts)
-    wv.buckets, wv.word_encoding = Buckets(header.bucket, file.ngrams), encoding
+    wv._replace_all(keys, file.words, count=lexicon.word_counts)
+    wv._buckets, wv._word_encoding = Buckets(header.bucket, file.ngrams), encoding
     return wv

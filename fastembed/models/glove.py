@@ -114,9 +114,9 @@ class GloVe(WordModel):
     distance_weighting: Flag
     output: Annotated[str, Setting(_check_output)]
 
-    file_kind = "GloVe"
-    saved_fields = (
-        *WordModel.saved_fields,
+    _file_kind = "GloVe"
+    _saved_fields = (
+        *WordModel._saved_fields,
         Field("_held", "held"),
         Array("_other", "other", ndim=2),
         Array("_states", "states", loaded_as=list),
@@ -287,7 +287,7 @@ class GloVe(WordModel):
         keys, counts = files.read_vocabulary(fvocab, encoding, unicode_errors)
         sides = files.read_parameters(fname, len(keys))
         model = cls(vector_size=sides.shape[2] - 1)
-        model.wv.replace_all(keys, trainable(sides[0, :, :-1] + sides[1, :, :-1]), count=counts)
+        model.wv._replace_all(keys, trainable(sides[0, :, :-1] + sides[1, :, :-1]), count=counts)
         model._other = trainable(sides[1, :, :-1])
         model._states = [new_states(side[:, :-1]) for side in sides]
         for states, side in zip(model._states, sides, strict=True):
@@ -340,7 +340,7 @@ class GloVe(WordModel):
 
     def _fit_outputs(self) -> None:
         wv, known = self.wv, len(self._other)
-        wv.check_consistent()
+        wv._check_consistent()
         if known > len(wv) or self._other.shape[1] != wv.vectors.shape[1]:
             raise ValueError("wv.vectors has lost rows or changed width; train a new model instead")
         if known == len(wv):
@@ -348,7 +348,7 @@ class GloVe(WordModel):
         rows = random_rows(len(wv) - known, wv.vectors.shape[1], [self._seed, known, 1])
         rows /= 2
         if (start := self._pretrained) is not None:
-            new = [at for at, key in enumerate(wv.index_to_key[known:]) if start.has_vector(key)]
+            new = [at for at, key in enumerate(wv.index_to_key[known:]) if start._has_vector(key)]
             found = start[[wv.index_to_key[known + at] for at in new]]
             if not (new or known) or first_non_finite_row(found) is not None:
                 raise ValueError(
@@ -394,7 +394,7 @@ class GloVe(WordModel):
         rows = own if side == (self._held == "context") else np.array(self._other)
         vectors, biases = KeyedVectors(rows.shape[1]), self._states[side][:, BIAS].copy()
         counts = np.array(self.wv.expandos["count"])
-        vectors.replace_all(list(self.wv.index_to_key), rows, count=counts, bias=biases)
+        vectors._replace_all(list(self.wv.index_to_key), rows, count=counts, bias=biases)
         return vectors
 
     def _finish_loading(self) -> None:

@@ -163,9 +163,9 @@ class PoincareModel(Model):
     init_range: Annotated[tuple[float, float], Setting(_ends)]
     dtype: Annotated[Any, Setting(checks.float_type, is_saved=False)]
 
-    file_kind = "PoincareModel"
-    saved_fields = (
-        *Model.saved_fields,
+    _file_kind = "PoincareModel"
+    _saved_fields = (
+        *Model._saved_fields,
         SavedSettings(""),
         *map(Field, _HISTORY),
         Part("kv", "wv", kind=PoincareKeyedVectors),
@@ -243,7 +243,7 @@ class PoincareModel(Model):
     @property
     def train_data(self) -> list[tuple[Any, ...]]:
         """The edges, as keys."""
-        return [tuple(map(self.kv.key_at, edge)) for edge in self.all_relations]
+        return [tuple(map(self.kv._key_at, edge)) for edge in self.all_relations]
 
     @cached_property
     def all_relations(self) -> list[tuple[int, ...]]:
@@ -344,7 +344,7 @@ class PoincareModel(Model):
         return np.asarray(points * scales, self.dtype)
 
     def _check_nodes(self) -> None:
-        self.kv.check_consistent()
+        self.kv._check_consistent()
         if self._edges.max(initial=-1) >= len(self.kv):
             raise ValueError("kv has lost some of the edges' nodes; call build_vocab again")
 

@@ -40,7 +40,7 @@ def _fields(side: type[Saveable]) -> tuple[Field, ...]:
 
 
 class _Translator(Saveable):
-    file_kind = "Translator"
+    _file_kind = "Translator"
     _own_attributes = frozenset(
         {"random_state", "tagged_docs"}
         | {"source_word", "target_word", "source_space", "target_space"}
@@ -90,8 +90,8 @@ class TranslationMatrix(_Translator):
     ['animal']
     """
 
-    file_kind = "TranslationMatrix"
-    saved_fields = _fields(KeyedVectors)
+    _file_kind = "TranslationMatrix"
+    _saved_fields = _fields(KeyedVectors)
 
     def __init__(
         self,
@@ -204,8 +204,8 @@ class BackMappingTranslationMatrix(_Translator):
     (2,)
     """
 
-    file_kind = "BackMappingTranslationMatrix"
-    saved_fields = _fields(Doc2Vec)
+    _file_kind = "BackMappingTranslationMatrix"
+    _saved_fields = _fields(Doc2Vec)
 
     def __init__(
         self,

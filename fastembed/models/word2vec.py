@@ -134,7 +134,7 @@ class Word2Vec(GensimMethods):
     (100,)
     """
 
-    file_kind = "Word2Vec"
+    _file_kind = "Word2Vec"
 
     def __init__(
         self,
@@ -244,7 +244,7 @@ class Word2Vec(GensimMethods):
         """The output vectors of negative sampling, on the same memory as `syn1neg`."""
         rows, counts = self._context_rows(), np.array(self.wv.expandos["count"])
         vectors = KeyedVectors(rows.shape[1])
-        vectors.replace_all(list(self.wv.index_to_key), rows, count=counts)
+        vectors._replace_all(list(self.wv.index_to_key), rows, count=counts)
         return vectors
 
     def pair_probability(self, word: Any, context: Any) -> float:
@@ -316,8 +316,8 @@ class Word2Vec(GensimMethods):
             It is also 0 where the counts are even, as in walks. There the weak directions hold only
             noise.
         """
-        if self.file_kind not in ("Word2Vec", "FastText"):
-            raise TypeError(f"only Word2Vec and FastText can be refined, not {self.file_kind}")
+        if self._file_kind not in ("Word2Vec", "FastText"):
+            raise TypeError(f"only Word2Vec and FastText can be refined, not {self._file_kind}")
         width = self.wv.vector_size
         size = (
             width if vector_size is None else checks.integer("vector_size", vector_size, 1, width)

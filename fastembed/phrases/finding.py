@@ -31,7 +31,7 @@ _SHARED = ("min_count", "threshold", "delimiter")
 class _Phrasing(Convertible):
     """Applying phrases, whichever way they are held."""
 
-    saved_fields: ClassVar[tuple[Field | Group, ...]] = (
+    _saved_fields: ClassVar[tuple[Field | Group, ...]] = (
         Field("min_count", loaded_as=partial(checks.count, "min_count")),
         *(Field("threshold", loaded_as=float), Field("delimiter", loaded_as=check_delimiter)),
         Field("connector_words", saved_as=sorted, loaded_as=lambda words: _connectors(words)),
@@ -194,9 +194,9 @@ class Phrases(_Phrasing):
     ['in', 'new_york']
     """
 
-    file_kind = "Phrases"
-    saved_fields = (
-        *_Phrasing.saved_fields,
+    _file_kind = "Phrases"
+    _saved_fields = (
+        *_Phrasing._saved_fields,
         *map(Field, ("max_vocab_size", "progress_per", "corpus_word_count")),
         Field("workers", loaded_as=partial(checks.workers, "workers")),
         Part("_counts", "vocab", kind=PairCounts),
@@ -397,9 +397,9 @@ class FrozenPhrases(_Phrasing):
     (['new_york'], ['in', 'new_york'])
     """
 
-    file_kind = "FrozenPhrases"
-    saved_fields = (
-        *_Phrasing.saved_fields,
+    _file_kind = "FrozenPhrases"
+    _saved_fields = (
+        *_Phrasing._saved_fields,
         Table("phrasegrams", "phrases", values_key="scores"),
         Table(
             "_readings", "readings", values_key="reading_scores", saved_as=_flat, loaded_as=_nested

@@ -46,7 +46,7 @@ class PairCounts(Mapping[str, int]):
         return f"<counts of {len(self):,} words and pairs>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_contents, (self.to_contents(),)
+        return self._from_contents, (self._to_contents(),)
 
     def _add(
         self, pieces: Iterable[Ragged], connectors: Collection[str], limit: int, workers: int
@@ -100,13 +100,13 @@ class PairCounts(Mapping[str, int]):
             side_counts[:, holds_byte(self._words, sides[0], _utf8(self._delimiter)[0])] = -1
             yield keys[chosen], counts[chosen], side_counts
 
-    def to_contents(self) -> Contents:
+    def _to_contents(self) -> Contents:
         (keys, counts), (letters, lengths) = self._merged(), self._words.packed()
         arrays = {"keys": keys, "counts": counts, "letters": letters, "lengths": lengths}
         return Contents("PairCounts", {"delimiter": self._delimiter, "floor": self._floor}, arrays)
 
     @classmethod
-    def from_contents(cls, contents: Contents) -> "PairCounts":
+    def _from_contents(cls, contents: Contents) -> "PairCounts":
         loaded, arrays = cls(check_delimiter(contents.settings["delimiter"])), contents.arrays
         loaded._words.unpack(arrays["letters"], arrays["lengths"])
         keys, counts, size = np.asarray(arrays["keys"]), arrays["counts"], len(loaded._words)

@@ -81,9 +81,9 @@ class AutoExtend(DerivedSenses):
     'firm'
     """
 
-    file_kind = "AutoExtend"
-    saved_fields = (
-        *DerivedSenses.saved_fields,
+    _file_kind = "AutoExtend"
+    _saved_fields = (
+        *DerivedSenses._saved_fields,
         Part("synsets", kind=KeyedVectors),
         Field("losses", loaded_as=list),
     )
@@ -117,7 +117,7 @@ class AutoExtend(DerivedSenses):
         vectors[known], lexemes = self._fit(problem, self.wv.vectors[word_rows], steps, threads)
         reached = np.flatnonzero(_spread(vectors, known, linked))
         self.synsets = KeyedVectors(self.wv.vector_size)
-        self.synsets.replace_all([names[row] for row in reached.tolist()], vectors[reached])
+        self.synsets._replace_all([names[row] for row in reached.tolist()], vectors[reached])
         self._keep_senses(pairs[:, 0], lexemes, np.array([*counts.values()]) + 1, word_weight)
         column = self.sv.expandos["synset"] = np.full(len(self.sv), None)
         is_listed = np.repeat(
@@ -219,11 +219,11 @@ def _spread(vectors: np.ndarray, known: np.ndarray, links: np.ndarray) -> np.nda
 
     ends = np.concatenate([links, links[:, ::-1]]).T
     graph = sparse.csr_array((np.ones(ends.shape[1], np.float32), tuple(ends)), (len(vectors),) * 2)
-    has_vector, frontier = np.isin(np.arange(len(vectors)), known), known
+    _has_vector, frontier = np.isin(np.arange(len(vectors)), known), known
     while len(frontier):
         beside = np.unique(graph[frontier].indices)
-        frontier = beside[~has_vector[beside]]
+        frontier = beside[~_has_vector[beside]]
         rows = graph[frontier]
-        vectors[frontier] = rows @ vectors / (rows @ has_vector)[:, None]
-        has_vector[frontier] = True
-    return has_vector
+        vectors[frontier] = rows @ vectors / (rows @ _has_vector)[:, None]
+        _has_vector[frontier] = True
+    return _has_vector

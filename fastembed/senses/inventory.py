@@ -43,7 +43,7 @@ class Inventory:
         keys = [f"{names[i]}#{n}" for i, n in zip(owners.tolist(), numbers.tolist(), strict=True)]
         rows = np.concatenate([vectors, wv.vectors[undivided]], dtype=np.float32)[order]
         sv = KeyedVectors(wv.vector_size)
-        sv.replace_all(keys, rows, share=weights / np.bincount(owners, weights)[owners])
+        sv._replace_all(keys, rows, share=weights / np.bincount(owners, weights)[owners])
         if len(sv.key_to_index) < len(keys):
             raise ValueError("two keys are spelt alike, such as 1 and '1'; make all keys strings")
         return cls(sv, offsets.astype(np.int64))
@@ -72,7 +72,7 @@ class SenseModel(Saveable):
     ['my', 'bank#1', 'loan#0']
     """
 
-    file_kind = "SenseModel"
+    _file_kind = "SenseModel"
     wv: KeyedVectors
     temperature: float | None = None
 
@@ -127,7 +127,7 @@ class SenseModel(Saveable):
         word = np.searchsorted(offsets, self.sv.key_to_index[sense], "right") - 1
         scores = search.cosines(self.sv.vectors, self.sv.get_vector(sense, norm=True))
         own = range(offsets[word], offsets[word + 1])
-        return self.sv.name_hits(search.best(scores, checks.integer("topn", topn, 1), own))
+        return self.sv._name_hits(search.best(scores, checks.integer("topn", topn, 1), own))
 
     def sense_probabilities(self, word: Any, context_tokens: Iterable[Any]) -> dict[str, float]:
         """Say how likely each of a word's senses is in a context.
@@ -258,8 +258,8 @@ def check_temperature(name: str, value: Any) -> float | None:
 class DerivedSenses(SenseModel):
     """Senses that were derived from finished vectors, and are kept as they are."""
 
-    file_kind = "DerivedSenses"
-    saved_fields: ClassVar[tuple[Field | Group, ...]] = (
+    _file_kind = "DerivedSenses"
+    _saved_fields: ClassVar[tuple[Field | Group, ...]] = (
         Part("wv", kind=KeyedVectors),
         Record("_found", Inventory, Part("sv", kind=KeyedVectors), Array("offsets", dtype="i8")),
         Field("temperature", loaded_as=partial(check_temperature, "temperature"), default=None),
@@ -269,9 +269,9 @@ class DerivedSenses(SenseModel):
     def _adopt_vectors(self, wv: Any) -> None:
         """Keep a copy, since the senses would not follow further training."""
         given = vectors_of(wv)
-        if not (size := given.filled_rows()):
+        if not (size := given._filled_rows()):
             raise ValueError("there are no vectors to find senses in; train or load some first")
-        self.wv = given.derive([], np.zeros((0, given.vector_size), np.float32))
+        self.wv = given._derive([], np.zeros((0, given.vector_size), np.float32))
         self.wv.add_vectors(given.index_to_key[:size], given.vectors[:size])
 
     def _keep_senses(

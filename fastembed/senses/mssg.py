@@ -73,8 +73,8 @@ class MSSG(Word2Vec, SenseModel):
     centre_weight: Annotated[float, real(0, 1, is_fixed=False)] = 0.0
     temperature: Annotated[float | None, Setting(check_temperature, is_fixed=False)] = None
 
-    file_kind = "MSSG"
-    saved_fields = (*Word2Vec.saved_fields, *(Array(x, f"senses.{x[1:]}") for x in _STATE))
+    _file_kind = "MSSG"
+    _saved_fields = (*Word2Vec._saved_fields, *(Array(x, f"senses.{x[1:]}") for x in _STATE))
     _cached: _Settled | None = None
 
     def __init__(
@@ -225,7 +225,7 @@ class NPMSSG(MSSG):
 
     threshold: Annotated[float, real(-1, 1)]
 
-    file_kind = "NPMSSG"
+    _file_kind = "NPMSSG"
 
     def __init__(
         self, *arguments: Any, senses: int = 10, threshold: float = -0.1, **options: Any

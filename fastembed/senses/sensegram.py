@@ -79,8 +79,8 @@ class SenseGram(DerivedSenses):
     'money#0'
     """
 
-    file_kind = "SenseGram"
-    saved_fields = (*DerivedSenses.saved_fields, Field("context_words"))
+    _file_kind = "SenseGram"
+    _saved_fields = (*DerivedSenses._saved_fields, Field("context_words"))
 
     def __init__(
         self,

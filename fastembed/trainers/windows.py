@@ -49,8 +49,8 @@ class WindowModel(WordModel):
     null_word: Switch
     batch_words: Annotated[int, whole(1)]
 
-    saved_fields = (
-        *WordModel.saved_fields,
+    _saved_fields = (
+        *WordModel._saved_fields,
         *(Array(name, ndim=2, default=None) for name in _OUTPUTS),
         _SavedTree("_tree", "tree", default=None),
     )
@@ -136,7 +136,7 @@ class WindowModel(WordModel):
 
     def _fit_outputs(self) -> None:
         """Give each loss that is on an output row for every word, and the tree a leaf."""
-        words, width = len(self.wv.input_rows), self.layer1_size
+        words, width = len(self.wv._input_rows), self.layer1_size
         for name, is_on in zip(_OUTPUTS, (self.negative, self.hs), strict=True):
             if getattr(self, name, None) is not None:
                 setattr(self, name, extended(getattr(self, name), words))
@@ -149,21 +149,21 @@ class WindowModel(WordModel):
             if self._tree:  # the old nodes mean nothing in a new tree
                 self.syn1 = aligned_zeros((words, width))
             self._tree = self._new_tree(self._counts())
-        self.wv.tree = self._tree
+        self.wv._tree = self._tree
 
     def _new_tree(self, counts: np.ndarray) -> Tree:
         return Tree.huffman(counts)
 
     def _finish_loading(self) -> None:
         super()._finish_loading()
-        self.wv.tree = self._tree
+        self.wv._tree = self._tree
         for name in (name for name in _OUTPUTS if getattr(self, name) is None):
             delattr(self, name)
 
     @property
     def layer1_size(self) -> int:
         """The width of the hidden layer, which is also that of the output weights."""
-        return int(self.wv.input_rows.shape[1])
+        return int(self.wv._input_rows.shape[1])
 
 
 def _selection(counts: np.ndarray, sample: float) -> np.ndarray:

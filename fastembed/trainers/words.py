@@ -67,8 +67,8 @@ class WordModel(Model):
     unicode_errors: Annotated[str, Setting()]
     comment: Annotated[Any, Setting(is_fixed=False)]
 
-    saved_fields = (
-        *Model.saved_fields,
+    _saved_fields = (
+        *Model._saved_fields,
         Group("arguments", SavedSettings("")),
         Group("history", *map(Field, _HISTORY)),
         # Every random number follows from this seed and the count of training calls.
@@ -172,7 +172,7 @@ class WordModel(Model):
         given = {"min_count": min_count, "sample": sample}
         given = {name: value for name, value in given.items() if value is not None}
         if given.keys() - declared(self):
-            raise TypeError(f"{self.file_kind} does not subsample; leave out sample")
+            raise TypeError(f"{self._file_kind} does not subsample; leave out sample")
         given = {name: declared(self)[name].check(name, value) for name, value in given.items()}
         self._check_can_build(update)
         counted = self._count(self._keep(self._open(corpus_iterable, corpus_file)), update)
@@ -312,7 +312,7 @@ class WordModel(Model):
             self._counts()
 
     def _counts(self) -> np.ndarray:
-        self.wv.check_consistent()
+        self.wv._check_consistent()
         return self._table("counts", _checked_counts, self.wv._snapshot("expandos", "count"))
 
     def _adopt(
@@ -349,13 +349,13 @@ class WordModel(Model):
 
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
         vectors = random_rows(len(chosen.keys), self.vector_size, [self._seed], self._threads)
-        self.wv.replace_all(chosen.keys, vectors, count=chosen.counts)
+        self.wv._replace_all(chosen.keys, vectors, count=chosen.counts)
 
     def _extend_vocabulary(self, chosen: Vocabulary, counted: WordCounts) -> None:
         wv = self.wv
         new_keys = [key for key in chosen.keys if key not in wv.key_to_index]
-        width = wv.input_rows.shape[1]
-        wv.add_input_rows(new_keys, random_rows(len(new_keys), width, [self._seed, len(wv)]))
+        width = wv._input_rows.shape[1]
+        wv._add_input_rows(new_keys, random_rows(len(new_keys), width, [self._seed, len(wv)]))
         counts = np.array(wv.expandos["count"])
         # A known word's count grows even if it is rare in the new corpus.
         rows = np.array([wv.key_to_index.get(key, -1) for key in counted.keys], np.intp)

@@ -58,7 +58,7 @@ class Model(Saveable):
     checkpoint: Annotated[File | None, Setting(_local_file, False, False)] = None
     checkpoint_minutes: Annotated[float | None, Setting(_minutes, False, False)] = None
 
-    saved_fields: ClassVar[tuple[Field | Group, ...]] = (
+    _saved_fields: ClassVar[tuple[Field | Group, ...]] = (
         Field("_run", "run", saved_as=Run.saved, loaded_as=Run.loaded, default=None),
         Field("_digests", "checkpointed_calls", loaded_as=dict, default=None),
     )
@@ -170,7 +170,7 @@ class Model(Saveable):
         check_writable(path)
 
         def save() -> None:
-            self.save(path, ignore=self.unsavable_attributes())  # such as a user's logger
+            self.save(path, ignore=self._unsavable_attributes())  # such as a user's logger
 
         return Checkpoints(save, None if minutes is None else 60 * minutes)
 
@@ -187,7 +187,7 @@ class Model(Saveable):
         except ValueError as error:
             raise refusal from error
         saved._check_settings()
-        if saved.file_kind != self.file_kind or (run := saved._run) is None:
+        if saved._file_kind != self._file_kind or (run := saved._run) is None:
             raise refusal
         ours, theirs = self._fixed_settings(), saved._fixed_settings()
         if run.schedule.call == schedule.call:

@@ -118,13 +118,13 @@ class Buckets:
         fill_rows(new_rows, lambda at: seed_rows(new_rows[at], seed, new_buckets[at]), threads)
         return rows
 
-    def to_contents(self) -> Contents:
+    def _to_contents(self) -> Contents:
         arrays = {"rows": np.asarray(self.rows)}
         arrays |= {} if self.stored is None else {"stored": self.stored}
         return Contents("Buckets", {"count": self.count, "seed": self.seed}, arrays)
 
     @classmethod
-    def from_contents(cls, contents: Contents) -> "Buckets":
+    def _from_contents(cls, contents: Contents) -> "Buckets":
         count = checks.integer("bucket", contents.settings["count"], 0, checks.MAX_INT32)
         rows, stored, seed = contents.arrays["rows"], contents.arrays.get("stored"), None
         if stored is not None:

@@ -48,15 +48,15 @@ def vectors_of(model: Any) -> KeyedVectors:
     wv = getattr(model, "wv", model)
     if not isinstance(wv, KeyedVectors):
         raise TypeError(f"expected KeyedVectors or a model, not {type(model).__name__}")
-    wv.check_consistent()
-    wv.check_trained()
+    wv._check_consistent()
+    wv._check_trained()
     return wv
 
 
 def row_of(wv: KeyedVectors, word: Any) -> int | None:
     """Find a word as it is, or else in lower case."""
-    row = wv.find_row(word)
-    return wv.find_row(word.lower()) if row is None and isinstance(word, str) else row
+    row = wv._find_row(word)
+    return wv._find_row(word.lower()) if row is None and isinstance(word, str) else row
 
 
 def known_rows(

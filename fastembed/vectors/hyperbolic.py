@@ -42,7 +42,7 @@ class PoincareKeyedVectors(KeyedVectors):
     ['mammal', 'animal']
     """
 
-    file_kind = "PoincareKeyedVectors"
+    _file_kind = "PoincareKeyedVectors"
 
     def __init__(
         self, vector_size: int, vector_count: int = 0, dtype: DTypeLike = np.float32
@@ -157,10 +157,10 @@ class PoincareKeyedVectors(KeyedVectors):
         if topn < 1:
             return []
         distances = self.vector_distance_batch(
-            self._point(node_or_vector), self.searched_rows(0, None, restrict_vocab)[1]
+            self._point(node_or_vector), self._searched_rows(0, None, restrict_vocab)[1]
         )
-        own = [self.get_index(node_or_vector)] if self.is_one_key(node_or_vector) else []
-        return [(key, -score) for key, score in self.name_hits(search.best(-distances, topn, own))]
+        own = [self.get_index(node_or_vector)] if self._is_one_key(node_or_vector) else []
+        return [(key, -score) for key, score in self._name_hits(search.best(-distances, topn, own))]
 
     def most_similar_batch(
         self, queries: Iterable[Any], topn: int = 10, restrict_vocab: int | None = None
@@ -282,10 +282,10 @@ class PoincareKeyedVectors(KeyedVectors):
     def _closest(self, node: Any, outward: int) -> Any:
         norms = search.lengths(self.vectors)
         rows = np.flatnonzero(outward * (norms - norms[self.get_index(node)]) > 0)
-        return self.key_at(rows[self.distances(node)[rows].argmin()]) if len(rows) else None
+        return self._key_at(rows[self.distances(node)[rows].argmin()]) if len(rows) else None
 
     def _point(self, item: Any) -> np.ndarray:
-        if self.is_one_key(item):
+        if self._is_one_key(item):
             return self[item]
         if isinstance(item, list) and len(item) == 1 and self.vector_size > 1:
             return self._point(item[0])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import Any, ClassVar, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -65,8 +65,6 @@ class KeyedVectors(VectorQueries):
     >>> [(key, round(cosine, 2)) for key, cosine in wv.most_similar("cat")]
     [('kitten', 0.8), ('car', 0.0)]
     """
-
-    INTERNAL: ClassVar[tuple[str, ...]] = ("derive",)
 
     vocab = _Removed("key_to_index, index_to_key, get_vecattr and set_vecattr")
     index2word, index2entity = _RemovedKeyList("index_to_key"), _RemovedKeyList("index_to_key")
@@ -174,11 +172,11 @@ class KeyedVectors(VectorQueries):
     def sort_by_descending_frequency(self) -> None:
         """Order the keys and their rows by "count". A model's output weights do not follow."""
         if len(self):
-            self.check_consistent()
+            self._check_consistent()
             self._reorder(np.argsort(-self.expandos["count"].astype(float), kind="stable"))
 
     def _reorder(self, order: np.ndarray) -> None:
-        self.vectors, self.tree = self.vectors[order], None
+        self.vectors, self._tree = self.vectors[order], None
         self.index_to_key = [self.index_to_key[row] for row in order.tolist()]
         self.key_to_index = {key: row for row, key in enumerate(self.index_to_key)}
         self.expandos = {name: values[order] for name, values in self.expandos.items()}
@@ -202,18 +200,18 @@ class KeyedVectors(VectorQueries):
         keys = [
             key
             for key in dict.fromkeys(keys)
-            if (key in self if allow_inference else self.find_row(key) is not None)
+            if (key in self if allow_inference else self._find_row(key) is not None)
         ]
-        chosen = self.derive(keys, self[keys], count=np.arange(len(keys), 0, -1))
+        chosen = self._derive(keys, self[keys], count=np.arange(len(keys), 0, -1))
         for key in filter(self.has_index_for, keys) if copy_vecattrs else ():
             for name in self.expandos:
                 chosen.set_vecattr(key, name, self.get_vecattr(key, name))
         return chosen
 
-    def derive(self, keys: list[Any], rows: np.ndarray, **attributes: Any) -> "KeyedVectors":
+    def _derive(self, keys: list[Any], rows: np.ndarray, **attributes: Any) -> "KeyedVectors":
         """Return plain vectors that hold these rows, for text that is split as this one's was."""
         derived = KeyedVectors(rows.shape[1])
-        derived.replace_all(list(keys), rows, **{k: np.array(v) for k, v in attributes.items()})
+        derived._replace_all(list(keys), rows, **{k: np.array(v) for k, v in attributes.items()})
         derived._splitter = self._splitter
         return derived
 
@@ -264,9 +262,9 @@ class KeyedVectors(VectorQueries):
         attributes : iterable of str, default ()
             Attributes of the keys, such as "count", to write beside them.
         """
-        self.check_consistent()
-        self.check_trained()
-        size = self.filled_rows()
+        self._check_consistent()
+        self._check_trained()
+        size = self._filled_rows()
         columns = {"key": self.index_to_key[:size]}
         for name in attributes:
             if name not in self.expandos:
@@ -407,7 +405,7 @@ class KeyedVectors(VectorQueries):
                     f"{missing[0]!r}; give the file that goes with these vectors, or no fvocab"
                 )
         loaded = cls(vectors.shape[1], dtype=dtype)
-        loaded.replace_all(keys, vectors, count=counts)
+        loaded._replace_all(keys, vectors, count=counts)
         return loaded
 
     def save_word2vec_format(
@@ -444,9 +442,9 @@ class KeyedVectors(VectorQueries):
             Write the keys by falling value of this attribute. With no counts, they keep their
             order.
         """
-        self.check_consistent()
-        self.check_trained()
-        order = np.delete(np.arange(self.filled_rows()), self.gap_rows())
+        self._check_consistent()
+        self._check_trained()
+        order = np.delete(np.arange(self._filled_rows()), self._gap_rows())
         if sort_attr in self.expandos:
             values = self.expandos[sort_attr][order]
             order = order[::-1][np.argsort(values[::-1], kind="stable")][::-1]
@@ -468,5 +466,5 @@ class KeyedVectors(VectorQueries):
     def _test_vocabulary(
         self, first: int | None, ignore_case: bool
     ) -> tuple[np.ndarray, evaluation.Lookup]:
-        _, vectors = self.searched_rows(0, None, first)
+        _, vectors = self._searched_rows(0, None, first)
         return vectors, evaluation.Lookup(self.index_to_key[: len(vectors)], ignore_case)

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +20,6 @@ _MOST_TRANSPORT_STEPS = 10**8
 
 
 class VectorQueries(VectorStore):
-    INTERNAL: ClassVar[tuple[str, ...]] = ("searched_rows", "name_hits", "as_list")
-
     def get_mean_vector(
         self,
         keys: Iterable[Any],
@@ -47,7 +45,7 @@ class VectorQueries(VectorStore):
         ignore_missing : bool, default True
             Skip unknown keys, instead of raising `KeyError`. If all are skipped, the mean is zeros.
         """
-        items = checks.tokens(self.as_words(keys))
+        items = checks.tokens(self._as_words(keys))
         if not items:
             raise ValueError("cannot compute a mean with no input; give at least one key")
         shares = np.ones(len(items)) if weights is None else np.asarray(weights, float)
@@ -135,13 +133,13 @@ class VectorQueries(VectorStore):
         if indexer is not None and topn is not None:
             return indexer.most_similar(query, topn)
         rows = self._searched_range(clip_start, clip_end, restrict_vocab)
-        barred = given.union(self.gap_rows().tolist())
+        barred = given.union(self._gap_rows().tolist())
         if topn is None or not search.can_scan(self._rows, topn + len(barred)):
             scores = search.cosines(self._rows[rows.start : rows.stop], query)
             return scores if topn is None else self._best(scores, topn, given, rows.start)
         self._coarse = self._coarse or CoarseCopy()
         copy = self._coarse.for_search(vars(self), len(rows) / len(self._rows))
-        return self.name_hits(search.nearest(self._rows, query, topn, barred, rows, copy))
+        return self._name_hits(search.nearest(self._rows, query, topn, barred, rows, copy))
 
     def most_similar_batch(
         self, queries: Iterable[Any], topn: int = 10, restrict_vocab: int | None = None
@@ -164,11 +162,11 @@ class VectorQueries(VectorStore):
         if topn < 1 or not parsed:
             return [[] for _ in parsed]
         vectors, given = zip(*parsed, strict=True)
-        _, matrix = self.searched_rows(0, None, restrict_vocab)
-        if len(self.gap_rows()):
+        _, matrix = self._searched_rows(0, None, restrict_vocab)
+        if len(self._gap_rows()):
             return [self._best(search.cosines(matrix, query), topn, own) for query, own in parsed]
         found = search.nearest_to_each(matrix, np.array(vectors), topn, given)
-        return [self.name_hits(hits) for hits in found]
+        return [self._name_hits(hits) for hits in found]
 
     def most_similar_cosmul(
         self,
@@ -196,10 +194,10 @@ class VectorQueries(VectorStore):
         topn = checks.optional_integer("topn", topn)
         if topn is not None and topn < 1:
             return []
-        sides = self.as_list(positive), self.as_list(negative)
+        sides = self._as_list(positive), self._as_list(negative)
         if not sides[0]:
             raise ValueError("cannot compute similarity with no input; give a positive key")
-        _, matrix = self.searched_rows(0, None, restrict_vocab)
+        _, matrix = self._searched_rows(0, None, restrict_vocab)
         above, below = (
             [search.cosines(matrix, search.unit(self._vector_of(item, True))) for item in side]
             for side in sides
@@ -297,8 +295,8 @@ class VectorQueries(VectorStore):
         other_words : iterable, default ()
             The keys to measure to. If there are none, every row is measured.
         """
-        self.check_trained()
-        is_key = self.is_one_key(word_or_vector)
+        self._check_trained()
+        is_key = self._is_one_key(word_or_vector)
         query = self._vector_of(word_or_vector if is_key else np.asarray(word_or_vector), False)
         others = list(other_words)
         return 1 - self.cosine_similarities(query, self[others] if others else self.vectors)
@@ -311,10 +309,10 @@ class VectorQueries(VectorStore):
         key1, key2 : str or int
             The key to measure from, and the key whose distance is the limit.
         """
-        distances = self.distances(key1)[: self.filled_rows()]
+        distances = self.distances(key1)[: self._filled_rows()]
         rows = np.flatnonzero(distances < distances[self.get_index(key2)])
-        barred = np.append(self.gap_rows(), self.get_index(key1))
-        return [self.key_at(row) for row in np.setdiff1d(rows, barred).tolist()]
+        barred = np.append(self._gap_rows(), self.get_index(key1))
+        return [self._key_at(row) for row in np.setdiff1d(rows, barred).tolist()]
 
     def words_closer_than(self, word1: Any, word2: Any) -> list[Any]:
         """Return the words nearer to `word1` than `word2` is; gensim's older `closer_than`.
@@ -403,8 +401,8 @@ class VectorQueries(VectorStore):
         transport = checks.optional_module("ot", "wmd")
         from scipy.spatial.distance import cdist
 
-        documents = (checks.tokens(self.as_words(each)) for each in (document1, document2))
-        bags = [Counter(self.as_trained(key) for key in keys if key in self) for keys in documents]
+        documents = (checks.tokens(self._as_words(each)) for each in (document1, document2))
+        bags = [Counter(self._as_trained(key) for key in keys if key in self) for keys in documents]
         if not all(bags):
             logger.warning("a document has no word in the vocabulary, so its distance is infinite")
             return float("inf")
@@ -412,7 +410,7 @@ class VectorQueries(VectorStore):
         shares = (np.array(list(bag.values())) / bag.total() for bag in bags)
         return float(transport.emd2(*shares, cdist(*points), numItermax=_MOST_TRANSPORT_STEPS))
 
-    def as_list(self, items: Any) -> list[Any]:
+    def _as_list(self, items: Any) -> list[Any]:
         """Return one side of a query as a list of keys, vectors and weighted pairs."""
         if items is None:
             return []
@@ -424,11 +422,11 @@ class VectorQueries(VectorStore):
                     f"an array of {len(items)} integers could be keys or a vector; give keys as "
                     "array.tolist(), or a vector as array.astype(float)"
                 )
-        return [items] if self.is_one_key(items) else list(items)
+        return [items] if self._is_one_key(items) else list(items)
 
     def _best(self, scores: np.ndarray, topn: int, given: set[int], start: int = 0) -> Neighbours:
-        barred = given.union(self.gap_rows().tolist())
-        return self.name_hits(search.best(scores, topn, {row - start for row in barred}), start)
+        barred = given.union(self._gap_rows().tolist())
+        return self._name_hits(search.best(scores, topn, {row - start for row in barred}), start)
 
     def _vector_of(self, item: Any, normalize_key: bool) -> np.ndarray:
         if not isinstance(item, np.ndarray):
@@ -450,8 +448,8 @@ class VectorQueries(VectorStore):
             return search.unit(self.get_vector(positive, norm=True)), self._rows_of([positive])
         items, weights = [], []
         for side, sign in ((positive, 1.0), (negative, -1.0)):
-            for item in self.as_list(side):
-                is_plain = isinstance(item, np.ndarray) or self.is_one_key(item)
+            for item in self._as_list(side):
+                is_plain = isinstance(item, np.ndarray) or self._is_one_key(item)
                 if not is_plain and len(item) != 2:
                     raise KeyError(f"Key {item!r} not present; give a vector as a NumPy array")
                 # As in gensim, a stated weight carries its own sign.
@@ -459,7 +457,7 @@ class VectorQueries(VectorStore):
                 weights.append(sign if is_plain else item[1])
         return self.get_mean_vector(items, weights, True, True, False), self._rows_of(items)
 
-    def searched_rows(
+    def _searched_rows(
         self, start: int, end: int | None, first: int | None
     ) -> tuple[int, np.ndarray]:
         """Return the first row that a query searches, and all that it does, only to be read."""
@@ -467,11 +465,11 @@ class VectorQueries(VectorStore):
         return rows.start, self._rows[rows.start : rows.stop]
 
     def _searched_range(self, start: int, end: int | None, first: int | None) -> range:
-        self.check_trained()
+        self._check_trained()
         if checks.optional_integer("restrict_vocab", first, 0):
             start, end = 0, int(first or 0)
-        return range(min(self.filled_rows(), len(self._rows)))[start : end or None]
+        return range(min(self._filled_rows(), len(self._rows)))[start : end or None]
 
-    def name_hits(self, hits: search.Hits, start: int = 0) -> Neighbours:
+    def _name_hits(self, hits: search.Hits, start: int = 0) -> Neighbours:
         """Return (key, score) pairs for rows that are counted from `start`."""
-        return [(self.key_at(start + row), score) for row, score in zip(*hits, strict=True)]
+        return [(self._key_at(start + row), score) for row, score in zip(*hits, strict=True)]

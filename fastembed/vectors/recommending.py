@@ -24,12 +24,12 @@ class Scoring(NamedTuple):
 
 
 def recommend(wv: KeyedVectors, scoring: Scoring, baskets: Any, topn: int) -> Any:
-    if wv.is_one_key(baskets := as_list(baskets)) and not hasattr(baskets, "columns"):
+    if wv._is_one_key(baskets := as_list(baskets)) and not hasattr(baskets, "columns"):
         raise TypeError(f"a basket is a list of items; give [{baskets!r}]")
     if hasattr(baskets, "columns") or hasattr(baskets, "keys"):
         raise TypeError(f"give a list of items or of baskets, not a {type(baskets).__name__}")
     given = list(baskets)
-    is_one = [wv.is_one_key(each) for each in given]
+    is_one = [wv._is_one_key(each) for each in given]
     if any(is_one) and not all(is_one):
         raise TypeError("give a list of items or a list of baskets, not a mixture")
     rows = [_known_rows(wv, as_list(basket)) for basket in ([given] if all(is_one) else given)]
@@ -41,8 +41,8 @@ def _known_rows(wv: KeyedVectors, basket: Iterable[Any]) -> list[int]:
     rows = set()
     for item in basket:
         number = whole_number(item)
-        spellings = wv.as_trained(item), *(() if number is None else (number, str(number)))
-        rows.add(next((row for row in map(wv.find_row, spellings) if row is not None), -1))
+        spellings = wv._as_trained(item), *(() if number is None else (number, str(number)))
+        rows.add(next((row for row in map(wv._find_row, spellings) if row is not None), -1))
     return sorted(rows - {-1})
 
 
@@ -50,7 +50,7 @@ def _best_for_each(
     wv: KeyedVectors, scoring: Scoring, baskets: list[list[int]], topn: int
 ) -> Iterator[Neighbours]:
     outputs, offsets, popularity, takes_mean = scoring
-    wv.check_trained()
+    wv._check_trained()
     if outputs.shape[1] != wv.vector_size:
         raise ValueError("a model that concatenates its inputs cannot score a basket")
     step = max(_BATCH_SCORES // len(outputs), 1)
@@ -66,4 +66,4 @@ def _best_for_each(
             scores[rows] = -np.inf
             best, logits = search.best(scores, count, ())
             chances = np.exp(np.array(logits) - logits[0]) / np.exp(scores - logits[0]).sum()
-            yield wv.name_hits((best, chances.tolist()))
+            yield wv._name_hits((best, chances.tolist()))

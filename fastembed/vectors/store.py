@@ -46,9 +46,9 @@ def lock_field(name: str) -> Array:
 KEY_FIELDS = (
     LazyKeys("_packed_keys", "keys", taken_from=lambda wv: wv.index_to_key),
     _Attributes("_packed_attributes", "attributes", taken_from=lambda wv: wv.expandos),
-    Field("next_index", "filled_rows", taken_from=lambda wv: wv.filled_rows()),
+    Field("next_index", "filled_rows", taken_from=lambda wv: wv._filled_rows()),
     lock_field("vectors_lockf"),
-    Field("caveat", loaded_as=str, default=""),
+    Field("_caveat", "caveat", loaded_as=str, default=""),
     SPLITTER_FIELD,
 )
 
@@ -68,23 +68,17 @@ class VectorStore(Convertible):
         Scales training's steps: one value, or one for each key. 0 freezes a row.
     """
 
-    INTERNAL: ClassVar[tuple[str, ...]] = (
-        *("replace_all", "input_rows", "add_input_rows", "forget_vectors", "filled_rows"),
-        *("find_row", "key_at", "has_vector", "is_one_key", "check_consistent", "caveat", "tree"),
-        *("check_trained", "gap_rows", "are_at_start", "as_trained", "as_words"),
-    )
-
-    file_kind = "KeyedVectors"
-    saved_fields: ClassVar[tuple[Field | Group, ...]] = (Array("vectors"), *KEY_FIELDS)
-    _own_attributes = frozenset({"vector_size", "index_to_key", "key_to_index", "expandos", "tree"})
+    _file_kind = "KeyedVectors"
+    _saved_fields: ClassVar[tuple[Field | Group, ...]] = (Array("vectors"), *KEY_FIELDS)
+    _own_attributes = frozenset({"vector_size", "index_to_key", "key_to_index", "expandos"})
     _packed_keys: PackedKeys
     _packed_attributes: dict[str, Any]
 
-    caveat = ""  # why the vectors mean nothing, if they do; queries then refuse
+    _caveat = ""  # why the vectors mean nothing, if they do; queries then refuse
     _splitter: Splitter | None = None  # of the training text, if that is known
     _guess: tuple[int, Splitter] | None = None  # see `_splitter_for_texts`
     _corpus_notes: Any = None  # from `train`, for `report`
-    tree: Any = None  # the model's, for hierarchical softmax
+    _tree: Any = None  # the model's, for hierarchical softmax
     mapfile_path = None
     _coarse: CoarseCopy | None = None
     _scanned: tuple[Any, int, Any, bool] = None, 0, None, False  # see `_has_number_keys`
@@ -101,14 +95,14 @@ class VectorStore(Convertible):
         self.vector_size = checks.integer("vector_size", vector_size, 0, checks.MAX_VECTOR_SIZE)
         count = checks.integer("count", count, 0, checks.MAX_INT32)
         vectors = np.zeros((count, self.vector_size), checks.float_type("dtype", dtype))
-        self.replace_all([], vectors)
+        self._replace_all([], vectors)
         self.index_to_key = [None] * count  # rows that add_vector will fill
 
-    def replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
+    def _replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
         """Hold these keys, rows and attributes instead, without copying or checking them."""
         self.vectors, self.vector_size, self.next_index = vectors, vectors.shape[1], len(keys)
         self.vectors_lockf = np.ones(1, np.float32)
-        self.caveat, self.tree = "", None
+        self._caveat, self._tree = "", None
         self.index_to_key, self.expandos = keys, attributes
         self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
         self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
@@ -150,16 +144,16 @@ class VectorStore(Convertible):
         return self._rows
 
     @property
-    def input_rows(self) -> np.ndarray:
+    def _input_rows(self) -> np.ndarray:
         """The rows that training changes. They have the shape and type of `vectors`."""
         return self.vectors
 
-    def add_input_rows(self, keys: list[Any], rows: np.ndarray) -> None:
-        """Add new keys, with these as their `input_rows`."""
+    def _add_input_rows(self, keys: list[Any], rows: np.ndarray) -> None:
+        """Add new keys, with these as their `_input_rows`."""
         self.add_vectors(keys, rows)
 
-    def forget_vectors(self) -> None:
-        """Called before `input_rows` change, for a subclass that derives `vectors` from them."""
+    def _forget_vectors(self) -> None:
+        """Called before `_input_rows` change, for a subclass that derives `vectors` from them."""
 
     # After `load`, these three are made on first use.
 
@@ -212,10 +206,10 @@ class VectorStore(Convertible):
 
     def __getitem__(self, key_or_keys: Any) -> np.ndarray:
         """Return one key's vector, read-only, or a new matrix for a list of keys."""
-        if self.is_one_key(key_or_keys):
+        if self._is_one_key(key_or_keys):
             return self.get_vector(key_or_keys)
         rows = [self.get_vector(key) for key in key_or_keys]
-        return np.array(rows, self.input_rows.dtype).reshape(len(rows), self.input_rows.shape[1])
+        return np.array(rows, self._input_rows.dtype).reshape(len(rows), self._input_rows.shape[1])
 
     def __setitem__(self, keys: Any, weights: ArrayLike) -> None:
         if isinstance(keys, list):
@@ -243,9 +237,9 @@ class VectorStore(Convertible):
         default : int, optional
             What to return for an unknown key. Without it, an unknown key raises `KeyError`.
         """
-        row = self.find_row(key)
+        row = self._find_row(key)
         if row is None and self._splitter:
-            row = self.find_row(self.as_trained(key))
+            row = self._find_row(self._as_trained(key))
         if row is not None and not (row == key and self._is_gap(row)):
             return row
         if (
@@ -306,15 +300,15 @@ class VectorStore(Convertible):
             self._guess = len(self), Splitter.shown_by(self.index_to_key)
         return self._guess[1]
 
-    def as_words(self, words: Any) -> Any:
+    def _as_words(self, words: Any) -> Any:
         """Split a string, if the rule is known. Leave anything else as it is."""
         return self._splitter.split(words) if self._splitter and isinstance(words, str) else words
 
-    def as_trained(self, key: Any) -> Any:
+    def _as_trained(self, key: Any) -> Any:
         """Return a typed word as training would have read it, unless it is a key as it stands."""
-        if not (self._splitter and isinstance(key, str)) or self.find_row(key) is not None:
+        if not (self._splitter and isinstance(key, str)) or self._find_row(key) is not None:
             return key
-        if (number := whole_number(key)) is not None and self.find_row(number) is not None:
+        if (number := whole_number(key)) is not None and self._find_row(number) is not None:
             return number
         return words[0] if len(words := self._split_key(key)) == 1 else key
 
@@ -330,7 +324,7 @@ class VectorStore(Convertible):
         """Only keys added since the last call are read, so that a loop over rows stays linear."""
         if "index_to_key" not in vars(self):
             return self._packed_keys.has_numbers
-        keys, size = self.index_to_key, self.filled_rows()
+        keys, size = self.index_to_key, self._filled_rows()
         scanned, start, ends, found = self._scanned
         if scanned is not keys or ends != _ends(keys, start):
             start, found = 0, False
@@ -339,14 +333,14 @@ class VectorStore(Convertible):
         return found
 
     def _is_gap(self, row: int) -> bool:
-        """Whether a row that is its own key is among `gap_rows`, without reading them all."""
+        """Whether a row that is its own key is among `_gap_rows`, without reading them all."""
         uses = self._document_counts()
-        if uses is None or uses[row] or not self.are_at_start(row):
+        if uses is None or uses[row] or not self._are_at_start(row):
             return False
         following = row + int((uses[row:] != 0).argmax())
-        return following > row and bool(self.key_at(following) == following)
+        return following > row and bool(self._key_at(following) == following)
 
-    def are_at_start(self, rows: Any) -> np.ndarray:
+    def _are_at_start(self, rows: Any) -> np.ndarray:
         """Tell which rows are within the range of a random start, so that nobody has set them."""
         return np.asarray(np.abs(self._rows[rows]).max(axis=-1) <= 1 / self.vector_size)
 
@@ -355,14 +349,14 @@ class VectorStore(Convertible):
         uses = (self._packed_attributes if is_loaded else peek(self, "expandos")).get("doc_count")
         return uses if isinstance(uses, np.ndarray) and len(uses) == len(self) else None
 
-    def gap_rows(self) -> np.ndarray:
+    def _gap_rows(self) -> np.ndarray:
         """Return the untrained rows that `Doc2Vec` leaves between integer tags."""
         uses = self._document_counts()
         if uses is not None and 0 < np.count_nonzero(uses) < len(uses):
             rows = np.flatnonzero(uses[: np.flatnonzero(uses)[-1]] == 0)
             # gensim counts only the documents of string tags, which come after the integers.
-            if len(rows) and self.key_at(rows[-1] + 1) == int(rows[-1]) + 1:
-                return rows[self.are_at_start(rows)]
+            if len(rows) and self._key_at(rows[-1] + 1) == int(rows[-1]) + 1:
+                return rows[self._are_at_start(rows)]
         return np.zeros(0, np.intp)
 
     def get_vector(self, key: Any, norm: bool = False) -> np.ndarray:
@@ -375,7 +369,7 @@ class VectorStore(Convertible):
         norm : bool, default False
             Scale the result to unit length.
         """
-        self.check_trained()
+        self._check_trained()
         row = (self._rows if norm else self.vectors)[self.get_index(key)]
         vector = unit(row) if norm else row.view(np.ndarray)
         vector.flags.writeable = False
@@ -383,7 +377,7 @@ class VectorStore(Convertible):
 
     def get_normed_vectors(self) -> np.ndarray:
         """Return a copy of all rows at unit length. Zero rows stay zero."""
-        self.check_trained()
+        self._check_trained()
         return unit(self.vectors)
 
     def unit_normalize_all(self) -> None:
@@ -402,8 +396,8 @@ class VectorStore(Convertible):
             The attribute's name, such as "count". With hierarchical softmax, "code" and "point"
             give the key's path in the tree.
         """
-        if attr in ("code", "point") and attr not in self.expandos and self.tree:
-            return self.tree.path_of(self.get_index(key))[attr == "point"]
+        if attr in ("code", "point") and attr not in self.expandos and self._tree:
+            return self._tree.path_of(self.get_index(key))[attr == "point"]
         return self.expandos[attr][self.get_index(key)]
 
     def set_vecattr(self, key: Any, attr: str, val: Any) -> None:
@@ -473,7 +467,7 @@ class VectorStore(Convertible):
         if any(len(values) != len(keys) for values in extras.values()):
             raise ValueError(f"each list in extras must have {len(keys)} values, one for each key")
         index = self.key_to_index
-        new = {key: None for key in keys if key not in index and self.find_row(key) is None}
+        new = {key: None for key in keys if key not in index and self._find_row(key) is None}
         source_of: dict[Any, int] = {}
         for source, key in enumerate(keys):
             if replace or (key not in source_of and (key in new or not self.has_index_for(key))):
@@ -498,7 +492,7 @@ class VectorStore(Convertible):
 
     def _add_keys(self, keys: list[Any]) -> None:
         """Give new keys the rows that `count` reserved, and then new zero rows."""
-        start, size = self.filled_rows(), len(self)
+        start, size = self._filled_rows(), len(self)
         self.next_index = start + len(keys)
         if self.next_index > size:
             self.vectors = self._grown(None, self.vectors, 0)
@@ -511,10 +505,10 @@ class VectorStore(Convertible):
         self.index_to_key[start : self.next_index] = keys
         self.key_to_index.update(zip(keys, range(start, self.next_index), strict=True))
 
-    def filled_rows(self) -> int:
+    def _filled_rows(self) -> int:
         """Count the rows before those that `count` reserved. Users may have replaced the keys."""
         start, size = self.next_index, len(self)
-        return start if start < size and self.key_at(start) is None else size
+        return start if start < size and self._key_at(start) is None else size
 
     def _grown(self, name: Any, array: np.ndarray, fill: Any) -> np.ndarray:
         """Extend an array to `next_index` rows, with room to spare so that a loop stays linear."""
@@ -528,16 +522,16 @@ class VectorStore(Convertible):
         self._spare[name] = grown, buffer
         return grown
 
-    def check_trained(self) -> None:
+    def _check_trained(self) -> None:
         """Refuse to answer from vectors that their model never trained."""
-        if self.caveat:
-            raise ValueError(self.caveat)
+        if self._caveat:
+            raise ValueError(self._caveat)
 
-    def has_vector(self, key: Any) -> bool:
+    def _has_vector(self, key: Any) -> bool:
         """Like `in`, but for the key as it stands: not a row's number, nor a word to be split."""
-        return self.find_row(key) is not None
+        return self._find_row(key) is not None
 
-    def find_row(self, key: Any) -> int | None:
+    def _find_row(self, key: Any) -> int | None:
         """Return a key's row, or None. An int is never taken for a row's number."""
         if "key_to_index" not in vars(self) and "index_to_key" not in vars(self):
             if self._searches < _SEARCHES_BEFORE_INDEX and self._packed_keys.can_find(key):
@@ -546,15 +540,15 @@ class VectorStore(Convertible):
         row = self.key_to_index.get(key)
         # As in gensim, `key_to_index` leaves out documents' tags that are their own row numbers.
         if row is None and isinstance(key, int | np.integer) and 0 <= key < len(self):
-            return int(key) if self.key_at(key) == key else None
+            return int(key) if self._key_at(key) == key else None
         return row
 
-    def key_at(self, row: Any) -> Any:
+    def _key_at(self, row: Any) -> Any:
         """Return a row's key, without unpacking those of a loaded file."""
         keys = vars(self).get("index_to_key")
         return (self._packed_keys if keys is None else keys)[row]
 
-    def is_one_key(self, item: Any) -> bool:
+    def _is_one_key(self, item: Any) -> bool:
         """Tell one key from a list of keys or a vector."""
         if isinstance(item, str | bytes) or not isinstance(item, Iterable):
             return True
@@ -563,7 +557,7 @@ class VectorStore(Convertible):
         except TypeError:  # a tuple that holds a vector
             return False
 
-    def check_consistent(self) -> None:
+    def _check_consistent(self) -> None:
         """Refuse arrays that do not have a row for each key."""
         sizes = {name: len(values) for name, values in peek(self, "expandos").items()}
         sizes |= {k: len(v) for k, v in vars(self).items() if k in ("vectors", "vectors_vocab")}
@@ -582,7 +576,7 @@ class VectorStore(Convertible):
         return state
 
     def _check_before_saving(self) -> None:
-        self.check_consistent()
+        self._check_consistent()
         checks.float_type("the vectors' dtype", np.asarray(self.vectors).dtype)
 
     @classmethod
@@ -590,7 +584,7 @@ class VectorStore(Convertible):
         return contents.part("wv") if "wv" in contents.settings else contents
 
     def _finish_loading(self) -> None:
-        rows, self._searches, self._spare = self.input_rows, 0, {}
+        rows, self._searches, self._spare = self._input_rows, 0, {}
         checks.float_type("the vectors' dtype", rows.dtype)
         checks.integer("filled_rows", self.next_index, 0, len(self))
         columns = [rows, *self._packed_attributes.values()]

@@ -47,15 +47,13 @@ class FastTextKeyedVectors(KeyedVectors):
     (True, False, (4,))
     """
 
-    INTERNAL = ("buckets", "reset_buckets", "ngram_features", "check_hashing", "word_encoding")
-
-    file_kind = "FastTextKeyedVectors"
-    saved_fields = (
+    _file_kind = "FastTextKeyedVectors"
+    _saved_fields = (
         *KEY_FIELDS,
         *(Array("vectors", default=None), Array("vectors_vocab")),  # gensim leaves out the first
         *map(lock_field, ("vectors_vocab_lockf", "vectors_ngrams_lockf")),
-        *(Field("min_n"), Field("max_n"), Field("word_encoding", "encoding")),
-        Part("buckets", "ngrams", kind=Buckets),
+        *(Field("min_n"), Field("max_n"), Field("_word_encoding", "encoding")),
+        Part("_buckets", "ngrams", kind=Buckets),
     )
     _own_attributes = KeyedVectors._own_attributes | {"bucket"}
     compatible_hash = True
@@ -84,14 +82,14 @@ class FastTextKeyedVectors(KeyedVectors):
         dtype: DTypeLike = np.float32,
     ) -> None:
         self.min_n, self.max_n, self.bucket = min_n, max_n, bucket
-        self.word_encoding = "utf-8"  # of the words, as they are hashed
+        self._word_encoding = "utf-8"  # of the words, as they are hashed
         self.vectors_ngrams_lockf = np.ones(1, np.float32)
         super().__init__(vector_size, count, dtype)
-        self.reset_buckets(0)
+        self._reset_buckets(0)
 
     def _derived_vectors(self) -> np.ndarray:
         """Made on first use, so that opening a large file does not wait for it."""
-        self.check_consistent()
+        self._check_consistent()
         vectors = aligned_empty(self.vectors_vocab.shape, self.vectors_vocab.dtype)
         for place in row_slices(vectors):
             vectors[place] = self._compose(self.index_to_key[place], self.vectors_vocab[place])
@@ -107,28 +105,28 @@ class FastTextKeyedVectors(KeyedVectors):
 
         Until this is first used, only the buckets that were trained take memory.
         """
-        self.buckets: Buckets = self.buckets.dense()
-        assert isinstance(self.buckets.rows, np.ndarray)
-        return self.buckets.rows
+        self._buckets: Buckets = self._buckets.dense()
+        assert isinstance(self._buckets.rows, np.ndarray)
+        return self._buckets.rows
 
     @vectors_ngrams.setter
     def vectors_ngrams(self, rows: ArrayLike) -> None:
-        self.buckets = Buckets(len(rows := np.asanyarray(rows)), rows)
+        self._buckets = Buckets(len(rows := np.asanyarray(rows)), rows)
 
     @property
     def buckets_word(self) -> list[np.ndarray]:
         """A list with an array for each word, of the buckets that its n-grams are hashed into."""
-        features = self.ngram_features(self.index_to_key)
+        features = self._ngram_features(self.index_to_key)
         return np.split(features.values >> 1, features.offsets[1:])[:-1]
 
     def adjust_vectors(self) -> None:
         """Make `vectors` again, after a change to `vectors_vocab` or `vectors_ngrams`."""
-        self.forget_vectors()
+        self._forget_vectors()
         self.vectors  # noqa: B018
 
     def recalc_char_ngram_buckets(self) -> None:
         """Check the settings of the hashing. `buckets_word` always follows them."""
-        self.ngram_features([])
+        self._ngram_features([])
 
     def resize_vectors(self, seed: int = 0) -> None:
         """Give random own rows to the keys that you have added to `index_to_key` yourself.
@@ -139,7 +137,7 @@ class FastTextKeyedVectors(KeyedVectors):
             The seed of the new rows in `vectors_vocab`.
         """
         self.vectors_vocab = self._resized(self.vectors_vocab, seed)
-        self.forget_vectors()
+        self._forget_vectors()
 
     def _reorder(self, order: np.ndarray) -> None:
         own, locks = self.vectors_vocab, self.vectors_vocab_lockf
@@ -154,8 +152,8 @@ class FastTextKeyedVectors(KeyedVectors):
     def __contains__(self, key: Any) -> bool:
         return (self.bucket > 0 and isinstance(key, str | bytes)) or self.has_index_for(key)
 
-    def has_vector(self, key: Any) -> bool:
-        return (self.bucket > 0 and isinstance(key, str | bytes)) or super().has_vector(key)
+    def _has_vector(self, key: Any) -> bool:
+        return (self.bucket > 0 and isinstance(key, str | bytes)) or super()._has_vector(key)
 
     def get_vector(self, word: Any, norm: bool = False) -> np.ndarray:
         """Return any word's vector, read-only.
@@ -173,7 +171,7 @@ class FastTextKeyedVectors(KeyedVectors):
         if word not in self or (row >= 0 and "vectors" in vars(self)):
             return super().get_vector(word, norm)
         if row >= 0:
-            vector = self._compose([self.key_at(row)], self.vectors_vocab[row : row + 1])[0]
+            vector = self._compose([self._key_at(row)], self.vectors_vocab[row : row + 1])[0]
         elif len(words := self._split_key(word)) == 1:
             vector = self._compose(words, None)[0]
         else:  # training never met these letters in one word
@@ -184,7 +182,7 @@ class FastTextKeyedVectors(KeyedVectors):
         return vector
 
     def _part_vector(self, word: Any) -> np.ndarray:
-        is_known = self.find_row(word) is not None
+        is_known = self._find_row(word) is not None
         return self.get_vector(word) if is_known else self._compose([word], None)[0]
 
     def _rows_of(self, items: list[Any]) -> set[int]:
@@ -193,8 +191,8 @@ class FastTextKeyedVectors(KeyedVectors):
         for item in (each for each in items if not isinstance(each, np.ndarray)):
             words = [item] if self.has_index_for(item) else self._split_key(item)
             known = super()._rows_of(words)
-            buckets = () if known else self.ngram_features(words).values >> 1
-            stored = self.buckets.stored if self._splitter else None
+            buckets = () if known else self._ngram_features(words).values >> 1
+            stored = self._buckets.stored if self._splitter else None
             if not (known or (len(buckets) if stored is None else np.isin(buckets, stored).any())):
                 raise KeyError(f"Key {item!r} not present, and none of its n-grams was trained")
             rows |= known
@@ -235,23 +233,23 @@ class FastTextKeyedVectors(KeyedVectors):
         """
         keys, weights = listed_keys(keys, weights)
         changed = [key for key in dict.fromkeys(keys) if replace or key not in self.key_to_index]
-        ngrams = self.ngram_features(changed)
+        ngrams = self._ngram_features(changed)
         self.vectors  # noqa: B018  (made before the keys outnumber vectors_vocab)
         super().add_vectors(keys, weights, extras, replace)
         rows, sizes = [self.key_to_index[key] for key in changed], ngrams.lengths[:, None]
-        sums = sizes * self.buckets.beside().means(ngrams)
+        sums = sizes * self._buckets.beside().means(ngrams)
         if not self.vectors_vocab.flags.writeable:
             self.vectors_vocab = np.array(self.vectors_vocab)
         self.vectors_vocab[rows] = (sizes + 1) * self.vectors[rows] - sums
 
     @property
-    def input_rows(self) -> np.ndarray:
+    def _input_rows(self) -> np.ndarray:
         return self.vectors_vocab
 
-    def add_input_rows(self, keys: list[Any], rows: np.ndarray) -> None:
+    def _add_input_rows(self, keys: list[Any], rows: np.ndarray) -> None:
         self.add_vectors(keys, rows)
         self.vectors_vocab[len(self) - len(keys) :] = rows
-        self.forget_vectors()
+        self._forget_vectors()
 
     def _add_keys(self, keys: list[Any]) -> None:
         size = len(self)
@@ -261,58 +259,58 @@ class FastTextKeyedVectors(KeyedVectors):
             if len(self.vectors_vocab_lockf) == size > 1:
                 self.vectors_vocab_lockf = self._grown(1, np.asarray(self.vectors_vocab_lockf), 1)
 
-    def replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
+    def _replace_all(self, keys: list[Any], vectors: np.ndarray, **attributes: np.ndarray) -> None:
         """Take `vectors` as the words' own rows."""
-        super().replace_all(keys, vectors, **attributes)
+        super()._replace_all(keys, vectors, **attributes)
         self.vectors_vocab, self.vectors_vocab_lockf = vectors, np.ones(1, np.float32)
-        self.forget_vectors()
+        self._forget_vectors()
 
-    def forget_vectors(self) -> None:
+    def _forget_vectors(self) -> None:
         del self.vectors
 
-    def check_hashing(self) -> None:
+    def _check_hashing(self) -> None:
         """Refuse values of `min_n`, `max_n` or `bucket` that the hashing cannot take."""
         self.min_n = checks.integer("min_n", self.min_n, 0, checks.MAX_NGRAM)
         self.max_n = checks.integer("max_n", self.max_n, 0, checks.MAX_NGRAM)
         self.bucket = checks.integer("bucket", self.bucket, 0, checks.MAX_INT32)
 
-    def reset_buckets(self, seed: int) -> None:
+    def _reset_buckets(self, seed: int) -> None:
         """Give every bucket the untrained row that this seed implies."""
-        self.check_hashing()
-        self.buckets = Buckets.untouched(self.bucket, self.vector_size, seed)
+        self._check_hashing()
+        self._buckets = Buckets.untouched(self.bucket, self.vector_size, seed)
 
-    def ngram_features(self, keys: list[Any]) -> Ragged:
+    def _ngram_features(self, keys: list[Any]) -> Ragged:
         """Return each key's n-grams, each as twice its bucket plus 1."""
-        self.check_hashing()
-        if self.bucket != self.buckets.count:
+        self._check_hashing()
+        if self.bucket != self._buckets.count:
             raise ValueError(
-                f"bucket is {self.bucket:,}, but there are {self.buckets.count:,} n-gram rows; "
+                f"bucket is {self.bucket:,}, but there are {self._buckets.count:,} n-gram rows; "
                 "set bucket before build_vocab, or replace vectors_ngrams to match"
             )
-        words = [to_bytes(key, self.word_encoding) for key in keys]
+        words = [to_bytes(key, self._word_encoding) for key in keys]
         return character_ngrams(words, self.min_n, self.max_n, self.bucket)
 
     def _compose(self, keys: list[Any], own_rows: np.ndarray | None) -> np.ndarray:
-        features = self.ngram_features(keys)
+        features = self._ngram_features(keys)
         if own_rows is None:
             own_rows = np.empty((0, self.vector_size), np.float32)
         else:
             features = features.prefixed(2 * np.arange(len(keys)))
-        return self.buckets.beside(own_rows).means(features)
+        return self._buckets.beside(own_rows).means(features)
 
     def _check_before_saving(self) -> None:
         super()._check_before_saving()
-        self.ngram_features([])
+        self._ngram_features([])
 
     def _finish_loading(self) -> None:
         super()._finish_loading()
-        self.bucket = self.buckets.count
-        self.check_hashing()
-        checks.codec(self.word_encoding, "strict")
-        if self.buckets.rows.shape[1:] != (self.vector_size,):
+        self.bucket = self._buckets.count
+        self._check_hashing()
+        checks.codec(self._word_encoding, "strict")
+        if self._buckets.rows.shape[1:] != (self.vector_size,):
             raise ValueError("its n-gram rows do not fit its vectors")
         if self.vectors is None:
-            self.forget_vectors()
+            self._forget_vectors()
         elif self.vectors_vocab.shape != self.vectors.shape:
             raise ValueError("vectors_vocab and vectors differ in shape")
         else:

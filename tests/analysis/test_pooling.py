@@ -81,7 +81,7 @@ def test_texts_are_split_as_the_vectors_were_unless_told(wv, rule, chosen, words
 
 
 def test_a_released_pooler_follows_the_rule_that_the_command_gave_it(wv):
-    contents = Pooler(wv).to_contents()
+    contents = Pooler(wv)._to_contents()
     contents.settings["arguments"] |= {"lowercase": False, "tokenize": False}
     contents.settings["added"] = {"text_splitting": {"lowercase": True, "tokenize": True}}
     native.save(file := io.BytesIO(), contents)

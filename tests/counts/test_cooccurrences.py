@@ -78,7 +78,7 @@ def test_a_symmetric_matrix_keeps_one_half_in_runs_of_a_column():
 
 @pytest.mark.parametrize("mirrored", [1, 10**9, -1])
 def test_a_saved_half_that_is_no_half_is_refused(mirrored):
-    contents = Cooccurrences(topics()).to_contents()
+    contents = Cooccurrences(topics())._to_contents()
     contents.settings["mirrored"] = mirrored
     native.save(stream := io.BytesIO(), contents)
     with pytest.raises(ValueError, match="damaged"):
@@ -114,7 +114,7 @@ def test_saved_counts_come_back(tmp_path, options, mmap):
 
 @pytest.mark.parametrize(("column", "value"), [(0, 40), (1, -1), (2, -1), (2, 0)])
 def test_a_saved_cell_that_would_crash_a_kernel_is_refused(column, value):
-    contents = Cooccurrences(topics()).to_contents()
+    contents = Cooccurrences(topics())._to_contents()
     contents.arrays["cells"][5, column] = value
     native.save(stream := io.BytesIO(), contents)
     with pytest.raises(ValueError, match="damaged: it has a cell"):

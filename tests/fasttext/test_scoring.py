@@ -1,5 +1,6 @@
 """The command that scores a corpus, and the other ways in which pipelines predict."""
 
+import io
 import json
 import os
 import pickle
@@ -210,3 +211,12 @@ def test_the_alias_answers_import_fasttext_also_in_spawned_processes(model):
     printed = subprocess.check_output([sys.executable, "-m", "fastembed.alias", "pipeline.py"])
     ours = "fastembed.fasttext.FastText"
     assert printed.decode().split() == ["__label__c1", ours, "__label__c2", ours]
+
+
+def test_piped_json_lines_are_records(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = ["__label__keep fine", "__label__drop id text"] * 50
+    fasttext.train_supervised(lines, epoch=25, thread=1, verbose=0).save_model("m.bin")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b'{"id": 1, "text": "fine"}')))
+    assert main(["score", "m.bin", "-", "out"]) == 0
+    assert json.loads(Path("out").read_text())["prediction"] == "keep"

@@ -62,7 +62,7 @@ def test_what_cannot_be_kept_is_refused_before_writing(wv, make):
     owner, stream = Alignment(wv, pairs=[("w1", "w2"), ("w3", "w4")]), io.BytesIO()
     with pytest.raises(TypeError, match=r"ignore=\['mine'\]"):
         owner.save(stream)
-    assert (stream.getvalue(), owner.unsavable_attributes()) == (b"", {"mine"})
+    assert (stream.getvalue(), owner._unsavable_attributes()) == (b"", {"mine"})
     owner.save(stream, ignore=["mine"])
     assert not hasattr(Alignment.load(io.BytesIO(stream.getvalue())).source, "mine")
 
@@ -71,7 +71,7 @@ def test_what_cannot_be_kept_is_refused_before_writing(wv, make):
     "tagged", [["scalar", ["|O", "11" * 8]], ["eval", "1"], ["array", ["<f4", [2**40], "vectors"]]]
 )
 def test_a_damaged_added_value_is_refused(wv, tmp_path, tagged):
-    contents = wv.to_contents()
+    contents = wv._to_contents()
     contents.settings["added_tagged"] = {"mine": tagged}
     native.save(tmp_path / "wv", contents)
     with pytest.raises(ValueError, match="damaged"):

@@ -148,7 +148,7 @@ def read_saved(data, path):
 
 
 def saved_classes(base=Saveable):
-    found = {base.file_kind: base} if "file_kind" in vars(base) else {}
+    found = {base._file_kind: base} if "_file_kind" in vars(base) else {}
     for subclass in base.__subclasses__():
         found = saved_classes(subclass) | found
     return found

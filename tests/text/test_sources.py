@@ -9,7 +9,7 @@ import types
 import numpy as np
 import pytest
 from corpora import topics
-from smart_open import transport
+from smart_open import compression, transport
 
 from fastembed import Doc2Vec, GloVe, Word2Vec
 from fastembed.corpus.open import encode_rows
@@ -186,3 +186,17 @@ def test_a_missing_package_gets_the_install_line(tmp_path, monkeypatch):
     for use in streams.check_writable, lambda path: list(LineSentence(path)):
         with pytest.raises(ImportError, match=r'pip install "\.\[compression\]"'):
             use(path)
+
+
+@pytest.mark.parametrize("suffix", streams.COMPRESSED_SUFFIXES)
+def test_a_damaged_compressed_file_is_named(tmp_path, suffix):
+    (path := tmp_path / f"bad.txt{suffix}").write_text("this is not compressed\n")
+    with pytest.raises((OSError, EOFError, ImportError), match=path.name):
+        list(LineSentence(path))
+
+
+def test_a_registered_compressor_is_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(compression, "_COMPRESSOR_REGISTRY", dict(compression._COMPRESSOR_REGISTRY))
+    compression.register_compressor(".gzip", lambda file, mode, **_: gzip.open(file, mode))  # noqa: SIM115
+    (path := tmp_path / "a.csv.gzip").write_bytes(gzip.compress(b"id,text\n1,a cat\n"))
+    assert list(LineSentence(path)) == [["a", "cat"]]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastembed import Word2Vec, fasttext
+from fastembed.files.rows import split_rows
 from fastembed.models.doc2vec import TaggedJsonLines
 from fastembed.models.word2vec import LineSentence
 
@@ -93,3 +94,44 @@ def test_rows_of_items_and_labelled_lines_are_still_lines(tmp_path):
 def test_a_damaged_row_is_refused_by_its_line(tmp_path, rows, message):
     with pytest.raises(ValueError, match=message):
         read(saved(tmp_path, "a.csv", 'id,text\n1,"a\nb"\n' + rows))
+
+
+def test_stray_quotes_between_tabs_neither_swallow_rows_nor_hold_the_file(tmp_path):
+    path = saved(tmp_path, "a.tsv", 'id\ttext\n1\t"Never\n\n2\tfine\n3\tit was 12"\n')
+    assert read(path) == [['"Never'], ["fine"], ["it", "was", '12"']]
+    lines = iter(['1\t"so', *["2\tmore"] * 1000])
+    assert next(split_rows(lines, "\t", "a.tsv")).cells == ["1", '"so']
+    assert len(list(lines)) > 800
+
+
+def test_what_spark_writes(tmp_path):
+    path = saved(tmp_path, "a.csv", 'id,text\n1,"a \\"bad\\", one"\n2,"ends \\""\n3,"c, d"\n')
+    assert read(path) == [["a", '"bad",', "one"], ["ends", '"'], ["c,", "d"]]
+    lines = '{"id": 1, "text": "a"}\n{"id": 2}\n{"id": 3, "text": null}\n'
+    assert read(saved(tmp_path, "a.jsonl", lines)) == [["a"], [], []]
+
+
+def test_a_folder_gives_all_its_data_and_its_partitions_as_columns(tmp_path):
+    for name in "y=7/a.csv", "y=a%20b/_b.csv", "_temporary/c.csv":
+        (tmp_path / name).parent.mkdir()
+        saved(tmp_path, name, "text\nword\n")
+    saved(tmp_path, "_SUCCESS", "")
+    assert [each.tags for each in TaggedJsonLines(tmp_path, tag_field="y")] == [[7], ["a b"]]
+    model = fasttext.train_supervised(tmp_path, labelField="y", dim=2, verbose=0)
+    assert model.labels == ["__label__7", "__label__a b"]
+
+
+def test_a_cell_called_text_is_not_taken_for_the_titles(tmp_path):
+    with pytest.raises(ValueError, match="no column 'text'"):
+        read(saved(tmp_path, "a.csv", "1,picture\n2,text\n3,sound\n"))
+
+
+def test_rows_of_items_follow_the_quotes(tmp_path):
+    path = saved(tmp_path, "a.csv", 'milk,"Lion King, The"\r\nbread, milk\r\n')
+    assert read(path, separators=",") == [["milk", "Lion King, The"], ["bread", "milk"]]
+
+
+@pytest.mark.parametrize("labels", ["__label__a, __label__b", "__label__a;__label__b"])
+def test_commas_between_labels_are_refused(labels):
+    with pytest.raises(ValueError, match="does not end a label"):
+        fasttext.train_supervised([f"{labels} x", "__label__a y", "__label__b z"], verbose=0)

@@ -89,3 +89,11 @@ def test_pairs_among_further_columns():
 def test_accents_match_however_they_are_stored(small):
     small["caf\u00e9"] = [1, 2, 3]
     assert small.evaluate_word_pairs(io.StringIO(PAIRS + "cafe\u0301\tman\t2\n"))[2] == 20
+
+
+@pytest.mark.parametrize("separator", "\t,;|")
+def test_analogies_among_further_columns(small, separator):
+    rows = [",Category,Word 1,Word 2,Word 3,Word 4,note", "0,royal,man,king,woman,queen,sure"]
+    text = "\n".join([*rows, "1,fruit,man,king,woman,pear,"]).replace(",", separator)
+    score, parts = small.evaluate_word_analogies(io.StringIO(text))
+    assert (score, [part["section"] for part in parts[:2]]) == (0.5, ["royal", "fruit"])

@@ -14,7 +14,7 @@ NODES = LEVELS + 2 * 200
 
 @pytest.fixture
 def contents(wv):
-    return UsearchIndexer(wv, connectivity=2, workers=1).to_contents()
+    return UsearchIndexer(wv, connectivity=2, workers=1)._to_contents()
 
 
 def load_changed(contents, place, data):

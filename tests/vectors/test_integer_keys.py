@@ -40,7 +40,7 @@ def test_subword_and_poincare_vectors_follow_the_rule():
 
 def test_the_rule_follows_changes_of_the_keys():
     wv = vectors(["a", "b"])
-    assert (wv.get_index(1), wv.has_vector(np.int64(1))) == (1, False)
+    assert (wv.get_index(1), wv._has_vector(np.int64(1))) == (1, False)
     wv[7] = [1, 1, 1]
     assert 1 not in wv
     wv.index_to_key[2] = "7"

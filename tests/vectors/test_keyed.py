@@ -142,7 +142,7 @@ def test_vectors_from_a_models_file_have_a_wv(tmp_path):
 
 
 def test_untrained_vectors_answer_nothing(wv, tmp_path):
-    wv.caveat = "never trained"
+    wv._caveat = "never trained"
     for ask in (
         lambda: wv["w1"],
         lambda: wv.similarity("w1", "w2"),

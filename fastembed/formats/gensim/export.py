@@ -14,32 +14,32 @@ _LOCKS = ("vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf")
 
 def convert(thing: Any) -> Any:
     models = optional_module("gensim.models", "peers")
-    if thing.file_kind in ("Phrases", "FrozenPhrases"):
-        is_ours = isinstance(thing, getattr(models.phrases, thing.file_kind))
+    if thing._file_kind in ("Phrases", "FrozenPhrases"):
+        is_ours = isinstance(thing, getattr(models.phrases, thing._file_kind))
         return thing if is_ours else _phrases(models.phrases, thing)
     if isinstance(thing, models.Word2Vec | models.KeyedVectors):  # the alias is on
         return thing
-    if thing.file_kind.endswith("KeyedVectors"):
+    if thing._file_kind.endswith("KeyedVectors"):
         return _vectors(models, thing)
-    if thing.file_kind not in ("Word2Vec", "FastText", "Doc2Vec"):
-        raise TypeError(f"gensim has no {thing.file_kind}; convert its vectors, such as model.wv")
+    if thing._file_kind not in ("Word2Vec", "FastText", "Doc2Vec"):
+        raise TypeError(f"gensim has no {thing._file_kind}; convert its vectors, such as model.wv")
     return _model(models, thing)
 
 
 def _vectors(models: Any, wv: Any) -> Any:
-    wv.check_consistent()
-    if wv.file_kind == "KeyedVectors":
+    wv._check_consistent()
+    if wv._file_kind == "KeyedVectors":
         copy = models.KeyedVectors(wv.vector_size, dtype=wv.vectors.dtype)
-    elif wv.file_kind == "PoincareKeyedVectors":
+    elif wv._file_kind == "PoincareKeyedVectors":
         kind = optional_module("gensim.models.poincare", "peers").PoincareKeyedVectors
         copy = kind(wv.vector_size, 0, wv.vectors.dtype)
     else:
         copy = models.fasttext.FastTextKeyedVectors(wv.vector_size, wv.min_n, wv.max_n, 0)
         copy.bucket, copy.vectors_vocab = wv.bucket, np.array(wv.vectors_vocab)
-        copy.vectors_ngrams = np.array(wv.buckets.dense().rows)
+        copy.vectors_ngrams = np.array(wv._buckets.dense().rows)
         copy.buckets_word = [buckets.astype(np.uint32) for buckets in wv.buckets_word]
     copy.index_to_key, copy.key_to_index = list(wv.index_to_key), dict(wv.key_to_index)
-    copy.vectors, copy.next_index = np.array(wv.vectors), wv.filled_rows()
+    copy.vectors, copy.next_index = np.array(wv.vectors), wv._filled_rows()
     copy.expandos = {name: np.array(values) for name, values in wv.expandos.items()}
     for name in _LOCKS:
         if hasattr(wv, name):
@@ -48,15 +48,15 @@ def _vectors(models: Any, wv: Any) -> Any:
 
 
 def _model(models: Any, model: Any) -> Any:
-    copy = getattr(models, model.file_kind)(vector_size=model.vector_size)
+    copy = getattr(models, model._file_kind)(vector_size=model.vector_size)
     names = [*MODEL_SETTINGS, *HISTORY, "effective_min_count", "running_training_loss"]
-    names += DOCUMENT_SETTINGS if model.file_kind == "Doc2Vec" else ()
+    names += DOCUMENT_SETTINGS if model._file_kind == "Doc2Vec" else ()
     vars(copy).update((name, getattr(model, name)) for name in [*names, "layer1_size"])
     copy.workers, copy.seed = thread_count(model.workers), model._seed % 2**32
     copy.random = np.random.RandomState(copy.seed)
     copy.raw_vocab = defaultdict(int, model.raw_vocab)
     copy.wv = _vectors(models, model.wv)
-    if model.file_kind == "Doc2Vec":
+    if model._file_kind == "Doc2Vec":
         copy.dv = _vectors(models, model.dv)
     if not (words := len(model.wv)):
         return copy
@@ -78,7 +78,7 @@ def _model(models: Any, model: Any) -> Any:
 
 def _phrases(module: Any, phrases: Any) -> Any:
     copy = module.Phrases()
-    if phrases.file_kind == "FrozenPhrases":
+    if phrases._file_kind == "FrozenPhrases":
         (copy := copy.freeze()).phrasegrams = dict(phrases.phrasegrams)
     else:
         copy.vocab, copy.min_reduce = dict(phrases.vocab), phrases.min_reduce
