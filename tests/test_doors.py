@@ -291,3 +291,11 @@ def test_further_training_takes_tables_and_doc2vec_counts_lines_as_gensim_does()
     )
     path = written("a.txt", "cats purr\rand sleep\ndogs bark\r\ncars stop\n")
     assert len(Doc2Vec(corpus_file=path, **SMALL).dv) == len(TextIndex(path)) == 3
+
+
+def test_names_that_only_differ_in_how_they_are_stored_are_one():
+    names = ["café au lait", "cafe\u0301\xa0au lait", "ｃafé au lait", "tea"]
+    table = {"text": names, "name": names, "basket": [1] * 4}
+    assert len(fasttext.train_supervised(table, labelField="name", **QUICK).labels) == 2
+    shop = train(table, basket_field="basket", item_field="name", **SMALL)
+    assert sorted(shop.wv.index_to_key) == [names[0], "tea"]

@@ -9,7 +9,7 @@ import numpy as np
 from fastembed.classifier.settings import Settings
 from fastembed.corpus.open import Reading, open_corpus
 from fastembed.corpus.texts import Texts
-from fastembed.files.cells import CellError, is_missing, whole_number
+from fastembed.files.cells import CellError, identity, is_missing, whole_number
 from fastembed.files.lines import Decoding
 from fastembed.files.records import Fields
 from fastembed.text.splitter import Splitter, fasttext_tokens
@@ -101,11 +101,9 @@ def all_lines(source: Any, settings: Settings) -> list[bytes]:
 
 
 def read_labelled(texts: Texts, prefix: str, known: Collection[bytes] = ()) -> Iterator[Labelled]:
-    """A label that is a whole number is spelt as the `known` label with that number is."""
-    fields, spelling = texts.fields, dict[int | None, bytes]()
-    for label in known:
-        spelling[whole_number(label.decode(errors="replace").removeprefix(prefix))] = label
-    spelling.pop(None, None)
+    """A label is spelt as the first one with its `identity`, and the `known` ones come first."""
+    fields, names = texts.fields, (x.decode(errors="replace").removeprefix(prefix) for x in known)
+    spelling = dict(zip(map(identity, names), known, strict=True))
     for strings, records in texts.runs():
         lines = list(map(as_text, strings))
         if fields.label is None:
@@ -118,7 +116,7 @@ def read_labelled(texts: Texts, prefix: str, known: Collection[bytes] = ()) -> I
         yield Labelled(lines, labels[: len(lines)], weights[: len(lines)])
 
 
-def _labels_in(cell: Any, prefix: str, spelling: dict[int | None, bytes]) -> list[bytes]:
+def _labels_in(cell: Any, prefix: str, spelling: dict[Any, bytes]) -> list[bytes]:
     """A cell holds a label or a list of them. Several in one string must each have the prefix."""
     if isinstance(cell, list | tuple | np.ndarray):
         return [label for each in cell for label in _labels_in(each, prefix, spelling)]
@@ -126,12 +124,10 @@ def _labels_in(cell: Any, prefix: str, spelling: dict[int | None, bytes]) -> lis
         return []
     if isinstance(cell, dict | bytes) or "\0" in str(cell):
         raise CellError(f"the label is {cell!r:.40}; it must be a string or a number")
-    if not isinstance(cell, bool) and (number := whole_number(cell)) is not None:
-        return [spelling.get(number) or as_text(f"{prefix}{number}")]
-    name = " ".join(str(cell).split())
-    if name.startswith(prefix):
-        return [as_text(prefix + each) for each in f" {name}".split(f" {prefix}")[1:]]
-    return [as_text(prefix + name)] if name else []
+    number = None if isinstance(cell, bool) else whole_number(cell)
+    name = " ".join(str(cell if number is None else number).split())
+    names = f" {name}".split(f" {prefix}")[1:] if name.startswith(prefix) else [name] * bool(name)
+    return [spelling.setdefault(identity(each), as_text(prefix + each)) for each in names]
 
 
 def _weight_in(cell: Any) -> float:
@@ -154,10 +150,11 @@ def check_is_no_table(name: str, counts: dict[bytes, int], lines: int, prefix: b
             "text field and label field"
         )
     for label in joined:
-        if re.search(rb"\w[,;]($|" + re.escape(prefix) + b")", label):
+        has_comma = re.search(rb"\w[,;]($|" + re.escape(prefix) + b")", label)
+        if has_comma or (b"\xc2\xa0" in label and label.partition(b"\xc2\xa0")[0] in counts):
             raise ValueError(
-                f"{name} has the label {label.decode(errors='replace')!r}: a comma or a semicolon "
-                "does not end a label; put only spaces between a line's labels"
+                f"{name} has the label {label.decode(errors='replace')!r}: a comma, a semicolon "
+                "or a no-break space does not end a label; put a plain space after each"
             )
 
 

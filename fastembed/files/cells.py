@@ -1,6 +1,7 @@
 """What a cell's value means, however its table was stored."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 # "007" is a name, since 7 would not give it back. A gap makes pandas write 7 as "7.0".
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,38})(\.0+)?")
+_NARROW = {0xA0: " "} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}  # from full width
 
 
 class CellError(ValueError, TypeError):
@@ -57,12 +59,20 @@ def as_id(role: str, may_be_list: bool, cell: Any) -> Any:
     return number
 
 
-def same_ids(values: Iterable[Any], are_untyped: bool) -> dict[Any, Any]:
-    """Map each distinct id to the one spelling that stands for its number, or else to itself.
+def identity(name: Any) -> Any:
+    """Return what names have in common if they differ only in how they are stored."""
+    if (number := whole_number(name)) is not None:
+        return number
+    is_plain = not isinstance(name, str) or name.isascii()
+    return name if is_plain else unicodedata.normalize("NFC", name.translate(_NARROW))
 
-    That is an int if it came as a number, or if all the ids are numbers in a format without types.
+
+def same_ids(values: Iterable[Any], are_untyped: bool) -> dict[Any, Any]:
+    """Map each distinct id to the first with its `identity`.
+
+    A number is an int if it ever came as one, or if all are numbers in a format without types.
     """
-    numbers = {value: whole_number(value) for value in dict.fromkeys(values)}
-    are_numbers = are_untyped and None not in numbers.values()
-    spelling = {n: n for x, n in numbers.items() if are_numbers or not isinstance(x, str)}
-    return {x: x if n is None else spelling.setdefault(n, x) for x, n in numbers.items()}
+    identities = {value: identity(value) for value in dict.fromkeys(values)}
+    are_numbers = are_untyped and all(isinstance(each, int) for each in identities.values())
+    spelling = {y: y for x, y in identities.items() if are_numbers or not isinstance(x, str)}
+    return {x: spelling.setdefault(y, x) for x, y in identities.items()}

@@ -131,7 +131,9 @@ def test_rows_of_items_follow_the_quotes(tmp_path):
     assert read(path, separators=",") == [["milk", "Lion King, The"], ["bread", "milk"]]
 
 
-@pytest.mark.parametrize("labels", ["__label__a, __label__b", "__label__a;__label__b"])
+@pytest.mark.parametrize(
+    "labels", ["__label__a, __label__b", "__label__a;__label__b", "__label__a\xa0b"]
+)
 def test_commas_between_labels_are_refused(labels):
     with pytest.raises(ValueError, match="does not end a label"):
         fasttext.train_supervised([f"{labels} x", "__label__a y", "__label__b z"], verbose=0)
