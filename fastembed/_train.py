@@ -3,9 +3,11 @@
 import inspect
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from fastembed import presets
 from fastembed._base import checks
@@ -68,28 +70,30 @@ def train(
     """Train on raw text, a table, baskets or token lists, on all cores, and return the model.
 
     Raw text is lower-cased and split at punctuation. The model remembers that rule, and applies it
-    to queries and to new documents. For good word vectors without tuning, give ``preset="good"``.
+    to queries and to new documents. By default you get good word vectors without any tuning.
 
     Parameters
     ----------
     corpus : path, iterable or table
         Anything that `LineSentence` reads, such as a path; strings or dicts; a table or a
         column of pandas, polars or Arrow; or any corpus that the model's class takes.
-    model : str, default "cbow"
-        The algorithm. "cbow" is quick, "skipgram" is better for rare words and small corpora, and
-        "fasttext" gives vectors to unseen words too. "doc2vec" embeds documents, "glove" and "svd"
-        fit co-occurrence counts, and "mssg" and "npmssg" learn several senses of a word.
+    model : str, optional
+        An algorithm to use in place of the preset, with its class's defaults, except that a small
+        corpus gets more epochs. "cbow" is quick, "skipgram" is better for rare words and small
+        corpora, and "fasttext" gives vectors to unseen words too. "doc2vec" embeds documents,
+        "glove" and "svd" fit co-occurrence counts, and "mssg" and "npmssg" learn several senses of
+        a word.
     preset : {"fast", "good", "best"}, optional
         Train and refine a `FastText`, with settings that suit the corpus's size. Any setting that
-        you give overrides the preset's. Start with "good"; "best" takes longer for a little more.
-        Under 5 million words there are no subwords, unless you give ``model="fasttext"``, `min_n`,
-        `max_n` or `bucket`.
+        you give overrides the preset's. The default is "good", unless you give `model` or `sg`, or
+        train on baskets. "best" takes longer for a little more. Under 5 million words, and for ids,
+        there are no subwords, unless you give ``model="fasttext"``, `min_n`, `max_n` or `bucket`.
     time_budget : float, optional
         The seconds for the whole call, in place of `epochs`. The learning rate then falls with the
         clock. Allow enough for one pass; far too much time overfits a small corpus.
     refine : bool, optional
         Whether to end with `Word2Vec.refine`, which helps most after a short run. By default it is
-        done if you give a `preset` or a `training_size`.
+        done with a preset or a `training_size`.
     training_size : int, optional
         Train vectors of this many values, which refining reduces to `vector_size`. That is slower,
         and gives better vectors. For a final size of 100, try 128 to 192.
@@ -137,6 +141,7 @@ def train(
     if basket_field is not None or item_field is not None:
         settings.setdefault("window", "basket")
     holds_baskets = fields.basket is not None or settings.get("window") == "basket"
+    preset = preset_name(model, preset, holds_baskets, settings)
     name, settings = _choose(model, preset, holds_baskets, settings)
     final_size = _plan_refining(name, preset, refine, training_size, settings)
     finish_time = _finish_time(began, time_budget, name, client, {x for x in given if settings[x]})
@@ -174,6 +179,8 @@ def train(
     del counted  # it holds every distinct word
     if preset is not None:
         _adapt_to_size(trained, presets.BY_NAME[preset], given, model == "fasttext")
+    elif not (holds_baskets or "epochs" in given or name == "glove"):  # more would overfit GloVe
+        trained.epochs = presets.fitted_epochs(trained.epochs, trained.corpus_total_words)
     trained._fit(
         corpus, callbacks, finish_time and _end_of_training(trained, final_size, began, finish_time)
     )
@@ -181,7 +188,12 @@ def train(
     if final_size is not None:
         if notes is not None and len(trained.wv) > 1:
             notes = replace(notes, unrefined_cosine=random_cosine(trained.wv))
-        trained.refine(final_size)
+        try:
+            trained.refine(final_size)
+        except (MemoryError, np.linalg.LinAlgError, KeyboardInterrupt) as error:
+            error.args = (f"refining failed ({error!r}); the error's `model` is the unrefined one",)
+            vars(error)["model"] = trained
+            raise
     trained.wv._splitter, trained.wv._corpus_notes = (
         splitter,
         notes,
@@ -213,6 +225,13 @@ def _examine(corpus: Corpus, holds_baskets: bool = False) -> CorpusNotes | None:
     if (rule := corpus.splitter) and not (rule.tokenizer or rule.separators or holds_baskets):
         unsplit.check_spaced(encoded.keys, encoded.ids)
     return CorpusNotes.of(encoded, holds_baskets)
+
+
+def preset_name(
+    model: str | None, preset: str | None, holds_baskets: bool, settings: Collection[str]
+) -> str | None:
+    """Return the preset that these arguments of `train` stand for. `sg` chooses a model too."""
+    return preset if preset or model or holds_baskets or "sg" in settings else "good"
 
 
 def model_name(model: str | None, preset: str | None) -> str:
@@ -315,10 +334,11 @@ def _end_of_training(model: Any, final_size: int | None, began: float, latest: f
 def _adapt_to_size(
     model: FastText, preset: presets.Preset, given: set[str], wants_subwords: bool
 ) -> None:
-    words = model.corpus_total_words
-    chosen = preset.for_corpus(words, presets.are_symbols(model._counts()))
+    words, are_symbols = model.corpus_total_words, presets.are_symbols(model._counts())
+    chosen = preset.for_corpus(words, are_symbols)
     vars(model).update(x for x in chosen.items() if x[0] not in given)
-    if words < presets.SMALL_CORPUS and not (wants_subwords or given & _HASHING):
+    are_ids = are_symbols or not isinstance(model.wv.index_to_key[0], str)
+    if (words < presets.SMALL_CORPUS or are_ids) and not (wants_subwords or given & _HASHING):
         model.wv.max_n = model.wv.bucket = 0
         model.wv._reset_buckets(model._seed)
 

@@ -48,7 +48,12 @@ class Preset(NamedTuple):
         if holds_symbols:  # all are common, so thinning them would only throw evidence away
             return {"epochs": max(epochs, 5), "sample": 1e-3}
         sample = min(max(_UNTHINNED_USES / words, self.settings["sample"]), 1e-3)
-        return {"epochs": epochs, "sample": sample}
+        return {"epochs": epochs, "sample": sample if words >= _FEW_WORDS else 0}
+
+
+def fitted_epochs(usual: int, words: int) -> int:
+    """Return a model's epochs for a corpus, given those that suit 20 million words."""
+    return round(usual * min(max((_TUNED_WORDS / words) ** 0.4, 1), 10))
 
 
 def are_symbols(counts: np.ndarray) -> bool:

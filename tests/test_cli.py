@@ -67,7 +67,7 @@ def test_train_then_query(run, output, layout):
 def test_flags_reach_the_model(run):
     run("train corpus.txt m --model skipgram --hs --negative 0 --vector-size 7 --shrink-windows 0")
     options = {"sg": 1, "hs": 1, "negative": 0, "vector_size": 7, "shrink_windows": False}
-    assert_same_model(Word2Vec.load("m"), Word2Vec(topics(), **options))
+    assert_same_model(Word2Vec.load("m"), Word2Vec(topics(), epochs=50, **options))
     flags = {*train._arguments(Word2Vec), "cache_corpus", "memory_limit", "temp_dir"}
     assert flags == set(declared(Word2Vec())) - {
         "comment",
@@ -176,7 +176,7 @@ def test_subword_vectors(run, output, layout):
     assert run(f"similar {output} t1wnew").startswith("t1")
     run(f"convert {output} again.bin --format fasttext")
     assert "minn: 2\n" in run("info again.bin")
-    assert "--model fasttext" in run("train corpus.txt v --bucket 9", 1)
+    assert "--model fasttext" in run("train corpus.txt v --model cbow --bucket 9", 1)
 
 
 def test_the_classifier_with_either_spelling(run, tmp_path, monkeypatch):

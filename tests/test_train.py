@@ -8,7 +8,7 @@ import pytest
 from corpora import assert_same_model, topics, write
 from numpy.testing import assert_array_equal
 
-from fastembed import Doc2Vec, KeyedVectors, Word2Vec, train
+from fastembed import Doc2Vec, KeyedVectors, Word2Vec, presets, train
 from fastembed.analysis.means import WordMeans
 from fastembed.cli import main
 
@@ -32,7 +32,8 @@ def table(tmp_path):
 def test_every_form_of_a_text_gives_the_model_of_its_words(table):
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame({"id": 7, "review": [None, *RAW]})
-    expected = Word2Vec(WORDS, **SMALL)
+    expected = train(WORDS, **SMALL)
+    assert_same_model(train(WORDS, model="cbow", **SMALL), Word2Vec(WORDS, **SMALL))
     for corpus in RAW, iter(RAW), np.array(RAW), frame["review"], WORDS, iter(WORDS):
         assert_same_model(train(corpus, **SMALL), expected)
     for corpus in table, [str(table)], frame, {"review": RAW}, [{"review": x} for x in RAW]:
@@ -90,7 +91,7 @@ def test_words_with_combining_marks_stay_whole():
 
 
 def test_the_users_tokenizer_splits_texts_and_files_but_is_not_saved(tmp_path):
-    expected = Word2Vec([list(in_twos(text)) for text in CHINESE], **SMALL)
+    expected = train([list(in_twos(text)) for text in CHINESE], **SMALL)
     for corpus in CHINESE, write(tmp_path / "a.txt", map(str.split, CHINESE)):
         assert_same_model(model := train(corpus, tokenizer=in_twos, **SMALL), expected)
     pooled = WordMeans(model.wv).transform(["我爱北京"])[0]
@@ -135,3 +136,33 @@ def test_the_classes_refuse_single_tokens_too_except_as_documents(tmp_path):
     with pytest.raises(ValueError, match="no pair to learn from"):
         Word2Vec(corpus_file=path)
     assert len(Doc2Vec(corpus_file=path, **SMALL).dv) == len(CHINESE)
+
+
+def test_the_default_is_the_preset_good_and_a_model_gets_epochs_that_suit_the_corpus():
+    assert_same_model(train(RAW, workers=1), train(RAW, preset="good", workers=1))
+    for choice in {"model": "cbow"}, {"sg": 1}:
+        assert (type(model := train(RAW, **choice)), model.epochs) == (Word2Vec, 50)
+    assert train(RAW, model="cbow", epochs=2).epochs == 2
+    assert [presets.fitted_epochs(5, words) for words in (10**6, 22 * 10**6, 10**9)] == [17, 5, 5]
+
+
+def test_a_run_outlives_its_refining_and_its_last_checkpoint(table, tmp_path, monkeypatch, capsys):
+    def fail(error):
+        def raising(*arguments, **options):
+            raise error
+
+        return raising
+
+    monkeypatch.setattr(Word2Vec, "refine", fail(MemoryError()))
+    with pytest.raises(MemoryError, match="unrefined") as raised:
+        train(RAW, **SMALL)
+    assert raised.value.model.train_count == 1
+    assert main(["train", str(table), str(tmp_path / "m"), "--text-field", "review"]) == 1
+    assert Word2Vec.load(capsys.readouterr().err.split()[-1]).train_count == 1
+    monkeypatch.setattr(Word2Vec, "save", fail(OSError("the disk is full")))
+    options = SMALL | {"model": "cbow", "checkpoint": tmp_path / "c"}
+    with pytest.warns(UserWarning, match="last checkpoint failed"):
+        assert train(RAW, **options).train_count == 1
+    with pytest.raises(OSError, match="full") as failed:
+        train(RAW, **options | {"epochs": 2})
+    assert failed.value.model.train_count == 1

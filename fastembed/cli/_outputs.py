@@ -93,16 +93,33 @@ def rescuing(save: Callable[[str], object], output: str, suffix: str = ".model")
     try:
         yield
     except Exception as error:  # a cloud's client raises errors of its own
-        name = f"fastembed-rescued-{secrets.token_hex(4)}{suffix}"
-        for folder in _spare_folders(output):
-            try:
-                save(path := os.path.abspath(os.path.join(folder, name)))
-            except OSError:
-                continue
+        if path := _rescue(save, output, suffix):
             raise RuntimeError(
                 f"cannot write {output} ({error}); the work is saved as {path} instead"
             ) from error
         raise
+
+
+@contextmanager
+def rescuing_models(output: str) -> Iterator[None]:
+    """If training fails in a checkpoint or in refining, save the model that its error holds."""
+    try:
+        yield
+    except Exception as error:
+        model = getattr(error, "model", None)
+        if path := model and _rescue(getattr(model, "save_model", None) or model.save, output):
+            cause = str(error).partition(";")[0]
+            raise RuntimeError(f"{cause}; the model so far is saved as {path}") from error
+        raise
+
+
+def _rescue(save: Callable[[str], object], output: str, suffix: str = ".model") -> str | None:
+    name = f"fastembed-rescued-{secrets.token_hex(4)}{suffix}"
+    for folder in _spare_folders(output):
+        with suppress(OSError):
+            save(path := os.path.abspath(os.path.join(folder, name)))
+            return path
+    return None
 
 
 def _spare_folders(output: str) -> Iterator[str]:

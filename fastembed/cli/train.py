@@ -11,7 +11,7 @@ from typing import Any
 
 from fastembed import presets
 from fastembed._base import checks
-from fastembed._train import MODELS, model_name, train
+from fastembed._train import MODELS, model_name, preset_name, train
 from fastembed.analysis.reports import report
 from fastembed.cli import _flags, _outputs, _texts
 from fastembed.counts import Cooccurrences, ppmi, svd
@@ -100,6 +100,10 @@ def _arguments(owner: Any) -> list[str]:
 
 
 def run(options: argparse.Namespace) -> None:
+    holds_baskets = options.window == "basket" or bool(_flags.given(options, _BASKETS))
+    options.preset = preset_name(
+        options.model, options.preset, holds_baskets, _flags.given(options, "sg")
+    )
     name = model_name(options.model, options.preset)
     settings = _settings(name, options)
     # With the preset alone, .bin stays word2vec's format.
@@ -109,7 +113,7 @@ def run(options: argparse.Namespace) -> None:
     settings |= _flags.given(options, f"{_OWN} {_BASKETS} {_texts.SPLITTING} {_READING}")
     settings["callbacks"] = [_KeyCheck(layout)]
     settings["model"] = name if layout == "fasttext" else options.model  # which keeps the subwords
-    with _cluster(options) as client, saving_on_signals():
+    with _cluster(options) as client, saving_on_signals(), _outputs.rescuing_models(options.output):
         model = train_and_time(options.corpus, sys.stderr, client=client, **settings)
     units = model.dv if isinstance(model, Doc2Vec) else getattr(model, "sv", model.wv)
     _outputs.keep(model, units, options.output, layout)

@@ -117,7 +117,7 @@ cdef class SentenceEncoder:
         cdef list tokens
         for sentence in self.sentences:
             self.sentence_count += 1
-            tokens = sentence if type(sentence) is list else self._as_list(sentence)
+            tokens = sentence if type(sentence) is list else self.as_list(sentence)
             if not self.has_words and tokens:
                 self.note_lone_text(tokens)
             if self.sentence_count + 3 * SENTENCES_AHEAD < len(self.listed):

@@ -133,8 +133,8 @@ class Model(Saveable):
         try:
             limits = self.deterministic, deadline, self._brief_size()
             return Session(task, run, *hooks, *limits, self._stops_early).train()
-        except KeyboardInterrupt as interrupt:
-            vars(interrupt)["model"] = self._shown()  # a constructor has no other way to return it
+        except (KeyboardInterrupt, OSError) as error:  # the second as a checkpoint is written
+            vars(error)["model"] = self._shown()  # a constructor has no other way to return it
             raise
         finally:
             if schedule.finish_time is not None:  # only now are the epochs known

@@ -216,7 +216,14 @@ class Session(Generic[Data]):
         self._can_save = False  # a Ctrl-C during this save should not start another
         self._commit()
         self._check_finite()
-        checkpoints.take()
+        try:
+            checkpoints.take()
+        except OSError as error:
+            if not self.run.is_finished:
+                raise
+            warnings.warn(
+                f"training is done, but its last checkpoint failed: {error}", stacklevel=1
+            )
         self._can_save = True
 
     def _check_finite(self) -> None:
