@@ -75,7 +75,8 @@ def for_classifier(
     texts: int, words: int, labels: int, label_uses: int, loss: str | None
 ) -> dict[str, Any]:
     """Return the settings of the classifier's preset for data of this size."""
-    loss = loss or ("ova" if label_uses > 1.5 * texts else "softmax")
+    is_multilabel = label_uses > 1.05 * texts
+    loss = loss or ("ova" if is_multilabel else "softmax")
     effort = classifier_effort(labels) / texts
     rate = min(max(effort**0.5 / 4, 0.1), 1)
     epochs = min(max(round(effort / rate), 5), 200)
@@ -84,4 +85,7 @@ def for_classifier(
     # Short texts of rare labels share few whole words, but they share parts of words.
     letters = 5 if words < 30 * texts and texts < 200 * labels else 0
     ngrams = {"wordNgrams": 2, "minn": letters, "maxn": letters}
-    return {"epoch": epochs, "lr": round(rate, 3), "loss": loss} | ngrams
+    dim = 16 if labels <= 8 else 32 if labels <= 32 else 48 if labels <= 200 else 64
+    buckets = min(max(round(words * (3 if letters else 1.5), -5), 1e5), 1e6 if words < 2e7 else 2e6)
+    sizes = {"dim": dim if labels <= 2000 else 100, "bucket": int(buckets)}
+    return {"epoch": epochs, "lr": round(rate, 3), "loss": loss} | ngrams | sizes

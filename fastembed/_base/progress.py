@@ -1,4 +1,4 @@
-"""A progress bar for long work: shown on a terminal, silent elsewhere."""
+"""A progress bar for long work: shown on a terminal and in a notebook, and silent elsewhere."""
 
 import sys
 import threading
@@ -26,10 +26,16 @@ def word_progress(
     task: str, total: int | None = None, unit: str = " words"
 ) -> Iterator[Callable[[int], object]]:
     """Give a function to call with each number of words done."""
-    disable = None if _is_wanted.get() and sys.stderr else True
+    disable = (False if _is_in_notebook() else None) if _is_wanted.get() and sys.stderr else True
     look = {"desc": task, "total": total, "unit": unit, "unit_scale": True, "leave": False}
     with _bar_class()(**look, delay=_DELAY_SECONDS, disable=disable) as bar:
         yield bar.update
+
+
+def _is_in_notebook() -> bool:
+    """Its output is no terminal, but it redraws a line as one does, and needs no widgets for it."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    return hasattr(shell, "kernel")
 
 
 @cache

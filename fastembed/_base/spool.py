@@ -104,17 +104,27 @@ class Spool:
 
     def gathered(self, spans: Sequence[tuple[int, int]]) -> np.ndarray:
         """Read several ranges of rows from the disk into one array."""
-        assert self._file is not None
         found = np.empty((sum(stop - start for start, stop in spans), self.shape[1]), np.int32)
         room, row_bytes = found.reshape(-1).view(np.uint8).data, self.shape[1] * self.itemsize
-        with self._lock:
-            for start, stop in spans:
-                self._file.seek(start * row_bytes)
-                size = (stop - start) * row_bytes
-                if self._file.readinto(room[:size]) != size:  # type: ignore[attr-defined]
-                    raise OSError("a temporary file has lost its end; check the disk of temp_dir")
-                room = room[size:]
+        for start, stop in spans:
+            size = (stop - start) * row_bytes
+            if self._read_into(room[:size], start * row_bytes) != size:
+                raise OSError("a temporary file has lost its end; check the disk of temp_dir")
+            room = room[size:]
         return found
+
+    def _read_into(self, room: memoryview, offset: int) -> int:
+        assert self._file is not None
+        if not hasattr(os, "preadv"):  # Windows, which has no fork either
+            with self._lock:
+                self._file.seek(offset)
+                return int(self._file.readinto(room))  # type: ignore[attr-defined]
+        done = 0  # forked processes share the file's position, so it is not used
+        while done < len(room) and (
+            size := os.preadv(self._file.fileno(), [room[done:]], offset + done)
+        ):
+            done += size
+        return done
 
     def finished(self) -> Any:
         """Return the rows as an array if they are in memory, or else this spool."""

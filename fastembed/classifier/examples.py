@@ -86,6 +86,16 @@ class Examples:
         for each in arrays:
             self._spool.append(each)
 
+    def chosen(self, is_kept: np.ndarray, settings: Settings) -> "Examples":
+        """Return some of the lines, with counts of their own."""
+        some, start = Examples(self.name, settings), 0
+        for words, labels, weights in self.blocks():
+            if (kept := is_kept[start : (start := start + len(weights))]).any():
+                words = some.words.add(words.chosen(kept), self.words.tokens)
+                labels = some.labels.add(labels.chosen(kept), self.labels.tokens)
+                some.append(Block(words, labels, weights[kept]))
+        return some
+
     def blocks(self) -> Iterator[Block]:
         start = 0
         for sizes in self._sizes:

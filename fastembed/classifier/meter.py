@@ -25,8 +25,15 @@ class Meter:
     """
 
     def __init__(
-        self, network: Network, runs: Iterable[Labelled], name: str, k: int, threshold: float
+        self,
+        network: Network,
+        runs: Iterable[Labelled],
+        name: str,
+        k: int,
+        threshold: float,
+        predict: Callable[..., tuple[Ragged, np.ndarray, Ragged]] | None = None,
     ) -> None:
+        """An estimator gives its own `predict`. Then a text with no label counts too."""
         known, prefix = network.lexicon.labels, to_bytes(network.settings.label)
         if not all(label.startswith(prefix) for label in known):
             prefix = b""  # a file need not hold the prefix that its model was trained with
@@ -34,13 +41,13 @@ class Meter:
         self.lines, confused, records, is_table = 0, Counter[int](), [], False
         stated = [np.zeros(0, np.int64)]
         for lines, labels, _ in runs:
-            found, chances, held = network.predict(lines, k, threshold)
+            found, chances, held = (predict or network.predict)(lines, k, threshold)
             if is_table := labels is not None:
                 true = self._pairs((at, x) for at, each in enumerate(labels or ()) for x in each)
             else:
                 unseen = _unseen_labels(network, lines, held.lengths, prefix)
                 true = np.append(_pairs(held), self._pairs(unseen))
-            has_label = np.bincount(true // _PAIR, minlength=len(lines)) > 0
+            has_label = np.bincount(true // _PAIR, minlength=len(lines)) >= (predict is None)
             self.lines += int(has_label.sum())
             counted = np.repeat(has_label, found.lengths)
             predicted, scores = _pairs(found)[counted], np.minimum(chances[counted], 1)

@@ -46,14 +46,14 @@ class Network:
     outputs: Matrix  # in fastText's order
 
     @classmethod
-    def load(cls, path: File) -> "Network":
+    def load(cls, path: File, maps: bool = False) -> "Network":
         """Read a .bin or .ftz file, or what `TextClassifier.save` wrote."""
         if is_path(existing(path)) and _holds_estimator(path):
             contents = native.load(path)
             with native.reporting_damage(path):
                 classes = PackedKeys("classes", contents.arrays).unpack()
                 return cls._from_contents(contents.part("network")).named(classes)
-        file = files.read(path)
+        file = files.read(path, maps)
         defaults: dict[str, Any] = {} if file.header.model == "supervised" else UNSUPERVISED
         buckets = Buckets(file.header.bucket, file.ngrams, file.kept_buckets)
         with native.reporting_damage(path):
@@ -74,7 +74,8 @@ class Network:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return state | {"settings": replace(self.settings, pretrainedVectors="", temp_dir=None)}
 
     def with_threads(self, threads: int) -> "Network":
         if thread_count(threads) == self.settings.thread:
@@ -87,6 +88,14 @@ class Network:
 
     def with_labels(self, labels: list[bytes]) -> "Network":
         return replace(self, lexicon=replace(self.lexicon, labels=labels))
+
+    def without_label(self, label: bytes) -> "Network":
+        """Only for "ova", in which the labels do not depend on each other."""
+        lexicon = self.lexicon
+        kept = [at for at, each in enumerate(lexicon.labels) if each != label]
+        labels, counts = [lexicon.labels[at] for at in kept], lexicon.label_counts[kept]
+        lexicon = replace(lexicon, labels=labels, label_counts=counts)
+        return replace(self, lexicon=lexicon, outputs=decoded(self.outputs)[kept])
 
     def named(self, classes: list[Any]) -> "Network":
         """Return an estimator's network with its classes' names in place of their numbers."""
@@ -163,9 +172,12 @@ class Network:
     def ngrams(self, words: list[bytes]) -> Ragged:
         return character_ngrams(words, self.settings.minn, self.settings.maxn, self.buckets.count)
 
-    def word_vectors(self, words: list[bytes]) -> np.ndarray:
+    def word_features(self, words: list[bytes]) -> Ragged:
         ids = np.fromiter(map(self.word_id, words), np.int32, len(words))
-        return self.means(self.ngrams(words).prefixed(2 * ids, where=ids >= 0))
+        return self.ngrams(words).prefixed(2 * ids, where=ids >= 0)
+
+    def word_vectors(self, words: list[bytes]) -> np.ndarray:
+        return self.means(self.word_features(words))
 
     def means(self, features: Ragged) -> np.ndarray:
         return _finite(self.rows.means(features))

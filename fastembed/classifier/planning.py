@@ -2,25 +2,42 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fastembed import presets
 from fastembed._base import checks
+from fastembed.classifier import calibration
 from fastembed.classifier.examples import Examples
 from fastembed.classifier.meter import Meter, parse_metric
 from fastembed.classifier.network import Network
 from fastembed.classifier.reading import HeldOut
 from fastembed.classifier.settings import Settings, changed, for_training, inherited
 from fastembed.classifier.starting import untrained
+from fastembed.classifier.tasks import class_weights_of
 from fastembed.classifier.training import History, Validation, trained
 from fastembed.text.subwords import to_bytes
+
+_SPARED_SHARE = 0.02
+_EXPECTED_TEXTS = 10  # a label that should have this many is not absent by chance
 
 
 class UndertrainedWarning(UserWarning):
     """Training ended before the classifier had learned its texts."""
+
+
+class MissingLabelsError(ValueError):
+    """The texts to continue on lack labels that the classifier has."""
+
+    def __str__(self) -> str:
+        name, labels = self.args
+        labels = [x.decode(errors="replace") if isinstance(x, bytes) else x for x in labels]
+        return (
+            f"{name} has no text with the labels {labels!r:.200}, so the classifier would forget "
+            "them; mix in some of their earlier texts, or retire them with a class weight of 0"
+        )
 
 
 @dataclass(frozen=True)
@@ -45,10 +62,40 @@ class Plan:
         """`running` holds the arguments of `trained`."""
         settings, known = self.settings, self.old.lexicon.labels if self.old else ()
         check_class_weight(settings, {*known, *more_labels, *examples.labels.tokens})
-        _warn_of_forgetting(self.old, examples)
+        _check_has_old_labels(self.old, examples, settings)
         if self.preset:
             settings = _with_preset(settings, examples, self.given)
+            can_calibrate = settings.loss in ("softmax", "ova") and settings.epoch and settings.lr
+            if (
+                can_calibrate
+                and (is_held := calibration.held_out(examples, settings.seed)) is not None
+            ):
+                return self._calibrated(examples, is_held, settings, more_labels, running)
         return trained(untrained(examples, settings, self.old, more_labels), examples, **running)
+
+    def _calibrated(
+        self,
+        examples: Examples,
+        is_held: np.ndarray,
+        settings: Settings,
+        more_labels: Collection[bytes],
+        running: dict[str, Any],
+    ) -> tuple[Network, History]:
+        """Unless the held-out texts can be spared, a trial run goes without them."""
+        rest, held = (examples.chosen(marks, settings) for marks in (~is_held, is_held))
+        weights = class_weights_of(settings, examples)
+        if weights is not None:
+            weights = weights[held.labels.rows_among(examples.labels.tokens)[:-1]]
+        can_spare = len(held) <= _SPARED_SHARE * len(examples)
+        how = running if can_spare else {"validation": running.get("validation")}
+        labels = [*more_labels, *(x for x in held.labels.tokens if settings.minCountLabel <= 1)]
+        network, history = trained(untrained(rest, settings, self.old, labels), rest, **how)
+        found = calibration.fitted(network, held, weights)
+        if not can_spare:
+            del network, rest
+            network = untrained(examples, settings, self.old, more_labels)
+            network, history = trained(network, examples, **running)
+        return found.applied_to(network), replace(history, threshold=found.threshold)
 
 
 def _with_preset(settings: Settings, examples: Examples, given: Mapping[str, Any]) -> Settings:
@@ -56,7 +103,11 @@ def _with_preset(settings: Settings, examples: Examples, given: Mapping[str, Any
     words, labels = (int(each.counts.sum()) for each in (examples.words, examples.labels))
     sizes = len(examples), words, len(examples.labels.tokens), labels
     chosen = presets.for_classifier(*sizes, settings.loss if "loss" in given else None)
-    chosen["bucket"] = Settings.bucket
+    if given.get("pretrainedVectors"):  # which must fit these
+        chosen |= {
+            "dim": settings.dim,
+            "bucket": Settings.bucket if "maxn" in given else chosen["bucket"],
+        }
     if "minn" in given or "maxn" in given:
         chosen |= {"minn": settings.minn, "maxn": settings.maxn}
     chosen = {name: given.get(name, value) for name, value in chosen.items()}
@@ -66,9 +117,19 @@ def _with_preset(settings: Settings, examples: Examples, given: Mapping[str, Any
 
 
 def check_class_weight(settings: Settings, labels: Collection[bytes]) -> None:
-    for name in settings.class_weight if isinstance(settings.class_weight, dict) else ():
-        if to_bytes(settings.with_prefix(name)) not in labels:
-            raise ValueError(f"{name!r} has a class weight, but no text has that label; correct it")
+    if isinstance(settings.class_weight, dict):
+        named = {to_bytes(settings.with_prefix(name)): name for name in settings.class_weight}
+        check_weighted_classes(named, labels)
+
+
+def check_weighted_classes(named: Mapping[Any, Any], classes: Collection[Any]) -> None:
+    """A weight for an absent class is a typing error, unless every class that is here has one."""
+    absent = [name for key, name in named.items() if key not in classes]
+    if absent and not named.keys() >= set(classes):
+        raise ValueError(
+            f"{absent[0]!r} has a class weight, but no text has that label; correct it, or give "
+            "every label a weight"
+        )
 
 
 def validation_on(
@@ -85,18 +146,19 @@ def validation_on(
     return Validation(score, patience)
 
 
-def _warn_of_forgetting(old: Network | None, examples: Examples) -> None:
+def _check_has_old_labels(old: Network | None, examples: Examples, settings: Settings) -> None:
+    """Training without a label's texts teaches a classifier never to predict it."""
     if old is None:
         return
-    present, counts = set(examples.labels.tokens), old.lexicon.label_counts
-    absent = counts[[label not in present for label in old.lexicon.labels]].sum()
-    if 4 * absent > counts.sum():
-        warnings.warn(
-            f"{examples.name} lacks labels that were {absent / counts.sum():.0%} of the "
-            "classifier's earlier examples, and it will learn not to predict them; mix in some "
-            "texts that have them",
-            stacklevel=4,
-        )
+    weights = settings.class_weight if isinstance(settings.class_weight, dict) else {}
+    excused = {to_bytes(settings.with_prefix(name)) for name, x in weights.items() if not x}
+    excused.update(examples.labels.tokens)
+    counts = old.lexicon.label_counts
+    shares = counts / counts.sum() * [label not in excused for label in old.lexicon.labels]
+    shares[counts <= 1] = 0  # such as those that were only announced
+    if shares.sum() > 0.25 or shares.max() * len(examples) >= _EXPECTED_TEXTS:
+        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+        raise MissingLabelsError(examples.name, [old.lexicon.labels[at] for at in order])
 
 
 def warn_if_undertrained(history: History, settings: Settings, examples: Examples) -> None:

@@ -4,33 +4,38 @@ This process cuts the files into jobs and writes the results in order. The worke
 format and compress. Each maps the model's file, so they share its pages.
 """
 
-import multiprocessing
 import os
-import signal
-import threading
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastembed._base.processes import ProcessPool
 from fastembed._base.progress import word_progress
 from fastembed._base.threads import ordered_map
+from fastembed.classifier.evidence import Evidence
 from fastembed.classifier.network import EXTRA, Network
 from fastembed.classifier.reading import as_text
 from fastembed.files.lines import Decoding
 from fastembed.files.parquet import write_parquet
 from fastembed.files.reader import FORMATS, read_records
-from fastembed.files.records import Fields, Records
-from fastembed.files.streams import File, compressed_as, open_to_write, suffix_of
+from fastembed.files.records import Column, Fields, Records
+from fastembed.files.streams import (
+    File,
+    compressed_as,
+    is_device,
+    is_plain_file,
+    local_path,
+    open_to_write,
+    suffix_of,
+)
 from fastembed.text.subwords import to_bytes
 
 _TABLE_VALUES = 2**20  # probabilities that are held at a time
-_stops: list[Any] = []  # in a worker, the event by which its parent stops it
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,12 @@ class Scoring:
     model: str
     labels: tuple[str, ...]  # to choose among, or none for all
     threshold: float | None  # if given, records are filtered and not changed
+    every_label: float | None  # if given, a record gets all the labels that are this likely
     new_fields: tuple[str, str]
     text_field: tuple[str, ...] | None
     decoding: Decoding
+    maps: bool = True
+    stamp: tuple[int, ...] | None = None  # of the model's file, as the run began
 
     def check(self) -> None:
         _judge_for.cache_clear()  # the model's file may have changed since an earlier call
@@ -49,7 +57,8 @@ class Scoring:
 
 class _Judge:
     def __init__(self, scoring: Scoring) -> None:
-        self._network = network = Network.load(scoring.model).with_threads(1)
+        self._network = network = Network.load(scoring.model, scoring.maps).with_threads(1)
+        self.knows = Evidence(network).knows
         prefix = to_bytes(network.settings.label)
         bare = [label.removeprefix(prefix) for label in network.lexicon.labels]
         self.names = [label.decode(errors="backslashreplace") for label in bare]
@@ -75,6 +84,21 @@ class _Judge:
             tops.append(table.max(axis=1))
         return np.concatenate(labels), np.minimum(np.concatenate(tops) + np.float32(EXTRA), 1)
 
+    def all_above(self, texts: list[bytes], least: float) -> tuple[list[Any], list[Any]]:
+        """Return each text's labels that are likely enough, best first, and their probabilities."""
+        names, chances, step = [], [], _TABLE_VALUES // len(self.names) + 1
+        for start in range(0, len(texts), step):
+            found, values, _ = self._network.predict(some := texts[start : start + step], -1, least)
+            is_kept = np.repeat(self.knows(some), found.lengths)
+            if len(self._columns):
+                is_kept &= np.isin(found.values, self._columns)
+            values = np.minimum(values, 1).astype(float).round(6)
+            names += (
+                tuple(self.names[x] for x in each) for each in found.filtered(is_kept).split()
+            )
+            chances += map(tuple, found._replace(values=values).filtered(is_kept).split())
+        return names, chances
+
 
 @cache
 def _judge_for(scoring: Scoring) -> _Judge:
@@ -96,32 +120,40 @@ class _Job(NamedTuple):
 
 
 def _score(scoring: Scoring, output: str, records: Records) -> _Result:
-    judge, added = _judge_for(scoring), dict[str, Any]()
-    labels, chances = judge.best(list(map(as_text, records.texts())))
-    if scoring.threshold is not None:
-        kept = np.flatnonzero(chances.astype(float) >= scoring.threshold).tolist()
-    elif taken := {*scoring.new_fields}.intersection(records.titles()):
+    judge, texts = _judge_for(scoring), list(map(as_text, records.texts()))
+    kept, added = list(range(len(texts))), dict[str, Any]()
+    if scoring.threshold is None and (taken := {*scoring.new_fields} & {*records.titles()}):
         raise ValueError(
             f"{records.place_of(min(taken))} already has a field {min(taken)!r}; name the new "
             "ones with --prediction-field and --probability-field"
         )
+    if scoring.every_label is not None:
+        names, lists = judge.all_above(texts, scoring.every_label)
+        columns = Column(names, "strings"), Column(lists, "numbers")
     else:
-        kept, names = list(range(len(labels))), [judge.names[x] for x in labels.tolist()]
-        added = dict(zip(scoring.new_fields, (names, chances), strict=True))
+        labels, chances = judge.best(texts)
+        is_known = judge.knows(texts)
+        if scoring.threshold is not None:
+            kept = np.flatnonzero(is_known & (chances.astype(float) >= scoring.threshold)).tolist()
+        names = np.array([*judge.names, None], object)[np.where(is_known, labels, -1)].tolist()
+        columns = Column(names, "string"), Column(np.where(is_known, chances, np.nan), "number")
+    if scoring.threshold is None:
+        added = dict(zip(scoring.new_fields, columns, strict=True))
     data = records.written(kept, added)
     data = compressed_as(output, as_text(data)) if isinstance(data, str) else data
-    return _Result(output, len(labels), len(kept), data)
+    return _Result(output, len(texts), len(kept), data)
 
 
 def score_files(scoring: Scoring, pairs: list[tuple[File, str]], workers: int) -> tuple[int, int]:
     """Write each input's output, atomically. Return the numbers of records read and written."""
-    jobs, pool, totals = _jobs(scoring, pairs), None, [0, 0]
+    jobs, totals = _jobs(scoring, pairs), [0, 0]
     opening = list(islice(jobs, 2))
-    stop: Any = threading.Event()
-    if workers > 1 and len(opening) > 1:
-        # Forking would copy whatever threads Arrow has started.
-        stop = (context := multiprocessing.get_context("spawn")).Event()
-        pool = ProcessPoolExecutor(workers, context, _start_worker, (stop,))
+    is_shared = workers > 1 and len(opening) > 1 and not is_device(scoring.model)
+    if is_plain_file(scoring.model):
+        scoring = replace(
+            scoring, maps=is_shared, stamp=_stamp(scoring.model) if is_shared else None
+        )
+    pool = ProcessPool(workers, "spawn") if is_shared else None  # a fork would copy Arrow's threads
 
     def checked(results: Iterable[_Result]) -> Iterator[Any]:
         for _, read, written, data in results:
@@ -133,9 +165,9 @@ def score_files(scoring: Scoring, pairs: list[tuple[File, str]], workers: int) -
 
     work = partial(_run, scoring)
     with (
+        ordered_map(work, chain(opening, jobs), 1, 2 * workers + 1, pool=pool) as results,
         closing(jobs),
         word_progress("Scoring", None, " records") as advance,
-        ordered_map(work, chain(opening, jobs), 1, 2 * workers + 1, stop.set, pool) as results,
     ):
         for output, group in groupby(results, lambda result: result.output):
             pieces = checked(group)
@@ -149,27 +181,20 @@ def score_files(scoring: Scoring, pairs: list[tuple[File, str]], workers: int) -
 
 
 def _run(scoring: Scoring, job: _Job) -> _Result:
-    if any(stop.is_set() for stop in _stops):  # a job cannot be cancelled once it is sent
-        return _Result(job.output, 0, 0, b"")
     if isinstance(job.records, Exception):
         return _Result(job.output, 0, 0, job.records)
     try:
-        return _score(scoring, job.output, job.records)
+        result = _score(scoring, job.output, job.records)
+        if scoring.stamp and scoring.stamp != _stamp(scoring.model):
+            raise ValueError(f"{scoring.model} was changed during the run; score with a copy of it")
+        return result
     except ValueError as error:
         return _Result(job.output, 0, 0, error)
 
 
-def _start_worker(stop: Any) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _stops.append(stop)
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
+def _stamp(model: str) -> tuple[int, ...]:
+    found = os.stat(local_path(model))
+    return found.st_ino, found.st_size, found.st_mtime_ns
 
 
 def _jobs(scoring: Scoring, pairs: list[tuple[File, str]]) -> Generator[_Job, None, None]:

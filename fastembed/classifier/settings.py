@@ -183,7 +183,8 @@ class Settings(Shared):
         """Return what a file must remember beyond its header. The original's files have none."""
         notes = {name: value for name in REMEMBERED if (value := getattr(self, name))}
         notes |= {"tokenize": saved_tokenize(self.tokenize)} if self.tokenize else {}
-        return notes | ({"label": self.label} if notes and self.label else {})
+        is_usual = self.label == Settings.label and not notes
+        return notes | ({"label": self.label} if self.label and not is_usual else {})
 
     def with_notes(self, notes: Mapping[str, Any]) -> "Settings":
         if unknown := notes.keys() - {*REMEMBERED, "label", "lr"}:

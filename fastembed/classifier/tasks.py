@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastembed._base.arrays import Ragged
-from fastembed.classifier.examples import Block, Counts, Examples
+from fastembed.classifier.examples import Block, Examples
 from fastembed.classifier.network import Network
 from fastembed.classifier.settings import Settings
 from fastembed.corpus.encoded import Blocks, Encoded, joined
@@ -37,8 +37,10 @@ def line_task(network: Network, examples: Examples, matrices: Matrices) -> tuple
     ngrams = growing.rows_of(network.ngrams(tokens), uses)
     bags = Bags(ngrams.prefixed(2 * word_rows, where=word_rows >= 0))
     hashes = token_hashes(words.tokens) if settings.wordNgrams > 1 else None
-    class_weights = _class_weights(settings, examples.labels)
-    mean_weight = sum(_weights(x, class_weights).sum() for x in examples.blocks()) / len(examples)
+    class_weights = class_weights_of(settings, examples)
+    mean_weight = sum(line_weights_of(x, class_weights).sum() for x in examples.blocks()) / len(
+        examples
+    )
     if not mean_weight:
         raise ValueError("every label has a class weight of zero; raise some")
     for block in examples.blocks():
@@ -51,7 +53,7 @@ def line_task(network: Network, examples: Examples, matrices: Matrices) -> tuple
         if hashes is not None:
             found = word_ngrams(block.words, hashes, settings.wordNgrams, network.buckets.count)
             parts.append(growing.rows_of(found, np.ones(count)))
-        labels, weights = _known(block.labels, label_rows), _weights(block, class_weights)
+        labels, weights = _known(block.labels, label_rows), line_weights_of(block, class_weights)
         store.append(records_of(ids, parts, labels, lengths, weights / mean_weight))
     buckets, loss = growing.finished(settings.thread), _loss(settings, lexicon.label_counts)
 
@@ -68,14 +70,21 @@ def _known(lists: Ragged, rows: np.ndarray) -> Ragged:
     return Ragged(found, lists.offsets).filtered(found >= 0)
 
 
-def _class_weights(settings: Settings, labels: Counts) -> np.ndarray | None:
-    if settings.class_weight in (None, "balanced"):
-        return 1 / labels.counts if settings.class_weight else None
+def class_weights_of(settings: Settings, examples: Examples) -> np.ndarray | None:
+    """As in scikit-learn, "balanced" evens out the labels' total sample weights."""
+    if settings.class_weight is None:
+        return None
+    labels = examples.labels
+    if settings.class_weight == "balanced":
+        totals = np.zeros(len(labels.tokens))
+        for _, lists, weights in examples.blocks():
+            totals += np.bincount(lists.values, np.repeat(weights, lists.lengths), len(totals))
+        return 1 / totals
     given = {to_bytes(settings.with_prefix(k)): v for k, v in settings.class_weight.items()}
     return np.array([given.get(label, 1.0) for label in labels.tokens])
 
 
-def _weights(block: Block, class_weights: np.ndarray | None) -> np.ndarray:
+def line_weights_of(block: Block, class_weights: np.ndarray | None) -> np.ndarray:
     """A line with several labels has the mean of their weights."""
     if class_weights is None:
         return block.weights.astype(float)

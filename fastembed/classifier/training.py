@@ -43,6 +43,7 @@ class History:
 
     epoch_losses: list[float] = field(default_factory=list)
     validation_scores: list[float] = field(default_factory=list)
+    threshold: float = 0.5  # the probability from which a text has one of several labels
 
     @property
     def best_epoch(self) -> int | None:

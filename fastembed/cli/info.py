@@ -24,7 +24,7 @@ def run(options: argparse.Namespace) -> None:
         "cores": thread_count(-1),
     }
     if (path := options.vectors) and _vectors.input_format(options) == "fasttext":
-        file = fasttext.read(path)
+        file = fasttext.read(path, maps=True)
         facts |= {"format": "fasttext", "keys": len(file.words), "labels": len(file.lexicon.labels)}
         facts |= {"quantised": isinstance(file.words, fasttext.Quantized), **vars(file.header)}
         facts |= file.notes

@@ -26,6 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--label", action="append", default=[], help=text)
     text = "add nothing, and keep the records whose label has at least this probability"
     parser.add_argument("--threshold", type=float, metavar="P", help=text)
+    text = "add lists of all the labels that have at least this probability, for several per text"
+    parser.add_argument("--every-label", type=float, metavar="P", help=text)
     for name, default in _FIELDS.items():
         text = f"the name of that new field (default: {default})"
         parser.add_argument("--" + name.replace("_", "-"), metavar="NAME", help=text)
@@ -40,14 +42,21 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("the prediction and the probability each need a field of their own")
     if options.threshold is not None:
         checks.number("--threshold", options.threshold, 0, 1)
-        if options.prediction_field or options.probability_field:
+        if options.prediction_field or options.probability_field or options.every_label is not None:
             raise ValueError("--threshold keeps records as they are; leave out the new fields")
+    if options.every_label is not None:
+        checks.number("--every-label", options.every_label, 0, 1)
     reading = (
         options.text_field and tuple(options.text_field),
         Decoding(options.encoding, options.unicode_errors),
     )
     scoring = Scoring(
-        options.model, tuple(options.label), options.threshold, (label, chance), *reading
+        options.model,
+        tuple(options.label),
+        options.threshold,
+        options.every_label,
+        (label, chance),
+        *reading,
     )
     scoring.check()
     workers = thread_count(checks.workers("--workers", options.workers))

@@ -93,7 +93,8 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
     autotuneModelSize : str, optional
         A size such as "2M" to quantise the model to.
     preset : {"good"}, optional
-        Choose the epochs, rate, n-grams and loss that you left out, from the size of the data.
+        Choose the epochs, rate, n-grams, loss and sizes that you left out, from the data, and
+        calibrate the probabilities.
     textField, labelField : str, optional
         The columns of a table. The text's is "text" by default, and a list of several is joined.
     lowercase, tokenize : bool, default False
@@ -188,20 +189,23 @@ def train_unsupervised(*arguments: Any, **keywords: Any) -> _FastText:
         return _with_history(*trained(network, examples, shown_as=_with_history, **running))
 
 
-def load_model(path: File) -> _FastText:
-    """Read a model. A large, uncompressed one is memory-mapped, so that processes share it.
+def load_model(path: File, mmap: bool = False) -> _FastText:
+    """Read a model.
 
     Parameters
     ----------
     path : path or file
         A .bin or .ftz file, or the path of one that `TextClassifier.save` wrote.
+    mmap : bool, default False
+        Map an uncompressed file into memory instead of copying it. It then opens at once, and
+        processes share it, but the file must not be overwritten while the model is in use.
 
     Returns
     -------
     _FastText
         The model.
     """
-    return _FastText(path)
+    return _FastText(_network=Network.load(path, bool(mmap)))
 
 
 def _to_continue(model: Any) -> Network | None:
@@ -235,6 +239,7 @@ def _held_out(source: Any, settings: Settings, known: set[bytes]) -> HeldOut:
 
 def _with_history(network: Network, history: History) -> _FastText:
     vars(model := _FastText(_network=network)).update(vars(history), best_epoch=history.best_epoch)
+    del vars(model)["threshold"]
     return model
 
 

@@ -10,20 +10,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastembed._base import checks
+from fastembed._base.arrays import Ragged
 from fastembed._base.docstrings import borrowing
 from fastembed._base.progress import progress_shown
 from fastembed._sklearn import ClassifierMixin, TextEstimator
 from fastembed.classifier import compression, planning
+from fastembed.classifier.evidence import Evidence, Weighted
 from fastembed.classifier.examples import Examples, examples_of
 from fastembed.classifier.meter import Meter
 from fastembed.classifier.network import EXTRA, Network
-from fastembed.classifier.reading import HeldOut, all_lines
+from fastembed.classifier.reading import HeldOut, all_lines, as_text
 from fastembed.classifier.report import ClassifierReport, report_of
 from fastembed.classifier.settings import RUNNING, Shared
 from fastembed.classifier.training import History, trained
 from fastembed.corpus.open import Samples
 from fastembed.fasttext._model import _FastText
 from fastembed.fasttext._samples import (
+    NO_LABEL,
+    Targets,
     classes_among,
     labels_in,
     metric_of,
@@ -34,17 +38,19 @@ from fastembed.fasttext._samples import (
     runs_of,
     setting_aside,
     stratified_sample,
+    targets_in,
 )
 from fastembed.fasttext.FastText import train_supervised
 from fastembed.files.streams import File
 from fastembed.formats import native
+from fastembed.formats.fasttext import END_OF_LINE
 from fastembed.formats.fields import Field, Keys, Part
 from fastembed.formats.native import Contents
 from fastembed.text.splitter import loaded_tokenize, saved_tokenize
 
 _FITTING = "preset", "early_stopping", "validation_fraction", "n_iter_no_change", "scoring"
-_PRESET = "epoch", "lr", "loss", "wordNgrams", "minn", "maxn"
-_UNSAVED = *RUNNING, "temp_dir"  # a path belongs to one machine
+_PRESET = "epoch", "lr", "loss", "wordNgrams", "minn", "maxn", "dim", "bucket"
+_UNSAVED = *RUNNING, "temp_dir", "pretrainedVectors"  # paths are private, and of one machine
 
 
 class _Arguments(Field):
@@ -52,18 +58,25 @@ class _Arguments(Field):
 
     def save(self, owner: Any, contents: Contents) -> None:
         saved = {k: v for k, v in owner.get_params(deep=False).items() if k not in _UNSAVED}
-        saved["pretrainedVectors"] = os.fspath(owner.pretrainedVectors or "")
         saved["tokenize"] = saved_tokenize(owner.tokenize)
         if isinstance(owner.class_weight, Mapping):  # JSON has only strings for keys
             saved["class_weight"] = list(owner.class_weight.items())
         contents.settings[self.name] = saved
 
     def load(self, owner: Any, contents: Contents) -> None:
-        defaults, saved = vars(TextClassifier()), contents.settings[self.name]
+        defaults, saved = vars(TextClassifier()), _migrated(contents.settings[self.name])
         vars(owner).update({name: saved.get(name, default) for name, default in defaults.items()})
         owner.tokenize = loaded_tokenize(owner.tokenize)
         if isinstance(owner.class_weight, list):
             owner.class_weight = dict(owner.class_weight)
+
+
+def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
+    """Until `threshold` came, there was no default preset, and a default value meant "unset"."""
+    if "threshold" in saved:
+        return saved
+    unset = [x for x in _PRESET[:-2] if saved.get("preset") and saved.get(x) == getattr(Shared, x)]
+    return {"preset": None} | saved | dict.fromkeys(unset)
 
 
 class _Classes(Keys):
@@ -86,14 +99,17 @@ class _NetworkPart(Part):
 @borrowing(train_supervised)
 @dataclass(kw_only=True, eq=False, repr=False)
 class TextClassifier(ClassifierMixin, TextEstimator, Shared):
-    """fastText's classifier as a scikit-learn estimator, for texts that have one label each.
+    """fastText's classifier as a scikit-learn estimator.
 
     Texts are strings, a table, or the lines or records at a `pathlib.Path`. Labels may be of any
-    one sortable type. The arguments up to `separators` are those of `train_supervised`.
+    one sortable type, and a text may have several. The arguments up to `separators` are those of
+    `train_supervised`.
 
     Parameters
     ----------
-    <lr dim epoch minCount minn neg wordNgrams loss bucket>
+    lr, dim, epoch, minn, maxn, wordNgrams, loss, bucket : optional
+        Those that you leave out are chosen by the preset, or without one are fastText's defaults.
+    <minCount neg>
     thread : int, default -1
         The number of threads. -1 uses all cores.
     verbose : int, default 0
@@ -101,9 +117,11 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
     <lrUpdateRate pretrainedVectors seed lowercase separators>
     checkpoint, checkpoint_minutes, deterministic, callbacks : default None, None, False and ()
         These work as they do for `Word2Vec`.
-    preset : {"good"}, optional
-        Choose `epoch`, `lr` and the n-grams from the size of the data. Any of them that you have
-        changed from its default stays as it is.
+    preset : {"good", None}, default "good"
+        Choose the settings that you left out from the data, and calibrate the probabilities.
+    threshold : float, optional
+        With several labels for a text, the probability from which `predict` gives one. By default
+        the preset takes what gives the best micro-F1 on held-out texts; without it, it is 0.5.
     class_weight : "balanced" or dict, optional
         A weight for each class, or 1 if it is left out. "balanced" makes all classes count equally.
     early_stopping : bool, default False
@@ -121,6 +139,8 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
     ----------
     classes_ : ndarray
         The labels, sorted: the columns of `predict_proba`.
+    threshold_ : float
+        The threshold that training found, which counts only with several labels for a text.
     loss_curve_, validation_scores_ : list of float
         The mean training loss and the validation score of each epoch of the latest call.
     best_epoch_ : int or None
@@ -129,7 +149,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
     Examples
     --------
     >>> texts, labels = ["a fine film", "a dull film"] * 50, ["good", "bad"] * 50
-    >>> TextClassifier(epoch=25).fit(texts, labels).predict(["so dull"]).tolist()
+    >>> TextClassifier().fit(texts, labels).predict(["so dull"]).tolist()
     ['bad']
     """
 
@@ -138,14 +158,25 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         _Arguments("arguments"),
         *(Field(x, loaded_as=list, default=()) for x in ("loss_curve_", "validation_scores_")),
         Field("best_epoch_", default=None),
+        Field("threshold_", default=0.5),
+        Field("_form", "form", default="single"),
         _Classes("classes_", "classes"),
         _NetworkPart("_network", "network", kind=Network),
     )
 
+    lr: Any = None
+    dim: Any = None
+    epoch: Any = None
+    minn: Any = None
+    maxn: Any = None
+    wordNgrams: Any = None
+    loss: Any = None
+    bucket: Any = None
     checkpoint: str | os.PathLike[str] | None = None
     checkpoint_minutes: float | None = None
     callbacks: Sequence[Any] = ()
-    preset: str | None = None
+    preset: str | None = "good"
+    threshold: float | None = None
     early_stopping: bool = False
     validation_fraction: float = 0.1
     n_iter_no_change: int = 3
@@ -167,7 +198,8 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         X : iterable of str, or path
             The texts. They are read once, so a generator will do.
         y : array-like
-            The label of each text.
+            The label of each text. For several, give a list of labels for each text, or a matrix
+            of 0 and 1 with a column for each label.
         sample_weight : array-like, optional
             The weight of each text. Only the ratios between the weights matter.
         X_val, y_val : optional
@@ -180,7 +212,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         """
         if (X_val is None) != (y_val is None):
             raise ValueError("give X_val and y_val together")
-        history, examples = self._learn(X, labels_in(y), sample_weight, None, None, (X_val, y_val))
+        history, examples = self._learn(X, targets_in(y), sample_weight, None, None, (X_val, y_val))
         planning.warn_if_undertrained(history, self._network.settings, examples)
         return self
 
@@ -212,44 +244,51 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         if self.checkpoint is not None:
             raise ValueError("a checkpoint resumes one call of fit; with partial_fit, use save")
         old = self._network if self.__sklearn_is_fitted__() else None
-        self._learn(X, labels_in(y), sample_weight, classes, old, (None, None))
+        self._learn(X, targets_in(y), sample_weight, classes, old, (None, None))
         return self
 
     def _learn(
         self,
         X: Samples,
-        labels: np.ndarray,
+        targets: Targets,
         sample_weight: ArrayLike | None,
         more_classes: ArrayLike | None,
         old: Network | None,
         validation_set: tuple[Any, Any],
     ) -> tuple[History, Examples]:
-        given, defaults = self.get_params(deep=False), vars(TextClassifier())
+        given = self.get_params(deep=False)
         running, fitting = ({x: given.pop(x) for x in names} for names in (RUNNING, _FITTING))
-        known = [labels_in(x) for x in (old and self.classes_, more_classes) if x is not None]
-        classes = classes_among(labels, *known)
+        self._threshold(given.pop("threshold"), 0.5)
+        known = (old and self.classes_, more_classes, targets.columns)
+        classes = classes_among(*(labels_in(x) for x in (*known, targets.labels) if x is not None))
         given["class_weight"] = numbered_weights(given["class_weight"], classes)
-        if fitting["preset"]:
-            given = {k: v for k, v in given.items() if k not in _PRESET or v != defaults[k]}
+        given = {k: v for k, v in given.items() if k not in _PRESET or v is not None}
+        has_several = targets.form != "single"
+        if has_several and given.setdefault("loss", "ova") not in ("ova", "one-vs-all"):
+            raise ValueError("texts with several labels need loss='ova'; leave loss out")
         if old is not None:
+            if has_several != (self._form != "single"):
+                raise ValueError("give y in the same form as before: one label each, or several")
             given["pretrainedVectors"] = ""
             old = old.with_labels(names_of(np.searchsorted(classes, self.classes_)[self._columns]))
         plan = planning.Plan.of(given, fitting["preset"], old)
-        settings, targets = plan.settings, np.searchsorted(classes, labels)
+        settings, numbers = plan.settings, np.searchsorted(classes, targets.labels)
         settings.label = ""  # so that no word is taken for a label
-        runs = runs_of(X, names_of(targets))
+        runs = runs_of(X, [each or [NO_LABEL] for each in targets.grouped(names_of(numbers))])
         if validation_set[0] is not None:
             held_out = list(runs_of(validation_set[0], named_labels(classes, validation_set[1])[0]))
         elif checks.flag("early_stopping", fitting["early_stopping"]):
-            is_held = stratified_sample(targets, fitting["validation_fraction"], settings.seed)
+            strata = targets.lengths if has_several else numbers
+            is_held = stratified_sample(strata, fitting["validation_fraction"], settings.seed)
             runs = setting_aside(runs, is_held, held_out := [])
         else:
             held_out = None
 
         def shown_as(network: Network, history: History) -> "TextClassifier":
-            self._hold(network, classes)
+            self._hold(network.without_label(NO_LABEL) if has_several else network, classes)
             self.loss_curve_, self.best_epoch_ = history.epoch_losses, history.best_epoch
-            self.validation_scores_ = history.validation_scores
+            self.validation_scores_, self.threshold_ = history.validation_scores, history.threshold
+            self._form = targets.form
             return self
 
         with progress_shown(settings.verbose > 0):
@@ -259,34 +298,121 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
                 how = settings, metric_of(fitting["scoring"]), patience
                 running["validation"] = planning.validation_on(HeldOut(held_out, "X_val"), *how)
             names = names_of(np.arange(len(classes)))
-            network, history = plan.train(examples, names, shown_as=shown_as, **running)
+            try:
+                network, history = plan.train(examples, names, shown_as=shown_as, **running)
+            except planning.MissingLabelsError as error:
+                lacking = classes[list(map(int, error.args[1]))].tolist()
+                raise planning.MissingLabelsError("X", lacking) from None
         shown_as(network, history)
         return history, examples
 
-    def predict(self, X: Samples) -> np.ndarray:
+    @staticmethod
+    def _threshold(given: float | None, found: float) -> float:
+        return found if given is None else checks.number("threshold", given, 0, 1)
+
+    def predict(self, X: Samples) -> Any:
         """Return an array of the likeliest class of each text.
 
+        If the texts had several labels, return those that reach the threshold, in the form that `y`
+        had: a list for each text, or a matrix.
+
         Parameters
         ----------
         X : iterable of str, or path
             The texts.
         """
-        found, _, _ = self._fitted().predict(all_lines(X, self._network.settings), 1, -1)
-        return self.classes_[self._columns[found.values]]
+        network = self._fitted()
+        lines = all_lines(X, network.settings)
+        found = self._predicted(lines, *self._limits())[0]
+        places = self._columns[found.values]
+        if self._form == "single":
+            return self.classes_[places]
+        if self._form == "lists":
+            return Ragged(self.classes_[places], found.offsets).split()
+        matrix = np.zeros((len(lines), len(self.classes_)), int)
+        matrix[np.repeat(np.arange(len(lines)), found.lengths), places] = 1
+        return matrix
+
+    def _limits(self) -> tuple[int, float]:
+        is_single = self._form == "single"
+        return (1, -1) if is_single else (-1, self._threshold(self.threshold, self.threshold_))
+
+    def _predicted(
+        self, lines: list[bytes], k: int, least: float
+    ) -> tuple[Ragged, np.ndarray, Ragged]:
+        """As the network predicts, but an unknown text gets the commonest class, or else none."""
+        found, chances, stated = self._network.predict(lines, k, least)
+        is_known = np.repeat(self._evidence.knows(lines), found.lengths)
+        if self._form != "single":
+            return found.filtered(is_known), chances[is_known], stated
+        found.values[~is_known] = self._network.lexicon.label_counts.argmax()
+        return found, chances, stated
 
     def predict_proba(self, X: Samples) -> np.ndarray:
-        """Return a row for each text, which sums to 1, with a column for each of `classes_`.
+        """Return a row for each text, with a column for each of `classes_`.
+
+        A row sums to 1, unless texts have several labels. A text with no word or n-gram that the
+        classifier knows gets each class's share of the training texts.
 
         Parameters
         ----------
         X : iterable of str, or path
             The texts.
         """
-        table = self._fitted().probabilities(all_lines(X, self._network.settings))[
-            :, np.argsort(self._columns)
-        ]
-        table = table.astype(float) + EXTRA  # so that no row is all zeros
-        return np.asarray(table / table.sum(axis=1, keepdims=True))
+        network = self._fitted()
+        lines, lexicon = all_lines(X, network.settings), network.lexicon
+        table = network.probabilities(lines).astype(float)
+        counts = lexicon.label_counts
+        if self._form == "single":
+            table += EXTRA  # so that no row is all zeros
+            table /= table.sum(axis=1, keepdims=True)
+            texts = counts.sum()
+        else:
+            texts = max(lexicon.word_counts[network.word_id(END_OF_LINE)], counts.max())
+        table[~self._evidence.knows(lines)] = counts / texts
+        return table[:, np.argsort(self._columns)]
+
+    def explain(self, text: str, label: Any = None, topn: int | None = 10) -> Weighted:
+        """Return the words and phrases of a text that count most for a class, or against it.
+
+        Parameters
+        ----------
+        text : str
+            The text.
+        label : optional
+            The class. By default it is the likeliest one.
+        topn : int or None, default 10
+            The most pairs to return. None returns all.
+
+        Returns
+        -------
+        list of (str, float)
+            Each word with its share of the class's score, which is negative if it counts against
+            the class. All the shares add up to the score. The end of the text, "</s>", has one too.
+        """
+        line = as_text(text)
+        label = self.classes_[self.predict_proba([text]).argmax()] if label is None else label
+        place = self._place(label)
+        return self._evidence.in_text(line, place, topn)
+
+    def top_words(self, label: Any, topn: int | None = 10) -> Weighted:
+        """Return the words that speak most for a class, each with what it adds to the score.
+
+        Parameters
+        ----------
+        label
+            One of `classes_`.
+        topn : int or None, default 10
+            The most pairs to return. None returns all.
+        """
+        place = self._place(label)
+        return self._evidence.for_label(place, topn)
+
+    def _place(self, label: Any) -> int:
+        self._check_fitted()
+        if label not in (classes := self.classes_.tolist()):
+            raise ValueError(f"there is no class {label!r}; choose from {classes!r:.300}")
+        return self._columns.tolist().index(classes.index(label))
 
     def report(self, X: Samples, y: ArrayLike) -> ClassifierReport:
         """Return each class's precision, recall, F1 and support, and the commonest confusions.
@@ -296,7 +422,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         X : iterable of str, or path
             The texts.
         y : array-like
-            The true label of each text.
+            The true labels, as for `fit`.
 
         Returns
         -------
@@ -304,7 +430,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
             Print it for a table.
         """
         network, (names, classes) = self._fitted(), named_labels(self.classes_, y)
-        meter = Meter(network, runs_of(X, names), "X", 1, -1)
+        meter = Meter(network, runs_of(X, names), "X", *self._limits(), self._predicted)
         return report_of(meter, [classes[int(label)] for label in meter.labels])
 
     def to_fasttext(self) -> _FastText:
@@ -355,7 +481,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
 
         def retrained(pruned: Network) -> Network:
             settings = pruned.settings
-            runs = runs_of(X, named_labels(self.classes_, y)[0])
+            runs = runs_of(X, [x or [NO_LABEL] for x in named_labels(self.classes_, y)[0]])
             with progress_shown(settings.verbose > 0):
                 return trained(pruned, examples_of(runs, settings, sample_weight))[0]
 
@@ -364,7 +490,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         return _FastText(_network=network.named(self.classes_.tolist()))
 
     def score(self, X: Samples, y: ArrayLike, sample_weight: Any = None) -> float:
-        """Return the accuracy. Unlike scikit-learn's own, this takes labels such as 0.5.
+        """Return the share of texts whose label, or whole set of labels, is predicted exactly.
 
         Parameters
         ----------
@@ -375,10 +501,14 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         sample_weight : array-like, optional
             The weight of each text in the result.
         """
-        if len(predicted := self.predict(X)) != len(labels := labels_in(y)):
-            raise miscount(len(predicted), len(labels))
-        found, true = (named_labels(self.classes_, each)[0] for each in (predicted, labels))
-        is_right = list(map(bytes.__eq__, found, true))
+        network, true = self._fitted(), named_labels(self.classes_, y)[0]
+        found = self._predicted(all_lines(X, network.settings), *self._limits())[0]
+        if len(found.lengths) != len(true):
+            raise miscount(len(found.lengths), len(true))
+        names = Ragged(
+            np.array(network.lexicon.labels, object)[found.values], found.offsets
+        ).split()
+        is_right = [{*ours} == {*theirs} for ours, theirs in zip(names, true, strict=True)]
         return float(np.average(is_right, weights=sample_weight))
 
     def _is_users(self, name: str) -> bool:
@@ -397,6 +527,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         if sorted(self._columns.tolist()) != list(range(len(classes))):
             raise ValueError("its labels do not fit its classes")
         self._network, self.classes_ = network.without_prefix(), classes
+        self._evidence = Evidence(self._network)
 
     def _fitted(self) -> Network:
         self._check_fitted()
@@ -406,14 +537,18 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
     # A pickle holds the native file, so that later releases can open it.
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {k: v for k, v in vars(self).items() if k not in ("_network", "_columns")}
+        state = {
+            k: v for k, v in vars(self).items() if k not in ("_network", "_columns", "_evidence")
+        }
         if self.__sklearn_is_fitted__():
+            state = {name: x for name, x in state.items() if name not in _UNSAVED}
             native.save(file := io.BytesIO(), self._network.contents())
             state["_network"] = file.getvalue()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(vars(TextClassifier()) | state)
+        fitted = {"threshold_": 0.5, "_form": "single"} if "_network" in state else {}
+        self.__dict__.update(vars(TextClassifier()) | fitted | _migrated(state))
         if "_network" in state:
             network = Network._from_contents(native.load(io.BytesIO(state["_network"])))
             self._hold(network, self.classes_)

@@ -13,6 +13,7 @@ from fastembed._base import checks
 from fastembed._base.arrays import Ragged, first_non_finite_row
 from fastembed._base.progress import progress_shown
 from fastembed.classifier import compression
+from fastembed.classifier.evidence import Evidence, Weighted
 from fastembed.classifier.examples import read_examples
 from fastembed.classifier.meter import Meter
 from fastembed.classifier.network import Network
@@ -107,8 +108,16 @@ class _FastText(Lookups):
             vars(self).pop(name, None)
         vars(self).update((name, getattr(self.f.getArgs(), name)) for name in TRAINING)
 
+    def __repr__(self) -> str:
+        network = self._network
+        labels = f"{len(network.lexicon.labels):,} labels, " * network.is_supervised
+        return (
+            f"<fastText {network.settings.model} model: {len(network.lexicon.words):,} words, "
+            f"{labels}dim={network.settings.dim}{', quantised' * network.is_quantized}>"
+        )
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_predictors": {}}
+        return vars(self) | {"_predictors": {}, "pretrainedVectors": ""}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _predictors={})
@@ -205,6 +214,51 @@ class _FastText(Lookups):
             probabilities have no extra 0.00001. With "softmax" or "hs", a row sums to 1.
         """
         return self._running().probabilities(all_lines(texts, self._network.settings))
+
+    def explain(self, text: str, label: str | None = None, topn: int | None = 10) -> Weighted:
+        """Return the words and phrases of a text that count most for a label, or against it.
+
+        Parameters
+        ----------
+        text : str
+            The text.
+        label : str, optional
+            The label, with or without its prefix. By default it is the predicted one.
+        topn : int or None, default 10
+            The most pairs to return. None returns all.
+
+        Returns
+        -------
+        list of (str, float)
+            Each word with its share of the label's score, which is negative if it counts against
+            the label. All the shares add up to the score. The end of the text, "</s>", has one too.
+        """
+        line = as_text(text)
+        best = int(self._network.predict([line], 1, -1)[0].values[0])
+        return Evidence(self._network).in_text(
+            line, best if label is None else self._place(label), topn
+        )
+
+    def top_words(self, label: str, topn: int | None = 10) -> Weighted:
+        """Return the words that speak most for a label, each with what it adds to the score.
+
+        Parameters
+        ----------
+        label : str
+            The label, with or without its prefix.
+        topn : int or None, default 10
+            The most pairs to return. None returns all.
+        """
+        return Evidence(self._network).for_label(self._place(label), topn)
+
+    def _place(self, label: str) -> int:
+        self._network.predict([], 1, 0)  # which refuses word vectors
+        labels = self._network.lexicon.labels
+        for name in str(label), self._network.settings.with_prefix(str(label)):
+            if to_bytes(name) in labels:
+                return labels.index(to_bytes(name))
+        known = decoded_tokens(labels, "replace")
+        raise ValueError(f"the model has no label {label!r}; choose from {known!r:.300}")
 
     def test(
         self, path: File, k: int = 1, threshold: float = 0.0, **fields: str | None

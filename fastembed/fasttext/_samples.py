@@ -1,20 +1,69 @@
 """From scikit-learn's X and y to the texts and labels that the classifier reads."""
 
 from collections.abc import Iterator, Mapping
-from itertools import compress
-from typing import Any
+from itertools import compress, pairwise
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fastembed._base import checks
+from fastembed.classifier.planning import check_weighted_classes
 from fastembed.classifier.reading import Labelled, read_lines
 from fastembed.classifier.settings import Settings
 from fastembed.files.cells import is_missing, whole_number
 
+_LISTS = list, tuple, set, frozenset, np.ndarray
+NO_LABEL = b" none"  # what a text without labels is trained on; the model does not keep it
+
+
+class Targets(NamedTuple):
+    """The labels of some texts, in one flat array."""
+
+    labels: np.ndarray
+    lengths: np.ndarray  # the number that each text has
+    form: Literal["single", "lists", "indicator"]
+    columns: np.ndarray | None = None  # of an indicator matrix
+
+    def grouped(self, names: list[Any]) -> list[list[Any]]:
+        """Return a list for each text, given a name for each of `labels`."""
+        if self.form == "single":
+            return [[name] for name in names]
+        return [
+            names[start:stop] for start, stop in pairwise([0, *np.cumsum(self.lengths).tolist()])
+        ]
+
+
+def targets_in(y: Any) -> Targets:
+    """Take a label for each text, a list of labels for each, or a matrix of 0 and 1."""
+    y = y.toarray() if hasattr(y, "toarray") else y
+    rows: Any = y if isinstance(y, list | tuple) else np.atleast_1d(y)
+    may_hold_lists = not isinstance(rows, np.ndarray) or (rows.ndim, rows.dtype) == (1, object)
+    are_lists = [isinstance(each, _LISTS) for each in rows] if may_hold_lists else []
+    is_matrix = isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.shape[1] > 1
+    if any(are_lists):
+        if not all(are_lists):
+            raise ValueError(
+                "y mixes lists of labels with single labels; give a list for each text"
+            )
+        is_matrix = len({*map(len, rows)}) == 1 and len(rows[0]) > 1
+        is_matrix = is_matrix and all(x in (0, 1) for row in rows for x in row)
+        if not is_matrix or isinstance(rows[0], set | frozenset):
+            lists = [list(dict.fromkeys(each)) for each in rows]
+            labels = labels_in([label for each in lists for label in each])
+            return Targets(labels, np.array([*map(len, lists)]), "lists")
+    if not is_matrix:
+        return Targets(labels := labels_in(y), np.ones(len(labels), int), "single")
+    matrix = np.array([*rows])
+    if not np.isin(matrix, (0, 1)).all():
+        raise ValueError(
+            f"y has shape {matrix.shape}; give one label for each text, a list of labels for each, "
+            "or a matrix of 0 and 1 with a column for each label"
+        )
+    columns = np.arange(matrix.shape[1])
+    return Targets(np.nonzero(matrix)[1], np.count_nonzero(matrix, 1), "indicator", columns)
+
 
 def labels_in(y: Any) -> np.ndarray:
-    if isinstance(y, list | tuple) and any(isinstance(each, list | tuple | set) for each in y):
-        raise ValueError("y must have one label for each text; for several, use train_supervised")
     labels = np.asarray(y)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     if labels.ndim != 1 or not len(labels):
@@ -34,38 +83,36 @@ def classes_among(*labels: np.ndarray) -> np.ndarray:
 
 def names_of(numbers: np.ndarray) -> list[bytes]:
     """No token can hold a space, so no word of a text is ever taken for one of these labels."""
-    names = np.array([b" %d" % number for number in range(numbers.max() + 1)], object)
+    names = np.array([b" %d" % number for number in range(numbers.max(initial=0) + 1)], object)
     return list(names[numbers])
 
 
-def named_labels(classes: np.ndarray, y: Any) -> tuple[list[bytes], list[Any]]:
-    """Return the names of some labels, and the classes followed by those labels that are new."""
-    places = {each: place for place, each in enumerate(classes.tolist())}
+def named_labels(classes: np.ndarray, y: Any) -> tuple[list[list[bytes]], list[Any]]:
+    """Return the names of each text's labels, and the classes followed by any new labels."""
+    places, targets = {each: place for place, each in enumerate(classes.tolist())}, targets_in(y)
     numbered = {whole_number(each): each for each in places} | {None: None}
-    labels = labels_in(y).tolist()
+    labels = targets.labels.tolist()
     spelling = {x: x if x in places else numbered.get(whole_number(x)) for x in set(labels)}
     spelt = (x if spelling[x] is None else spelling[x] for x in labels)
     numbers = [places.setdefault(label, len(places)) for label in spelt]
-    return names_of(np.array(numbers)), list(places)
+    return targets.grouped(names_of(np.array(numbers, int))), list(places)
 
 
 def numbered_weights(class_weight: Any, classes: np.ndarray) -> Any:
     if not isinstance(class_weight, Mapping):
         return class_weight
     places = {each: place for place, each in enumerate(classes.tolist())}
-    for each in class_weight.keys() - places.keys():
-        raise ValueError(f"{each!r} has a class weight, but no text has that label; correct it")
-    return {f" {places[each]}": weight for each, weight in class_weight.items()}
+    check_weighted_classes({each: each for each in class_weight}, places)
+    return {f" {places[each]}": x for each, x in class_weight.items() if each in places}
 
 
-def runs_of(X: Any, names: list[bytes]) -> Iterator[Labelled]:
+def runs_of(X: Any, labels: list[list[bytes]]) -> Iterator[Labelled]:
     count = 0
     for lines in read_lines(X, Settings()):
-        if (count := count + len(lines)) <= len(names):
-            labels = [[name] for name in names[count - len(lines) : count]]
-            yield Labelled(lines, labels, [1.0] * len(lines))
-    if count != len(names):
-        raise miscount(count, len(names))
+        if (count := count + len(lines)) <= len(labels):
+            yield Labelled(lines, labels[count - len(lines) : count], [1.0] * len(lines))
+    if count != len(labels):
+        raise miscount(count, len(labels))
 
 
 def miscount(texts: int, labels: int) -> ValueError:

@@ -6,20 +6,27 @@ A run is parsed when it is first asked for a column, so that another process can
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NamedTuple
 from urllib.parse import unquote
-
-import numpy as np
 
 from fastembed.files.cells import CellError, as_id, as_text, whole_number
 from fastembed.files.lines import blocks_of
 from fastembed.files.rows import NO_DELIMITER, as_row, find_title
 
 Field = str | int
-Added = Mapping[str, Sequence[Any]]  # new columns, of strings or of float32, for the kept records
+
+
+class Column(NamedTuple):
+    """A new column. A missing string is None and a missing number NaN. Lists are tuples."""
+
+    cells: Any
+    kind: Literal["string", "number", "strings", "numbers"]
+
+
+Added = Mapping[str, Column]
 
 _QUOTED = re.compile(r'"([^"]|"")*"')
 _ROLES = "text", "tag", "label", "weight", "basket", "item"
@@ -239,7 +246,7 @@ class JsonLines(Objects):
         """The new fields are written into each line, so that the others keep their spelling."""
         lines = [self.objects[self._filled[at]] for at in kept]
         for name, cells in added.items():
-            key, values = json.dumps(name), _spelt(cells, _as_json, "#.6g")
+            key, values = json.dumps(name), _spelt(cells, _as_json, "#.6g", "null")
             ends = (line.rpartition("}") for line in lines)
             lines = [
                 f"{start}{', ' * (start.strip() != '{')}{key}: {value}}}{rest}"
@@ -312,15 +319,20 @@ def partition_of(path: str) -> dict[Field, Any]:
     return {key: None if x == "__HIVE_DEFAULT_PARTITION__" else x for key, x in values.items()}
 
 
-def _spelt(cells: Iterable[Any], spell: Callable[[str], str], digits: str) -> list[str]:
-    if isinstance(cells, np.ndarray):
-        return [format(number, digits) for number in cells.tolist()]
-    spelling = {cell: spell(cell) for cell in set(cells)}
+def _spelt(
+    column: Column, spell: Callable[[str], str], digits: str, missing: str = ""
+) -> list[str]:
+    """A list is written as JSON, in any format."""
+    cells, kind = column
+    if kind == "number":
+        return [format(x, digits) if x == x else missing for x in cells.tolist()]
+    spell = spell if kind == "string" else _as_json
+    spelling = {cell: missing if cell is None else spell(cell) for cell in set(cells)}
     return [spelling[cell] for cell in cells]
 
 
-def _as_json(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _as_json(cell: Any) -> str:
+    return json.dumps(cell, ensure_ascii=False)
 
 
 def _as_inert(text: str) -> str:

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -14,6 +15,7 @@ from urllib.parse import urlsplit
 File = str | os.PathLike[str] | IO[Any]  # a path, a URL or an open file
 
 BLOCK_BYTES = 2**20
+_STANDARD_OUTPUTS = {"/dev/stdout": 1, "/dev/stderr": 2}
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4")
 _OPEN_FILES = "/proc/self/fd"
 
@@ -151,6 +153,10 @@ def open_to_write(file: File, append: bool = False, compresses: bool = True) -> 
         if isinstance(file, io.TextIOBase):
             raise TypeError(f"{name_of(file)} is open for text; open it with mode 'wb'")
         yield file  # type: ignore[misc]
+    elif (descriptor := _descriptor_of(file)) is not None:
+        sys.stdout.flush()
+        with open(os.dup(descriptor), "wb") as duplicate:  # opening it anew would empty its file
+            yield duplicate
     elif not is_local(file) or is_device(file):
         with _open(file, "ab" if append else "wb", compresses) as stream:
             yield stream
@@ -195,8 +201,18 @@ def _check_scheme_writes(url: str) -> None:
 
 
 def is_device(file: File) -> bool:
+    """Whether this is a stream: a pipe, a device, or an open output such as /dev/stdout."""
     path = local_path(file)
-    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+    is_special = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+    return is_special or _descriptor_of(file) is not None
+
+
+def _descriptor_of(file: File) -> int | None:
+    path = local_path(file)
+    if path in _STANDARD_OUTPUTS:
+        return _STANDARD_OUTPUTS[path]
+    found = re.fullmatch(r"/(?:dev|proc/self)/fd/([1-9]\d*)", path)
+    return int(found[1]) if found else None
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from fastembed._base import checks
-from fastembed._base.arrays import aligned_zeros, row_slices
+from fastembed._base.arrays import aligned_empty, aligned_zeros, row_slices
 from fastembed.files.streams import (
     BLOCK_BYTES,
     File,
@@ -32,7 +32,7 @@ CENTROIDS = 256
 MAGIC = struct.pack("<i", 793712314)
 
 _VERSION = 12
-_MAPPED_BYTES = 2**22  # a larger matrix is mapped, not read, so processes share its pages
+_MAPPED_BYTES = 2**22  # a smaller matrix is read, even if mapping was asked for
 _CHECKED_BYTES = 2**25  # a larger one is not searched for NaN as it opens
 _NOTES_MARK = b"fastembed notes\0"  # after the matrices, where the original has stopped reading
 _LONGEST_NOTES = 2**20
@@ -119,9 +119,10 @@ def flip_nodes(outputs: np.ndarray) -> np.ndarray:
     return np.concatenate([outputs[:-1][::-1], outputs[-1:]])
 
 
-def read(file: File) -> ModelFile:
+def read(file: File, maps: bool = False) -> ModelFile:
+    """With `maps`, large matrices stay in the file, so that processes share their pages."""
     with open_to_read_bytes(file) as stream:
-        reader = _Reader(stream, file)
+        reader = _Reader(stream, file, maps)
         header, has_flags = _read_header(reader)
         lexicon, kept_buckets = _read_lexicon(reader, header, has_flags)
         words = len(lexicon.words)
@@ -201,8 +202,9 @@ def _write_matrix(stream: IO[bytes], shape: tuple[int, ...], blocks: Iterable[An
 class _Reader:
     """Reads fields in order, and allocates only for bytes that are really there."""
 
-    def __init__(self, stream: IO[bytes], file: File) -> None:
+    def __init__(self, stream: IO[bytes], file: File, maps: bool) -> None:
         self.name, self._stream, self._ahead = name_of(file), stream, bytearray()
+        self._maps = maps
         self._size = os.fstat(stream.fileno()).st_size if is_plain_file(file) else None
 
     def require(self, holds: object, cause: str) -> None:
@@ -240,12 +242,22 @@ class _Reader:
             if start + size > self._size:
                 raise self.truncation()
             if size >= _MAPPED_BYTES:
-                mapped = np.memmap(self._stream, dtype, "c", start, shape)
-                self._stream.seek(start + size)
                 self._ahead.clear()
-                return self._checked(mapped) if size < _CHECKED_BYTES else mapped
+                large = self._large_array(dtype, start, shape)
+                self._stream.seek(start + size)
+                return self._checked(large) if size < _CHECKED_BYTES else large
         array = np.frombuffer(self.take(size), dtype).reshape(shape)
         return self._checked(array) if size else aligned_zeros(shape, dtype)
+
+    def _large_array(self, dtype: str, start: int, shape: tuple[int, ...]) -> np.ndarray:
+        if self._maps:
+            return np.memmap(self._stream, dtype, "c", start, shape)
+        array = aligned_empty(shape, dtype)
+        self._stream.seek(start)
+        for rows in row_slices(array):  # so that Ctrl-C is heard
+            if self._stream.readinto(array[rows].data) < array[rows].nbytes:  # type: ignore[attr-defined]
+                raise self.truncation()
+        return array
 
     def _checked(self, array: np.ndarray) -> np.ndarray:
         for rows in row_slices(array) if array.dtype.kind == "f" else ():
@@ -270,6 +282,11 @@ def _read_header(reader: _Reader) -> tuple[Header, bool]:
             f"{reader.name} is not a fastText .bin or .ftz file; for a .vec or word2vec file use "
             "KeyedVectors.load_word2vec_format, and for what save wrote use its class's load"
         )
+    if _is_florets(reader.peek(64)):
+        raise ValueError(
+            f"{reader.name} was written by floret, which hashes words in its own way; load the "
+            ".vec file that floret wrote beside it"
+        )
     header = Header(*reader.unpack("<12id"))
     loss, model = int(header.loss), int(header.model)
     is_known = 1 <= loss <= len(LOSSES) and 1 <= model <= len(MODELS)
@@ -283,6 +300,14 @@ def _read_header(reader: _Reader) -> tuple[Header, bool]:
         value = getattr(header, name)
         reader.require(0 <= value <= checks.MAX_NGRAM, f"its {name} is {value}")
     return header, opening == MAGIC
+
+
+def _is_florets(header: bytes) -> bool:
+    """It has a mode and a number of hashes before the last two settings, which shifts the sizes."""
+    if len(header) < 64:
+        return False
+    mode, hashes, _, t = struct.unpack_from("<3id", header, 44)
+    return mode in (1, 2) and 1 <= hashes <= 4 and 1e-30 < t <= 1
 
 
 def _read_notes(reader: _Reader) -> dict[str, Any]:

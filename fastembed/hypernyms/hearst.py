@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from fastembed._base import checks
+from fastembed._base.processes import ProcessPool
 from fastembed._base.progress import word_progress
 from fastembed._base.threads import ordered_map, thread_count
 from fastembed.corpus.open import Reading, open_corpus
@@ -61,12 +61,12 @@ def count_hearst_pairs(
     processes = thread_count(checks.workers("workers", workers))
     reading = Reading.of(Splitter(), "rows", Fields(text_field), encoding, unicode_errors)
     texts = (text for run in open_corpus(corpus, reading).texts.runs() for text in run.texts)
-    pool = ProcessPoolExecutor(processes) if processes > 1 else None
     counts: Counter[tuple[str, str]] = Counter()
     work = partial(_count, heads=checks.flag("heads", heads))
+    pool = ProcessPool(processes) if processes > 1 else None
     with (
-        word_progress("Matching", None, " characters") as advance,
         ordered_map(work, _blocks(texts), processes, 2 * processes, pool=pool) as results,
+        word_progress("Matching", None, " characters") as advance,
     ):
         for size, found in results:
             counts.update(found)

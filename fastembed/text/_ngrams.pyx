@@ -270,6 +270,26 @@ cdef class Dictionary:
         """Return a token's place among the words and then the labels, or -1."""
         return self.slot(token_of(token, len(token))).entry
 
+    def have_words(self, list lines):
+        """Return whether each line, given as bytes, has a word of the vocabulary."""
+        found = np.zeros(len(lines), np.uint8)
+        cdef uint8_t[::1] has_word = found
+        cdef Py_ssize_t at
+        cdef bytes line
+        cdef const uint8_t* text
+        cdef const uint8_t* start
+        cdef const uint8_t* end
+        for at, line in enumerate(lines):
+            text = line
+            end = text + len(line)
+            while text < end and not has_word[at]:
+                start = text
+                while not IS_SEPARATOR[text[0]]:
+                    text += 1
+                has_word[at] = 0 <= self.slot(token_of(start, text - start)).entry < self.word_count
+                text += 1
+        return found.view(bool)
+
     def encode(self, list lines):
         """Return the features and the known labels of each line, given as bytes."""
         cdef Py_ssize_t line, count = len(lines)
