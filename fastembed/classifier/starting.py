@@ -10,14 +10,13 @@ from fastembed._base.arrays import aligned_copy, aligned_zeros, random_rows
 from fastembed.classifier.examples import Examples
 from fastembed.classifier.network import Network
 from fastembed.classifier.settings import Settings
-from fastembed.files.folders import existing
-from fastembed.files.streams import File, name_of
-from fastembed.formats import word2vec
 from fastembed.formats.fasttext import END_OF_LINE, Lexicon, flip_nodes
 from fastembed.text.subwords import to_bytes
 from fastembed.training.tables import Tree
 from fastembed.vectors.buckets import Buckets
+from fastembed.vectors.loading import pretrained_vectors
 from fastembed.vectors.quantization import decoded
+from fastembed.vectors.subword import FastTextKeyedVectors
 
 
 def untrained(
@@ -28,10 +27,9 @@ def untrained(
 ) -> Network:
     """Choose the words and labels. Those of an `old` classifier stay, with copies of its rows."""
     if old is None:
-        known_words, known_rows = _read_pretrained(settings.pretrainedVectors, settings.dim)
+        known_words, known_rows, buckets = _pretrained(settings)
         ones, none = np.ones(len(known_words), np.int64), np.zeros(0, np.int64)
         known = Lexicon(known_words, ones, [], none, 0)
-        buckets = Buckets.untouched(settings.bucket, settings.dim, settings.seed)
     else:
         settings = replace(settings, bucket=old.buckets.count)
         known, known_rows = old.lexicon, decoded(old.words)
@@ -104,15 +102,22 @@ def _check_lexicon(lexicon: Lexicon, examples: Examples, settings: Settings) -> 
         )
 
 
-def _read_pretrained(file: File, width: int) -> tuple[list[bytes], np.ndarray]:
-    if not file:
-        return [], np.empty((0, width), np.float32)
-    keys, rows = word2vec.read(
-        existing(file), False, True, "utf-8", "surrogateescape", None, np.float32
-    )
-    if rows.shape[1] != width:
+def _pretrained(settings: Settings) -> tuple[list[bytes], np.ndarray, Buckets]:
+    """Return the words to start from, their rows, and the rows of the n-grams."""
+    buckets = Buckets.untouched(settings.bucket, settings.dim, settings.seed)
+    if not settings.pretrainedVectors:
+        return [], np.empty((0, settings.dim), np.float32), buckets
+    wv = pretrained_vectors(settings.pretrainedVectors, errors="surrogateescape")
+    if wv.vector_size != settings.dim:
         raise ValueError(
-            f"the pretrained vectors in {name_of(file)} have dimension {rows.shape[1]}, "
-            f"but dim is {width}; set dim={rows.shape[1]}"
+            f"the pretrained vectors have dimension {wv.vector_size}, "
+            f"but dim is {settings.dim}; set dim={wv.vector_size}"
         )
-    return list(map(to_bytes, keys)), rows
+    words, hashing = (
+        list(map(to_bytes, wv.index_to_key)),
+        (settings.minn, settings.maxn, settings.bucket),
+    )
+    if isinstance(wv, FastTextKeyedVectors) and hashing == (wv.min_n, wv.max_n, wv.bucket):
+        rows = aligned_copy(decoded(wv._buckets.rows))
+        return words, wv.vectors_vocab, replace(wv._buckets, rows=rows)
+    return words, wv.vectors, buckets

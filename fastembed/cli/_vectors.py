@@ -8,11 +8,10 @@ from typing import Any
 from fastembed.cli._flags import positive
 from fastembed.cli._outputs import FORMATS
 from fastembed.files import streams
-from fastembed.files.archives import open_member
-from fastembed.formats import fasttext, native, word2vec
+from fastembed.formats import word2vec
 from fastembed.formats.keys import readable
-from fastembed.formats.saveable import Saveable, read_contents
-from fastembed.models.fasttext import load_facebook_vectors
+from fastembed.formats.saveable import Saveable
+from fastembed.vectors import loading
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.subword import FastTextKeyedVectors
 
@@ -42,50 +41,23 @@ def input_format(options: argparse.Namespace) -> str:
     if streams.is_device(path):
         if not options.input_format or options.input_format == "native":
             raise ValueError(f"{path} can be read only once; give --input-format, or save it first")
-    if options.input_format:
-        return str(options.input_format)
-    with open_member(path) as stream:
-        opening = bytes(streams.read_up_to(stream, streams.BLOCK_BYTES))
-    if native.is_native(opening):
-        return "native"
-    if fasttext.is_fasttext(opening):
-        return "fasttext"
-    if native.is_pickle(opening):
-        return "gensim"
-    if " \n".encode(options.encoding)[-2:] != b" \n":  # UTF-16 and the like
-        opening = opening.decode(options.encoding, "replace").encode()
-    return word2vec.guess_layout(opening)
+    return str(options.input_format or loading.layout_of(path, options.encoding))
 
 
 def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
     """Return the file's model if it is of one of these kinds, or else its vectors."""
     layout, path = input_format(options), options.vectors
-    if layout not in ("native", "gensim", "fasttext"):
-        return KeyedVectors.load_word2vec_format(
-            path,
-            binary=layout == "binary",
-            no_header=layout == "glove",
-            encoding=options.encoding,
-            unicode_errors=options.unicode_errors,
-            limit=options.limit,
-        )
-    if layout == "fasttext":
-        wv: KeyedVectors = load_facebook_vectors(path, options.encoding)
-    else:
-        contents = read_contents(path, "r" if streams.is_plain_file(path) else None)
-        for whole in (each for each in wholes if each._file_kind == contents.kind):
-            if options.limit:
-                raise ValueError(
-                    f"--limit is for plain vectors, and {path} is a {contents.kind}; leave it out"
-                )
-            return whole._from_file(contents, path)
-        wv = KeyedVectors._from_file(contents, path)
-    if options.limit:
-        first, caveat = slice(options.limit), wv._caveat
-        attributes = {name: values[first] for name, values in wv.expandos.items()}
-        wv._replace_all(wv.index_to_key[first], wv._input_rows[first], **attributes)
-        wv._caveat = caveat
-    return wv
+    if layout not in loading.SAVED_OBJECTS:
+        decoding = options.encoding, options.unicode_errors
+        return loading.read_vectors(path, layout, *decoding, options.limit)
+    contents = loading.saved_contents(path)
+    for whole in (each for each in wholes if each._file_kind == contents.kind):
+        if options.limit:
+            raise ValueError(
+                f"--limit is for plain vectors, and {path} is a {contents.kind}; leave it out"
+            )
+        return whole._from_file(contents, path)
+    return loading.first_of(KeyedVectors._from_file(contents, path), options.limit)
 
 
 def find_key(wv: KeyedVectors, word: str, expected: str = "in the vocabulary") -> Any:

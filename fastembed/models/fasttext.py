@@ -1,7 +1,8 @@
 """fastText's word vectors under gensim's API, and its .bin files."""
 
+import inspect
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -10,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastembed._base import checks
-from fastembed._base.arrays import aligned_empty, row_slices, trainable
+from fastembed._base.arrays import aligned_copy, aligned_empty, is_mapped, row_slices, trainable
 from fastembed._base.spool import DEFAULT_MEMORY, Folder
 from fastembed.corpus.vocabulary import TrimRule, Vocabulary, WordCounts
 from fastembed.files.streams import File, name_of
@@ -21,6 +22,8 @@ from fastembed.text.subwords import character_ngrams, to_bytes
 from fastembed.trainers.windows import Inputs
 from fastembed.training.tables import Tree
 from fastembed.vectors.buckets import Buckets
+from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.loading import read_unsupervised, vectors_in
 from fastembed.vectors.refining import add_mapped, mapped
 from fastembed.vectors.subword import FastTextKeyedVectors
 
@@ -32,6 +35,8 @@ __all__ = [
     "load_facebook_vectors",
     "save_facebook_model",
 ]
+
+_FITTED_WORDS = 100_000  # the first so many, to whose vectors new subwords are fitted
 
 
 class FastText(Word2Vec):
@@ -227,6 +232,44 @@ class FastText(Word2Vec):
         super()._map_inputs(matrix, additions)
         wv.vectors_vocab, wv._buckets = own, buckets
 
+    def _start_words(self, vectors: np.ndarray) -> None:
+        """Words are tuned whole, so that the subwords go on serving the words that are not."""
+        self._set_hashing(self.wv.min_n, 0, 0)
+        super()._start_words(vectors)
+
+    def _lock_words(self, factors: np.ndarray) -> None:
+        self.wv.vectors_vocab_lockf = np.asarray(factors, np.float32)
+
+    def _take_subwords(self, source: KeyedVectors, hashing: Mapping[str, int] | None) -> None:
+        wv, vectors = self.wv, self.wv.vectors_vocab
+        if isinstance(source, FastTextKeyedVectors) and source.bucket:
+            self._set_hashing(source.min_n, source.max_n, source.bucket)
+            rows = source._buckets.rows
+            is_safe = is_mapped(rows) and not np.asarray(rows).flags.writeable
+            wv._buckets = replace(
+                source._buckets, rows=rows if is_safe else aligned_copy(np.asarray(rows))
+            )
+            wv._word_encoding = source._word_encoding
+        elif hashing is not None:
+            usual = inspect.signature(FastText).parameters
+            self._set_hashing(
+                *(hashing.get(x, usual[x].default) for x in ("min_n", "max_n", "bucket"))
+            )
+            ngrams = wv._ngram_features(wv.index_to_key[:_FITTED_WORDS])
+            wv._buckets = wv._buckets.fitted(ngrams, vectors[:_FITTED_WORDS])
+        if not wv.bucket:
+            return
+        wv.vectors_vocab = aligned_empty(vectors.shape)
+        for rows_at in row_slices(vectors):  # a word's own row makes up what its n-grams lack
+            ngrams = wv._ngram_features(wv.index_to_key[rows_at])
+            sizes, means = ngrams.lengths[:, None], wv._buckets.beside().means(ngrams)
+            wv.vectors_vocab[rows_at] = (sizes + 1) * vectors[rows_at] - sizes * means
+        wv.vectors = vectors
+
+    def _set_hashing(self, min_n: int, max_n: int, bucket: int) -> None:
+        self.wv.min_n, self.wv.max_n, self.wv.bucket = min_n, max_n, bucket * (max_n >= min_n)
+        self.wv._reset_buckets(self._seed)
+
     def _bags(self) -> Bags | None:
         """Give the words' n-grams rows to train, unless they have them; None if there are none."""
         wv, keys, counts = self.wv, self.wv._snapshot("index_to_key"), self._counts()
@@ -269,7 +312,7 @@ def load_facebook_vectors(path: File, encoding: str = "utf-8") -> FastTextKeyedV
     encoding : str, default "utf-8"
         The encoding of the words in the file.
     """
-    return _vectors_of(_read(path, encoding), encoding)
+    return vectors_in(read_unsupervised(path, encoding), encoding)
 
 
 def load_facebook_model(path: File, encoding: str = "utf-8") -> FastText:
@@ -284,7 +327,7 @@ def load_facebook_model(path: File, encoding: str = "utf-8") -> FastText:
     encoding : str, default "utf-8"
         The encoding of the words in the file.
     """
-    file = _read(path, encoding)
+    file = read_unsupervised(path, encoding)
     header, outputs = file.header, file.outputs
     assert isinstance(outputs, np.ndarray)
     if header.loss not in ("ns", "hs"):
@@ -297,7 +340,7 @@ def load_facebook_model(path: File, encoding: str = "utf-8") -> FastText:
     model.window, model.epochs, model.sample = header.ws, header.epoch, header.t
     model.min_count = model.effective_min_count = header.minCount
     model.negative = header.neg
-    model.wv, model.corpus_total_words = _vectors_of(file, encoding), file.lexicon.tokens
+    model.wv, model.corpus_total_words = vectors_in(file, encoding), file.lexicon.tokens
     if model.hs:
         model.syn1, model._tree = files.flip_nodes(outputs), Tree.fasttext(model._counts())
     else:
@@ -374,23 +417,3 @@ def save_facebook_model(
         wv._buckets.blocks(),
     )
     files.write(path, header, lexicon, inputs, None, outputs)
-
-
-def _read(path: File, encoding: str) -> files.ModelFile:
-    checks.codec(encoding, "strict")
-    file = files.read(path)
-    if file.header.model == "supervised" or isinstance(file.words, files.Quantized):
-        raise NotImplementedError(
-            f"{name_of(path)} is a supervised fastText model; use fastembed.fasttext.load_model"
-        )
-    return file
-
-
-def _vectors_of(file: files.ModelFile, encoding: str) -> FastTextKeyedVectors:
-    header, lexicon = file.header, file.lexicon
-    assert isinstance(file.words, np.ndarray)
-    wv = FastTextKeyedVectors(header.dim, header.minn, header.maxn, header.bucket)
-    keys = [word.decode(encoding, "surrogateescape") for word in lexicon.words]
-    wv._replace_all(keys, file.words, count=lexicon.word_counts)
-    wv._buckets, wv._word_encoding = Buckets(header.bucket, file.ngrams), encoding
-    return wv

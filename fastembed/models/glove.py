@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from fastembed._base.arrays import first_non_finite_row, random_rows, trainable
+from fastembed._base.arrays import random_rows, trainable
 from fastembed._base.settings import Flag, Setting, real
 from fastembed._base.spool import DEFAULT_MEMORY, Folder
 from fastembed.corpus.base import Corpus
@@ -25,6 +25,7 @@ from fastembed.trainers.words import TEXT_OPTIONS, Call, WordModel
 from fastembed.training.run import Schedule
 from fastembed.training.task import Fingerprint, checksum
 from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.loading import pretrained_vectors
 
 OUTPUTS = ("sum", "word", "context")
 _COUNTING = (
@@ -75,8 +76,9 @@ class GloVe(WordModel):
     output : {"sum", "word", "context"}, default "sum"
         Each word gets a word vector and a context vector. `wv` holds their sum, which is usually
         best, or one of them alone.
-    pretrained : KeyedVectors, optional
-        Vectors of the same size to start from, for the words that they have.
+    pretrained : KeyedVectors, model or path, optional
+        Vectors of the same size to start from, for the corpus's words that they have. To keep
+        their other words too, and hold all near their places, give them to `fastembed.train`.
     symmetric : bool, default True
         Count each pair in both orders. With False, a word's context is only what follows it.
     distance_weighting : bool, default True
@@ -141,7 +143,7 @@ class GloVe(WordModel):
         alpha: float = 0.1,
         exponent: float = 0.75,
         output: str = "sum",
-        pretrained: KeyedVectors | None = None,
+        pretrained: Any = None,
         symmetric: bool = True,
         distance_weighting: bool = True,
         max_vocab_size: int | None = None,
@@ -163,11 +165,10 @@ class GloVe(WordModel):
         given = dict(locals())
         self._configure(given)
         self._forget_contexts()
-        self.wv, self._pretrained = KeyedVectors(self.vector_size), pretrained
-        if pretrained is not None and getattr(pretrained, "vector_size", None) != self.vector_size:
-            raise ValueError(f"pretrained must be KeyedVectors of vector_size {self.vector_size}")
-        if not isinstance(pretrained, KeyedVectors | None):
-            raise TypeError("pretrained must be KeyedVectors; give model.wv, not the model")
+        self.wv = KeyedVectors(self.vector_size)
+        self._pretrained = (
+            None if pretrained is None else pretrained_vectors(pretrained, size=self.vector_size)
+        )
         if (counts := self._given_counts(sentences, corpus_file)) is None:
             self._start(sentences, corpus_file, trim_rule, callbacks)
             return
@@ -338,6 +339,22 @@ class GloVe(WordModel):
         self._held, self._other = self.output, np.zeros((0, self.vector_size), np.float32)
         self._states = [new_states(self._other)] * 2
 
+    def _start_words(self, vectors: np.ndarray) -> None:
+        super()._start_words(vectors)
+        self._forget_contexts()
+        self._fit_appended()
+
+    def _fit_appended(self) -> None:
+        self._add_contexts(self._other_halves(self.wv.vectors[len(self._other) :]))
+
+    def _other_halves(self, vectors: np.ndarray) -> np.ndarray:
+        """Take a published vector for a word vector and a context vector that are the same."""
+        return vectors / (2 if self._held == "sum" else 1)
+
+    def _add_contexts(self, rows: np.ndarray) -> None:
+        self._other = np.concatenate([self._other, rows]) if len(self._other) else rows
+        self._states = [np.concatenate([each, new_states(rows)]) for each in self._states]
+
     def _fit_outputs(self) -> None:
         wv, known = self.wv, len(self._other)
         wv._check_consistent()
@@ -350,15 +367,12 @@ class GloVe(WordModel):
         if (start := self._pretrained) is not None:
             new = [at for at, key in enumerate(wv.index_to_key[known:]) if start._has_vector(key)]
             found = start[[wv.index_to_key[known + at] for at in new]]
-            if not (new or known) or first_non_finite_row(found) is not None:
-                raise ValueError(
-                    "pretrained has no word of the vocabulary, or a NaN; check its case and values"
-                )
+            if not (new or known):
+                raise ValueError("pretrained has no word of the vocabulary; check its case")
             wv.vectors = trainable(wv.vectors)
             wv.vectors[known:][new] = found
-            rows[new] = found / 2 if self._held == "sum" else found
-        self._other = np.concatenate([self._other, rows]) if known else rows
-        self._states = [np.concatenate([each, new_states(rows)]) for each in self._states]
+            rows[new] = self._other_halves(found)
+        self._add_contexts(rows)
         self._pretrained = None
 
     def _hold(self, wanted: str) -> None:

@@ -149,6 +149,12 @@ class MSSG(Word2Vec, SenseModel):
         super()._fit_outputs()
         self._cached = None
 
+    def _move_words(self, vectors: np.ndarray) -> None:
+        """A word's senses keep their places around it."""
+        if len(self._owners):
+            self._rows += np.repeat((vectors - self.wv.vectors)[self._owners], self.senses, axis=0)
+        super()._move_words(vectors)
+
     def _settled(self) -> _Settled:
         if self._cached is None or self._cached.centre_weight != self.centre_weight:
             self._check_can_train()

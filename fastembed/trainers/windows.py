@@ -25,6 +25,7 @@ from fastembed.training.task import Task
 Inputs = Callable[[], tuple[Rows, Extra]]  # gives the input rows as they are at the time
 _OUTPUTS = ("syn1neg", "syn1")
 _BRIEF_WORDS, _BRIEF_PRODUCTS = 1000, 2**28
+_USUAL_LENGTHS = 2, 5  # of trained vectors; the learning rate suits no others
 
 
 class _SavedTree(Field):
@@ -150,6 +151,21 @@ class WindowModel(WordModel):
                 self.syn1 = aligned_zeros((words, width))
             self._tree = self._new_tree(self._counts())
         self.wv._tree = self._tree
+
+    def _scale_for(self, vectors: np.ndarray) -> float:
+        length = float(np.median(np.linalg.norm(vectors, axis=1)))
+        return float(np.clip(length, *_USUAL_LENGTHS)) / length if length else 1
+
+    def _scale_inputs(self, factor: float) -> None:
+        weights = self._weights(self._inputs(), False)
+        for rows in weights.matrices():
+            rows *= 1 / factor if any(rows is loss.outputs for loss in weights.losses) else factor
+
+    def _fit_appended(self) -> None:
+        """A new tree would lose what the nodes have learned, so the old one grows by doubling."""
+        while self._tree and (most := 2 * len(self._tree.leaf_links)) < len(self.wv):
+            self._tree = self._tree.grafted(self._counts()[:most])
+        self._fit_outputs()
 
     def _new_tree(self, counts: np.ndarray) -> Tree:
         return Tree.huffman(counts)

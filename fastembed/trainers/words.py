@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, cast
 import numpy as np
 
 from fastembed._base import checks
-from fastembed._base.arrays import random_rows
+from fastembed._base.arrays import extended, extended_with, random_rows, row_slices
 from fastembed._base.settings import Flag, Limit, Setting, Switch, Width, declared, whole
 from fastembed._base.spool import DEFAULT_MEMORY, Budget, Folder, check_folder, check_memory
 from fastembed._base.threads import thread_count
@@ -365,6 +365,45 @@ class WordModel(Model):
     def _fit_outputs(self) -> None:
         """Give the model's other weights a row for every word."""
         raise NotImplementedError
+
+    # The steps by which `Pretrained` tunes a model, in their order.
+
+    def _scale_for(self, vectors: np.ndarray) -> float:
+        """Return the factor that gives these vectors a length at which the model trains well."""
+        return 1
+
+    def _start_words(self, vectors: np.ndarray) -> None:
+        self._move_words(vectors)
+
+    def _lock_words(self, factors: np.ndarray) -> None:
+        self.wv.vectors_lockf = np.asarray(factors, np.float32)
+
+    def _scale_inputs(self, factor: float) -> None:
+        """Undo `_scale_for`, without changing what the model predicts."""
+
+    def _move_words(self, vectors: np.ndarray) -> None:
+        self.wv._input_rows[:] = vectors
+        self.wv._forget_vectors()
+
+    def _append_words(self, source: KeyedVectors, rows: np.ndarray) -> None:
+        """Add these words of the source, which the corpus lacks, with a count of 0."""
+        wv, size, keys = self.wv, len(self.wv) + len(rows), source.index_to_key
+        remedy = "load fewer of the pretrained vectors, with limit"
+        checks.check_fits(8 * size * self.vector_size, f"the weights of {size:,} words", remedy)
+        vectors = extended(wv._input_rows, size)
+        for place in row_slices(added := vectors[len(wv) :]):
+            added[place] = source.vectors[rows[place]]
+        counts = extended_with(np.array(wv.expandos["count"]), size, 0)
+        wv._replace_all(
+            wv.index_to_key + [keys[row] for row in rows.tolist()], vectors, count=counts
+        )
+        self._fit_appended()
+
+    def _fit_appended(self) -> None:
+        self._fit_outputs()
+
+    def _take_subwords(self, source: KeyedVectors, hashing: Mapping[str, int] | None) -> None:
+        """A model with subwords takes the source's, or else fits new ones of this hashing."""
 
     def _check_can_train(self) -> None:
         self._check_settings()

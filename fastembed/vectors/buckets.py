@@ -22,6 +22,7 @@ from fastembed.vectors._features import FeatureRows, look_up, seed_rows
 
 _SAMPLED_FEATURES = 2**18  # for finding the busiest buckets
 _BUSIEST = 4096
+_FITTING_ROUNDS = 5
 _ADDED_AT_ONCE = 2**17  # the index must have room for all of them, in case all are new
 
 
@@ -97,6 +98,22 @@ class Buckets:
         """Return buckets with writable rows for lists of n-gram features, and the lists as rows."""
         rows = (growing := GrowingBuckets(self)).rows_of(features, weights)
         return growing.finished(threads), rows
+
+    def fitted(self, features: Ragged, targets: np.ndarray) -> "Buckets":
+        """Return buckets in which the mean of each list of features is near to its target."""
+        from scipy.sparse import csr_array
+
+        if not len(features.values):
+            return self
+        buckets, lists = self.for_training(features, np.ones(len(targets)))
+        rows, sizes = np.asarray(buckets.rows), lists.lengths
+        shares = np.repeat(1 / np.maximum(sizes, 1), sizes).astype(np.float32)
+        means = csr_array((shares, lists.values >> 1, lists.offsets), (len(targets), len(rows)))
+        totals = np.maximum(means.sum(axis=0), 1e-9)[:, None]
+        # Each row takes the mean error of its words. Stopping early keeps rare rows general.
+        for _ in range(_FITTING_ROUNDS):
+            rows += means.T @ (targets - means @ rows) / totals
+        return buckets
 
     def means_of_rows(self, words: np.ndarray, lists: Ragged, threads: int) -> np.ndarray:
         """Return the mean of each list of words' rows and of those that `for_training` gave."""
