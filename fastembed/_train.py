@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from fastembed.models.glove import GloVe
 from fastembed.models.word2vec import Word2Vec
 from fastembed.senses import MSSG, NPMSSG
 from fastembed.text.splitter import RAW_TEXT, Splitter, Tokenize, UsersTokenizer
+from fastembed.trainers.pretrained import Pretrained
 from fastembed.training.callbacks import checked_callbacks, notify
 from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.refining import seconds_to_refine
@@ -51,6 +53,8 @@ def train(
     *,
     model: str | None = None,
     preset: str | None = None,
+    pretrained: Any = None,
+    hold: float | None = None,
     time_budget: float | None = None,
     refine: bool | None = None,
     training_size: int | None = None,
@@ -88,6 +92,13 @@ def train(
         you give overrides the preset's. The default is "good", unless you give `model` or `sg`, or
         train on baskets. "best" takes longer for a little more. Under 5 million words, and for ids,
         there are no subwords, unless you give ``model="fasttext"``, `min_n`, `max_n` or `bucket`.
+    pretrained : path, KeyedVectors or model, optional
+        Vectors to tune on the corpus, in any format that fastembed reads. The result has all their
+        words, and the corpus's new ones. It has their size, and is not refined.
+    hold : float, default 1
+        How firmly the pretrained words are held. In a small corpus, their thousandth commonest word
+        goes half of the way to its trained vector with about 220 uses, and a rare word with 5. A
+        `hold` of 2 takes twice as many uses, 0 frees the words, and infinity moves only new ones.
     time_budget : float, optional
         The seconds for the whole call, in place of `epochs`. The learning rate then falls with the
         clock. Allow enough for one pass; far too much time overfits a small corpus.
@@ -143,7 +154,9 @@ def train(
     holds_baskets = fields.basket is not None or settings.get("window") == "basket"
     preset = preset_name(model, preset, holds_baskets, settings)
     name, settings = _choose(model, preset, holds_baskets, settings)
-    final_size = _plan_refining(name, preset, refine, training_size, settings)
+    asked = given | {x for x, y in (("refine", refine), ("training_size", training_size)) if y}
+    start = Pretrained.planned(pretrained, hold, model, settings, asked)
+    final_size = None if start else _plan_refining(name, preset, refine, training_size, settings)
     finish_time = _finish_time(began, time_budget, name, client, {x for x in given if settings[x]})
     splitting = {
         "lowercase": lowercase,
@@ -181,7 +194,7 @@ def train(
         _adapt_to_size(trained, presets.BY_NAME[preset], given, model == "fasttext")
     elif not (holds_baskets or "epochs" in given or name == "glove"):  # more would overfit GloVe
         trained.epochs = presets.fitted_epochs(trained.epochs, trained.corpus_total_words)
-    trained._fit(
+    (partial(start.fit, trained) if start else trained._fit)(
         corpus, callbacks, finish_time and _end_of_training(trained, final_size, began, finish_time)
     )
 

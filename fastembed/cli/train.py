@@ -47,7 +47,7 @@ _CHANGES: dict[str, dict[str, Any]] = {
     "sense_words": {"type": str, "metavar": "N|FILE"},
     "output": {"flags": ["--keep"], "dest": "keep"},
 }
-_OWN = "model preset time_budget refine training_size tag_field"
+_OWN = "model preset pretrained hold time_budget refine training_size tag_field"
 _READING = "text_field encoding unicode_errors memory_limit temp_dir"
 _BASKETS = "basket_field item_field"
 _SUBWORDS_DROPPED = (
@@ -109,7 +109,8 @@ def run(options: argparse.Namespace) -> None:
     # With the preset alone, .bin stays word2vec's format.
     is_fasttext = name == "fasttext" and bool(options.model or options.format)
     layout = _outputs.format_of(options.output, options.format, is_fasttext)
-    _outputs.check([options.output, options.checkpoint], _texts.inputs(options.corpus))
+    inputs = [*_texts.inputs(options.corpus), options.pretrained]
+    _outputs.check([options.output, options.checkpoint], inputs)
     settings |= _flags.given(options, f"{_OWN} {_BASKETS} {_texts.SPLITTING} {_READING}")
     settings["callbacks"] = [_KeyCheck(layout)]
     settings["model"] = name if layout == "fasttext" else options.model  # which keeps the subwords
