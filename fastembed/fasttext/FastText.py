@@ -78,8 +78,9 @@ def train_supervised(*arguments: Any, **keywords: Any) -> _FastText:
         The prefix that marks a label.
     verbose : int, default 2
         0 hides the progress bar.
-    pretrainedVectors : path, optional
-        A .vec file of word vectors to start from.
+    pretrainedVectors : path, KeyedVectors or model, optional
+        Word vectors to start from, in any format that fastembed reads. Their subwords are taken
+        too, if `minn`, `maxn` and `bucket` are theirs.
     seed : int, default 0
         With one thread, the same seed gives the same model.
     autotuneValidationFile : path, optional
