@@ -15,10 +15,12 @@ from fastembed.formats.saveable import Saveable
 from fastembed.vectors import search
 from fastembed.vectors.coverage import COVERAGE_FIELD, known_tuples, row_of, vectors_of
 from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.loading import known_counts
 from fastembed.vectors.queries import Neighbours
 
 METHODS = ("orthogonal", "linear", "affine")
 METRICS = ("cosine", "csls")
+_BAND_WORDS, _MOST_BANDS = 50, 40
 _CSLS_NEIGHBOURS = 10
 _CSLS_WORDS = 100_000  # of the other space, among which a word's crowding is measured
 
@@ -42,7 +44,7 @@ def fit_map(source: ArrayLike, target: ArrayLike, method: str) -> tuple[np.ndarr
 class Alignment(Saveable):
     """A linear map from one space of vectors to another, learned from pairs of words.
 
-    Use it to translate between languages, or to compare models of different corpora.
+    Use it to translate between languages, or to bring two models into one space.
 
     Parameters
     ----------
@@ -226,6 +228,8 @@ class Alignment(Saveable):
         """Return the (word, distance) pairs of the shared words that differ most between spaces.
 
         The distance is 1 minus the cosine of a word's mapped source vector and its target vector.
+        Rare words differ by chance, so if both spaces have counts, a word is ranked by how far its
+        distance exceeds that of words with like counts. This is no test; see `fastembed.compare`.
 
         Parameters
         ----------
@@ -239,8 +243,12 @@ class Alignment(Saveable):
         sources, targets = rows[rows.max(axis=1) < limit].T
         before = search.unit(self.transform(self.source.vectors[sources]))
         gaps = 1 - np.einsum("ij,ij->i", before, search.unit(self.target.vectors[targets]))
-        places, distances = search.best(gaps, checks.integer("topn", topn, 1), ())
-        return self.source._name_hits((sources[places].tolist(), distances))
+        scores, counts = gaps, (known_counts(self.source), known_counts(self.target))
+        if counts[0] is not None and counts[1] is not None:
+            noise = 1 / np.maximum(counts[0][sources], 1) + 1 / np.maximum(counts[1][targets], 1)
+            scores = _beyond_noise(gaps, noise)
+        places = search.best(scores, checks.integer("topn", topn, 1), ())[0]
+        return self.source._name_hits((sources[places].tolist(), gaps[places].tolist()))
 
     def _shared(self) -> list[Any]:
         return [
@@ -279,6 +287,18 @@ class Alignment(Saveable):
         shape = self.source.vector_size, self.target.vector_size
         if (self.matrix.shape, self.offset.shape) != (shape, shape[1:]):
             raise ValueError("its map does not fit its vectors")
+
+
+def _beyond_noise(gaps: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Return each gap's standard score among the words that have about as much noise."""
+    if (bands := min(len(gaps) // _BAND_WORDS, _MOST_BANDS)) < 2:
+        return gaps
+    levels, members = np.log(noise), np.array_split(np.argsort(noise, kind="stable"), bands)
+    middles = [np.median(levels[band]) for band in members]
+    # Medians, since the words that did move must not count as noise.
+    excess = gaps - np.interp(levels, middles, [np.median(gaps[band]) for band in members])
+    spreads = np.interp(levels, middles, [np.median(np.abs(excess[band])) for band in members])
+    return np.asarray(excess / np.maximum(spreads, 1e-6), gaps.dtype)
 
 
 def _crowding(points: np.ndarray, others: np.ndarray) -> np.ndarray:

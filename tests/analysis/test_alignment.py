@@ -74,6 +74,20 @@ def test_the_words_that_moved_are_listed(wv):
     assert dict(Alignment(wv, later).moved(2)).keys() == {"w3", "w4"}
 
 
+def test_rare_words_do_not_move_by_their_noise():
+    random, keys = np.random.default_rng(0), [f"w{rank}" for rank in range(1000)]
+    true, counts = random.normal(size=(1000, 50)), 10_000 // np.arange(1, 1001)
+    first, second = KeyedVectors(50), KeyedVectors(50)
+    for space in first, second:
+        noise = random.normal(size=true.shape) * 3 / np.sqrt(counts)[:, None]
+        space.add_vectors(keys, true + noise, {"count": counts})
+    second["w50"] = second["w50"] + 0.8 * random.normal(size=50)
+    ((word, distance),) = Alignment(first, second).moved(1)
+    assert word == "w50" and 0.1 < distance < 0.5
+    second.expandos["count"] = np.arange(1000, 0, -1)  # as a .vec file gives them
+    assert "w50" not in dict(Alignment(first, second).moved(100))
+
+
 def test_missing_words_are_counted_and_too_few_is_an_error(wv):
     target, _ = rotated(wv)
     alignment = Alignment(wv, target, [*PAIRS[:30], ("w1", "gone")])
