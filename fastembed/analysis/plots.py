@@ -16,6 +16,11 @@ from fastembed.vectors.coverage import known_rows, known_tuples, row_of, vectors
 from fastembed.vectors.hyperbolic import room_of
 
 METHODS = ("pca", "tsne")
+PAPER_SIZE = 6, 3.6  # inches
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers serve print in grey.
+_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
+_MARKERS = "osD^vP"
+_LITERAL = {"parse_math": False, "usetex": False}
 _DEFAULT_KEYS = 300
 _MOST_LEGEND = 20
 _LONGEST_LABEL = 40
@@ -188,8 +193,111 @@ def plot_losses(models: Any, ax: Any = None) -> Any:
     return ax
 
 
-def _axes(ax: Any) -> Any:
-    return ax or checks.optional_module("matplotlib.pyplot", "plot").subplots(figsize=(8, 7))[1]
+def plot_axis(places: Iterable[Any], ends: Sequence[Any] = ("", ""), ax: Any = None) -> Any:
+    """Draw where words lie on an axis, with a point and its interval for each group.
+
+    Parameters
+    ----------
+    places : list of Place
+        What `Comparison.axis` returned.
+    ends : pair of str or of lists of str, default ("", "")
+        What to write at the negative end and at the positive end.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
+    if isinstance(ends, str) or len(ends) != 2:
+        raise ValueError(f"ends must be a pair, such as ('poor', 'rich'), not {ends!r:.60}")
+    words, groups, values = _grid(places)
+    ax, marks = _paper_axes(ax), []
+    step = min(0.7 / len(groups), 0.22)
+    for at, (middle, low, high) in enumerate(values.transpose(1, 2, 0)):
+        heights = np.arange(len(words)) + step * (at - (len(groups) - 1) / 2)
+        ax.hlines(heights, low, high, _style(at)["color"], linewidth=1.2)
+        marks += ax.plot(middle, heights, linestyle="", **_style(at))
+    for height in range(1, len(words)):
+        ax.axhline(height - 0.5, color="0.92", linewidth=0.6, zorder=0)
+    ax.axvline(0, color="0.6", linewidth=0.7, linestyle=":", zorder=0)
+    ax.set_yticks(range(len(words)), map(_shown, words), **_LITERAL)
+    ax.set_ylim(len(words) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    negative, positive = (_shown(x if isinstance(x, str) else ", ".join(map(str, x))) for x in ends)
+    label = f"← {negative}        {positive} →" if negative or positive else "Position on the axis"
+    ax.set_xlabel(label, **_LITERAL)
+    _legend(ax, marks, groups, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def plot_trend(places: Iterable[Any], word: Any = None, ax: Any = None) -> Any:
+    """Draw a line through the periods for each word, with its interval as a band.
+
+    Parameters
+    ----------
+    places : list of Place
+        What `Comparison.trend` or `Comparison.axis` returned.
+    word : str, optional
+        The word that `trend` followed, which the vertical axis then names.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
+    words, groups, values = _grid(places)
+    ax, marks, steps = _paper_axes(ax), [], np.arange(len(groups))
+    for at, (middle, low, high) in enumerate(values.transpose(0, 2, 1)):
+        colour = _style(at)["color"]
+        ax.fill_between(steps, low, high, color=colour, alpha=0.13, linewidth=0)
+        ax.vlines(steps, low, high, colour, linewidth=0.6, alpha=0.5)  # a lone period has no band
+        marks += ax.plot(steps, middle, linewidth=1.4, **_style(at))
+    ax.axhline(0, color="0.6", linewidth=0.7, linestyle=":", zorder=0)
+    named = steps[:: len(steps) // 16 + 1]
+    names = [_shown(groups[at]) for at in named]
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(named, names, **_LITERAL, **(slant if sum(map(len, names)) > 36 else {}))
+    label = "Position on the axis" if word is None else f"Similarity to “{_shown(word)}”"
+    ax.set_ylabel(label, **_LITERAL)
+    _legend(ax, marks, words, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def _grid(places: Iterable[Any]) -> tuple[list[Any], list[Any], np.ndarray]:
+    """Return the words, the groups, and the position and interval of each word in each group."""
+    if not (places := list(places)) or not all(hasattr(place, "position") for place in places):
+        raise ValueError("there are no places to draw; give the result of axis or trend")
+    found = {(x.word, x.group): (x.position, x.low, x.high) for x in places}
+    words, groups = (list(dict.fromkeys(names)) for names in zip(*found, strict=True))
+    return (
+        words,
+        groups,
+        np.array([[found.get((x, y), [np.nan] * 3) for y in groups] for x in words]),
+    )
+
+
+def _style(at: int) -> dict[str, Any]:
+    return {
+        "color": _COLOURS[at % len(_COLOURS)],
+        "marker": _MARKERS[at % len(_MARKERS)],
+        "markersize": 4.5,
+    }
+
+
+def _paper_axes(ax: Any) -> Any:
+    ax = _axes(ax, figsize=PAPER_SIZE, layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize=9)
+    return ax
+
+
+def _axes(ax: Any, **figure: Any) -> Any:
+    figure.setdefault("figsize", (8, 7))
+    return ax or checks.optional_module("matplotlib.pyplot", "plot").subplots(**figure)[1]
 
 
 def _flattened(points: np.ndarray, method: str, seed: int) -> np.ndarray:
@@ -222,14 +330,14 @@ def _legend(ax: Any, marks: list[Any], names: list[Any], **options: Any) -> None
     # The names are set afterwards, since Matplotlib gives a leading "_" a meaning.
     legend = ax.legend(marks, ["."] * len(marks), frameon=False, fontsize=9, **options)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=_shown(name), parse_math=False, usetex=False)
+        text.set(text=_shown(name), **_LITERAL)
 
 
 def _annotate(ax: Any, points: np.ndarray, names: list[Any], most: int) -> Any:
     """Name points in order, each in the first free place beside it, until `most` are named."""
     most = checks.integer("annotate", most, 0)
     effects = checks.optional_module("matplotlib.patheffects", "plot")
-    style = {"fontsize": 8, "parse_math": False, "usetex": False, "textcoords": "offset points"}
+    style = {"fontsize": 8, "textcoords": "offset points", **_LITERAL}
     style["path_effects"] = [effects.withStroke(linewidth=2, foreground="white")]
     ax.margins(0.08)
     ax.figure.draw_without_rendering()  # which fixes where the points lie

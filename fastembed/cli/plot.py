@@ -1,13 +1,10 @@
 """Draw a map of words, senses or documents, analogy arrows, a Poincaré disk or a loss curve."""
 
 import argparse
-import os
 from typing import Any
 
-from fastembed._base import checks
 from fastembed.analysis import plots
-from fastembed.cli import _outputs, _vectors
-from fastembed.files.streams import open_to_write
+from fastembed.cli import _figures, _outputs, _vectors
 from fastembed.formats.links import read_links, read_words
 from fastembed.models import Doc2Vec, FastText, GloVe, Word2Vec
 from fastembed.models.poincare import PoincareModel
@@ -22,7 +19,7 @@ _FLAGS_OF = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     _vectors.add_input(parser)
-    parser.add_argument("output", help="a .png or .svg file")
+    parser.add_argument("output", help="a .png, .svg or .pdf file")
     parser.add_argument("--kind", choices=_FLAGS_OF, help="default: pca, or disk for Poincaré")
     parser.add_argument("--words", nargs="+", metavar="KEY", help="default: the first 300")
     parser.add_argument("--words-file", metavar="FILE", help="lists the keys")
@@ -32,20 +29,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    if (suffix := os.path.splitext(options.output)[1][1:].lower()) not in ("png", "svg"):
-        raise ValueError(f"cannot tell the format of {options.output}; end it with .png or .svg")
+    figure = _figures.blank(options.output, (8, 7))
     _outputs.check(
         [options.output], [options.vectors, options.words_file, options.labels, options.pairs]
     )
-    figure = checks.optional_module("matplotlib.figure", "plot").Figure((8, 7))
     model = _vectors.load(options, *(() if options.limit else _MODELS))
     kind = options.kind or ("disk" if model._file_kind.startswith("Poincare") else "pca")
     for name in {*_FLAGS_OF["pca"], "pairs"} - {*_FLAGS_OF[kind]}:
         if getattr(options, name) is not None:
             raise ValueError(f"--kind {kind} has no use for --{name.replace('_', '-')}")
     _draw(model, kind, options, figure.subplots())
-    with open_to_write(options.output) as stream:
-        figure.savefig(stream, format=suffix, dpi=130, bbox_inches="tight")
+    _figures.save(figure, options.output, dpi=130)
 
 
 def _draw(model: Any, kind: str, options: argparse.Namespace, ax: Any) -> Any:
