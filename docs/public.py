@@ -10,14 +10,17 @@ MODULES = (
     "models models.word2vec models.doc2vec models.fasttext models.phrases models.poincare "
     "models.callbacks fasttext fasttext.util counts senses hypernyms analysis analysis.bias "
     "analysis.plots retrieval distributed similarities utils parsing.preprocessing matutils "
-    "scripts.glove2word2vec test.utils"
+    "scripts.glove2word2vec test.utils groups"
 )
 
 
 def places() -> dict[Any, tuple[str, str]]:
     """Return the module and the name under which each class or function is documented."""
     root, model = import_module("fastembed"), import_module("fastembed.fasttext.FastText")
-    found = {getattr(root, name): ("fastembed", name) for name in ("train", "report", "Report")}
+    found = {
+        getattr(root, name): ("fastembed", name)
+        for name in ("train", "compare", "report", "Report")
+    }
     for path in (f"fastembed.{name}" for name in MODULES.split()):
         module = import_module(path)
         own = [k for k, v in vars(module).items() if getattr(v, "__module__", "") == path]

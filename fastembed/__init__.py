@@ -24,6 +24,7 @@ from fastembed._native.simd import simd_level
 from fastembed._train import train
 from fastembed._version import __version__
 from fastembed.analysis.reports import Report, report
+from fastembed.groups import compare
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
@@ -47,6 +48,7 @@ __all__ = [
     "Word2Vec",
     "__version__",
     "analysis",
+    "compare",
     "counts",
     "distributed",
     "fasttext",

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import labelled, write
+from speeches import write_speeches
 
 from fastembed.cli import main
 
@@ -72,6 +73,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
         tmp_path / "ratings.csv",
         [["user,title"], *([f"{n // 3},{films[n % 5]}"] for n in range(60))],
     )
+    write_speeches(tmp_path / "speeches.csv")
     names = {}
     for example in examples(page):
         if isinstance(example, Output):

@@ -29,6 +29,7 @@ LAYERS = [
     "models",
     "senses hypernyms distributed retrieval",
     "_train",
+    "groups",
     "cli alias",
     "__init__ __main__",
 ]
