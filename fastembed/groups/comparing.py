@@ -101,6 +101,10 @@ def compare(
         raise ValueError("periods make groups of their own; leave out groups")
     groups = None if groups is None else labels.listed("groups", groups)
     periods = None if periods is None else labels.listed("periods", periods)
+    for name in sorted(settings.keys() & {"tag_field", "basket_field", "item_field"}):
+        raise TypeError(f"compare reads a text and a group from each row; leave out {name}")
+    if settings.get("model") == "doc2vec":
+        raise ValueError("compare trains word vectors; choose another model than doc2vec")
     budget = Budget.checked(settings.get("memory_limit", DEFAULT_MEMORY), settings.get("temp_dir"))
     wv = None if pretrained is None else pretrained_vectors(pretrained, settings.get("vector_size"))
     for name in sorted(settings.keys() - {"vector_size", "memory_limit", "temp_dir"}) if wv else ():

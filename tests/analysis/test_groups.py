@@ -148,6 +148,8 @@ def test_a_comparison_can_be_pickled(eras):
         ({"vector_size": 9}, "16 values each"),
         ({"epochs": 3}, "epochs has no effect"),
         ({"min_count": 10**6}, "lower min_count"),
+        ({"model": "doc2vec"}, "another model"),
+        ({"tag_field": "year"}, "leave out tag_field"),
         ({"permutations": 3}, "permutations"),
         ({"table": documents(20)}, "single group"),
         ({"table": [{"text": "a b", "era": None}]}, "the group is None"),
