@@ -98,7 +98,10 @@ def pretrained_vectors(
             f"vector_size {size}; give vector_size={wv.vector_size}"
         )
     if not len(wv):
-        raise ValueError("the pretrained vectors are empty; give ones that were trained")
+        raise ValueError(
+            "the pretrained vectors are empty, so no word of the vocabulary can start from them; "
+            "give ones that were trained"
+        )
     if (row := first_non_finite_row(wv.vectors)) is not None:
         raise ValueError(
             f"the pretrained vector of {wv._key_at(row)!r} is not finite; correct or remove it"
