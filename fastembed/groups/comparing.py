@@ -138,9 +138,16 @@ def compare(
         settings |= {"window": window, "min_count": least, "seed": seed, "workers": workers}
         wv = vectors_of(train(texts, **settings))
     uses = Uses(encoded, group_of >= 0, window, corpus.splitter)
-    return Comparison(
-        uses, wv, names, shuffles(group_of, permutations, seed), min_count, threads, seed
-    )
+    shuffled = shuffles(group_of, permutations, seed)
+    with _one_blas_thread():
+        return Comparison(uses, wv, names, shuffled, min_count, threads, seed)
+
+
+def _one_blas_thread() -> Any:
+    """Our threads each multiply small matrices, and BLAS's own would only compete with them."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def _about_groups(message: Any) -> Any:

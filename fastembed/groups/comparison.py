@@ -61,8 +61,9 @@ class Comparison:
         self._group_of, self._min_count = np.array(_labels[:, 0]), _min_count
         order = np.argsort(-_uses.counts, kind="stable")[: np.count_nonzero(_uses.counts)]
         known, vectors = self._take_vectors(order)
-        self._contexts = contexts.a_la_carte(_uses, known, vectors)
-        signatures = contexts.signatures(_uses, known, vectors)
+        makers = contexts.a_la_carte, contexts.signatures
+        with ordered_map(lambda make: make(_uses, known, vectors), makers, _threads, 2) as made:
+            self._contexts, signatures = made
         self._ids = order[: np.count_nonzero(_uses.counts >= _min_count)]
         self._rows = {_uses.keys[id]: row for row, id in enumerate(self._ids.tolist())}
         ends = np.append(0, np.cumsum(_uses.counts[self._ids]))
@@ -76,7 +77,7 @@ class Comparison:
                 f"no word occurs {_min_count} times, in {_FEWEST_DOCUMENTS} documents or more, in "
                 "each of two groups; lower min_count, or add text"
             )
-        self._vectors, self._counts, self._is_used, spreads = map(np.concatenate, parts)
+        self._counts, self._is_used, spreads = map(np.concatenate, parts)
         scores = permutations.standard_scores(spreads)
         order = np.argsort(-scores[:, 0], kind="stable")
         self._ranked = np.flatnonzero(self._is_used.sum(axis=1) > 1)[order]
@@ -123,7 +124,11 @@ class Comparison:
             raise KeyError(f"there is no group {group!r}; choose from {self.groups}")
         rows, found = np.flatnonzero(self._is_used[:, at]), KeyedVectors(self.wv.vector_size)
         keys = [self._uses.keys[id] for id in self._ids[rows].tolist()]
-        found._replace_all(keys, self._vectors[rows, at], count=self._counts[rows, at])
+        slots, counts = self._uses.slots_of(self._ids[rows]), self._counts[rows, at]
+        slots = slots[self._group_of[self._uses.documents[slots]] == at]
+        vectors = self._contexts.sums(slots, np.append(0, np.cumsum(counts)))
+        vectors /= counts[:, None]
+        found._replace_all(keys, vectors, count=counts)
         found._splitter = self._space._splitter
         return found
 
@@ -168,7 +173,7 @@ class Comparison:
         topn, reach = checks.integer("topn", topn, 1), checks.integer("words", words, 0)
         row, found = self._row_of(word), Rows[Passage](Passage._fields)
         slots, used = self._uses.slots_of(self._ids[[row]]), np.flatnonzero(self._is_used[row])
-        vectors = unit(self._vectors[row, used])
+        vectors = unit(self._vectors_of(row))
         for at, aim in zip(used, vectors + _leads(vectors), strict=True):
             own = slots[self._group_of[self._uses.documents[slots]] == at]
             pieces = (own[slice(*span)] for span in row_ranges(len(own), len(aim)))
@@ -258,15 +263,12 @@ class Comparison:
     def _measure(
         self, ids: np.ndarray, signatures: contexts.Contexts, labels: np.ndarray
     ) -> tuple[np.ndarray, ...]:
-        """Return some words' vectors and counts by group, which of those suffice, and spreads."""
+        """Return some words' counts by group, which of those suffice, and spreads."""
         shape, cells = (len(ids), len(self.groups)), signatures.cells(ids)
         word_bins = shape[1] * np.repeat(np.arange(len(ids)), np.diff(cells.firsts))
         bins = word_bins + self._group_of[cells.documents]
         documents = np.bincount(bins, minlength=shape[0] * shape[1]).reshape(shape)
         counts = np.bincount(bins, cells.counts, documents.size).astype(np.int64)
-        slots = self._uses.slots_of(ids)[np.argsort(np.repeat(bins, cells.counts), kind="stable")]
-        vectors = self._contexts.sums(slots, np.append(0, np.cumsum(counts)))
-        vectors /= np.maximum(counts, 1)[:, None]
         is_used = (counts.reshape(shape) >= self._min_count) & (documents >= _FEWEST_DOCUMENTS)
         tested = np.flatnonzero(is_used.sum(axis=1) > 1)
         spreads = np.empty((len(tested), labels.shape[1]), np.float32)
@@ -274,10 +276,17 @@ class Comparison:
             own = slice(*cells.firsts[at : at + 2])
             word = cells.documents[own], cells.counts[own], cells.sums[own]
             row[:] = permutations.spreads(*word, labels, shape[1])
-        return vectors.reshape(*shape, -1), counts.reshape(shape), is_used, spreads
+        return counts.reshape(shape), is_used, spreads
+
+    def _vectors_of(self, row: int) -> np.ndarray:
+        """Return a word's vector in each group that uses it enough."""
+        slots, counts = self._uses.slots_of(self._ids[[row]]), self._counts[row]
+        slots = slots[np.argsort(self._group_of[self._uses.documents[slots]], kind="stable")]
+        sums = self._contexts.sums(slots, np.append(0, np.cumsum(counts)))
+        return np.asarray(sums[self._is_used[row]] / counts[self._is_used[row], None], np.float32)
 
     def _change(self, row: int, p_value: float) -> Change:
-        vectors = self._vectors[row, self._is_used[row]]
+        vectors = self._vectors_of(row)
         counts = dict(zip(self.groups, self._counts[row].tolist(), strict=True))
         distance = float(np.linalg.norm(vectors[:, None] - vectors, axis=2).max())
         return Change(self._uses.keys[self._ids[row]], distance, counts, p_value)
@@ -296,7 +305,7 @@ class Comparison:
         others = np.flatnonzero(space.expandos["count"] >= self._min_count)
         others = others[others != space.key_to_index.get(self._uses.keys[self._ids[row]], -1)]
         used = np.flatnonzero(self._is_used[row])
-        cosines = unit(self._vectors[row, used]) @ unit(space.vectors[others]).T
+        cosines = unit(self._vectors_of(row)) @ unit(space.vectors[others]).T
         for at, own, leads in zip(used, cosines, _leads(cosines), strict=True):
             best = np.argsort(-own, kind="stable")[: max(topn, _CANDIDATES)]
             if by_lead:

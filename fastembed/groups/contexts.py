@@ -86,8 +86,6 @@ def a_la_carte(uses: Uses, known: np.ndarray, vectors: np.ndarray) -> Contexts:
 
 def signatures(uses: Uses, known: np.ndarray, vectors: np.ndarray) -> Contexts:
     """Find the directions by linear discriminant analysis, in which the words are the classes."""
-    from scipy.linalg import eigh
-
     rows, table = _table(uses, known, vectors, np.ones(len(known)))
     steps = _steps(uses.window)
     parts = np.select([steps == -1, steps == 1], [0, 1], 2).astype(np.int32)
@@ -101,9 +99,10 @@ def signatures(uses: Uses, known: np.ndarray, vectors: np.ndarray) -> Contexts:
     means = found.mean(axis=1)
     within = (found - means[:, None]).reshape(len(slots), -1)
     means -= means.mean(axis=0)
-    ratios, directions = eigh(
-        means.T @ means / len(means), _ridged(within.T @ within / len(slots), _SIGNATURE_RIDGE)
-    )
+    noise = _ridged(within.T @ within / len(slots), _SIGNATURE_RIDGE)
+    whitening = np.linalg.inv(np.linalg.cholesky(noise)).T
+    ratios, directions = np.linalg.eigh(whitening.T @ (means.T @ means / len(means)) @ whitening)
+    directions = whitening @ directions
     # A direction counts as far as the words' means differ along it beyond their sampling error.
     gains = np.maximum(ratios[-_SIGNATURE_SIZE:] - 1 / _SAMPLED_USES, 1e-4) ** 0.25
     matrices = np.split((directions[:, -_SIGNATURE_SIZE:] * gains).astype(np.float32), 3)
