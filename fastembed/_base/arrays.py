@@ -5,7 +5,7 @@ import mmap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,11 @@ class Ragged(NamedTuple):
         return cls(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
 
     @classmethod
+    def of_lists(cls, lists: Sequence[Sequence[int]]) -> "Ragged":
+        values = np.fromiter(chain.from_iterable(lists), np.int32)
+        return cls.of_lengths(values, np.fromiter(map(len, lists), np.int64))
+
+    @classmethod
     def singles(cls, values: np.ndarray) -> "Ragged":
         return cls(values, np.arange(len(values) + 1, dtype=np.int64))
 
@@ -42,6 +47,17 @@ class Ragged(NamedTuple):
     @property
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
+
+    def places_from_end(self) -> np.ndarray:
+        """Return how many values follow each in its list."""
+        return np.repeat(self.offsets[1:], self.lengths) - 1 - np.arange(len(self.values))
+
+    def as_matrix(self, width: int, weights: np.ndarray | None = None) -> Any:
+        """Return a sparse matrix with a row for each list, whose values are its columns."""
+        from scipy.sparse import csr_array
+
+        cells = np.ones(len(self.values)) if weights is None else weights
+        return csr_array((cells.astype(np.float32), *self), shape=(len(self.offsets) - 1, width))
 
     def filtered(self, kept: np.ndarray) -> "Ragged":
         """Return the same lists with only the values that a mask keeps."""
