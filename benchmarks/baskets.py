@@ -68,13 +68,15 @@ def recommenders(baskets: Baskets, **common: int) -> dict[str, tuple[Recommender
         return train(baskets, **settings, **common), time.perf_counter() - began
 
     ours = timed(fastembed.train, window="basket")
+    cbow = timed(fastembed.train, window="basket", model="cbow")
     item2vec = timed(Word2Vec, **ITEM2VEC)
     alike = timed(Word2Vec, **fastembed.presets.BASKETS, **whole_basket_window(baskets))
     methods = {
         "fastembed, `recommend`": (by_recommend, *ours),
+        'fastembed with `model="cbow"`': (by_recommend, *cbow),
         "gensim's item2vec, `most_similar`": (by_cosine, *item2vec),
         "gensim's item2vec, scored by its output vectors": (by_outputs, *item2vec),
-        "gensim with our settings, scored by its output vectors": (by_outputs, *alike),
+        "gensim with that CBOW's settings, scored by its output vectors": (by_outputs, *alike),
     }
     found = {name: (partial(how, model), took) for name, (how, model, took) in methods.items()}
     return found | {"The most popular items": (popularity(baskets), float("nan"))}

@@ -16,13 +16,14 @@ from _runs import pooled_vectors
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from fastembed import Doc2Vec, Pooler
+from fastembed import Doc2Vec, Pooler, TextEncoder
 from fastembed.analysis import make_triplets, triplet_accuracy
 from fastembed.models.doc2vec import TaggedDocument
 
 TRIPLETS = 20_000
 NO_TOPIC = "Uncategorized"
 FOR_TOPICS = {"dm": 0, "ns_exponent": 1, "sample": 1e-4, "epochs": 30}
+ENCODER = {"language": "english", "scale": 3, "epochs": 5}
 WITH_WORDS = {"dm": 0, "dbow_words": 1, "window": 10, "epochs": 20}
 
 
@@ -53,6 +54,9 @@ def main() -> None:
         return Doc2Vec(documents, **settings, seed=seed, workers=-1)
 
     _tables.header("Vectors", "Triplets, %", "Published, arXiv")
+    for settings in ({"language": "english"}, ENCODER):
+        encoded = TextEncoder(**settings).fit_transform([x["text"] for x in articles])
+        report(f"`TextEncoder`, {_tables.settings(settings)}", encoded)
     documents = [TaggedDocument(words, [t]) for words, t in zip(texts, titles, strict=True)]
     report("Doc2vec, defaults", train(1).dv[titles])
     model = train(1, **WITH_WORDS)

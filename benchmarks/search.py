@@ -38,6 +38,8 @@ def main() -> None:
         report(name, [[hit.key for hit in hits] for hits in found])
 
     _tables.header("Method", "The article is first", "Or in the first ten")
+    for method in ("bm25", "encoder", "hybrid"):
+        search(f'`{method}`, `language="english"`', method, language="english")
     search("`tfidf`", "tfidf")
     search("`lsa`", "lsa")
     for name, wv in pooled_vectors(options.corpus).items():

@@ -17,10 +17,8 @@ MODULES = (
 def places() -> dict[Any, tuple[str, str]]:
     """Return the module and the name under which each class or function is documented."""
     root, model = import_module("fastembed"), import_module("fastembed.fasttext.FastText")
-    found = {
-        getattr(root, name): ("fastembed", name)
-        for name in ("train", "compare", "report", "Report")
-    }
+    names = "train", "compare", "report", "Report", "export"
+    found = {getattr(root, name): ("fastembed", name) for name in names}
     for path in (f"fastembed.{name}" for name in MODULES.split()):
         module = import_module(path)
         own = [k for k, v in vars(module).items() if getattr(v, "__module__", "") == path]

@@ -20,14 +20,17 @@ from fastembed import (
     utils,
 )
 from fastembed._base import lazy
+from fastembed._export import export
 from fastembed._native.simd import simd_level
 from fastembed._train import train
 from fastembed._version import __version__
 from fastembed.analysis.reports import Report, report
 from fastembed.groups import compare
 from fastembed.models.doc2vec import Doc2Vec
+from fastembed.models.encoder import TextEncoder
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
+from fastembed.models.recommender import Recommender
 from fastembed.models.word2vec import Word2Vec
 from fastembed.phrases.finding import Phrases
 from fastembed.retrieval import TextIndex
@@ -43,7 +46,9 @@ __all__ = [
     "GloVe",
     "KeyedVectors",
     "Phrases",
+    "Recommender",
     "Report",
+    "TextEncoder",
     "TextIndex",
     "Word2Vec",
     "__version__",
@@ -51,6 +56,7 @@ __all__ = [
     "compare",
     "counts",
     "distributed",
+    "export",
     "fasttext",
     "hypernyms",
     "matutils",

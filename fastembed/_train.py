@@ -17,13 +17,16 @@ from fastembed._base.threads import thread_count
 from fastembed.analysis.reports import CorpusNotes, random_cosine
 from fastembed.corpus import baskets, unsplit
 from fastembed.corpus.base import Corpus, Holding
+from fastembed.corpus.examples import read_columns
 from fastembed.corpus.open import Reading, open_corpus
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
 from fastembed.distributed import ClusterCorpus
 from fastembed.files.records import Field, Fields
 from fastembed.models.doc2vec import Doc2Vec
+from fastembed.models.encoder import TextEncoder, splitter_for
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
+from fastembed.models.recommender import WINDOWS, Recommender
 from fastembed.models.word2vec import Word2Vec
 from fastembed.senses import MSSG, NPMSSG
 from fastembed.text.splitter import RAW_TEXT, Splitter, Tokenize, UsersTokenizer
@@ -41,9 +44,20 @@ MODELS: dict[str, Any] = {
     "mssg": MSSG,
     "npmssg": NPMSSG,
     "svd": None,
+    "encoder": TextEncoder,
+    "recommender": Recommender,
 }
 _DEFAULT_SIZE = 100
 _HASHING = {"min_n", "max_n", "bucket"}
+_MODEL_FOR_ROLE = {"label": "encoder", "query": "encoder", "features": "recommender"}
+# These arguments of `train` ask for the baskets' other model, CBOW.
+_ONLY_WORD2VEC = {"refine", "training_size", "client", *inspect.signature(Word2Vec).parameters} - {
+    *inspect.signature(Recommender).parameters,
+    "encoding",
+    "unicode_errors",
+    "separators",
+}
+_OF_DOCUMENTS = "doc2vec", "encoder"  # for which a folder has a text in each file
 _TRAINING_SHARE = 0.95  # of a time budget; the rest is for the last batches and checks
 _MOST_REFINING_SHARE = 0.8  # of what is left once the corpus is read
 
@@ -62,6 +76,10 @@ def train(
     tag_field: Field | None = None,
     basket_field: Field | None = None,
     item_field: Field | None = None,
+    time_field: Field | None = None,
+    feature_fields: Field | Sequence[Field] | None = None,
+    label_field: Field | None = None,
+    query_field: Field | None = None,
     lowercase: bool | None = None,
     tokenize: Tokenize | None = None,
     separators: str | None = None,
@@ -86,7 +104,8 @@ def train(
         corpus gets more epochs. "cbow" is quick, "skipgram" is better for rare words and small
         corpora, and "fasttext" gives vectors to unseen words too. "doc2vec" embeds documents,
         "glove" and "svd" fit co-occurrence counts, and "mssg" and "npmssg" learn several senses of
-        a word.
+        a word. "encoder" trains a `TextEncoder`, for searching and comparing texts. "recommender"
+        is the default for baskets, unless you give a setting that only CBOW has.
     preset : {"fast", "good", "best"}, optional
         Train and refine a `FastText`, with settings that suit the corpus's size. Any setting that
         you give overrides the preset's. The default is "good", unless you give `model` or `sg`, or
@@ -116,6 +135,12 @@ def train(
     basket_field, item_field : str or int, optional
         The two columns of a table that has a row for each item in each basket. A basket is a group
         of items, such as an order or a playlist.
+    time_field : str or int, optional
+        A column of numbers or dates. It makes each basket a session, whose next item is predicted.
+    feature_fields : list of str or int, optional
+        Columns that describe the item, such as its category and brand.
+    label_field, query_field : str or int, optional
+        For "encoder", a column with each text's label, or with a query that the text answers.
     lowercase : bool, optional
         Whether to lower-case raw text. By default that is done, except to the items of baskets.
     tokenize : bool or "letters", optional
@@ -134,7 +159,7 @@ def train(
     **settings
         Arguments of the model's class, such as `vector_size` and `min_count`. ``window="basket"``
         takes each list as a basket, whose order means nothing. It is the default with
-        `basket_field`, where a numeric `window` keeps the rows' order instead.
+        `basket_field`. ``window="session"``, or there a number, keeps the order instead.
 
     Returns
     -------
@@ -148,13 +173,15 @@ def train(
     (['cat', 'dog', 'sat', 'the'], True)
     """
     began, given = time.monotonic(), set(settings)
-    fields = Fields(text_field, tag_field, basket=basket_field, item=item_field)
-    if basket_field is not None or item_field is not None:
-        settings.setdefault("window", "basket")
-    holds_baskets = fields.basket is not None or settings.get("window") == "basket"
-    preset = preset_name(model, preset, holds_baskets, settings)
-    name, settings = _choose(model, preset, holds_baskets, settings)
-    asked = given | {x for x, y in (("refine", refine), ("training_size", training_size)) if y}
+    fields = baskets.basket_fields(basket_field, item_field, time_field, feature_fields)
+    fields = replace(fields, text=text_field, tag=tag_field, label=label_field, query=query_field)
+    holds_baskets = are_baskets(model, basket_field, settings.get("window"))
+    if holds_baskets:
+        settings.setdefault("window", WINDOWS[time_field is not None])
+    others = {"refine": refine or None, "training_size": training_size, "client": client}
+    asked = given | {x for x, value in others.items() if value is not None}
+    name, preset = choose_model(model, preset, holds_baskets, asked)
+    settings = _settings(name, model, preset, fields, holds_baskets, settings)
     start = Pretrained.planned(pretrained, hold, model, settings, asked)
     final_size = None if start else _plan_refining(name, preset, refine, training_size, settings)
     finish_time = _finish_time(began, time_budget, name, client, {x for x in given if settings[x]})
@@ -164,10 +191,15 @@ def train(
         "separators": separators,
         "tokenizer": tokenizer,
     }
-    corpus = open_corpus(
-        corpus, _reading(name, holds_baskets, fields, splitting, encoding, unicode_errors)
-    )
+    usual = Splitter() if holds_baskets else RAW_TEXT  # a name is no text
+    if name == "encoder":
+        usual = splitter_for(settings.get("vectors"))
+        settings |= {"lowercase": lowercase, "tokenize": tokenize}
+    reading = _reading(name, holds_baskets, fields, usual, splitting, encoding, unicode_errors)
+    corpus = open_corpus(corpus, reading)
     splitter = corpus.splitter
+    if name in ("encoder", "recommender"):
+        return _train_choices(name, corpus, fields, settings, finish_time)
 
     if settings.get("window") == "basket":
         shuffled = baskets.without_order(corpus, settings.get("seed", 1))
@@ -214,19 +246,48 @@ def train(
     return trained
 
 
+def _train_choices(
+    name: str, corpus: Corpus, fields: Fields, settings: dict[str, Any], finish_time: float | None
+) -> Any:
+    model = MODELS[name](**settings)
+    if name == "recommender":
+        model._fit(corpus, None, finish_time)
+        return model
+    labels = queries = None
+    if fields.label is not None or fields.query is not None:
+        texts, labels, queries = read_columns(corpus)
+        corpus = open_corpus(texts, Reading(corpus.splitter, "rows"))
+    return model._fit(corpus, labels, queries, finish_time)
+
+
 def _reading(
-    name: str, holds_baskets: bool, fields: Fields, splitting: dict[str, Any], *decoding: Any
+    name: str,
+    holds_baskets: bool,
+    fields: Fields,
+    usual: Splitter,
+    splitting: dict[str, Any],
+    *decoding: Any,
 ) -> Reading:
     if fields.tag is not None and name != "doc2vec":
         raise ValueError("only documents have tags; give model='doc2vec', or leave out tag_field")
-    if (fields.basket is None) != (fields.item is None) or len(
-        {fields.basket, fields.item, None}
-    ) == 2:
-        raise ValueError("basket_field and item_field go together, and name two different columns")
+    for role in fields.named().keys() & _MODEL_FOR_ROLE.keys():
+        if name != (needed := _MODEL_FOR_ROLE[role]):
+            raise ValueError(
+                f"{name} has no use for the {role} field; give model={needed!r} with its settings"
+            )
     given = tuple(x for x, value in splitting.items() if value not in (None, False))
-    splitter = (Splitter() if holds_baskets else RAW_TEXT).given(**splitting)  # a name is no text
-    unit: Any = "baskets" if holds_baskets else "documents" if name == "doc2vec" else "sentences"
-    return Reading.of(splitter, unit, fields, *decoding, given=given, has_epochs=not holds_baskets)
+    splitter = usual.given(**splitting)
+    unit: Any = (
+        "baskets" if holds_baskets else "documents" if name in _OF_DOCUMENTS else "sentences"
+    )
+    return Reading.of(
+        splitter,
+        unit,
+        fields,
+        *decoding,
+        given=given,
+        has_epochs=not holds_baskets and name != "encoder",
+    )
 
 
 def _examine(corpus: Corpus, holds_baskets: bool = False) -> CorpusNotes | None:
@@ -240,31 +301,44 @@ def _examine(corpus: Corpus, holds_baskets: bool = False) -> CorpusNotes | None:
     return CorpusNotes.of(encoded, holds_baskets)
 
 
-def preset_name(
-    model: str | None, preset: str | None, holds_baskets: bool, settings: Collection[str]
-) -> str | None:
-    """Return the preset that these arguments of `train` stand for. `sg` chooses a model too."""
-    return preset if preset or model or holds_baskets or "sg" in settings else "good"
+def are_baskets(model: str | None, basket_field: Field | None, window: Any) -> bool:
+    """Whether these arguments of `train` say that the corpus holds items, and not words."""
+    return model == "recommender" or basket_field is not None or window in WINDOWS
 
 
-def model_name(model: str | None, preset: str | None) -> str:
-    """Return the model that these arguments of `train` stand for."""
+def choose_model(
+    model: str | None, preset: str | None, holds_baskets: bool, given: Collection[str]
+) -> tuple[str, str | None]:
+    """Return the model and the preset that these arguments of `train` stand for."""
     if model not in (None, *MODELS):
         raise ValueError(f"model must be one of {[*MODELS]}, not {model!r}")
-    if preset is None:
-        return model or "cbow"
-    if preset not in presets.BY_NAME:
+    if preset is None and (model or holds_baskets or "sg" in given):
+        is_recommender = holds_baskets and _ONLY_WORD2VEC.isdisjoint(given)
+        return model or ("recommender" if is_recommender else "cbow"), None
+    if preset not in (None, *presets.BY_NAME):
         raise ValueError(f"preset must be one of {[*presets.BY_NAME]}, not {preset!r}")
     if model not in (None, "fasttext"):
         raise ValueError(f"a preset trains fasttext, unlike --model {model}; give only one")
-    return "fasttext"
+    return "fasttext", preset or "good"
 
 
-def _choose(
-    model: str | None, preset: str | None, holds_baskets: bool, given: dict[str, Any]
-) -> tuple[str, dict[str, Any]]:
-    """Return the model's name and all its settings, among which the user's come first."""
-    name, chosen = model_name(model, preset), {"workers": -1}
+def _settings(
+    name: str,
+    model: str | None,
+    preset: str | None,
+    fields: Fields,
+    holds_baskets: bool,
+    given: dict[str, Any],
+) -> dict[str, Any]:
+    """Return all the model's settings, among which the user's come first."""
+    chosen: dict[str, Any] = {"workers": -1}
+    if name == "recommender":
+        columns = {f"{x}_field": getattr(fields, x) for x in ("basket", "item", "time")}
+        chosen |= columns | {"feature_fields": fields.features}
+    elif fields.time is not None and given.get("window") == "basket":
+        raise ValueError("a basket has no order; leave out time_field, or the window")
+    elif given.get("window") == "session" and MODELS[name] is Word2Vec:
+        given = given | {"window": inspect.signature(Word2Vec).parameters["window"].default}
     for other in {"sentences", "documents", "corpus_file"} & given.keys():
         raise TypeError(f"train takes its corpus as the first argument; leave out {other}")
     if preset is not None:
@@ -274,11 +348,13 @@ def _choose(
             chosen["max_n"] = max(chosen["max_n"], shortest)
         if (longest := given.get("max_n", 0)) in range(1, checks.MAX_NGRAM + 1):
             chosen["min_n"] = min(chosen["min_n"], longest)
-    if holds_baskets:
+    if holds_baskets and name != "recommender":
         if preset is not None:
             raise ValueError("baskets have settings of their own, and take no preset")
         if MODELS[name] is not Word2Vec:
-            raise ValueError(f"baskets train cbow or skipgram, not {name}; leave out the model")
+            raise ValueError(
+                f"baskets train a recommender, cbow or skipgram, not {name}; leave out the model"
+            )
         if given.get("window") == "basket" and given.get("shrink_windows"):
             raise ValueError("the window 'basket' never shrinks; leave out shrink_windows")
         chosen |= presets.BASKETS
@@ -286,7 +362,7 @@ def _choose(
         chosen["sg"] = int(model == "skipgram")
         if given.get("sg", chosen["sg"]) != chosen["sg"]:
             raise ValueError(f"the model {model} contradicts sg={given['sg']}; give only one")
-    return name, chosen | given
+    return chosen | given
 
 
 def _plan_refining(
@@ -316,8 +392,8 @@ def _plan_refining(
 def _finish_time(
     began: float, time_budget: float | None, name: str, client: Any, given: set[str]
 ) -> float | None:
-    if name == "svd" and client is not None:
-        raise ValueError("a cluster trains no svd; leave it out")
+    if name in ("svd", "encoder", "recommender") and client is not None:
+        raise ValueError(f"a cluster trains no {name}; leave it out")
     if time_budget is None:
         return None
     if name == "svd" or client is not None:

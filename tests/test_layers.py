@@ -28,7 +28,7 @@ LAYERS = [
     "fasttext analysis compat",
     "models",
     "senses hypernyms distributed retrieval",
-    "_train",
+    "_train _export",
     "groups",
     "cli alias",
     "__init__ __main__",

@@ -39,6 +39,7 @@ enum {
   FE_TILE = 32,       /* the most hidden vectors in a tile */
   FE_TILE_NEGATIVES = 80, /* the most negatives that they share */
   FE_TILE_COLUMNS = 16,   /* the most targets that each meets */
+  FE_QUERIES = 64,    /* the most queries that meet shared candidates in one call */
   FE_SAMPLED = 8,     /* slopes of a tile that its caller sees */
   FE_GROUP = 6,       /* output rows at a time: two hidden vectors against six fill 16 registers */
   FE_STRIDE = 8,      /* floats kept for one hidden vector's scores against a group */
@@ -106,6 +107,16 @@ typedef struct {
   int count;
 } FeQueue;
 
+/* Queries that each pick an answer among the same candidates; query i's is number `first + i`.
+   `size` is whole blocks, and `count` a multiple of FE_MAX_LANES. */
+typedef struct {
+  float **queries, **query_pulls, **candidates, **candidate_pulls;
+  float *offsets; /* size by count, which are added to the scores */
+  float *scores;  /* room for 2 * FE_QUERIES * (count + FE_QUERIES) */
+  int size, count, first;
+  float scale; /* of each dot product */
+} FeChoice;
+
 /* One entry of a co-occurrence matrix. */
 typedef struct {
   int32_t word, context;
@@ -146,6 +157,8 @@ typedef struct {
   /* One SGD step on the softmax over n output rows. `scores` has room for n + FE_MAX_LANES. */
   void (*softmax_step)(float *hidden, float *step, float *const *outputs, int n, int target,
                        int width, float rate, float *scores, FeTotals *totals);
+  /* Returns the queries' summed loss, and subtracts its gradient from each vector's pull. */
+  float (*shared_softmax)(const FeChoice *choice, int width);
   /* One AdaGrad step for each cell, toward the logarithm of its count. Returns the summed loss. */
   float (*fit_cells)(const FeFit *fit, const FeCell *cells, int count);
   /* scores[j] = hidden . outputs[j], with the same room */

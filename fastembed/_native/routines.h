@@ -42,6 +42,7 @@ INLINE float lane_sum(vec x) {
 #include "losses.h"
 #include "sums.h"
 #include "tile.h"
+#include "candidates.h"
 
 INLINE void measure_column(vec *sums, const float *rows, int n, ptrdiff_t width, const float *query,
                            int lanes) {
@@ -139,7 +140,8 @@ ROUTINE void nearest_centroids(uint8_t *codes, const float *points, const float 
 #include "cells.h"
 #include "hashes.h"
 
-const FeLevel LEVEL = {NAME, logistic_block, logistic_tile, logistic_queue, softmax_step, fit_cells,
-                       score_rows, sum_rows, add_to_rows, sum_and_fetch, add_and_fetch,
+const FeLevel LEVEL = {NAME, logistic_block, logistic_tile, logistic_queue, softmax_step,
+                       shared_softmax, fit_cells, score_rows,
+                       sum_rows, add_to_rows, sum_and_fetch, add_and_fetch,
                        sum_windows, merge_row, dots_and_squares, score_panel,
                        nearest_centroids, byte_dots, extend_ngrams};

@@ -8,6 +8,7 @@ cdef extern from "levels.h" nogil:
         FE_TILE
         FE_TILE_NEGATIVES
         FE_TILE_COLUMNS
+        FE_QUERIES
         FE_SAMPLED
         FE_GROUP
         FE_STRIDE
@@ -69,6 +70,16 @@ cdef extern from "levels.h" nogil:
         float signs[128]
         int count
 
+    ctypedef struct FeChoice:
+        float** queries
+        float** query_pulls
+        float** candidates
+        float** candidate_pulls
+        float* offsets
+        float* scores
+        int size, count, first
+        float scale
+
     ctypedef struct FeCell:
         int32_t word
         int32_t context
@@ -102,6 +113,7 @@ cdef extern from "levels.h" nogil:
         void (*softmax_step)(
             float* hidden, float* step, float** outputs, int n, int target, int width,
             float rate, float* scores, FeTotals* totals) noexcept nogil
+        float (*shared_softmax)(const FeChoice* choice, int width) noexcept nogil
         float (*fit_cells)(const FeFit* fit, const FeCell* cells, int count) noexcept nogil
         void (*score_rows)(
             float* scores, float* hidden, float** outputs, int n, int width) noexcept nogil

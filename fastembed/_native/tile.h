@@ -69,6 +69,10 @@ typedef struct {
   const float *shares;
 } Product;
 
+/* Who steps. Outputs find their slopes in a column of scores, and the others in a row. Only a tile's
+   hidden vectors have an excess, scales and targets of their own. */
+enum { HIDDEN, OUTPUTS, QUERIES };
+
 /* Hidden vectors' own targets step here, while both are at hand. */
 INLINE void own_strip(vec sums[BLOCK][SUMMED], const Product *product, ptrdiff_t at, int size,
                       int last_lanes) {
@@ -88,14 +92,13 @@ INLINE void own_strip(vec sums[BLOCK][SUMMED], const Product *product, ptrdiff_t
     }
 }
 
-INLINE void product_strip(const Product *product, int is_transposed, ptrdiff_t at, int size,
-                          int last_lanes) {
+INLINE void product_strip(const Product *product, int who, ptrdiff_t at, int size, int last_lanes) {
   vec sums[BLOCK][SUMMED];
   const float *slopes = product->slopes;
   UNROLL for (int i = 0; i < BLOCK; i++)
     UNROLL for (int c = 0; c < size; c++) {
       sums[i][c] = splat(0);
-      if (is_transposed) continue;
+      if (who != HIDDEN) continue;
       const vec excess = load(product->tile->excess_noise + at + c * LANES, LANES);
       sums[i][c] = multiply(splat(product->shares[i]), excess);
     }
@@ -108,17 +111,17 @@ INLINE void product_strip(const Product *product, int is_transposed, ptrdiff_t a
         LOAD_ONCE(values[c]);
       }
       UNROLL for (int i = 0; i < BLOCK; i++) {
-        const vec slope = splat(slopes[is_transposed ? j * PITCH + i : i * PITCH + j]);
+        const vec slope = splat(slopes[who == OUTPUTS ? j * PITCH + i : i * PITCH + j]);
         UNROLL for (int c = 0; c < size; c++) sums[i][c] = multiply_add(slope, values[c], sums[i][c]);
       }
     }
   }
-  if (!is_transposed && !product->tile->is_band) own_strip(sums, product, at, size, last_lanes);
-  const int adds = is_transposed || product->tile->inputs;
+  if (who == HIDDEN && !product->tile->is_band) own_strip(sums, product, at, size, last_lanes);
+  const int adds = who != HIDDEN || product->tile->inputs;
   /* Each row is read after the last is written, so that one that comes twice gets both changes. */
   UNROLL for (int i = 0; i < BLOCK; i++) {
     float *const to = product->to[i] + at;
-    const float scale = is_transposed ? 1 : product->tile->scales[product->first + i];
+    const float scale = who != HIDDEN ? 1 : product->tile->scales[product->first + i];
     if (scale != 1)
       UNROLL for (int c = 0; c < size; c++) sums[i][c] = multiply(sums[i][c], splat(scale));
     UNROLL for (int c = 0; c < size; c++) {
@@ -131,12 +134,12 @@ INLINE void product_strip(const Product *product, int is_transposed, ptrdiff_t a
 #define PRODUCT_CASE(N)                                                                  \
   case N:                                                                                \
     if (N > SUMMED) break;                                                               \
-    if (rest >= N * LANES) product_strip(product, is_transposed, at, N, LANES);          \
-    else if (LANES > 4 && rest % LANES == 4) product_strip(product, is_transposed, at, N, 4); \
-    else product_strip(product, is_transposed, at, N, rest & (LANES - 1));               \
+    if (rest >= N * LANES) product_strip(product, who, at, N, LANES);                    \
+    else if (LANES > 4 && rest % LANES == 4) product_strip(product, who, at, N, 4);  \
+    else product_strip(product, who, at, N, rest & (LANES - 1));                         \
     break
 
-INLINE void add_product(const Product *product, int is_transposed, int width, Fetch *fetch) {
+INLINE void add_product(const Product *product, int who, int width, Fetch *fetch) {
   for (int at = 0, size; at < width; at += size * LANES) {
     /* The last two strips share their columns evenly: a narrow one idles the CPU. */
     const int rest = width - at, left = (rest + LANES - 1) / LANES;
@@ -148,12 +151,12 @@ INLINE void add_product(const Product *product, int is_transposed, int width, Fe
 
 /* The slopes are a row of scores for each of `to`. */
 OUTLINE void step_hidden(const Product *product, int width, Fetch *fetch) {
-  add_product(product, 0, width, fetch);
+  add_product(product, HIDDEN, width, fetch);
 }
 
 /* The slopes are a column of scores for each of `to`, which step in place. */
 OUTLINE void step_outputs(const Product *product, int width, Fetch *fetch) {
-  add_product(product, 1, width, fetch);
+  add_product(product, OUTPUTS, width, fetch);
 }
 
 INLINE void score_own_column(vec *sums, float *const *hidden, float *const *targets, int pitch,

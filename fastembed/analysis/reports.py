@@ -1,6 +1,6 @@
 """The short report that shows whether training worked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ _ENOUGH_USES = {"word": 500, "item": 20}  # of the mean key, in a corpus of fewe
 _MOST_DROPPED = 0.2
 _HIGHEST_COSINE = 0.55
 _MOST_VARIANTS = 0.1
+_CLEARLY = 1.15  # a lower ratio of two hit rates may be chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class CorpusNotes:
         return cls(len(corpus.ids), len(corpus.offsets) - 1, pairs, holds_baskets)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     """The findings of `report` on a trained model. Print it to see all of them.
 
@@ -60,6 +61,8 @@ class Report:
         small or absent corpus, and if `min_count` is below 5.
     warnings : list of str
         What seems wrong, and what to do about it.
+    hit_rates : dict of str to float
+        For a `Recommender`, how often it and two simple methods found a held-out item.
 
     Examples
     --------
@@ -77,8 +80,9 @@ class Report:
     random_cosine: float | None
     score: float | None
     warnings: list[str]
+    hit_rates: dict[str, float] = field(default_factory=dict)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         lines = [
             f"Corpus: {self.words:,} tokens in {self.lines:,} lines",
             f"Vocabulary: {self.vocabulary:,} keys; {self.dropped:.1%} of tokens dropped",
@@ -87,6 +91,9 @@ class Report:
             lines.append(f"Cosine of random pairs: {self.random_cosine:.2f}")
         if self.score is not None:
             lines.append(f"Held-out score: {self.score:.1f} ({held_out.CHANCE:.1f} by chance)")
+        if self.hit_rates:
+            rates = ", ".join(f"{name} {rate:.3f}" for name, rate in self.hit_rates.items())
+            lines.append(f"Held-out items in the first ten: {rates}")
         lines += ["Neighbours:"] * bool(self.neighbours)
         shown = [key for others in self.neighbours.values() for key in others]
         between = " | " if any("," in str(key) for key in shown) else ", "
@@ -106,14 +113,16 @@ def report(model: Any, corpus: Any = None) -> Report:
         The corpus that it was trained on: a reader, a path, strings or token lists. A model that
         `train` has just returned needs none. Any other has a held-out score only if you give it.
     """
-    wv = model.wv
+    wv, hit_rates = model.wv, getattr(model, "hit_rates", None)
     if corpus is not None:
         path = Path(corpus) if isinstance(corpus, str) else corpus
         notes = CorpusNotes.of(encode_rows(path, wv._splitter or Splitter()))
     elif (noted := wv._corpus_notes) and _is_current(noted, model):
         notes = noted
     elif getattr(model, "corpus_total_words", 0):
-        notes = CorpusNotes(model.corpus_total_words, model.corpus_count, None)
+        notes = CorpusNotes(
+            model.corpus_total_words, model.corpus_count, None, hit_rates is not None
+        )
     else:
         raise ValueError("there is no corpus to report on; give a trained model, or its corpus too")
     if "count" not in wv.expandos or not len(wv):
@@ -127,7 +136,17 @@ def report(model: Any, corpus: Any = None) -> Report:
     score = pairs.score(wv) if has_words and pairs and pairs.are_unseen_by(wv) else None
     neighbours = _neighbours(wv) if has_words else {}
     warnings = _warnings(wv, notes, dropped, cosine)
-    return Report(notes.words, notes.lines, len(wv), dropped, neighbours, cosine, score, warnings)
+    if (
+        hit_rates
+        and hit_rates[best := max(hit_rates, key=hit_rates.__getitem__)]
+        > _CLEARLY * hit_rates["model"]
+    ):
+        warnings.append(
+            f"{best} finds more of the held-out items than the model does; add baskets, or try "
+            "other epochs or another window"
+        )
+    sizes = notes.words, notes.lines, len(wv)
+    return Report(*sizes, dropped, neighbours, cosine, score, warnings, dict(hit_rates or {}))
 
 
 def _is_current(notes: CorpusNotes, model: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Write a vector for each new text to a .npy file, by inference or by pooling."""
+"""Write a vector for each new text to a .npy file, by an encoder, inference or pooling."""
 
 import argparse
 import sys
@@ -12,6 +12,7 @@ from fastembed.cli import _flags, _outputs, _texts, _vectors
 from fastembed.corpus.base import Corpus
 from fastembed.files.streams import open_to_write
 from fastembed.models.doc2vec import Doc2Vec
+from fastembed.models.encoder import TextEncoder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     inputs = options.vectors, options.stop_words, *_texts.inputs(options.texts)
     _outputs.check([options.output, options.save_pooler], inputs)
-    model = _vectors.load(options, Doc2Vec, WordMeans)
+    model = _vectors.load(options, Doc2Vec, WordMeans, TextEncoder)
     usual = model.wv._splitter_for_texts()
     if isinstance(model, WordMeans):
         usual = usual.given(model.lowercase, model.tokenize)
@@ -53,8 +54,10 @@ def run(options: argparse.Namespace) -> None:
     elif options.epochs or options.workers:
         raise ValueError("--epochs and --workers are for inference with doc2vec; leave them out")
     else:
-        if isinstance(model, WordMeans) and not pools:
+        if isinstance(model, WordMeans | TextEncoder) and not pools:
             vectors = model.transform(reader)
+        elif isinstance(model, TextEncoder):
+            raise ValueError("an encoder weighs its words itself; leave out the flags for pooling")
         else:
             model.wv._check_trained()
             if (stop_words := options.stop_words) not in (None, "english"):

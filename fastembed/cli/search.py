@@ -6,6 +6,7 @@ from bisect import bisect_left
 from itertools import accumulate
 
 from fastembed.cli import _flags
+from fastembed.cli._models import read_names
 from fastembed.files import streams
 from fastembed.formats.keys import readable
 from fastembed.retrieval import TextIndex
@@ -18,6 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", nargs="+", help="a few words, or a whole text")
     number = _flags.positive
     parser.add_argument("-n", "--topn", type=number, default=10, help="how many (default: 10)")
+    parser.add_argument(
+        "--among", metavar="FILE", help="only the texts named here, one on each line"
+    )
     text = "characters to show, from where a text has most of the query's words (default: 80)"
     parser.add_argument("--width", type=number, default=80, help=text)
 
@@ -29,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     except ValueError as error:
         cause = str(error).partition(";")[0]  # the remedy that follows is for vectors
         raise ValueError(f"{cause}; make an index of your texts with `fastembed index`") from error
-    hits = index.search(query := " ".join(options.query), options.topn)
+    hits = index.search(query := " ".join(options.query), options.topn, read_names(options.among))
     if not hits:
         print("No text matches; the index may know none of these words", file=sys.stderr)
     for key, score, text in hits:

@@ -1,4 +1,4 @@
-"""Train word or document vectors on text, or item vectors on baskets."""
+"""Train word or document vectors on text, a text encoder, or a recommender on baskets."""
 
 import argparse
 import inspect
@@ -11,21 +11,25 @@ from typing import Any
 
 from fastembed import presets
 from fastembed._base import checks
-from fastembed._train import MODELS, model_name, preset_name, train
+from fastembed._train import MODELS, are_baskets, choose_model, train
 from fastembed.analysis.reports import report
 from fastembed.cli import _flags, _outputs, _texts
+from fastembed.cli._models import load_usual
 from fastembed.counts import Cooccurrences, ppmi, svd
-from fastembed.models import Doc2Vec, FastText, GloVe, Word2Vec
+from fastembed.models import Doc2Vec, FastText, GloVe, Recommender, TextEncoder, Word2Vec
 from fastembed.models.callbacks import CallbackAny2Vec
+from fastembed.models.recommender import WINDOWS
 from fastembed.senses import MSSG, NPMSSG
 from fastembed.training.checkpoints import saving_on_signals
 from fastembed.vectors.keyed import KeyedVectors
 
 
 def _window(text: str) -> int | str:
-    if text != "basket" and not text.removeprefix("-").isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number or 'basket', not {text!r}")
-    return text if text == "basket" else int(text)
+    if text not in WINDOWS and not text.removeprefix("-").isdecimal():
+        raise argparse.ArgumentTypeError(
+            f"expected a whole number, 'basket' or 'session', not {text!r}"
+        )
+    return text if text in WINDOWS else int(text)
 
 
 # Each flag is described by the first of these that takes its argument.
@@ -35,21 +39,25 @@ _GROUPS: dict[str, tuple[Any, ...]] = {
     "documents, for --model doc2vec": (Doc2Vec,),
     "senses, for --model mssg and npmssg": (MSSG, NPMSSG),
     "counts, for --model glove and svd": (GloVe, ppmi, svd),
+    "text vectors, for --model encoder": (TextEncoder,),
+    "recommendations, for baskets": (Recommender,),
 }
 _NO_FLAG = """
     self sentences documents corpus_file counts matrix vectors hashfxn trim_rule callbacks comment
     dv dv_mapfile pretrained word_ngrams cache_corpus separators encoding unicode_errors
-    memory_limit temp_dir normalize
+    memory_limit temp_dir normalize lowercase tokenize baskets basket_field item_field time_field
+    feature_fields
 """
 _CHANGES: dict[str, dict[str, Any]] = {
-    "window": {"type": _window, "metavar": "N|basket"},
+    "window": {"type": _window, "metavar": "N|basket|session"},
     "workers": {"help": "The number of threads. (default: all cores)"},
     "sense_words": {"type": str, "metavar": "N|FILE"},
     "output": {"flags": ["--keep"], "dest": "keep"},
 }
-_OWN = "model preset pretrained hold time_budget refine training_size tag_field"
+_OWN = "model preset pretrained hold time_budget refine training_size"
+_OWN += " tag_field label_field query_field"
 _READING = "text_field encoding unicode_errors memory_limit temp_dir"
-_BASKETS = "basket_field item_field"
+_BASKETS = "basket_field item_field time_field feature_fields"
 _SUBWORDS_DROPPED = (
     "Note: the preset trained subwords, which this format cannot hold, so unseen words will have "
     "no vector. To keep them, name the output NAME.model, or add --format fasttext."
@@ -63,11 +71,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _texts.add_reading(parser)
     _texts.add_splitting(parser, "yes, but not for baskets")
     _flags.add(parser, train, _OWN, model={"choices": MODELS}, preset={"choices": presets.BY_NAME})
-    group = parser.add_argument_group("baskets", f"Other defaults: {_as_flags(presets.BASKETS)}")
-    _flags.add(group, train, _BASKETS)
+    group = parser.add_argument_group("baskets", f"With --model cbow: {_as_flags(presets.BASKETS)}")
+    _flags.add(group, train, _BASKETS, feature_fields={"nargs": "+", "metavar": "NAME"})
     usual, seen = _defaults(Word2Vec), set[str]()
     for title, owners in _GROUPS.items():
-        own = {k: v for k, v in _defaults(owners[0]).items() if k in seen and usual.get(k, v) != v}
+        own = {
+            k: v
+            for k, v in _defaults(owners[0]).items()
+            if k in seen and v not in (None, usual.get(k, v))
+        }
         group = parser.add_argument_group(
             title, f"Other defaults: {_as_flags(own)}" if own else None
         )
@@ -75,6 +87,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
             names = [name for name in _arguments(owner) if name not in seen]
             _flags.add(group, owner, " ".join(names), **_CHANGES)
             seen.update(names)
+    parser.add_argument(
+        "--vectors", help="for --model encoder, word vectors or an encoder to start from"
+    )
     large = parser.add_argument_group("large runs")
     _texts.add_budget(large)
     cluster = large.add_mutually_exclusive_group()
@@ -100,17 +115,21 @@ def _arguments(owner: Any) -> list[str]:
 
 
 def run(options: argparse.Namespace) -> None:
-    holds_baskets = options.window == "basket" or bool(_flags.given(options, _BASKETS))
-    options.preset = preset_name(
-        options.model, options.preset, holds_baskets, _flags.given(options, "sg")
-    )
-    name = model_name(options.model, options.preset)
+    holds_baskets = are_baskets(options.model, options.basket_field, options.window)
+    asked = {name for name, value in vars(options).items() if value is not None}
+    name, options.preset = choose_model(options.model, options.preset, holds_baskets, asked)
     settings = _settings(name, options)
     # With the preset alone, .bin stays word2vec's format.
     is_fasttext = name == "fasttext" and bool(options.model or options.format)
     layout = _outputs.format_of(options.output, options.format, is_fasttext)
-    inputs = [*_texts.inputs(options.corpus), options.pretrained]
-    _outputs.check([options.output, options.checkpoint], inputs)
+    _outputs.check(
+        [options.output, options.checkpoint],
+        [options.vectors, options.pretrained, *_texts.inputs(options.corpus)],
+    )
+    if options.vectors:
+        if name != "encoder":
+            raise ValueError("--vectors needs --model encoder")
+        settings["vectors"] = load_usual(options.vectors, TextEncoder)
     settings |= _flags.given(options, f"{_OWN} {_BASKETS} {_texts.SPLITTING} {_READING}")
     settings["callbacks"] = [_KeyCheck(layout)]
     settings["model"] = name if layout == "fasttext" else options.model  # which keeps the subwords
@@ -120,7 +139,8 @@ def run(options: argparse.Namespace) -> None:
     _outputs.keep(model, units, options.output, layout)
     if options.preset and model.wv.bucket and layout not in ("native", "fasttext"):
         print(_SUBWORDS_DROPPED, file=sys.stderr)
-    if name != "svd" or options.max_vocab_size is None:  # else the corpus's size is unknown
+    is_size_known = name != "svd" or options.max_vocab_size is None
+    if is_size_known and name != "encoder":  # the report judges the vectors of words
         print(report(model), file=sys.stderr)
 
 
@@ -184,15 +204,18 @@ def train_and_time(corpus: Any, to: Any, **arguments: Any) -> Any:
     if isinstance(model, KeyedVectors):
         print(f"Made {len(model):,} vectors in {seconds:.1f} s", file=to)
         return model
-    speed = f": {model.corpus_total_words * model.epochs / seconds:,.0f} words/s"
+    epochs = model._run.schedule.epochs if isinstance(model, TextEncoder) else model.epochs
+    speed = f": {model.corpus_total_words * epochs / seconds:,.0f} words/s"
     if arguments.get("time_budget"):
         speed = "; the clock ended the last"
-    for epoch, loss in enumerate(model.epoch_losses, 1):
+    for epoch, loss in enumerate(
+        () if isinstance(model, Recommender | TextEncoder) else model.epoch_losses, 1
+    ):
         print(f"Epoch {epoch}: loss {loss:,.1f}", file=to)
     vectors = len(getattr(model, "dv", model.wv))
     print(
         f"Trained {vectors:,} vectors on {model.corpus_total_words:,} words "
-        f"x {model.epochs} epochs in {seconds:.1f} s{speed}",
+        f"x {epochs} epochs in {seconds:.1f} s{speed}",
         file=to,
     )
     return model

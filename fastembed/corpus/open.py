@@ -13,7 +13,7 @@ import numpy as np
 from fastembed._base import checks
 from fastembed._base.threads import thread_count
 from fastembed.corpus.base import Corpus, Holding, Reader
-from fastembed.corpus.baskets import grouped
+from fastembed.corpus.baskets import Baskets
 from fastembed.corpus.encoded import Encoded
 from fastembed.corpus.frames import as_frame, as_list, as_table, runs_of
 from fastembed.corpus.saved import open_if_saved
@@ -244,7 +244,7 @@ def _open_table(table: Texts, sample: Texts, reading: Reading) -> Corpus:
 
 def _open_baskets(table: Texts, reading: Reading, are_untyped: bool) -> Corpus:
     _refuse(reading.given, "items are taken as they are written")
-    return Sentences(grouped(table.records(), are_untyped))
+    return Baskets(table.records(), are_untyped)
 
 
 def _open_tokens(source: Any, reading: Reading) -> Corpus:

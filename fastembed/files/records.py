@@ -29,7 +29,8 @@ class Column(NamedTuple):
 Added = Mapping[str, Column]
 
 _QUOTED = re.compile(r'"([^"]|"")*"')
-_ROLES = "text", "tag", "label", "weight", "basket", "item"
+_ROLES = "text", "tag", "label", "weight", "basket", "item", "time", "features", "query"
+_SEVERAL = "text", "features"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Fields:
     weight: Field | None = None
     basket: Field | None = None
     item: Field | None = None
+    time: Field | None = None
+    features: tuple[Field, ...] | None = None  # of the item
+    query: Field | None = None  # which the text answers
     usual: "Fields | None" = None  # a model's, for the roles that are not named; see `for_records`
     may_be_lines: bool = False  # a .csv or .tsv file that has no column "text" is plain text
 
@@ -65,8 +69,12 @@ class Fields:
         return named
 
     def roles(self) -> dict[Field, str]:
-        others = {field: role for role, field in self.named().items() if role != "text"}
-        return others | dict.fromkeys(self.texts, "text")
+        others = {field: role for role, field in self.named().items() if role not in _SEVERAL}
+        return (
+            others
+            | dict.fromkeys(self.features or (), "feature")
+            | dict.fromkeys(self.texts, "text")
+        )
 
 
 @dataclass(eq=False)

@@ -16,8 +16,10 @@ from fastembed.models import (
     word2vec,
 )
 from fastembed.models.doc2vec import Doc2Vec
+from fastembed.models.encoder import TextEncoder
 from fastembed.models.fasttext import FastText
 from fastembed.models.glove import GloVe
+from fastembed.models.recommender import Recommender
 from fastembed.models.translation_matrix import BackMappingTranslationMatrix, TranslationMatrix
 from fastembed.models.word2vec import FAST_VERSION, Word2Vec
 from fastembed.phrases.finding import Phrases
@@ -37,6 +39,8 @@ __all__ = [
     "GloVe",
     "KeyedVectors",
     "Phrases",
+    "Recommender",
+    "TextEncoder",
     "TranslationMatrix",
     "Word2Vec",
     "callbacks",

@@ -11,6 +11,7 @@ from fastembed.compat.word2vec import GensimMethods
 from fastembed.corpus.readers import LineSentence, PathLineSentences, Text8Corpus
 from fastembed.corpus.vocabulary import TrimRule
 from fastembed.files.streams import File
+from fastembed.models.recommender import Recommender
 from fastembed.trainers.words import Call
 from fastembed.vectors import recommending, refining
 from fastembed.vectors.keyed import KeyedVectors
@@ -262,7 +263,9 @@ class Word2Vec(GensimMethods):
         score = float(self.wv.get_vector(word) @ self._context_rows()[self.wv.get_index(context)])
         return float(np.exp(-np.logaddexp(0, -score)))
 
-    def recommend(self, baskets: Iterable[Any], topn: int = 10) -> Any:
+    def recommend(
+        self, baskets: Iterable[Any], topn: int = 10, among: Iterable[Any] | None = None
+    ) -> Any:
         """Return the items that are likeliest to join a basket, other than those in it.
 
         Unknown items are skipped, and a basket with no known item gets the most popular ones. The
@@ -274,21 +277,38 @@ class Word2Vec(GensimMethods):
             One basket as a list of items, or several as a list or matrix of baskets.
         topn : int, default 10
             The number of items to return for each basket.
+        among : iterable, optional
+            The items to choose among, such as those in stock.
 
         Returns
         -------
         list
-            The (item, probability) pairs, best first. Several baskets give a list of such lists.
+            The (item, score) pairs, best first. Several baskets give a list of such lists. The
+            scores of all items add up to 1, but only a `Recommender` gives probabilities.
         """
-        topn, outputs = checks.integer("topn", topn, 0), self._context_rows()
+        wv, outputs = self.wv, self._context_rows()
+        if outputs.shape[1] != wv.vector_size:
+            raise ValueError("a model that concatenates its inputs cannot score a basket")
         log_counts = np.log(np.maximum(self._counts(), 1))
         # Negative sampling learns log p(item | basket) - log noise(item), for the items that
         # subsampling kept (Levy and Goldberg 2014). These undo both, so that popularity counts.
         offsets = self.ns_exponent * log_counts - np.log(self._keep_chances())
-        scoring = recommending.Scoring(
-            outputs, offsets, log_counts, bool(self.sg or self.cbow_mean)
-        )
-        return recommending.recommend(self.wv, scoring, baskets, topn)
+
+        def score(batch: list[list[int]]) -> np.ndarray:
+            sets = [sorted(set(rows)) for rows in batch]
+            sizes = np.array([[len(rows)] for rows in sets])
+            hidden = np.array([wv.vectors[rows].sum(axis=0) for rows in sets], np.float32)
+            if self.sg or self.cbow_mean:
+                hidden /= np.maximum(sizes, 1)
+            return np.where(sizes > 0, hidden @ outputs.T + offsets, log_counts)
+
+        return recommending.recommend(wv, score, baskets, topn, among)
+
+    @classmethod
+    def _class_for(cls, kind: str) -> Any:
+        """Programs open what `train` made from baskets with ``Word2Vec.load``."""
+        is_baskets = cls is Word2Vec and kind == Recommender._file_kind
+        return Recommender if is_baskets else super()._class_for(kind)
 
     def refine(
         self,

@@ -1,0 +1,47 @@
+"""From a language's words to the terms that are searched for: stems, without stop words."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from fastembed.text.stop_words import ENGLISH_STOP_WORDS
+
+_STOP_WORDS = {"english": ENGLISH_STOP_WORDS}
+
+
+def checked_language(name: str, language: Any) -> str | None:
+    if language is not None and language not in (known := _snowball().algorithms()):
+        raise ValueError(f"{name} must be one of {', '.join(known)}, not {language!r}")
+    return None if language is None else str(language)
+
+
+def stop_words_of(language: str | None) -> frozenset[str]:
+    return _STOP_WORDS.get(language or "", frozenset())
+
+
+def terms_of(words: Iterable[Any], language: str | None) -> list[Any]:
+    """Return each word's Snowball stem, or None for a stop word. Without a language, each stays."""
+    if language is None:
+        return list(words)
+    stem, unwanted = _stemmer(language).stemWord, stop_words_of(language)
+
+    def term_of(word: Any) -> Any:
+        if not isinstance(word, str):
+            return word
+        try:
+            return None if word.lower() in unwanted else stem(word)
+        except UnicodeError:  # bytes that could not be decoded
+            return word
+
+    return list(map(term_of, words))
+
+
+def _snowball() -> Any:
+    import Stemmer
+
+    return Stemmer
+
+
+@cache
+def _stemmer(language: str) -> Any:
+    return _snowball().Stemmer(language, 0)  # with no cache, since words come here once each
