@@ -29,6 +29,7 @@ from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.encoder import TextEncoder, splitter_for
 from fastembed.text.language import checked_language, terms_of
 from fastembed.text.splitter import Splitter, Tokenize
+from fastembed.text.stop_words import stop_word_set
 from fastembed.vectors import search
 
 _Settings = dict[str, Any]
@@ -167,6 +168,8 @@ class TextIndex(Saveable):
         self.method = method = ("tfidf" if is_tfidf else "bm25") if method is None else method
         self.language = checked_language("language", language)
         _check_choice(method, vectors, language, settings)
+        if language and settings.get("stop_words"):  # they are compared with stems
+            settings["stop_words"] = self._terms(list(stop_word_set(settings["stop_words"])))
         self._splitter = splitter_for(vectors).given(lowercase, tokenize)
         if _is_trained(method, vectors) and isinstance(vectors, TextEncoder):
             if language not in (None, vectors.language) or self._splitter != splitter_for(vectors):
@@ -337,7 +340,7 @@ class TextIndex(Saveable):
 
     def _words(self, texts: list[str]) -> Encoded:
         splitter = self._splitter
-        if splitter.tokenizer is not None and self.texts is not texts:  # it may have been set anew
+        if splitter.tokenizer is not None and hasattr(self, "model"):  # see `_split`
             splitter = splitter.given(tokenizer=self.model.wv.text_tokenizer)
         split = open_corpus(texts, Reading(splitter, "documents"))
         encoded = split.encode(Holding(thread_count(-1), packs=False))

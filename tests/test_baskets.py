@@ -1,3 +1,5 @@
+"""Baskets with CBOW, which was their first model. test_recommender.py has the default one."""
+
 import numpy as np
 import pytest
 from corpora import assert_same_model
@@ -7,7 +9,7 @@ from fastembed import Word2Vec, report, train
 from fastembed.cli import main
 from fastembed.corpus.baskets import LONGEST_REACH, without_order
 
-SMALL = {"workers": 1, "vector_size": 16}
+SMALL = {"workers": 1, "vector_size": 16, "model": "cbow"}
 FIELDS = {"basket_field": "order", "item_field": "item"}
 STAPLE = 5  # in every other basket
 
@@ -86,13 +88,14 @@ def test_the_window_spans_the_basket_but_is_bounded(model):
 def test_a_number_for_the_window_keeps_a_sessions_order():
     settings = {"window": 1, "alpha": 0.025, "epochs": 1, "sample": 0, "ns_exponent": 1} | SMALL
     sessions = train(ROWS, basket_field=0, item_field=1, **settings)
+    del settings["model"]
     assert_same_model(sessions, Word2Vec(shopping(), **settings))
 
 
 def test_the_commands(model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.tsv").write_text("order\titem\n" + "".join(f"{a}\t{b}\n" for a, b in ROWS))
-    fields = "--basket-field order --item-field item --workers 1 --vector-size 16"
+    fields = "--basket-field order --item-field item --workers 1 --vector-size 16 --model cbow"
     assert main(f"train a.tsv m {fields}".split()) == 0
     assert str(report(model)) in capsys.readouterr().err
     assert main(["recommend", "m", "120", "121", "new", "-n", "3"]) == 0

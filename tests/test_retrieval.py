@@ -28,6 +28,7 @@ def words():
 @pytest.fixture(params=METHODS)
 def index(request, words):
     own = {"lsa": {"vector_size": 3}, "pooling": {"vectors": words}}
+    own["encoder"] = own["hybrid"] = {"vector_size": 32, "workers": 1}
     own["doc2vec"] = {"vector_size": 16, "workers": 1}
     return TextIndex([*TEXTS, "", "?"], request.param, **own.get(request.param, {}))
 
@@ -66,7 +67,7 @@ def test_scores_are_the_cosines_of_the_estimators():
     sparse = (rows @ tfidf.transform([query]).T).toarray()[:, 0]
     dense = lsa.dv.cosine_similarities(lsa.transform([query])[0], lsa.dv.vectors)
     for index, cosines in (
-        (TextIndex(TEXTS), sparse),
+        (TextIndex(TEXTS, "tfidf"), sparse),
         (TextIndex(TEXTS, "lsa", vector_size=5), dense),
     ):
         hits = index.search(query)
@@ -74,6 +75,73 @@ def test_scores_are_the_cosines_of_the_estimators():
         assert [hit.score for hit in hits] == pytest.approx(
             cosines[[x.key for x in hits]], abs=1e-4
         )
+
+
+def test_bm25_is_the_default_and_follows_its_formula():
+    texts = ["cat cat dog", "dog", "", "car cat bus bus bus"]
+    hits = TextIndex(texts, k1=1.2, b=0.5).search("cat bus bus")
+
+    def part(count, having, length):
+        idf = np.log(1 + (4 - having + 0.5) / (having + 0.5))
+        return idf * count / (count + 1.2 * (0.5 + 0.5 * length / 2.25))
+
+    expected = {3: part(1, 2, 5) + 2 * part(3, 1, 5), 0: part(2, 2, 3)}
+    assert {hit.key: hit.score for hit in hits} == pytest.approx(expected)
+    assert TextIndex(texts, tf="raw").method == "tfidf"
+
+
+@pytest.mark.parametrize("method", ["bm25", "encoder", "hybrid", "tfidf"])
+def test_a_language_matches_stems_and_drops_stop_words(method, tmp_path):
+    texts = ["The wheels are turning.", "The dogs bark at the moon."]
+    TextIndex(texts, method, language="english").save(tmp_path / "index")
+    index = TextIndex.load(tmp_path / "index")
+    assert index.split("The turned wheel") == ["turn", "wheel"]
+    assert index.search("a turned wheel")[0].key == 0
+    assert index.search("the") == []
+
+
+def test_a_users_stop_words_are_stemmed_too():
+    index = TextIndex(["Running dogs", "cats"], language="english", stop_words=["running"])
+    assert index.search("running") == []
+
+
+def test_added_texts_are_found_also_in_a_mapped_index(index, tmp_path):
+    index.save(tmp_path / "index")
+    index = TextIndex.load(tmp_path / "index", "r")
+    assert index.search(TEXTS[1], among=[1])
+    index.add(["", "T1W1 T1W2 T1W3"])
+    index.add({"name": ["last"], "text": ["t2w1 t2w2 t2w3"]}, tag_field="name")
+    index.save(tmp_path / "longer")
+    index = TextIndex.load(tmp_path / "longer")
+    assert index.keys[-4:] == [61, 62, 63, "last"]
+    assert index.search("t1w1 t1w2 t1w3", among=[0, 63, "last"])[0].key == 63
+    assert index.search("t2w1 t2w2 t2w3", among=[0, 63, "last"])[0].key == "last"
+
+
+def test_adding_to_bm25_equals_indexing_at_once():
+    texts = [*TEXTS, "new words t0w1"]
+    (index := TextIndex(texts[:9])).add(texts[9:])
+    assert index.search("new t0w1 t1w2") == TextIndex(texts).search("new t0w1 t1w2")
+
+
+def test_a_search_can_be_limited_to_keys(index):
+    hits = index.search("t0w1 t0w2 t0w3", 99)
+    keys = [str(hit.key) for hit in hits[2:5]]
+    assert index.search("t0w1 t0w2 t0w3", among=iter([*keys, "absent"])) == hits[2:5]
+    assert index.search("t0w1", among=[]) == []
+    for among, cause in ((["absent"], "no key of among"), ("7", "list of keys")):
+        with pytest.raises((ValueError, TypeError), match=cause):
+            index.search("t0w1", among=among)
+
+
+def test_a_trained_encoder_is_used_as_it_is():
+    encoder = fastembed.TextEncoder(16, language="english", workers=1).fit(TEXTS)
+    index = TextIndex(TEXTS[:1], "hybrid", vectors=encoder, k1=1)
+    assert (index.model, index.language) == (encoder, "english")
+    assert index.search(TEXTS[0])[0].score == pytest.approx(1)
+    for wrong in ({"epochs": 3}, {"language": "french"}, {"lowercase": False}):
+        with pytest.raises((ValueError, TypeError), match=r"leave (it|those) out"):
+            TextIndex(TEXTS, "encoder", vectors=encoder, **wrong)
 
 
 def test_pooling_finds_other_words_for_the_same_thing():
@@ -125,13 +193,17 @@ def test_tables_records_and_folders_name_their_texts(tmp_path):
 
 def test_mistakes_name_their_remedy(words):
     for texts, arguments, cause in (
-        (TEXTS, {"method": "bm25"}, "one of"),
+        (TEXTS, {"method": "bm42"}, "one of"),
         (TEXTS, {"method": "pooling"}, "give them as vectors"),
-        (TEXTS, {"vectors": words}, "choose the method pooling"),
+        (TEXTS, {"vectors": words}, "choose pooling"),
         (TEXTS, {"epochs": 5}, "takes no epochs"),
         (TEXTS, {"method": "doc2vec", "vectors": Doc2Vec(), "epochs": 5}, "takes no epochs"),
         (TEXTS, {"method": "lsa", "vector_size": 99}, "lower it"),
         (["un chat"], {"method": "pooling", "vectors": words}, "language"),
+        (TEXTS, {"language": "klingon"}, "one of.*english"),
+        (TEXTS, {"method": "pooling", "vectors": words, "language": "english"}, "not for stems"),
+        (TEXTS, {"b": 2}, "at most 1"),
+        (["the", "of it"], {"language": "english"}, "only stop words"),
         (LISTS, {}, "not lists of words"),
         ([], {}, "no text"),
         (["", " "], {}, "no text"),
@@ -142,7 +214,18 @@ def test_mistakes_name_their_remedy(words):
         TextIndex(TEXTS).search(["t0w1"])
 
 
-@pytest.mark.parametrize("flags", ["tfidf", "lsa", "pooling --vectors wv", "doc2vec"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "bm25 --language english",
+        "hybrid",
+        "hybrid --vectors wv",
+        "tfidf",
+        "lsa",
+        "pooling --vectors wv",
+        "doc2vec",
+    ],
+)
 def test_the_commands(flags, words, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     words.save("wv")

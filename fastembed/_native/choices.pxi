@@ -184,7 +184,7 @@ cdef class ChoiceWorker:
         cdef double loss = 0
         while first < size and not self.stop[0]:
             choice.first = <int>first
-            choice.size = <int>min(<Py_ssize_t>FE_QUERIES, (size - first + FE_BLOCK - 1) & -FE_BLOCK)
+            choice.size = min(<int>FE_QUERIES, <int>(size - first + FE_BLOCK - 1) & -FE_BLOCK)
             choice.queries = self.vectors + self.first_query + first
             choice.query_pulls = self.pulls + self.first_query + first
             for i in range(choice.size):

@@ -5,10 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastembed._base.arrays import Ragged
+from fastembed.vectors import search
 from fastembed.vectors.recommending import Scorer, scores_of
 
 TOP = 10
 _FEWEST, _MOST = 50, 1000  # held-out items; fewer would say nothing
+_FACTORS = np.geomspace(1 / 2, 2, 7, dtype=np.float32)
+_FEW = 3
+_DOUBT = 10  # so many hits, which came as expected, keep chance from moving the factor far
 _DECAY, _STEPS = 0.7, 10  # of the transitions that are counted
 
 
@@ -23,6 +27,22 @@ class HeldOut(NamedTuple):
         asked = zip(scores_of(score, self.baskets, items), self.answers, strict=True)
         ranks = [(x[:at] >= x[at]).sum() + (x[at:] > x[at]).sum() for x, at in asked]
         return float(np.mean(np.array(ranks) < TOP))
+
+    def sharpness(self, score: Scorer, items: int) -> float:
+        """Return the factor for scores at which the first few items' probabilities come true.
+
+        The factor of the highest likelihood would serve the many last items, which no one sees.
+        """
+        expected, hits = np.zeros(len(_FACTORS)), 0
+        for scores, at in zip(scores_of(score, self.baskets, items), self.answers, strict=True):
+            first = search.best(scores, min(_FEW, items), ())[0]
+            weights = np.exp(_FACTORS[:, None] * (scores - scores[first[0]]))
+            expected += weights[:, first].sum(axis=1) / weights.sum(axis=1)
+            hits += at in first
+        usual = np.interp(1, _FACTORS, expected)
+        if usual > len(self.answers) - 1:  # all are certain, whatever the factor
+            return 1.0
+        return float(np.interp(usual * (hits + _DOUBT) / (usual + _DOUBT), expected, _FACTORS))
 
 
 def hold_out(baskets: Ragged, share: float, seed: int) -> tuple[Ragged, HeldOut | None]:

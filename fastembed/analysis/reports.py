@@ -61,7 +61,7 @@ class Report:
         small or absent corpus, and if `min_count` is below 5.
     warnings : list of str
         What seems wrong, and what to do about it.
-    hit_rates : dict of str to float
+    hit_rates : dict of str to float, optional
         For a `Recommender`, how often it and two simple methods found a held-out item.
 
     Examples

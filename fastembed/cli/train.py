@@ -204,7 +204,7 @@ def train_and_time(corpus: Any, to: Any, **arguments: Any) -> Any:
     if isinstance(model, KeyedVectors):
         print(f"Made {len(model):,} vectors in {seconds:.1f} s", file=to)
         return model
-    epochs = model._run.schedule.epochs if isinstance(model, TextEncoder) else model.epochs
+    epochs = model.epochs
     speed = f": {model.corpus_total_words * epochs / seconds:,.0f} words/s"
     if arguments.get("time_budget"):
         speed = "; the clock ended the last"

@@ -25,7 +25,7 @@ class Baskets(Sentences):
 
     def __init__(self, runs: Iterable[Records], are_untyped: bool) -> None:
         items: dict[Any, Any] = {}  # so that the rows of an item share one object
-        names, rows, times, features = [], [], [], {}
+        names, rows, times, features = [], list[Any](), [], {}
         for records in runs:
             fields, own = records.fields, records.ids("item")
             names += records.ids("basket")

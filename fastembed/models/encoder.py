@@ -9,7 +9,7 @@ import numpy as np
 
 from fastembed._base import checks
 from fastembed._base.arrays import Ragged, row_slices, spans_of, trainable
-from fastembed._base.settings import Flag, Limit, Setting
+from fastembed._base.settings import Flag, Setting, whole
 from fastembed._base.threads import ordered_map, thread_count
 from fastembed.corpus.base import Corpus, Holding
 from fastembed.corpus.encoded import Encoded
@@ -30,7 +30,6 @@ from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.search import unit
 
 _SIZE = 256
-_EPOCHS = 20
 _SLICE_WORDS = 2**16  # that a thread encodes at a time
 
 
@@ -60,9 +59,9 @@ class TextEncoder(ChoiceModel):
         Reduce words to their Snowball stems in this language. "english" also drops stop words.
     vectors : KeyedVectors or model, optional
         Start from these word vectors, or from another encoder. Their other words stay known.
-    epochs : int, optional
-        The number of passes, which is 20 by default. A pass has an example for each pair, for
-        each labelled text, or for every 32 words of documents.
+    epochs : int, default 20
+        The number of passes. A pass has an example for each pair, for each labelled text, or for
+        every 32 words of documents.
     learning_rate : float, default 0.3
         AdaGrad's rate, which falls to zero.
     scale : float, default 10
@@ -105,7 +104,7 @@ class TextEncoder(ChoiceModel):
 
     vector_size: Annotated[int | None, Setting(_size)]
     language: Annotated[str | None, Setting(checked_language)]
-    epochs: Limit
+    epochs: Annotated[int, whole(1, is_fixed=False)]
     sublinear_tf: Flag
     lowercase: Annotated[bool | None, Setting()]
     tokenize: Annotated[Tokenize | None, Setting()]
@@ -125,7 +124,7 @@ class TextEncoder(ChoiceModel):
         *,
         language: str | None = None,
         vectors: Any = None,
-        epochs: int | None = None,
+        epochs: int = 20,
         learning_rate: float = 0.3,
         scale: float = 10,
         batch_size: int = 512,
@@ -332,7 +331,8 @@ class TextEncoder(ChoiceModel):
         keys = np.fromiter(map(key_hash, fresh.wv.index_to_key), np.uint32)
         fingerprint = Fingerprint(len(examples), checksum(keys, *texts, targets))
         vars(self).update(vars(fresh), _run=None, _digests=None, _own_checkpoint=None)
-        self._train_choices(lambda: examples, fingerprint, self.epochs or _EPOCHS, finish_time)
+        self._train_choices(lambda: examples, fingerprint, self.epochs, finish_time)
+        self.wv._splitter = splitter  # a checkpoint holds no tokenizer
         return self
 
     def _build(self, parts: list[Encoded], is_supervised: bool) -> Ragged:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from itertools import chain
 from typing import Annotated, Any
 
@@ -72,14 +73,15 @@ class Recommender(ChoiceModel):
         The number of passes over the rows.
     learning_rate : float, default 0.3
         AdaGrad's rate, which falls to zero in each call of `train`.
-    scale : float, default 10
+    scale : float, default 9
         Cosines are multiplied by this. A lower one keeps recommendations nearer to popularity.
     batch_size : int, default 256
         The examples in a step. Their answers, and as many random items, are each other's rivals.
     min_count : int, default 5
         An item with fewer uses is unknown, or known only by its features.
     held_out : float, default 0.01
-        The share of the rows, up to 1,000 of them, that is not trained on but gives `hit_rates`.
+        The share of the rows, up to 1,000 of them, that is not trained on. They give `hit_rates`,
+        and calibrate the probabilities.
     seed : int or None, default 1
         The seed of the random numbers. None takes a new one.
     workers : int, default -1
@@ -109,7 +111,7 @@ class Recommender(ChoiceModel):
     window: Annotated[str | int, Setting(_window)]
     vector_size: Width
     epochs: Annotated[int, whole(1, is_fixed=False)]
-    held_out: Annotated[float, real(0, 0.5)]
+    held_out: Annotated[float, real(0, 0.25)]
 
     _file_kind = "Recommender"
     _saved_fields = (
@@ -117,7 +119,11 @@ class Recommender(ChoiceModel):
         *map(Field, ("basket_field", "item_field", "time_field", "feature_fields", "hit_rates")),
         Part("_catalogue", "catalogue", kind=Catalogue),
         Array("_rows", "rows", ndim=2),
+        Field(
+            "_sharpness", "sharpness", loaded_as=partial(checks.number, "its sharpness", low=0.1)
+        ),
     )
+    _sharpness = 1.0  # scales all scores, so that the probabilities come true; see `HeldOut`
     _outputs: tuple[np.ndarray, np.ndarray] | None = None  # each item's as an answer, and its prior
 
     def __init__(
@@ -132,7 +138,7 @@ class Recommender(ChoiceModel):
         vector_size: int = 128,
         epochs: int = 8,
         learning_rate: float = 0.3,
-        scale: float = 10,
+        scale: float = 9,
         batch_size: int = 256,
         min_count: int = 5,
         held_out: float = 0.01,
@@ -152,9 +158,7 @@ class Recommender(ChoiceModel):
             raise ValueError("a basket has no order; leave out time_field, or the window")
         self.callbacks = checked_callbacks(callbacks)
         self.hit_rates: dict[str, float] = {}
-        self._catalogue, self.wv = Catalogue(), KeyedVectors(self.vector_size)
-        self._rows = np.zeros((0, self.vector_size), np.float32)
-        self._states = np.zeros((0, 2), np.float32)
+        self._empty()
         if baskets is not None:
             self.train(baskets)
 
@@ -254,10 +258,13 @@ class Recommender(ChoiceModel):
             raise EmptyCorpusError(f"{corpus.name} is empty: it has no items to train on")
         if is_first := not self.train_count:
             check_pairs((), hashes.offsets, holds_baskets=True)
-            self._catalogue, self.wv._splitter = Catalogue(), corpus.splitter
+            self._empty()
+            self.wv._splitter = corpus.splitter
         self._catalogue.count(lists, getattr(corpus, "features", {}), self.min_count)
-        known = self._catalogue.numbered(lists)
-        if is_first and known.lengths.max() < 2:
+        # A checkpoint brings its own catalogue.
+        split = cache(lambda catalogue: self._held_out(catalogue.numbered(lists)))
+        has_pairs = split(self._catalogue)[0].lengths.max() > 1
+        if is_first and not has_pairs:
             raise ValueError(
                 f"no basket has two items that occur {self.min_count} times or more; "
                 "lower min_count"
@@ -265,12 +272,18 @@ class Recommender(ChoiceModel):
         self.corpus_total_words += len(hashes.values)
         self.corpus_count += len(lists)
         self._grow()
-        if known.lengths.max() < 2:  # their uses are counted, and there is nothing else to learn
-            return
-        known, held = self._held_out(known)
-        fingerprint = Fingerprint(len(hashes.values), checksum(*hashes))
-        self._train_choices(lambda: self._examples(known), fingerprint, epochs, finish_time)
-        self.hit_rates = self._hit_rates(known, held) if held else {}
+        if has_pairs:  # or else their uses are counted, and there is nothing more to learn
+            data = Fingerprint(len(hashes.values), checksum(*hashes))
+            self._train_choices(
+                lambda: self._examples(split(self._catalogue)[0]), data, epochs, finish_time
+            )
+            self._judge(*split(self._catalogue))
+
+    def _empty(self) -> None:
+        self._catalogue, self.wv = Catalogue(), KeyedVectors(self.vector_size)
+        self._rows = np.zeros((0, self.vector_size), np.float32)
+        self._states = np.zeros((0, 2), np.float32)
+        self.corpus_total_words = self.corpus_count = 0
 
     def _held_out(self, known: Ragged) -> tuple[Ragged, hit_rates.HeldOut | None]:
         if self.window == "basket":  # where a table's last item may be the last of the alphabet
@@ -321,17 +334,21 @@ class Recommender(ChoiceModel):
             bags = Ragged.of_lists([rows[-len(recency) :] for rows in baskets])
             weights = recency[bags.places_from_end()]
         queries = self.scale * unit(bags.as_matrix(len(priors), weights) @ self.wv.vectors)
-        return np.asarray(queries @ answers.T + priors, np.float32)
+        return np.asarray((queries @ answers.T + priors) * self._sharpness, np.float32)
 
-    def _hit_rates(self, baskets: Ragged, held: hit_rates.HeldOut) -> dict[str, float]:
-        items = len(self.wv)
+    def _judge(self, baskets: Ragged, held: hit_rates.HeldOut | None) -> None:
+        items, self.hit_rates = len(self.wv), {}
+        if held is None:
+            return
+        self._sharpness = 1.0
+        self._sharpness = held.sharpness(self._scores, items)
         counting = hit_rates.by_cooccurrence if self._recency is None else hit_rates.by_transitions
         scorers = {
             "model": self._scores,
             "co-occurrence": counting(baskets, items),
             "popularity": hit_rates.by_popularity(np.bincount(baskets.values, minlength=items)),
         }
-        return {name: held.hit_rate(score, items) for name, score in scorers.items()}
+        self.hit_rates = {name: held.hit_rate(score, items) for name, score in scorers.items()}
 
     def _finish_loading(self) -> None:
         self._check_settings()

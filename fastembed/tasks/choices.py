@@ -140,11 +140,17 @@ class Items:
     priors: np.ndarray  # the logarithm of each item's share of all uses
     recency: np.ndarray | None  # for sessions, the weights of the latest items
     batch_size: int
-    share: float = 0.6  # of a query's items that an example keeps
-    most_answers: int = 32  # from one basket in an epoch, so that the longest do not rule
+    share: float = 0.5  # of a query's items that an example keeps
+    most_answers: int = 128  # from one basket in an epoch; more took time and gained nothing
     rows_per_part: ClassVar[int] = 3  # see `item_rows`
     worker: ClassVar[type[ChoiceWorker]] = ItemWorker
     reach = REACH
+
+    def __post_init__(self) -> None:
+        """The kernel trusts what is checked here."""
+        each = self.query_parts.lengths, self.answer_parts.lengths, self.own_shares, self.priors
+        if {*map(len, each)} != {len(self.priors)} or self.baskets.values.max() >= len(self.priors):
+            raise ValueError("the model's items no longer fit its baskets; train a new one")
 
     @property
     def drawn(self) -> int:
