@@ -60,10 +60,11 @@ def training(path: Path) -> None:
     trainer's overhead. It tokenizes each text in each epoch, as that trainer does.
     """
     import torch
-    from sentence_transformers import SentenceTransformer, losses
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer import losses
 
     torch.set_num_threads(THREADS)
-    (titles, texts), epochs = articles(path), 3
+    (titles, texts), epochs = articles(path), 2
     encoder = TextEncoder(SIZE, batch_size=BATCH, epochs=epochs, workers=THREADS)
     ours = seconds(lambda: encoder.fit(texts, queries=titles))
     with tempfile.TemporaryDirectory() as folder:
@@ -74,7 +75,7 @@ def training(path: Path) -> None:
 
     def train() -> None:
         for start in [*range(0, len(texts), BATCH)] * epochs:
-            sides = [peer[0].tokenize(x[start : start + BATCH]) for x in (titles, texts)]
+            sides = [peer[0].preprocess(x[start : start + BATCH]) for x in (titles, texts)]
             optimizer.zero_grad()
             loss(sides, None).backward()
             optimizer.step()

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,13 @@ class SpanWorker(ChoiceWorker): ...
 class PairWorker(ChoiceWorker): ...
 class ItemWorker(ChoiceWorker): ...
 
+def encode_words(
+    matrix: np.ndarray,
+    words: list[str],
+    index: dict[Any, int],
+    missing: Callable[[str], int] | None,
+    is_sublinear: bool,
+) -> np.ndarray: ...
 def encode_bags(
     matrix: np.ndarray,
     rows: np.ndarray,

@@ -47,6 +47,8 @@ METHODS = tuple(_MODEL_OF)
 _SIZE = 300  # of the vectors that LSA and doc2vec learn
 _COUNTS: _Settings = {"tf": "log"}
 _POOLING: _Settings = {"weighting": "sif", "a": 1e-4, "normalize_words": True}
+# Rare words decide a search. They need more room and more passes than topics do.
+_ENCODER: _Settings = {"vector_size": 512, "epochs": 30}
 _MANY_TEXTS = 100  # among fewer, the strongest direction is a subject, and must not be removed
 # A query is short and rests on rare words. With negative sampling, those are hardly learnt.
 _DOC2VEC: _Settings = {"dm": 0, "hs": 1, "negative": 0, "min_count": 1, "epochs": 20, "workers": -1}
@@ -362,7 +364,9 @@ class TextIndex(Saveable):
     def _fit_encoder(self, words: Corpus, given: Any, settings: _Settings) -> None:
         self.model = given
         if not isinstance(given, TextEncoder):
-            self.model = TextEncoder(language=self.language, vectors=given, **settings).fit(words)
+            usual: _Settings = _ENCODER | ({} if given is None else {"vector_size": None})
+            self.model = TextEncoder(language=self.language, vectors=given, **usual | settings)
+            self.model.fit(words)
             self.model.vectors = None  # which it has copied
         self._rows = self.model.transform(words)
 

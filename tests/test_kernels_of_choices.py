@@ -141,6 +141,7 @@ def test_encoding_weighs_repeats_and_skips_unknown_rows(level, width):
     rows = np.random.default_rng(0).normal(size=(5, width)).astype("f4")
     bags = Ragged.of_lists([[1, 2, -1, 1, 1, 5], [], [-1]])
     for is_sublinear, weight in ((True, 1 + np.log(3)), (False, 3)):
-        found, total = choices.unit_sums(rows, bags, is_sublinear), weight * rows[1] + rows[2]
+        found, total = np.ones((3, width), "f4"), weight * rows[1] + rows[2]
+        choices.encode_bags(rows, *bags, is_sublinear, found)
         assert_allclose(found[0], total / np.linalg.norm(total), atol=1e-6)
         assert_array_equal(found[1:], 0)

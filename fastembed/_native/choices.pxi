@@ -5,11 +5,9 @@
 # sum of the pulls of all its bags. A subclass in examples.pxi says what the bags hold.
 
 from libc.math cimport sqrtf
-from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.stdlib cimport free, malloc
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastembed._native.repeats cimport merge_repeats, slots_for
 from fastembed._native.rng cimport scramble
 from fastembed._native.simd cimport FE_BLOCK, FE_QUERIES, FeChoice, FeLevel, active_level
 
@@ -255,36 +253,3 @@ cdef class ChoiceWorker:
             [(x if x < self.first_query else self.first_query - 1 - x, *y) for x, *y in entries],
             [self.ids[i] for i in range(self.choice.count) if self.offsets[i] != LEFT_OUT],
         )
-
-
-def encode_bags(
-    const float[:, ::1] matrix, const int32_t[::1] rows, const int64_t[::1] offsets,
-    bint is_sublinear, float[:, ::1] vectors,
-):
-    """Write each text's sum of rows at unit length. A row outside the matrix is skipped."""
-    cdef const FeLevel* level = active_level()
-    cdef Py_ssize_t text, i, count, longest = 1
-    cdef int width = <int>matrix.shape[1]
-    if vectors.shape[1] != width or offsets.shape[0] != vectors.shape[0] + 1:
-        raise ValueError("the arrays' shapes do not fit each other")
-    for text in range(vectors.shape[0]):
-        if not 0 <= offsets[text] <= offsets[text + 1] <= rows.shape[0]:
-            raise ValueError("the offsets do not fit the rows")
-        longest = max(longest, offsets[text + 1] - offsets[text])
-    cdef float** summed = <float**>malloc(longest * (sizeof(float*) + 8) + 4 * slots_for(longest))
-    if not summed:
-        raise MemoryError(f"cannot hold a text of {longest:,} words")
-    cdef float* weights = <float*>(summed + longest)
-    cdef int32_t* known = <int32_t*>(weights + longest)
-    with nogil:
-        for text in range(vectors.shape[0]):
-            count = 0
-            for i in range(offsets[text], offsets[text + 1]):
-                known[count] = rows[i]
-                count += 0 <= rows[i] < matrix.shape[0]
-            count = merge_repeats(known, weights, count, is_sublinear, known + longest)
-            for i in range(count):
-                summed[i] = <float*>&matrix[known[i], 0]
-            level.sum_rows(&vectors[text, 0], summed, weights, <int>count, width, 1)
-            scale_to_unit(level, &vectors[text, 0], width)
-    free(summed)

@@ -1,5 +1,7 @@
 """Chooses the instruction set at run time."""
 
+from libc.stdlib cimport getenv
+
 import os
 
 
@@ -12,7 +14,8 @@ cdef int level_count = fe_supported_levels(levels)
 
 
 cdef const FeLevel* active_level() except NULL:
-    wanted = os.environ.get("FASTEMBED_SIMD", "").strip().lower()
+    # Asking os.environ takes as long as encoding a short text.
+    wanted = getenv("FASTEMBED_SIMD") != NULL and os.getenv("FASTEMBED_SIMD", "").strip().lower()
     if not wanted:
         return levels[0]
     names = supported_levels()

@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{name}", action=argparse.BooleanOptionalAction, help=text)
     number = _flags.positive
     parser.add_argument(
-        "--vector-size", type=number, help="of learnt vectors (default: 256 or 300)"
+        "--vector-size", type=number, help="of learnt vectors (default: 512 or 300)"
     )
     parser.add_argument("--epochs", type=number, help="for an encoder or doc2vec")
     _vectors.add_decoding(parser)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from fastembed._base import checks
-from fastembed._base.arrays import Ragged, row_slices, spans_of, trainable
+from fastembed._base.arrays import Ragged, row_slices, spans_of
 from fastembed._base.settings import Flag, Setting, whole
 from fastembed._base.threads import ordered_map, thread_count
 from fastembed.corpus.base import Corpus, Holding
@@ -20,8 +20,8 @@ from fastembed.corpus.terms import numbered, renumbered
 from fastembed.corpus.unsplit import check_spaced
 from fastembed.files.streams import File
 from fastembed.formats.fields import Table
-from fastembed.tasks.choices import Examples, Labelled, Pairs, Spans, unit_sums
-from fastembed.text.language import checked_language, terms_of
+from fastembed.tasks.choices import Examples, Labelled, Pairs, Spans, encode_bags, encode_words
+from fastembed.text.language import checked_language, term_of, terms_of
 from fastembed.text.splitter import RAW_TEXT, Splitter, Tokenize
 from fastembed.trainers.choices import FIRST_SQUARES, ChoiceModel
 from fastembed.training.task import Fingerprint, checksum
@@ -30,6 +30,7 @@ from fastembed.vectors.keyed import KeyedVectors
 from fastembed.vectors.search import unit
 
 _SIZE = 256
+_NOT_FITTED = "this TextEncoder is not fitted; call fit first"
 _SLICE_WORDS = 2**16  # that a thread encodes at a time
 
 
@@ -179,10 +180,11 @@ class TextEncoder(ChoiceModel):
         """
         if not isinstance(texts, str):
             return self.transform(texts)
-        self._check_fitted()
-        rows = self._rows_of(self.wv._splitter_for_texts().split(texts))
-        bag = Ragged(rows, np.array((0, len(rows)), np.int64))
-        return np.asarray(unit_sums(trainable(self._rows), bag, self.sublinear_tf)[0])
+        if (wv := getattr(self, "wv", None)) is None:  # each call counts here
+            raise ValueError(_NOT_FITTED)
+        words, forms = (wv._splitter or RAW_TEXT).split(texts), self._forms
+        index, missing = (forms, self._row_of_stem) if forms else (wv.key_to_index, None)
+        return encode_words(wv.vectors, words, index, missing, self.sublinear_tf)
 
     def transform(self, X: Samples) -> np.ndarray:
         """Encode texts. Unknown words are skipped, and a text with no other gets zeros.
@@ -198,14 +200,14 @@ class TextEncoder(ChoiceModel):
             Vectors of unit length, in float32, so that a dot product is a cosine.
         """
         self._check_fitted()
-        corpus = self._encoded(open_corpus(X, Reading(self.wv._splitter_for_texts(), "rows")))
-        rows, matrix = self._rows_of(list(corpus.keys)), trainable(self._rows)
+        corpus = self._encoded(open_corpus(X, Reading(self.wv._splitter or RAW_TEXT, "rows")))
+        rows, matrix = self._rows_of(list(corpus.keys)), self._rows
         vectors = np.empty((len(corpus.offsets) - 1, matrix.shape[1]), np.float32)
 
         def fill(span: tuple[int, int]) -> None:
             offsets = corpus.offsets[span[0] : span[1] + 1]
             bags = Ragged(rows.take(corpus.ids[offsets[0] : offsets[-1]]), offsets - offsets[0])
-            unit_sums(matrix, bags, self.sublinear_tf, vectors[slice(*span)])
+            encode_bags(matrix, *bags, self.sublinear_tf, vectors[slice(*span)])
 
         if len(spans := spans_of(corpus.offsets, _SLICE_WORDS)) == 1:
             fill(spans[0])
@@ -283,7 +285,7 @@ class TextEncoder(ChoiceModel):
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
-            raise ValueError("this TextEncoder is not fitted; call fit first")
+            raise ValueError(_NOT_FITTED)
 
     _check_before_saving = _check_fitted
 
@@ -297,15 +299,13 @@ class TextEncoder(ChoiceModel):
 
     def _rows_of(self, words: list[Any]) -> np.ndarray:
         """Return each word's row, or -1. Only a form that training never saw is stemmed."""
-        rows = list(map((self._forms or self.wv.key_to_index).get, words, repeat(-1)))
-        if self._forms and (unseen := [at for at, row in enumerate(rows) if row < 0]):
-            terms, index = (
-                terms_of((words[at] for at in unseen), self.language),
-                self.wv.key_to_index,
-            )
-            for at, term in zip(unseen, terms, strict=True):
-                rows[at] = index.get(term, -1)
-        return np.array(rows, np.int32)
+        rows = np.fromiter(map(self._known_words().get, words, repeat(-1)), np.int32)
+        for at in np.flatnonzero(rows < 0).tolist() if self._forms else ():
+            rows[at] = self._row_of_stem(words[at])
+        return rows
+
+    def _row_of_stem(self, word: Any) -> int:
+        return self.wv.key_to_index.get(term_of(word, self.language), -1)
 
     def _known_words(self) -> dict[Any, int]:
         return self._forms or self.wv.key_to_index

@@ -67,7 +67,7 @@ class Recommender(ChoiceModel):
         In a "basket" the order means nothing. In a "session" the next item is predicted from the
         last 20, of which the later count more, and a number takes that many instead. The default
         is "session" with a `time_field`, and otherwise "basket".
-    vector_size : int, default 128
+    vector_size : int, default 256
         The number of values in a vector.
     epochs : int, default 8
         The number of passes over the rows.
@@ -77,7 +77,7 @@ class Recommender(ChoiceModel):
         Cosines are multiplied by this. A lower one keeps recommendations nearer to popularity.
     batch_size : int, default 256
         The examples in a step. Their answers, and as many random items, are each other's rivals.
-    min_count : int, default 5
+    min_count : int, default 2
         An item with fewer uses is unknown, or known only by its features.
     held_out : float, default 0.01
         The share of the rows, up to 1,000 of them, that is not trained on. They give `hit_rates`,
@@ -135,12 +135,12 @@ class Recommender(ChoiceModel):
         time_field: Column | None = None,
         feature_fields: Column | Sequence[Column] | None = None,
         window: str | int | None = None,
-        vector_size: int = 128,
+        vector_size: int = 256,
         epochs: int = 8,
         learning_rate: float = 0.3,
         scale: float = 9,
         batch_size: int = 256,
-        min_count: int = 5,
+        min_count: int = 2,
         held_out: float = 0.01,
         seed: int | None = 1,
         workers: int = -1,

@@ -11,7 +11,10 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from fastembed._base.arrays import Ragged
-from fastembed._kernels import ChoiceWorker, ItemWorker, PairWorker, SpanWorker, encode_bags
+from fastembed._base.checks import MAX_INT32
+from fastembed._kernels import ChoiceWorker, ItemWorker, PairWorker, SpanWorker
+from fastembed._kernels import encode_bags as encode_bags
+from fastembed._kernels import encode_words as encode_words
 from fastembed.tasks.edges import links_of
 from fastembed.training.tables import noise_table
 from fastembed.training.task import Batch, Fingerprint
@@ -40,7 +43,7 @@ class Spans:
     texts: Ragged
     is_sublinear: bool
     lengths: tuple[int, int] = (4, 16)  # of a span, which is at most half of its text
-    shares: tuple[float, float] = (0.5, 0.15)  # that the answer has of the rest, and of the span
+    shares: tuple[float, float] = (0.3, 0.15)  # that the answer has of the rest, and of the span
     words_per_example: int = 32
     worker: ClassVar[type[ChoiceWorker]] = SpanWorker
     reach = REACH
@@ -151,6 +154,8 @@ class Items:
         each = self.query_parts.lengths, self.answer_parts.lengths, self.own_shares, self.priors
         if {*map(len, each)} != {len(self.priors)} or self.baskets.values.max() >= len(self.priors):
             raise ValueError("the model's items no longer fit its baskets; train a new one")
+        if 3 * (self.batch_size + 16) * self.longest_bag > MAX_INT32:  # entries are counted so
+            raise ValueError("the items have too many features for this batch_size; lower it")
 
     @property
     def drawn(self) -> int:
@@ -262,12 +267,3 @@ def item_rows(parts: Ragged) -> tuple[Ragged, Ragged]:
     shared, offsets = Items.rows_per_part * parts.values, 2 * parts.offsets
     query, answer = (np.column_stack([shared, shared + side]).reshape(-1) for side in (1, 2))
     return Ragged(query, offsets), Ragged(answer, offsets)
-
-
-def unit_sums(
-    rows: np.ndarray, bags: Ragged, is_sublinear: bool, out: np.ndarray | None = None
-) -> np.ndarray:
-    """Return each text's vector as training makes it. Negative rows are skipped."""
-    out = np.empty((len(bags.offsets) - 1, rows.shape[1]), np.float32) if out is None else out
-    encode_bags(rows, *bags, is_sublinear, out)
-    return out

@@ -15,25 +15,20 @@ def checked_language(name: str, language: Any) -> str | None:
     return None if language is None else str(language)
 
 
-def stop_words_of(language: str | None) -> frozenset[str]:
-    return _STOP_WORDS.get(language or "", frozenset())
+def term_of(word: Any, language: str | None) -> Any:
+    """Return a word's Snowball stem, or None for a stop word. Without a language, it stays."""
+    if language is None or not isinstance(word, str):
+        return word
+    if word.lower() in _STOP_WORDS.get(language, ()):
+        return None
+    try:
+        return _stemmer(language).stemWord(word)
+    except UnicodeError:  # bytes that could not be decoded
+        return word
 
 
 def terms_of(words: Iterable[Any], language: str | None) -> list[Any]:
-    """Return each word's Snowball stem, or None for a stop word. Without a language, each stays."""
-    if language is None:
-        return list(words)
-    stem, unwanted = _stemmer(language).stemWord, stop_words_of(language)
-
-    def term_of(word: Any) -> Any:
-        if not isinstance(word, str):
-            return word
-        try:
-            return None if word.lower() in unwanted else stem(word)
-        except UnicodeError:  # bytes that could not be decoded
-            return word
-
-    return list(map(term_of, words))
+    return [term_of(word, language) for word in words]
 
 
 def _snowball() -> Any:

@@ -12,7 +12,7 @@ from fastembed.cli import main
 from fastembed.models.callbacks import CallbackAny2Vec
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-SMALL = {"workers": 1, "vector_size": 16}
+SMALL = {"workers": 1, "vector_size": 16, "min_count": 5}
 FIELDS = {"basket_field": "order", "item_field": "item"}
 RANDOM = np.random.default_rng(0)
 # Four of one aisle's twenty items. Items 100 to 119 are the first aisle's.
@@ -51,7 +51,8 @@ def test_lists_and_threads_train_it_too_and_cbows_settings_train_cbow(model):
     assert 120 < first(Recommender(BASKETS, vector_size=16, workers=2), [120]) < 140
     for settings in ({"negative": 3}, {"alpha": 0.1}, {"model": "cbow"}, {"refine": True}):
         assert (
-            type(train(BASKETS[:99], window="basket", min_count=1, **SMALL, **settings)) is Word2Vec
+            type(train(BASKETS[:99], window="basket", **SMALL | {"min_count": 1}, **settings))
+            is Word2Vec
         )
 
 
@@ -202,3 +203,10 @@ def test_on_real_sessions_it_beats_counting_and_its_probabilities_come_true(data
     at_ten, at_one = (np.mean([x[-1] in dict(found[:k]) for x, found in pairs]) for k in (10, 1))
     assert at_ten > 0.09
     assert 1 / 1.5 < np.mean([found[0][1] for _, found in pairs]) / at_one < 1.5
+
+
+def test_the_clock_can_set_the_schedule_of_both_models():
+    model = train(BASKETS, window="basket", time_budget=0.5, **SMALL)
+    assert 120 < first(model, [120]) < 140
+    texts = [" ".join(map(str, items)) for items in BASKETS]
+    assert train(texts, model="encoder", time_budget=0.5, **SMALL).encode("120").any()
