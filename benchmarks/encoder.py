@@ -106,13 +106,13 @@ def encoding(path: Path) -> None:
 
 
 def growth(path: Path) -> None:
-    """The baskets are the articles' first words, so their vocabulary grows with them too."""
+    """The baskets are the articles' first words, so the items grow with them. All are kept."""
     texts = articles(path)[1]
     baskets = [text.lower().split()[:30] for text in texts]
     _tables.header("Training", "Seconds for a tenth", "For all", "Ratio")
     for name, fit, data in (
         ("`TextEncoder`", lambda x: TextEncoder().fit(x), texts),
-        ("`Recommender`", Recommender, baskets),
+        ("`Recommender`", lambda x: Recommender(x, min_count=1, epochs=4), baskets),
     ):
         times = [seconds(lambda fit=fit, x=x: fit(x), 2) for x in (data[::10], data)]
         _tables.row(name, *map(_tables.seconds, times), f"{times[1] / times[0]:.1f}")

@@ -116,11 +116,12 @@ def test_a_session_asks_with_its_latest_items_and_a_basket_never_with_its_answer
 
 def test_an_example_sees_only_a_stretch_of_a_long_text():
     texts = Ragged.of_lists([np.arange(5000) % ROWS, [1, 2]])
-    for examples in (Spans(texts, False), Pairs(texts, False, np.int32([[0, 0], [1, 0]]))):
+    pairs = np.int32([[0, 0], [1, 0]])
+    for examples in (Spans(texts, False, shares=(1, 1)), Pairs(texts, False, pairs, share=1)):
         totals = Counter()
         for bag, _, weight in one_step(examples, 2, 4)[-1][0]:
             totals[bag] += weight
-        assert choices.REACH / 3 < max(totals.values()) <= choices.REACH
+        assert max(totals.values()) == choices.REACH
 
 
 def test_an_epoch_takes_each_answer_once_and_a_fair_sample_of_a_long_basket():
