@@ -72,9 +72,10 @@ def by_cooccurrence(baskets: Ragged, items: int) -> Scorer:
 
     def score(asked: list[list[int]]) -> np.ndarray:
         queries = Ragged.of_lists(asked).as_matrix(items)
-        step = max(2**23 // holds.shape[0], 1)  # a common item leads to nearly every basket
-        parts = (queries[at : at + step] @ held_by @ holds for at in range(0, len(asked), step))
-        return np.vstack([part.toarray() for part in parts])
+        step = max(2**21 // holds.shape[0], 1)
+        # A common item leads to nearly every basket, so the products are dense.
+        parts = (queries[at : at + step].T.toarray() for at in range(0, len(asked), step))
+        return np.vstack([(held_by @ (holds @ part)).T for part in parts])
 
     return score
 

@@ -297,7 +297,7 @@ class Recommender(ChoiceModel):
             raise ValueError(f"the vectors have {width} values; set vector_size back to that")
         count = max(Items.rows_per_part * self._catalogue.parts - len(self._rows), 0)
         new = self._random_rows(count, width, _FIRST_LENGTH, len(self._rows))
-        self._rows = aligned_copy(np.vstack([self._rows, new]))
+        self._rows = aligned_copy(np.vstack([self._rows, new])) if len(self._rows) else new
         states = np.tile(np.array([FIRST_SQUARES, 1], np.float32), (count, 1))
         self._states = np.vstack([self._states, states])
         self._commit()
@@ -333,8 +333,12 @@ class Recommender(ChoiceModel):
         else:
             bags = Ragged.of_lists([rows[-len(recency) :] for rows in baskets])
             weights = recency[bags.places_from_end()]
-        queries = self.scale * unit(bags.as_matrix(len(priors), weights) @ self.wv.vectors)
-        return np.asarray((queries @ answers.T + priors) * self._sharpness, np.float32)
+        queries = unit(bags.as_matrix(len(priors), weights) @ self.wv.vectors)
+        scores: np.ndarray = (
+            np.asarray(self._sharpness * self.scale * queries, np.float32) @ answers.T
+        )
+        scores += self._sharpness * priors
+        return scores
 
     def _judge(self, baskets: Ragged, held: hit_rates.HeldOut | None) -> None:
         items, self.hit_rates = len(self.wv), {}
