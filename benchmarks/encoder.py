@@ -101,7 +101,7 @@ def encoding(path: Path) -> None:
     }
     _tables.header("Encoding", "Seconds", "model2vec's", "Ratio")
     for name, job in jobs.items():
-        times = (seconds(lambda job=job, model=x: job(model.encode)) for x in (encoder, peer))
+        times = (seconds(lambda job=job, model=x: job(model.encode), 7) for x in (encoder, peer))
         _tables.row(name, *_tables.race(*times))
 
 

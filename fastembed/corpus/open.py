@@ -97,7 +97,10 @@ def open_corpus(source: Any, reading: Reading) -> Corpus:
         and items is source
         and any(isinstance(x, str) or x is None for x in opening)
     ):
-        whole = list(_without_gaps(whole)) if whole is items else _without_gaps(whole)
+        if whole is not items:
+            whole = _without_gaps(whole)
+        elif not (isinstance(whole, list) and {*map(type, whole)} == {str}):  # a far quicker check
+            whole = list(_without_gaps(whole))
     corpus = _open_items(opening, whole, reading)
     if isinstance(items, Iterator):
         corpus.marks, corpus.has_fixed_order = (items,), False
