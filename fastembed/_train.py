@@ -21,7 +21,10 @@ from fastembed.corpus.examples import read_columns
 from fastembed.corpus.open import Reading, open_corpus
 from fastembed.counts import Cooccurrences, ppmi, reduction, svd, weighting
 from fastembed.distributed import ClusterCorpus
+from fastembed.files.folders import existing
 from fastembed.files.records import Field, Fields
+from fastembed.files.streams import is_path
+from fastembed.formats.native import read_kind
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.encoder import TextEncoder, splitter_for
 from fastembed.models.fasttext import FastText
@@ -33,6 +36,7 @@ from fastembed.text.splitter import RAW_TEXT, Splitter, Tokenize, UsersTokenizer
 from fastembed.trainers.pretrained import Pretrained
 from fastembed.training.callbacks import checked_callbacks, notify
 from fastembed.vectors.keyed import KeyedVectors
+from fastembed.vectors.loading import layout_of, pretrained_vectors
 from fastembed.vectors.refining import seconds_to_refine
 
 MODELS: dict[str, Any] = {
@@ -113,7 +117,8 @@ def train(
         there are no subwords, unless you give ``model="fasttext"``, `min_n`, `max_n` or `bucket`.
     pretrained : path, KeyedVectors or model, optional
         Vectors to tune on the corpus, in any format that fastembed reads. The result has all their
-        words, and the corpus's new ones. It has their size, and is not refined.
+        words, and the corpus's new ones. It has their size, and is not refined. For "encoder" they
+        are its `vectors`, and may be an earlier encoder.
     hold : float, default 1
         How firmly the pretrained words are held. In a small corpus, their thousandth commonest word
         goes half of the way to its trained vector with about 220 uses, and a rare word with 5. A
@@ -182,6 +187,10 @@ def train(
     asked = given | {x for x, value in others.items() if value is not None}
     name, preset = choose_model(model, preset, holds_baskets, asked)
     settings = _settings(name, model, preset, fields, holds_baskets, settings)
+    if name in ("encoder", "recommender") and (pretrained is not None or hold is not None):
+        if name == "recommender" or hold is not None or "vectors" in settings:
+            raise ValueError(f"the {name} cannot start in that way; leave out pretrained or hold")
+        settings["vectors"], pretrained = _start_of_encoder(pretrained), None
     start = Pretrained.planned(pretrained, hold, model, settings, asked)
     final_size = None if start else _plan_refining(name, preset, refine, training_size, settings)
     finish_time = _finish_time(began, time_budget, name, client, {x for x in given if settings[x]})
@@ -239,11 +248,16 @@ def train(
             error.args = (f"refining failed ({error!r}); the error's `model` is the unrefined one",)
             vars(error)["model"] = trained
             raise
-    trained.wv._splitter, trained.wv._corpus_notes = (
-        splitter,
-        notes,
-    )  # a resumed run has new vectors
+    # A resumed run has new vectors.
+    trained.wv._splitter, trained.wv._corpus_notes = splitter, notes
     return trained
+
+
+def _start_of_encoder(source: Any) -> Any:
+    is_saved = is_path(source) and layout_of(existing(source)) == "native"
+    if is_saved and read_kind(source) == TextEncoder._file_kind:
+        return TextEncoder.load(source)
+    return source if isinstance(source, TextEncoder) else pretrained_vectors(source)
 
 
 def _train_choices(

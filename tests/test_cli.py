@@ -150,10 +150,10 @@ def test_odd_keys_are_found_and_shown_as_text(run):
     ],
 )
 def test_errors_are_one_line_and_harm_nothing(run, tmp_path, command, status, message):
-    (tmp_path / "old.txt").write_text("a 1 2\n")
+    (tmp_path / "old.txt").write_text("a 0.5 2\n")
     (line,) = run(command, status).splitlines()
     assert message in line
-    assert (tmp_path / "old.txt").read_text() == "a 1 2\n"
+    assert (tmp_path / "old.txt").read_text() == "a 0.5 2\n"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["corpus.txt", "old.txt"]
 
 

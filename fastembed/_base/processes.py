@@ -71,7 +71,7 @@ def _serve(pipe: Any, parents_end: Any) -> None:
         while True:
             function, args, kwargs = pipe.recv()
             try:
-                answer = function(*args, **kwargs), None
+                answer: tuple[Any, Any] = function(*args, **kwargs), None
             except Exception as error:
                 answer = None, error
             pipe.send(answer)

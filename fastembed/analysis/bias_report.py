@@ -9,6 +9,10 @@ from fastembed.files.streams import File, open_to_write
 from fastembed.vectors.coverage import known_rows, vectors_of
 from fastembed.vectors.keyed import KeyedVectors
 
+OPENING = (
+    '<!doctype html><html lang="en"><meta charset="utf-8">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+)
 Tests = Mapping[str, Sequence[Sequence[Any]]]
 
 
@@ -110,8 +114,7 @@ def write_bias_report(
     )
     caveats = "".join(f"<li>{caveat}</li>" for caveat in _CAVEATS)
     page = (
-        '<!doctype html><html lang="en"><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"{OPENING}"
         f'<link rel="icon" href="data:,"><title>{escape(title)}</title><style>{_STYLE}</style>\n'
         f"<h1>{escape(title)}</h1><p>{len(wv):,} vectors of {wv.vector_size} values.</p>\n"
         f"<h2>Caveats</h2><ul>{caveats}</ul>\n{body}</html>\n"

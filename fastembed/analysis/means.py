@@ -30,6 +30,7 @@ from fastembed.vectors.search import unit
 Fitted = TypeVar("Fitted", bound="WordMeans")
 
 WEIGHTINGS = ("mean", "tfidf", "sif")
+_COMMON_USES = 5
 _ARGUMENTS = ("weighting", "a", "components", "normalize_words")
 
 
@@ -54,7 +55,12 @@ class WordMeans(Saveable):
         Group("arguments", *map(Field, _ARGUMENTS), _choice_field("lowercase", int, bool)),
         Group("arguments", _choice_field("tokenize", saved_tokenize, loaded_tokenize)),
         STOP_WORDS_FIELD,
-        Table("word_counts", values_key="word_counts.values", default=None),
+        Table(
+            "word_counts",
+            values_key="word_counts.values",
+            default=None,
+            taken_from=lambda pooler: pooler._counts_to_keep(),
+        ),
         Table("weights_", "weights", values_key="weights.values"),
         Field("unseen_weight_", "unseen_weight", loaded_as=partial(checks.number, "its weight")),
         Array("components_", "components"),
@@ -155,13 +161,37 @@ class WordMeans(Saveable):
             columns = np.arange(len(corpus.counts), dtype=np.int32)
             having = text_counts(count_terms(corpus, columns, len(columns)))
             weights = dict(zip(corpus.keys, IDF["smooth"](texts, having).tolist(), strict=True))
+            weights = self._needed(weights, corpus)
         components = np.zeros((0, self.wv.vector_size), np.float32)
         if self.weighting == "sif":
-            weights = self._sif_weights(corpus)
+            weights = self._needed(self._sif_weights(corpus), corpus)
             wanted = checks.integer("components", self.components, 0, self.wv.vector_size)
             components = _strongest_directions(self._pool(corpus, weights, unseen), wanted)
         self.weights_, self.unseen_weight_, self.components_ = weights, unseen, components
         self._fitted_weighting = self.weighting
+
+    def _needed(
+        self, values: Mapping[Any, float], corpus: Encoded | None = None
+    ) -> dict[Any, float]:
+        """Leave out what may be private: words with no vector, and rare ones with only subwords."""
+        wv, counts = self.wv, self.word_counts
+        if corpus is not None and (counts is None or self.weighting != "sif"):
+            counts = dict(zip(corpus.keys, corpus.counts.tolist(), strict=True))
+
+        def is_needed(key: Any) -> bool:
+            if wv._find_row(_uncased(wv, key)) is not None:
+                return True
+            return wv._has_vector(key) and (counts or {})[key] >= _COMMON_USES
+
+        return {key: value for key, value in values.items() if is_needed(key)}
+
+    def _counts_to_keep(self) -> dict[Any, float] | None:
+        """Only the total of the other words matters, and it stands under the empty word."""
+        if self.word_counts is None:
+            return None
+        kept = self._needed(self.word_counts)
+        rest = sum(count for key, count in self.word_counts.items() if key not in kept)
+        return kept | {"": kept.get("", 0) + rest} if len(kept) < len(self.word_counts) else kept
 
     def _sif_weights(self, corpus: Encoded) -> dict[Any, float]:
         if checks.number("a", self.a) <= 0:

@@ -1,10 +1,12 @@
 """Vectors for texts, as a scikit-learn transformer."""
 
+from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
 from fastembed._sklearn import ClassNamePrefixFeaturesOutMixin, TextEstimator, TransformerMixin
 from fastembed.analysis.means import WordMeans
+from fastembed.vectors.keyed import KeyedVectors
 
 
 class Pooler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator, WordMeans):
@@ -40,7 +42,7 @@ class Pooler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator, W
     Attributes
     ----------
     weights_, unseen_weight_ : dict and float
-        Each fitted word's weight, and the weight of any other word.
+        The weight of each fitted word that has a vector, and the weight of any other word.
     components_ : ndarray of shape (components, size)
         The directions that "sif" removes.
 
@@ -62,6 +64,10 @@ class Pooler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator, W
         self._check_fitted()
         return self.wv.vector_size
 
+    def __getstate__(self) -> dict[str, Any]:
+        can_trim = isinstance(self.wv, KeyedVectors) and isinstance(self.word_counts, Mapping)
+        return vars(self) | ({"word_counts": self._counts_to_keep()} if can_trim else {})
+
     def __sklearn_is_fitted__(self) -> bool:
         return self._is_fitted()
 
@@ -72,5 +78,5 @@ class Pooler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator, W
 
     def __sklearn_clone__(self) -> Any:
         """Clones share the word vectors, which are large and never written to."""
-        without_vectors = copy(self).set_params(wv=None)
+        without_vectors = copy(self).set_params(wv=None, word_counts=self.word_counts)
         return TextEstimator.__sklearn_clone__(without_vectors).set_params(wv=self.wv)

@@ -39,6 +39,13 @@ class CorpusNotes:
         pairs = None if holds_baskets else ContextPairs.of(corpus)
         return cls(len(corpus.ids), len(corpus.offsets) - 1, pairs, holds_baskets)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The pairs are passages of the corpus, so they never leave the process."""
+        return vars(self) | {"pairs": None}
+
+    def __deepcopy__(self, memo: Any) -> "CorpusNotes":
+        return self
+
 
 @dataclass(frozen=True, repr=False)
 class Report:

@@ -1,6 +1,6 @@
 """What a classifier goes by: whether it knows anything of a text, and which words count most."""
 
-from collections import Counter
+from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
@@ -84,7 +84,7 @@ class Evidence:
                 ends = range(first + 2, min(first + longest, len(tokens)) + 1)
                 names += (b" ".join(tokens[first:end]) for end in ends)
         sums, counts = self._sums(Ragged.joined(parts), direction)
-        shares: dict[bytes, float] = Counter()
+        shares: dict[bytes, float] = defaultdict(float)
         for at in np.flatnonzero(counts).tolist():
             shares[names[at]] += float(sums[at] / counts.sum())
         values = np.array([*shares.values()])

@@ -5,6 +5,7 @@ format and compress. Each maps the model's file, so they share its pages.
 """
 
 import os
+import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -23,7 +24,7 @@ from fastembed.classifier.reading import as_text
 from fastembed.files.lines import Decoding
 from fastembed.files.parquet import write_parquet
 from fastembed.files.reader import FORMATS, read_records
-from fastembed.files.records import Column, Fields, Records
+from fastembed.files.records import Column, Fields, Lines, Records
 from fastembed.files.streams import (
     File,
     compressed_as,
@@ -35,6 +36,7 @@ from fastembed.files.streams import (
 )
 from fastembed.text.subwords import to_bytes
 
+_SCORED_LINE = re.compile(r"\t\t|[^\t]+\t([01]|0\.\d+|[\d.]+e-\d+|\[.*?\])\t")
 _TABLE_VALUES = 2**20  # probabilities that are held at a time
 
 
@@ -86,7 +88,7 @@ class _Judge:
 
     def all_above(self, texts: list[bytes], least: float) -> tuple[list[Any], list[Any]]:
         """Return each text's labels that are likely enough, best first, and their probabilities."""
-        names, chances, step = [], [], _TABLE_VALUES // len(self.names) + 1
+        names, chances, step = list[Any](), list[Any](), _TABLE_VALUES // len(self.names) + 1
         for start in range(0, len(texts), step):
             found, values, _ = self._network.predict(some := texts[start : start + step], -1, least)
             is_kept = np.repeat(self.knows(some), found.lengths)
@@ -195,6 +197,34 @@ def _run(scoring: Scoring, job: _Job) -> _Result:
 def _stamp(model: str) -> tuple[int, ...]:
     found = os.stat(local_path(model))
     return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+def is_scored(scoring: Scoring, source: str, output: str) -> bool:
+    """Whether a file is an earlier result: it has the new fields, or a part of the source."""
+
+    def runs(file: str) -> Iterator[Records]:
+        for _, records in _jobs(scoring, [(file, output)]):
+            if isinstance(records, Exception):
+                raise records
+            yield records
+
+    try:
+        if (first := next(runs(output), None)) is None or not len(first):
+            return True
+        if isinstance(first, Lines):
+            has_fields = all(map(_SCORED_LINE.match, first.texts()))
+        else:
+            has_fields = {*scoring.new_fields} <= {*first.titles()}
+        if scoring.threshold is None or source == "-" or is_device(source):
+            return has_fields
+        theirs, ours = ((x for run in runs(file) for x in run.texts()) for file in (output, source))
+        numbered, kept, place = enumerate(ours, 1), 0, 0
+        for kept, text in enumerate(theirs, 1):  # noqa: B007
+            if not (place := next((at for at, each in numbered if each == text), 0)):
+                return False
+        return place > kept or next(numbered, None) is not None
+    except (OSError, EOFError, ValueError):
+        return False
 
 
 def _jobs(scoring: Scoring, pairs: list[tuple[File, str]]) -> Generator[_Job, None, None]:

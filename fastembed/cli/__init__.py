@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from fastembed._version import __version__
 from fastembed.cli import (
+    _flags,
     align,
     analogy,
     bias,
@@ -69,6 +70,14 @@ _USER_ERRORS = (OSError, EOFError, ValueError, TypeError, KeyError, RuntimeError
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Refuse a flag in the command that lacks it, since only that can tell what was meant."""
+        options, unknown = super().parse_known_args(args, namespace)
+        for flag in (each.partition("=")[0] for each in unknown if each.startswith("-")):
+            if meant := _flags.meant_by(flag, self._option_string_actions):
+                self.error(f"unrecognized argument {flag}; did you mean {meant}?")
+        return options, unknown
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 

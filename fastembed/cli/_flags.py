@@ -2,11 +2,22 @@
 
 import argparse
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from typing import Any
 
 from fastembed._base.docstrings import Entry, entries_of
 
+_SYNONYMS = (
+    "vectorsize dim size dimension dimensions",
+    "epochs epoch iter iterations",
+    "workers thread threads jobs njobs",
+    "alpha lr learningrate",
+    "window ws",
+    "negative neg",
+    "sample t",
+    "topn k top",
+)
 RUNNING = "checkpoint checkpoint_minutes deterministic"  # which `Word2Vec` describes
 
 
@@ -56,3 +67,12 @@ def _help(name: str, entry: Entry) -> str:
     defaults = re.split(", | and ", stated[1])
     default = defaults[entry.names.index(name)] if len(defaults) == len(entry.names) else stated[1]
     return "{} (default: {})".format(text, default.strip('`"'))
+
+
+def meant_by(typed: str, flags: Collection[str]) -> str | None:
+    """Return the flag that another spelling, another program's name or a slip stands for."""
+    spelt = {re.sub("[-_]", "", flag).lower(): flag for flag in sorted(flags, reverse=True)}
+    name = re.sub("[-_]", "", typed).lower()
+    same = (other for names in _SYNONYMS if name in names.split() for other in names.split())
+    found = [x for x in (name, *same) if x in spelt] or get_close_matches(name, spelt, 1, 0.7)
+    return spelt[found[0]] if found else None

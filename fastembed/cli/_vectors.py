@@ -49,7 +49,7 @@ def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
     layout, path = input_format(options), options.vectors
     if layout not in loading.SAVED_OBJECTS:
         decoding = options.encoding, options.unicode_errors
-        return loading.read_vectors(path, layout, *decoding, options.limit)
+        return loading.read_vectors(path, layout, *decoding, options.limit, maps=True)
     contents = loading.saved_contents(path)
     for whole in (each for each in wholes if each._file_kind == contents.kind):
         if options.limit:

@@ -22,13 +22,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", help="save the mapped vectors, in the format of its suffix"
     )
     parser.add_argument("--save", metavar="FILE", help="save the map, with both spaces")
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     if not (options.output or options.save or options.test or options.translate or options.moved):
         raise ValueError("nothing to do; give --output, --save, --test, --translate or --moved")
     inputs = options.vectors, options.target, options.pairs, options.test
-    _outputs.check([options.output, options.save], inputs)
+    _outputs.check(
+        options, [(options.output, _outputs.VECTORS), (options.save, ("Alignment",))], inputs
+    )
     other = argparse.Namespace(**vars(options) | {"vectors": options.target})
     target = _vectors.load(other) if options.target else None
     source = _vectors.load(options)

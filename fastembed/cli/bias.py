@@ -21,11 +21,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--components", type=_flags.positive, help="default: the groups, less 1")
     parser.add_argument("--allow-query-words", action="store_true", help="in the analogies")
     parser.add_argument("--debiased", metavar="FILE", help="also save the debiased vectors")
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     lists = [options.sets, options.neutral, options.keep, *(options.weat or ())]
-    _outputs.check([options.output, options.debiased], [options.vectors, *lists])
+    _outputs.check(
+        options,
+        [(options.output, ("a report",)), (options.debiased, _outputs.VECTORS)],
+        [options.vectors, *lists],
+    )
     wv = _vectors.load(options)
     if options.debiased:
         _outputs.check_keys(wv.index_to_key, _outputs.format_of(options.debiased))

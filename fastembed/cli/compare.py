@@ -40,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--others", nargs="+", metavar="WORD", help="The trend's lines.")
     text = "Also draw the axis or the trend, in a .png, .svg or .pdf file."
     parser.add_argument("--plot", metavar="FILE", help=text)
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -52,7 +53,11 @@ def run(options: argparse.Namespace) -> None:
     if view == "axis" and not (options.negative and options.positive):
         raise ValueError("--axis needs the words at its ends; give --negative and --positive")
     figure = options.plot and _figures.blank(options.plot, plots.PAPER_SIZE)
-    _outputs.check([options.plot], [*_texts.inputs(options.table), options.pretrained])
+    _outputs.check(
+        options,
+        [(options.plot, ("a picture",))],
+        [*_texts.inputs(options.table), options.pretrained],
+    )
 
     comparison = compare(options.table, **_flags.given(options, f"{_OWN} {_READING}"))
     asked = _flags.given(options, taken.get(view, "topn").removesuffix("plot"))

@@ -1,4 +1,4 @@
-"""Write a vector for each new text to a .npy file, by an encoder, inference or pooling."""
+"""Write a vector for each new text to an array or a table, by an encoder, inference or pooling."""
 
 import argparse
 import sys
@@ -9,8 +9,9 @@ import numpy as np
 
 from fastembed.analysis.means import WEIGHTINGS, WordMeans
 from fastembed.cli import _flags, _outputs, _texts, _vectors
+from fastembed.cli._kinds import kind_of
 from fastembed.corpus.base import Corpus
-from fastembed.files.streams import open_to_write
+from fastembed.formats import vector_tables
 from fastembed.models.doc2vec import Doc2Vec
 from fastembed.models.encoder import TextEncoder
 
@@ -20,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "texts", help="a text on each line (- for standard input), records, or a folder"
     )
-    parser.add_argument("output", help="the .npy file; row i is text i")
+    parser.add_argument("output", help="a .npy, .csv, .tsv or .parquet file; row i is text i")
     _texts.add_text_field(parser)
     _texts.add_splitting(parser, "as the vectors were")
     parser.add_argument(
@@ -36,11 +37,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--save-pooler", metavar="FILE", help="keep the fitted weights; use it as the vectors later"
     )
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     inputs = options.vectors, options.stop_words, *_texts.inputs(options.texts)
-    _outputs.check([options.output, options.save_pooler], inputs)
+    _outputs.check(
+        options, [(options.output, _holds_rows), (options.save_pooler, ("Pooler",))], inputs
+    )
+    if (layout := _outputs.format_of(options.output)) not in (*vector_tables.LAYOUTS, "native"):
+        raise ValueError(
+            "the output is an array or a table; end it with .npy, .csv, .tsv or .parquet"
+        )
+    layout = "npy" if layout == "native" else layout
     model = _vectors.load(options, Doc2Vec, WordMeans, TextEncoder)
     usual = model.wv._splitter_for_texts()
     if isinstance(model, WordMeans):
@@ -67,8 +76,8 @@ def run(options: argparse.Namespace) -> None:
         unknown = len(vectors) - int(vectors.any(axis=1).sum())
     if not len(vectors):
         raise ValueError(f"{options.texts} is empty: it has no text to embed")
-    with _outputs.rescuing(partial(_write, vectors), options.output, ".npy"):
-        _write(vectors, options.output)
+    with _outputs.rescuing(partial(_write, vectors, "npy"), options.output, ".npy"):
+        _write(vectors, layout, options.output)
     if pooler is not None and options.save_pooler:
         pooler.wv._splitter = splitter
         _outputs.keep(pooler, pooler.wv, options.save_pooler, "native")
@@ -90,8 +99,9 @@ def _infer(model: Doc2Vec, reader: Corpus, options: argparse.Namespace) -> tuple
     return model.infer_vectors(texts(), epochs=options.epochs), unknown
 
 
-def _write(vectors: np.ndarray, path: str) -> None:
-    header = np.lib.format.header_data_from_array_1_0(vectors)
-    with open_to_write(path) as stream:
-        np.lib.format.write_array_header_1_0(stream, header)
-        stream.write(vectors.data)
+def _write(vectors: np.ndarray, layout: str, path: str) -> None:
+    vector_tables.write(path, layout, range(len(vectors)), vectors)
+
+
+def _holds_rows(path: str) -> bool:
+    return kind_of(path) in _outputs.VECTORS

@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _texts.add_reading(parser)
     _texts.add_splitting(parser)
     _texts.add_budget(parser)
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -24,7 +25,9 @@ def run(options: argparse.Namespace) -> None:
         )
     # Blank lines stay, so that doc2vec's row i is still line i.
     reader = _texts.corpus(options.corpus, options, _texts.splitter(options))
-    _outputs.check([options.output], _texts.inputs(options.corpus))
+    _outputs.check(
+        options, [(options.output, (EncodedCorpus._file_kind,))], _texts.inputs(options.corpus)
+    )
     encoded = EncodedCorpus(reader, **_flags.given(options, "workers memory_limit temp_dir"))
     if not (words := len(encoded._corpus.ids)):
         raise ValueError(f"{options.corpus} is empty: it has no words to encode")

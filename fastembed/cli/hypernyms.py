@@ -4,10 +4,13 @@ import argparse
 import sys
 
 from fastembed.cli import _flags, _outputs, _texts, _vectors
-from fastembed.files.streams import open_to_write, suffix_of
+from fastembed.files.records import as_inert
+from fastembed.files.streams import open_to_read_bytes, open_to_write, suffix_of
 from fastembed.formats import native
 from fastembed.hypernyms import HearstModel, Projection, count_hearst_pairs
 from fastembed.hypernyms.hearst import METHODS
+
+_TITLES = b"hyponym\thypernym\tcount\n"
 
 _SETTINGS = "clusters negative votes"
 
@@ -20,11 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _texts.add_reading(extract)
     extract.add_argument("--min-count", type=_flags.positive, default=1)
     extract.add_argument("--workers", type=int, default=-1, help="processes (default: all cores)")
+    _outputs.add_force(extract)
     project = actions.add_parser("project", help="learn to predict hypernyms from vectors")
     _vectors.add_input(project)
     project.add_argument("pairs", help="'hyponym hypernym' rows")
     project.add_argument("output")
     _flags.add(project, Projection, _SETTINGS)
+    _outputs.add_force(project)
     predict = actions.add_parser("predict", help="list a word's likeliest hypernyms")
     predict.add_argument("model", help="from `extract` or `project`")
     predict.add_argument("word")
@@ -36,8 +41,14 @@ def run(options: argparse.Namespace) -> None:
     {"extract": _extract, "project": _project, "predict": _predict}[options.action](options)
 
 
+def _holds_pairs(path: str) -> bool:
+    with open_to_read_bytes(path) as stream:
+        return stream.readline(len(_TITLES)) == _TITLES
+
+
 def _extract(options: argparse.Namespace) -> None:
-    _outputs.check([options.output], _texts.inputs(options.corpus))
+    kinds = _holds_pairs if _is_table(options.output) else (HearstModel._file_kind,)
+    _outputs.check(options, [(options.output, kinds)], _texts.inputs(options.corpus))
     how = {n: getattr(options, n) for n in ("text_field", "encoding", "unicode_errors", "workers")}
     model = HearstModel(count_hearst_pairs(options.corpus, **how))
     if not (relations := model.relations(options.min_count)):
@@ -47,12 +58,16 @@ def _extract(options: argparse.Namespace) -> None:
         if not _is_table(options.output):
             return HearstModel(relations).save(options.output)
         with open_to_write(options.output) as stream:
-            stream.write(b"hyponym\thypernym\tcount\n")
-            stream.writelines(f"{x}\t{y}\t{count:.0f}\n".encode() for x, y, count in relations)
+            stream.write(_TITLES)
+            stream.writelines(
+                f"{as_inert(x)}\t{as_inert(y)}\t{count:.0f}\n".encode() for x, y, count in relations
+            )
 
 
 def _project(options: argparse.Namespace) -> None:
-    _outputs.check([options.output], [options.vectors, options.pairs])
+    _outputs.check(
+        options, [(options.output, (Projection._file_kind,))], [options.vectors, options.pairs]
+    )
     settings = _flags.given(options, _SETTINGS)
     model = Projection(_vectors.load(options), options.pairs, **settings)
     print(f"Training pairs: {model.coverage}", file=sys.stderr)

@@ -30,10 +30,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--epochs", type=number, help="for an encoder or doc2vec")
     _vectors.add_decoding(parser)
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
-    _outputs.check([options.output], [options.vectors, *_texts.inputs(options.texts)])
+    _outputs.check(
+        options,
+        [(options.output, ("TextIndex",))],
+        [options.vectors, *_texts.inputs(options.texts)],
+    )
     given = _flags.given(options, _NAMES)
     vectors = load_usual(options.vectors, Doc2Vec, TextEncoder) if options.vectors else None
     index = TextIndex(options.texts, options.method, vectors=vectors, **given)

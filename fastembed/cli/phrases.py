@@ -2,11 +2,12 @@
 
 import argparse
 import sys
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from fastembed.cli import _flags, _outputs, _texts
-from fastembed.files.streams import is_device, open_to_write
+from fastembed.files.streams import is_device, open_to_read_bytes, open_to_write
 from fastembed.phrases.finding import ENGLISH_CONNECTOR_WORDS, Phrases
 from fastembed.phrases.joining import PhrasedCorpus, Rules
 from fastembed.phrases.scorers import BUILT_IN
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--passes", type=_flags.positive, default=1, help="more find longer phrases"
     )
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -36,7 +38,12 @@ def run(options: argparse.Namespace) -> None:
     if options.delimiter is not None and options.delimiter.split() != [options.delimiter]:
         raise ValueError("--delimiter must not be empty or hold a space; try _")
     corpus: Any = _texts.corpus(options.corpus, options, splitter := _texts.splitter(options))
-    _outputs.check([options.output], [options.connector_words, *_texts.inputs(options.corpus)])
+    is_own = partial(_is_phrased, corpus, options.delimiter or "_")
+    _outputs.check(
+        options,
+        [(options.output, is_own)],
+        [options.connector_words, *_texts.inputs(options.corpus)],
+    )
     settings: dict[str, Any] = {"threshold": _NPMI_THRESHOLD} if options.scoring == "npmi" else {}
     settings |= _flags.given(options, _SETTINGS)
     if options.connector_words == "english":
@@ -54,6 +61,15 @@ def run(options: argparse.Namespace) -> None:
     with open_to_write(options.output) as stream:
         while block := list(islice(lines, _LINES)):
             stream.write("\n".join([*block, ""]).encode("utf-8", "surrogateescape"))
+
+
+def _is_phrased(corpus: Any, delimiter: str, path: str) -> bool:
+    """Whether a file starts as this corpus does, but with some of its words joined."""
+    with open_to_read_bytes(path) as stream:
+        theirs = [x.decode(errors="replace").rstrip("\n") for x in islice(stream, _LINES)]
+    ours = list(map(" ".join, islice(corpus, _LINES)))
+    unjoined = ([line.replace(delimiter, " ") for line in lines] for lines in (ours, theirs))
+    return ours != theirs and next(unjoined) == next(unjoined)
 
 
 def _phrased(corpus: Any, rules: Rules) -> PhrasedCorpus:

@@ -26,12 +26,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--labels", metavar="FILE", help="'key label' rows, to colour by")
     parser.add_argument("--pairs", metavar="FILE", help="the arrows, or the disk's edges")
     parser.add_argument("--annotate", type=int, metavar="N", help="name at most this many points")
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     figure = _figures.blank(options.output, (8, 7))
     _outputs.check(
-        [options.output], [options.vectors, options.words_file, options.labels, options.pairs]
+        options,
+        [(options.output, ("a picture",))],
+        [options.vectors, options.words_file, options.labels, options.pairs],
     )
     model = _vectors.load(options, *(() if options.limit else _MODELS))
     kind = options.kind or ("disk" if model._file_kind.startswith("Poincare") else "pca")

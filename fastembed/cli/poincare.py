@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     text = "start this far inside the ball; 0.2 with --alpha 3 fits large hierarchies better"
     train.add_argument("--start-epsilon", type=float, help=text)
     _flags.add(train, Word2Vec, _flags.RUNNING)
+    _outputs.add_force(train)
     show = actions.add_parser("show", help="list the nearest nodes with their distances and norms")
     show.add_argument("model")
     show.add_argument("node")
@@ -49,7 +50,9 @@ def run(options: argparse.Namespace) -> None:
         for key, distance in [(node, 0), *kv.most_similar(node, options.topn)]:
             print(f"{readable(key)}\t{distance:.3f}\t{kv.norm(key):.5f}")
         return
-    _outputs.check([options.output, options.checkpoint], [options.edges])
+    _outputs.check(
+        options, [(options.output, _outputs.MODEL), (options.checkpoint, None)], [options.edges]
+    )
     is_wordnet = options.edges == "wordnet"
     links = as_links(WordNet().hypernyms() if is_wordnet else options.edges, "child ancestor")
     if options.closure and any(weight != 1 for _, _, weight in links):
@@ -59,7 +62,7 @@ def run(options: argparse.Namespace) -> None:
     _outputs.check_keys({node for link in links for node in link[:2]}, layout)
     numbers = {name: getattr(options, name) for name in (*_NUMBERS, "start_epsilon")}
     model = PoincareModel(edges, **numbers, **_flags.given(options, _flags.RUNNING))
-    with saving_on_signals():
+    with saving_on_signals(), _outputs.rescuing_models(options.output):
         model.train(options.epochs)
     _outputs.keep(model, model.kv, options.output, layout)
     _vectors.print_neighbours([*ReconstructionEvaluation(edges, model.kv).evaluate().items()])

@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     switch = {"action": "store_const", "const": True}
     changes = dict.fromkeys(("retrain", "qnorm", "qout"), switch)
     _classifier.add_flags(parser, _FastText.quantize, _NAMES, **changes)
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -28,7 +29,7 @@ def run(options: argparse.Namespace) -> None:
     output = _classifier.one_of(options, "output", "quantize -output model")
     stem = _classifier.stem_of(output)
     source, output = options.model or f"{stem}.bin", f"{stem}.ftz"
-    _outputs.check([output], [source, *_texts.inputs(options.input)])
+    _outputs.check(options, [(output, ("a classifier",))], [source, *_texts.inputs(options.input)])
     model = load_model(source)
     given = _flags.given(options, _NAMES)
     if "input" in given:

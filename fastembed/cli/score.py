@@ -3,10 +3,11 @@
 import argparse
 import os
 import sys
+from functools import partial
 
 from fastembed._base import checks
 from fastembed._base.threads import thread_count
-from fastembed.classifier.scoring import Scoring, score_files
+from fastembed.classifier.scoring import Scoring, is_scored, score_files
 from fastembed.cli import _classifier, _outputs, _texts
 from fastembed.files.folders import files_of
 from fastembed.files.lines import Decoding
@@ -33,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--" + name.replace("_", "-"), metavar="NAME", help=text)
     parser.add_argument("--workers", type=int, default=-1, help="processes (default: all cores)")
     _classifier.add_reading(parser)
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -61,12 +63,12 @@ def run(options: argparse.Namespace) -> None:
     scoring.check()
     workers = thread_count(checks.workers("--workers", options.workers))
     with saving_on_signals():  # so that SIGTERM, like Ctrl-C, ends the workers too
-        read, written = score_files(scoring, _paired(options), workers)
+        read, written = score_files(scoring, _paired(options, scoring), workers)
     kept = "" if options.threshold is None else f", and kept {written:,}"
     print(f"Scored {read:,} records{kept}", file=sys.stderr)
 
 
-def _paired(options: argparse.Namespace) -> list[tuple[File, str]]:
+def _paired(options: argparse.Namespace, scoring: Scoring) -> list[tuple[File, str]]:
     """Give each input its output. Those of a folder or a pattern keep their relative paths."""
     source, output = options.input, options.output
     _outputs.refuse_dash(output)
@@ -80,7 +82,11 @@ def _paired(options: argparse.Namespace) -> list[tuple[File, str]]:
                 f"the output keeps the format of {source}; give it the suffix "
                 f"{suffix_of(source) or '.txt'}, and after that any for compression"
             )
-        _outputs.check([output], [options.model, *files])
+        _outputs.check(
+            options,
+            [(output, partial(is_scored, scoring, files[0] if files else source))],
+            [options.model, *files],
+        )
         return [(files_of(source)[0], output)]
     if not is_local(output):
         raise ValueError("the outputs of several files need a local folder; name one")
@@ -91,9 +97,10 @@ def _paired(options: argparse.Namespace) -> list[tuple[File, str]]:
         raise ValueError(f"the output {output} is within the input; choose a folder outside it")
     pairs = [(x, os.path.join(output, os.path.relpath(x, root or os.curdir))) for x in files]
     inputs = set(map(os.path.realpath, [options.model, *files]))
-    for _, path in pairs:
+    for file, path in pairs:
         if os.path.realpath(path) in inputs:
             raise ValueError(f"the output {path} is also an input; choose another folder")
+        _outputs.check_replaceable(options, path, partial(is_scored, scoring, file))
         os.makedirs(os.path.dirname(path), exist_ok=True)
     return list(pairs)
 

@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     tag.add_argument("--window", type=_flags.positive, default=10, help="words on each side")
     _texts.add_reading(tag)
     _texts.add_splitting(tag, "as the vectors were")
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -56,7 +57,11 @@ def _tag(model: SenseModel, options: argparse.Namespace) -> None:
 
 
 def _induce(options: argparse.Namespace) -> None:
-    _outputs.check([options.output], [options.vectors, options.lexicon, options.relations])
+    _outputs.check(
+        options,
+        [(options.output, _outputs.MODEL)],
+        [options.vectors, options.lexicon, options.relations],
+    )
     flags = {"sensegram": _SENSEGRAM, "autoextend": "lexicon relations"}
     given = _flags.given(options, flags.pop(options.method))
     for method, names in flags.items():

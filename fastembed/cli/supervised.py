@@ -43,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _classifier.add_flags(parser, train_supervised, _NAMES, classWeight=weights, **changes)
     _texts.add_budget(parser)
     _flags.add(parser, Word2Vec, _flags.RUNNING)
+    _outputs.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -61,9 +62,12 @@ def run(options: argparse.Namespace) -> None:
         given[name] = _classifier.lines(given[name], options)
     if "validationFile" in given and given.get("verbose", 1) > 0:
         given["callbacks"] = [_ShowScores()]
-    _outputs.check([*paths.values(), options.checkpoint], inputs)
+    kinds = {"model": ("a classifier",), "words": _outputs.VECTORS, "labels": _outputs.VECTORS}
+    _outputs.check(
+        options, [*((paths[x], kinds[x]) for x in paths), (options.checkpoint, None)], inputs
+    )
     began = time.perf_counter()
-    with saving_on_signals():
+    with saving_on_signals(), _outputs.rescuing_models(paths["model"]):
         lines = _classifier.lines(source, options)
         model = train_supervised(lines, text_field=options.text_field, **given)
     seconds, network = time.perf_counter() - began, model._network

@@ -14,7 +14,6 @@ from fastembed._base import checks
 from fastembed._train import MODELS, are_baskets, choose_model, train
 from fastembed.analysis.reports import report
 from fastembed.cli import _flags, _outputs, _texts
-from fastembed.cli._models import load_usual
 from fastembed.counts import Cooccurrences, ppmi, svd
 from fastembed.models import Doc2Vec, FastText, GloVe, Recommender, TextEncoder, Word2Vec
 from fastembed.models.callbacks import CallbackAny2Vec
@@ -87,15 +86,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
             names = [name for name in _arguments(owner) if name not in seen]
             _flags.add(group, owner, " ".join(names), **_CHANGES)
             seen.update(names)
-    parser.add_argument(
-        "--vectors", help="for --model encoder, word vectors or an encoder to start from"
-    )
     large = parser.add_argument_group("large runs")
     _texts.add_budget(large)
     cluster = large.add_mutually_exclusive_group()
     cluster.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
     text = "train on a new, local Dask cluster of this many single-threaded workers"
     cluster.add_argument("--processes", type=_flags.positive, metavar="N", help=text)
+    _outputs.add_force(parser)
 
 
 def _defaults(owner: Any) -> dict[str, Any]:
@@ -123,13 +120,10 @@ def run(options: argparse.Namespace) -> None:
     is_fasttext = name == "fasttext" and bool(options.model or options.format)
     layout = _outputs.format_of(options.output, options.format, is_fasttext)
     _outputs.check(
-        [options.output, options.checkpoint],
-        [options.vectors, options.pretrained, *_texts.inputs(options.corpus)],
+        options,
+        [(options.output, _outputs.MODEL), (options.checkpoint, None)],
+        [options.pretrained, *_texts.inputs(options.corpus)],
     )
-    if options.vectors:
-        if name != "encoder":
-            raise ValueError("--vectors needs --model encoder")
-        settings["vectors"] = load_usual(options.vectors, TextEncoder)
     settings |= _flags.given(options, f"{_OWN} {_BASKETS} {_texts.SPLITTING} {_READING}")
     settings["callbacks"] = [_KeyCheck(layout)]
     settings["model"] = name if layout == "fasttext" else options.model  # which keeps the subwords

@@ -27,6 +27,7 @@ from fastembed.counts.windows import Window
 from fastembed.distributed import tasks
 from fastembed.distributed.calls import submit
 from fastembed.distributed.crew import Crew, Cycle
+from fastembed.distributed.roster import Roster
 from fastembed.distributed.shards import divide
 from fastembed.files.records import Fields
 from fastembed.tasks.cooccurrences import Tiles, counts_of
@@ -116,6 +117,7 @@ class _ClusterSource(Corpus):
 
     def __init__(self, corpus: ClusterCorpus) -> None:
         self._corpus, self._client, self.marks = corpus, corpus.client, (corpus,)
+        self._roster = Roster(self._client)
         self.name, self.splitter = corpus._texts.name, corpus._texts.splitter
 
     def __iter__(self) -> Iterator[list[str]]:
@@ -145,9 +147,9 @@ class _ClusterSource(Corpus):
         return self
 
     def _count_shards(self, texts: SplitTexts, budget: Budget) -> None:
-        if not (threads := self._client.nthreads()):
+        if not (self._roster.live() or getattr(self._client.cluster, "_adaptive", None)):
             raise RuntimeError("the cluster has no workers; start some, and wait_for_workers")
-        run = secrets.token_hex(8)
+        threads, run = self._roster.awaited(), secrets.token_hex(8)
         self._shards = [
             tasks.Shard(run, number, texts, spans, budget, min(threads.values()))
             for number, spans in enumerate(divide(texts.raw, len(threads)))
@@ -159,7 +161,7 @@ class _ClusterSource(Corpus):
             pairs = zip(parts[::2], parts[1::2], strict=False)
             odd = parts[len(parts) // 2 * 2 :]
             parts = [self._client.submit(tasks.add_up, *pair) for pair in pairs] + odd
-        census = parts[0].result()
+        census = self._roster.result(parts[0])
         self._counts = WordCounts(census.table(), census.counts.astype(np.int64), census.lines)
         self._addresses, self._checksum = census.addresses, census.checksum
         self.word_count = self.words = int(census.counts.sum())
@@ -170,7 +172,7 @@ class _ClusterSource(Corpus):
     def count_pairs(self, rows: dict[Any, int], window: Window, resources: Resources) -> Tiles:
         def blocks() -> Iterator[np.ndarray]:
             for future in self._each(tasks.count_pairs, rows, window):
-                cells = future.result()
+                cells = self._roster.result(future)
                 for start in range(0, len(cells), resources.block_records):
                     part = cells[start : start + resources.block_records]
                     yield np.asarray(np.rec.fromarrays([*part.T[:2], counts_of(part)], RECORD))

@@ -7,7 +7,6 @@ form a new group, with the newest model that any of them has.
 import logging
 import pickle
 import secrets
-import time
 import zlib
 from collections import Counter
 from collections.abc import Callable
@@ -23,6 +22,7 @@ from fastembed.distributed.calls import dask, submit
 from fastembed.distributed.member import Group, Mailbox, Member
 from fastembed.distributed.post import BrokenGroupError
 from fastembed.distributed.replica import Snapshot
+from fastembed.distributed.roster import PATIENCE, Roster
 from fastembed.distributed.tasks import Round, Shard
 from fastembed.tasks.sentences import Lookup
 from fastembed.tasks.windows import WindowWeights
@@ -33,8 +33,6 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _MOST_ATTEMPTS = 10  # at one cycle
-_PATIENCE = 0.25  # seconds between looks for Ctrl-C and for lost workers
-_RESTART_SECONDS = 60  # that a cluster may be without any worker
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +53,7 @@ class Crew:
         self, client: Any, shards: list[Shard], addresses: list[str], lookup: Lookup
     ) -> None:
         self._client, self._shards, self._lookup = client, shards, lookup
+        self._roster = Roster(client)
         self._homes = list(addresses)  # of each shard
         self._group = Group(secrets.token_hex(8), 0)
         self._members: list[str] = []  # by rank; empty while there is no working group
@@ -152,17 +151,11 @@ class Crew:
                 raise
 
     def _live_workers(self, stop: np.ndarray) -> list[str]:
-        deadline = time.monotonic() + _RESTART_SECONDS
-        while not (live := list(self._client.nthreads())):
+        def check() -> None:
             if stop[0]:
                 raise InterruptedError
-            if self._was_stopped or time.monotonic() > deadline:
-                raise RuntimeError(
-                    "the cluster has lost all its workers; start some, and run this again, which "
-                    "resumes from the checkpoint if there is one"
-                )
-            time.sleep(_PATIENCE)
-        return live
+
+        return list(self._roster.awaited(check, self._was_stopped))
 
     def _regroup(self, stop: np.ndarray) -> None:
         """Halt the workers that hold shards, and give them all the newest model."""
@@ -207,20 +200,20 @@ class Crew:
         results = [pool.submit(_result, future) for future in futures.values()]
         try:
             while True:
-                done, left = wait(results, _PATIENCE, FIRST_EXCEPTION)
+                done, left = wait(results, PATIENCE, FIRST_EXCEPTION)
                 found = [each.result() for each in results if each in done]
                 if not left:
                     return found
                 if stop[0]:
                     raise InterruptedError
-                if lost := futures.keys() - self._client.nthreads().keys():
+                if lost := futures.keys() - self._roster.live(self._was_stopped).keys():
                     raise BrokenGroupError(f"lost the worker at {min(lost)}")
         finally:
             pairs = zip(futures.values(), results, strict=True)
             if waiting := [future for future, result in pairs if not result.done()]:
                 self._client.cancel(waiting)
             # A result that is on its way cannot be cancelled, and must not hold up Ctrl-C.
-            pool.shutdown(wait=not wait(results, 2 * _PATIENCE).not_done)
+            pool.shutdown(wait=not wait(results, 2 * PATIENCE).not_done)
 
 
 def _result(future: Any) -> Any:

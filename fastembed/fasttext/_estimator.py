@@ -267,7 +267,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         if has_several and given.setdefault("loss", "ova") not in ("ova", "one-vs-all"):
             raise ValueError("texts with several labels need loss='ova'; leave loss out")
         if old is not None:
-            if has_several != (self._form != "single"):
+            if has_several != (vars(self)["_form"] != "single"):
                 raise ValueError("give y in the same form as before: one label each, or several")
             given["pretrainedVectors"] = ""
             old = old.with_labels(names_of(np.searchsorted(classes, self.classes_)[self._columns]))
@@ -288,7 +288,7 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
             self._hold(network.without_label(NO_LABEL) if has_several else network, classes)
             self.loss_curve_, self.best_epoch_ = history.epoch_losses, history.best_epoch
             self.validation_scores_, self.threshold_ = history.validation_scores, history.threshold
-            self._form = targets.form
+            self._form: str = targets.form
             return self
 
         with progress_shown(settings.verbose > 0):
@@ -501,14 +501,22 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         sample_weight : array-like, optional
             The weight of each text in the result.
         """
-        network, true = self._fitted(), named_labels(self.classes_, y)[0]
-        found = self._predicted(all_lines(X, network.settings), *self._limits())[0]
-        if len(found.lengths) != len(true):
-            raise miscount(len(found.lengths), len(true))
-        names = Ragged(
-            np.array(network.lexicon.labels, object)[found.values], found.offsets
-        ).split()
-        is_right = [{*ours} == {*theirs} for ours, theirs in zip(names, true, strict=True)]
+        if len(predicted := self.predict(X)) != len(true := named_labels(self.classes_, y)[0]):
+            raise miscount(len(predicted), len(true))
+        if self._form == "single":
+            found = [[each] for each in predicted.tolist()]
+        else:
+            found = (
+                [np.flatnonzero(x).tolist() for x in predicted]
+                if self._form == "indicator"
+                else predicted
+            )
+        names = dict(
+            zip(self.classes_.tolist(), names_of(np.arange(len(self.classes_))), strict=True)
+        )
+        is_right = [
+            {names[x] for x in ours} == {*theirs} for ours, theirs in zip(found, true, strict=True)
+        ]
         return float(np.average(is_right, weights=sample_weight))
 
     def _is_users(self, name: str) -> bool:

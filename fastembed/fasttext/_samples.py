@@ -36,7 +36,7 @@ class Targets(NamedTuple):
 def targets_in(y: Any) -> Targets:
     """Take a label for each text, a list of labels for each, or a matrix of 0 and 1."""
     y = y.toarray() if hasattr(y, "toarray") else y
-    rows: Any = y if isinstance(y, list | tuple) else np.atleast_1d(y)
+    rows: Any = y if isinstance(y, list | tuple) else np.atleast_1d(np.asarray(y))
     may_hold_lists = not isinstance(rows, np.ndarray) or (rows.ndim, rows.dtype) == (1, object)
     are_lists = [isinstance(each, _LISTS) for each in rows] if may_hold_lists else []
     is_matrix = isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.shape[1] > 1

@@ -294,7 +294,7 @@ class Rows(Records):
     def written(self, kept: Sequence[int], added: Added) -> str:
         heading, rows = self.heading[:], [self.rows[at] for at in kept]
         if added:
-            columns = (_spelt(cells, _as_inert, ".6g") for cells in added.values())
+            columns = (_spelt(cells, as_inert, ".6g") for cells in added.values())
             rows = list(map(self._extended, rows, (self.widths[at] for at in kept), *columns))
             heading[-1:] = (self._extended(x, len(self.names), *added) for x in heading[-1:])
         return "\n".join([*heading, *rows, ""])
@@ -343,7 +343,7 @@ def _as_json(cell: Any) -> str:
     return json.dumps(cell, ensure_ascii=False)
 
 
-def _as_inert(text: str) -> str:
+def as_inert(text: str) -> str:
     """Keep a spreadsheet from taking a text for a formula."""
     is_formula = re.match(r"\s*[=@+-]", text) and not re.fullmatch(r"[+-]\d+(\.\d+)?", text)
     return "'" + text if is_formula else text

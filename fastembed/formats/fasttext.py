@@ -114,6 +114,11 @@ def is_fasttext(opening: bytes) -> bool:
     )
 
 
+def is_supervised(opening: bytes) -> bool:
+    """Whether a file that starts with the magic number holds a classifier."""
+    return int.from_bytes(opening[36:40], "little") == MODELS.index("supervised") + 1
+
+
 def flip_nodes(outputs: np.ndarray) -> np.ndarray:
     """Convert hierarchical softmax's rows either way: fastText has the root last, we first."""
     return np.concatenate([outputs[:-1][::-1], outputs[-1:]])

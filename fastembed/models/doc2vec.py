@@ -176,7 +176,7 @@ class Doc2Vec(Word2Vec):
         is_tag = self.wv._caveat and self.dv._has_vector(tag)
         return (self.dv if is_tag or self.wv._find_row(tag) is None else self.wv)[tag]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         mode = "dbow" + "+words" * self.dbow_words if self.sg else f"dm {self._window().composer}"
         sizes = f"documents={len(self.dv)}, vocab={len(self.wv)}, vector_size={self.vector_size}"
         return f"Doc2Vec<{mode}, {sizes}>"

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastembed._base import checks
-from fastembed._base.arrays import aligned_copy, aligned_empty, is_mapped, row_slices, trainable
+from fastembed._base.arrays import aligned_copy, aligned_empty, row_slices, trainable
 from fastembed._base.spool import DEFAULT_MEMORY, Folder
 from fastembed.corpus.vocabulary import TrimRule, Vocabulary, WordCounts
 from fastembed.files.streams import File, name_of
@@ -244,10 +244,8 @@ class FastText(Word2Vec):
         wv, vectors = self.wv, self.wv.vectors_vocab
         if isinstance(source, FastTextKeyedVectors) and source.bucket:
             self._set_hashing(source.min_n, source.max_n, source.bucket)
-            rows = source._buckets.rows
-            is_safe = is_mapped(rows) and not np.asarray(rows).flags.writeable
             wv._buckets = replace(
-                source._buckets, rows=rows if is_safe else aligned_copy(np.asarray(rows))
+                source._buckets, rows=aligned_copy(np.asarray(source._buckets.rows))
             )
             wv._word_encoding = source._word_encoding
         elif hashing is not None:
@@ -300,10 +298,10 @@ def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[i
     return list((features.values >> 1).tolist())
 
 
-def load_facebook_vectors(path: File, encoding: str = "utf-8") -> FastTextKeyedVectors:
+def load_facebook_vectors(
+    path: File, encoding: str = "utf-8", mmap: bool = False
+) -> FastTextKeyedVectors:
     """Return the vectors in a fastText .bin file, without what further training needs.
-
-    A large, uncompressed file is memory-mapped.
 
     Parameters
     ----------
@@ -311,8 +309,11 @@ def load_facebook_vectors(path: File, encoding: str = "utf-8") -> FastTextKeyedV
         The .bin file of an unsupervised model, which may be compressed.
     encoding : str, default "utf-8"
         The encoding of the words in the file.
+    mmap : bool, default False
+        Map an uncompressed file into memory instead of copying it. It then opens at once, but the
+        file must not be overwritten while the vectors are in use.
     """
-    return vectors_in(read_unsupervised(path, encoding), encoding)
+    return vectors_in(read_unsupervised(path, encoding, bool(mmap)), encoding)
 
 
 def load_facebook_model(path: File, encoding: str = "utf-8") -> FastText:

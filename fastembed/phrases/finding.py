@@ -252,7 +252,7 @@ class Phrases(_Phrasing):
         """The least count that survived the latest pruning."""
         return self._counts._floor
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         settings = f"min_count={self.min_count}, threshold={self.threshold}"
         return f"Phrases<{len(self.vocab)} vocab, {settings}, max_vocab_size={self.max_vocab_size}>"
 
@@ -430,7 +430,7 @@ class FrozenPhrases(_Phrasing):
     def phrasegrams(self, phrases: Mapping[str, float]) -> None:
         self._phrases, self._cached = _WatchedDict(phrases), None
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         settings = f"min_count={self.min_count}, threshold={self.threshold}"
         return f"FrozenPhrases<{len(self.phrasegrams)} phrases, {settings}>"
 

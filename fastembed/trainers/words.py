@@ -215,7 +215,7 @@ class WordModel(Model):
         """Return the loss of the latest training call so far, summed over its epochs."""
         return self.running_training_loss
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         sizes = f"vocab={len(self.wv)}, vector_size={self.wv.vector_size}"
         return f"{type(self).__name__}<{sizes}, alpha={self.alpha}>"
 
@@ -419,6 +419,9 @@ class WordModel(Model):
         if report.read >= len(self.wv):  # a small call leaves this to the first query that needs it
             self._finish_vectors()
         return report.trained, report.read
+
+    def _committed(self) -> None:
+        self.wv._forget_vectors()  # which another thread's query may have made during the epoch
 
     def _finish_vectors(self) -> None:
         """A subclass whose vectors are derived from its weights makes them now."""

@@ -97,7 +97,12 @@ class Model(Saveable):
         self._entropy = seed
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"callbacks": ()}
+        paths = {
+            x
+            for x in ("checkpoint", "checkpoint_minutes", "_own_checkpoint", "temp_dir")
+            if x in vars(self)
+        }
+        return vars(self) | {"callbacks": ()} | dict.fromkeys(paths)
 
     def _train(
         self,
@@ -132,7 +137,7 @@ class Model(Saveable):
         hooks = self._record, self._shown, callbacks, checkpoints
         try:
             limits = self.deterministic, deadline, self._brief_size()
-            return Session(task, run, *hooks, *limits, self._stops_early).train()
+            return Session(task, run, *hooks, *limits, self._stops_early, self._committed).train()
         except (KeyboardInterrupt, OSError) as error:  # the second as a checkpoint is written
             vars(error)["model"] = self._shown()  # a constructor has no other way to return it
             raise
@@ -141,6 +146,9 @@ class Model(Saveable):
                 self._begin(run)
             if run.is_finished and not isinstance(run.data, Fingerprint):
                 run.data = Fingerprint(task.size)  # which lets go of the corpus
+
+    def _committed(self) -> None:
+        """Called whenever training has left its changes in the model's arrays."""
 
     def _brief_size(self) -> int:
         """Return a size of batch that is sure to train in a moment."""

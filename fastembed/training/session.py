@@ -49,6 +49,7 @@ class Session(Generic[Data]):
     deadline: float = math.inf  # on the monotonic clock; after it, TimeoutError is raised
     brief_size: int = 0  # a lone batch of up to this size needs no thread to keep Ctrl-C prompt
     stops_early: Callable[[], bool] = lambda: False  # asked before each epoch
+    committed: Callable[[], None] = lambda: None
     total: Report = field(default_factory=Report)
     _tuning: Tuning | None = None
     _matrices: Sequence[np.ndarray] = ()  # that were last trained
@@ -210,6 +211,7 @@ class Session(Generic[Data]):
         """Only once for each pause, so as not to undo what a callback has written since."""
         if not self._is_committed:
             self.task.commit()
+            self.committed()
         self._is_committed = True
 
     def _save(self, checkpoints: Checkpoints) -> None:

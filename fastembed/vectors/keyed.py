@@ -354,6 +354,10 @@ class KeyedVectors(VectorQueries):
         )
 
     @classmethod
+    def _for_plain_rows(cls, vector_size: int, dtype: DTypeLike) -> Any:
+        return cls(vector_size, dtype=dtype)
+
+    @classmethod
     def load_word2vec_format(
         cls: type[Vectors],
         fname: File,
@@ -404,7 +408,7 @@ class KeyedVectors(VectorQueries):
                     f"{name_of(fvocab)} has no count for {len(missing):,} keys, such as "
                     f"{missing[0]!r}; give the file that goes with these vectors, or no fvocab"
                 )
-        loaded = cls(vectors.shape[1], dtype=dtype)
+        loaded: Vectors = cls._for_plain_rows(vectors.shape[1], dtype)
         loaded._replace_all(keys, vectors, count=counts)
         return loaded
 
@@ -443,6 +447,7 @@ class KeyedVectors(VectorQueries):
             order.
         """
         self._check_consistent()
+        self._check_keys_agree()
         self._check_trained()
         order = np.delete(np.arange(self._filled_rows()), self._gap_rows())
         if sort_attr in self.expandos:

@@ -9,8 +9,9 @@ from fastembed._base.arrays import first_non_finite_row
 from fastembed.files import streams
 from fastembed.files.archives import open_member
 from fastembed.files.folders import existing
+from fastembed.files.lines import Decoding
 from fastembed.files.streams import File, name_of
-from fastembed.formats import fasttext, native, word2vec
+from fastembed.formats import fasttext, native, vector_tables, word2vec
 from fastembed.formats.native import Contents
 from fastembed.formats.saveable import read_contents
 from fastembed.vectors.buckets import Buckets
@@ -29,6 +30,8 @@ def layout_of(path: File, encoding: str = "utf-8") -> str:
         return "native"
     if fasttext.is_fasttext(opening):
         return "fasttext"
+    if vector_tables.is_table(opening) or opening.startswith(b"PAR1"):
+        return "table"
     if native.is_pickle(opening):
         return "gensim"
     if " \n".encode(encoding)[-2:] != b" \n":  # UTF-16 and the like
@@ -37,6 +40,7 @@ def layout_of(path: File, encoding: str = "utf-8") -> str:
 
 
 def saved_contents(path: File) -> Contents:
+    """Mapped, for a command that soon ends."""
     return read_contents(path, "r" if streams.is_plain_file(path) else None)
 
 
@@ -46,11 +50,16 @@ def read_vectors(
     encoding: str = "utf-8",
     errors: str = word2vec.USUAL_ERRORS,
     limit: int | None = None,
+    maps: bool = False,
 ) -> KeyedVectors:
     if layout in SAVED_OBJECTS:
-        return first_of(KeyedVectors._from_file(saved_contents(path), path), limit)
+        return first_of(KeyedVectors.load(path), limit)
     if layout == "fasttext":
-        return first_of(vectors_in(read_unsupervised(path, encoding), encoding), limit)
+        return first_of(vectors_in(read_unsupervised(path, encoding, maps), encoding), limit)
+    if layout == "table":
+        keys, rows = vector_tables.read(path, Decoding(encoding, errors))
+        (wv := KeyedVectors(rows.shape[1])).add_vectors(keys, rows)
+        return first_of(wv, limit)
     return KeyedVectors.load_word2vec_format(
         path,
         binary=layout == "binary",
@@ -117,9 +126,9 @@ def known_counts(wv: KeyedVectors) -> np.ndarray | None:
     return counts
 
 
-def read_unsupervised(path: File, encoding: str) -> fasttext.ModelFile:
+def read_unsupervised(path: File, encoding: str, maps: bool = False) -> fasttext.ModelFile:
     checks.codec(encoding, "strict")
-    file = fasttext.read(path)
+    file = fasttext.read(path, maps)
     _check_unsupervised(file.header, file.words, name_of(path))
     return file
 

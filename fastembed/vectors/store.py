@@ -22,6 +22,7 @@ from fastembed.vectors.snapshots import peek, snapshot, watched
 
 # Searching saved keys as they lie takes a pass each time; after this many, an index is cheaper.
 _SEARCHES_BEFORE_INDEX = 32
+_ABSENT = np.empty(0)
 
 
 class _Attributes(Field):
@@ -77,6 +78,7 @@ class VectorStore(Convertible):
     _caveat = ""  # why the vectors mean nothing, if they do; queries then refuse
     _splitter: Splitter | None = None  # of the training text, if that is known
     _guess: tuple[int, Splitter] | None = None  # see `_splitter_for_texts`
+    _changes = 0  # how often derived vectors were dropped
     _corpus_notes: Any = None  # from `train`, for `report`
     _tree: Any = None  # the model's, for hierarchical softmax
     mapfile_path = None
@@ -110,9 +112,12 @@ class VectorStore(Convertible):
     @property
     def vectors(self) -> np.ndarray:
         """The array with a row for each key, which you may write to or replace."""
-        if "vectors" not in vars(self):
-            vars(self)["vectors"] = self._derived_vectors()
-        vectors: np.ndarray = vars(self)["vectors"]
+        vectors: np.ndarray = vars(self).get("vectors", _ABSENT)
+        if vectors is _ABSENT:
+            changes, vectors = self._changes, self._derived_vectors()
+            vars(self)["vectors"] = vectors
+            if changes != self._changes:  # another thread has trained them meanwhile
+                vars(self).pop("vectors", None)
         if self._coarse:  # whoever gets the array may write to it
             self._coarse.drop()
         return vectors
@@ -125,6 +130,7 @@ class VectorStore(Convertible):
 
     @vectors.deleter
     def vectors(self) -> None:
+        self._changes += 1
         vars(self).pop("vectors", None)
         if self._coarse:
             self._coarse.drop()
@@ -153,7 +159,9 @@ class VectorStore(Convertible):
         self.add_vectors(keys, rows)
 
     def _forget_vectors(self) -> None:
-        """Called before `_input_rows` change, for a subclass that derives `vectors` from them."""
+        """Called as `_input_rows` change, to drop whatever was derived from them."""
+        if self._coarse:
+            self._coarse.drop()
 
     # After `load`, these three are made on first use.
 
@@ -194,7 +202,7 @@ class VectorStore(Convertible):
         keys = vars(self).get("index_to_key")
         return len(self._packed_keys if keys is None else keys)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
 
     def __contains__(self, key: Any) -> bool:
@@ -476,9 +484,18 @@ class VectorStore(Convertible):
             self.vectors = np.array(self.vectors)
         self._add_keys(list(new))
         self.vectors[[index.get(key, key) for key in source_of]] = rows[list(source_of.values())]
+        if (uses := self._document_counts()) is not None:
+            for key in (x for x in source_of if x not in new and not uses[index.get(x, x)]):
+                self._fill_gap(key)
         for name, values in extras.items():
             for key, source in source_of.items():
                 self.set_vecattr(key, name, values[source])
+
+    def _fill_gap(self, key: Any) -> None:
+        """Count a row between integer tags as used, even if its values look like a random start."""
+        if isinstance(key, int | np.integer) and self._is_gap(int(key)):
+            self.expandos["doc_count"] = uses = np.array(self.expandos["doc_count"])
+            uses[key] = 1
 
     def _checked_rows(self, keys: list[Any], weights: ArrayLike) -> np.ndarray:
         shape = len(keys), self.vectors.shape[1]
@@ -575,8 +592,23 @@ class VectorStore(Convertible):
             self._coarse.drop()
         return state
 
+    def _check_keys_agree(self) -> None:
+        """A file holds only `index_to_key`, so a change to `key_to_index` alone would be undone."""
+        if (index := vars(self).get("key_to_index")) is None:
+            return
+        keys = peek(self, "index_to_key")
+        unlisted = (
+            x for x in index.keys() ^ keys if not (x is None or isinstance(x, int | np.integer))
+        )
+        for key in unlisted:
+            raise ValueError(
+                f"{key!r} is in only one of key_to_index and index_to_key; change both and the "
+                "vectors, or choose the keys to keep with vectors_for_all"
+            )
+
     def _check_before_saving(self) -> None:
         self._check_consistent()
+        self._check_keys_agree()
         checks.float_type("the vectors' dtype", np.asarray(self.vectors).dtype)
 
     @classmethod

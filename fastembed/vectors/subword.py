@@ -87,6 +87,11 @@ class FastTextKeyedVectors(KeyedVectors):
         super().__init__(vector_size, count, dtype)
         self._reset_buckets(0)
 
+    @classmethod
+    def _for_plain_rows(cls, vector_size: int, dtype: DTypeLike) -> Any:
+        """A word2vec file has no n-grams."""
+        return KeyedVectors(vector_size, dtype=dtype)
+
     def _derived_vectors(self) -> np.ndarray:
         """Made on first use, so that opening a large file does not wait for it."""
         self._check_consistent()

@@ -31,7 +31,7 @@ def test_labels_of_any_kind_come_back(loss, classes):
 
 
 def test_a_text_stays_text():
-    texts, labels = ["__label__1\nx", "__label__0\0x", ""] * 50, [0, 1, 2] * 50
+    texts, labels = ["__label__1\nx", "__label__0\0x", "x"] * 50, [0, 1, 2] * 50
     assert TextClassifier(epoch=20, **QUICK).fit(texts, labels).score(texts, labels) == 1
 
 
@@ -67,7 +67,7 @@ def test_pickling_and_saving(tmp_path):
         ("one text", [1], "brackets"),
         (["a", "b"], [1], "one label for each"),
         ([], [], "at least one"),
-        (["a", "b"], [[1, 2], [1]], "train_supervised"),
+        (["a", "b"], [[1, 2], 1], "a list for each"),
         (["a", "b"], [1, float("nan")], "missing label"),
     ],
 )
@@ -84,7 +84,9 @@ def test_it_must_be_fitted():
 @pytest.mark.parametrize("loss", ["softmax", "hs"])
 def test_partial_fit_adds_classes_also_after_loading(tmp_path, loss):
     y, texts, is_old = np.array(["m", "z", "a"])[Y], np.array(X), Y < 2
-    model = TextClassifier(loss=loss, epoch=20, **QUICK).partial_fit(texts[is_old], y[is_old])
+    model = TextClassifier(loss=loss, epoch=20, preset=None, **QUICK).partial_fit(
+        texts[is_old], y[is_old]
+    )
     model.save(tmp_path / "model")
     is_new = np.arange(len(y)) % np.where(is_old, 40, 3) == 0
     model = TextClassifier.load(tmp_path / "model", "r").set_params(class_weight="balanced")

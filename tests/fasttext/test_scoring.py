@@ -19,7 +19,8 @@ from numpy.testing import assert_allclose
 from fastembed import fasttext
 from fastembed.cli import main
 
-TEXTS = [" ".join(words) for _, *words in labelled(90)] + ["", 'a "quoted", text']
+KNOWN = 90  # the other texts have no word that the model knows
+TEXTS = [" ".join(words) for _, *words in labelled(KNOWN)] + ["", 'a "quoted", text']
 RECORDS = [{"id": number, "text": text, "more": f"x{number}"} for number, text in enumerate(TEXTS)]
 
 
@@ -60,8 +61,10 @@ def load(name):
 
 def assert_scored(model, found):
     labels, chances = model.predict(TEXTS)
-    assert_allclose([x.pop("probability") for x in found], np.ravel(chances), atol=2e-5)
-    assert [[f"__label__{x.pop('prediction')}"] for x in found] == labels
+    added = [(x.pop("prediction"), x.pop("probability")) for x in found]
+    assert all(pd.isna(x) or x == "" for pair in added[KNOWN:] for x in pair)
+    assert_allclose([float(x) for _, x in added[:KNOWN]], np.ravel(chances)[:KNOWN], atol=2e-5)
+    assert [[f"__label__{x}"] for x, _ in added[:KNOWN]] == labels[:KNOWN]
     assert found == RECORDS
 
 
@@ -77,7 +80,7 @@ def test_records_gain_two_fields_or_are_filtered(model, suffix):
     columns = [model.get_label_id(f"__label__c{n}") for n in (1, 2)]
     is_kept = model.predict_proba(TEXTS)[:, columns].max(axis=1) >= 0.4
     assert 9 < is_kept.sum() < 80
-    assert load(f"kept.{suffix}") == [RECORDS[at] for at in np.flatnonzero(is_kept)]
+    assert load(f"kept.{suffix}") == [RECORDS[at] for at in np.flatnonzero(is_kept[:KNOWN])]
 
 
 def test_several_processes_mirror_a_folder_in_order(model):
@@ -95,12 +98,12 @@ def test_several_processes_mirror_a_folder_in_order(model):
 
 
 def test_lines_and_fields_keep_their_bytes(model):
-    lines = ["é1w1 é1w2".encode(), b"", b"caf\xe9\t\xe2\x80\xa8 "]
+    lines = ["é1w1 é1w2".encode(), b"", b"caf\xe9\t\xe2\x80\xa8 " + "é1w1 ".encode()]
     Path("in.txt").write_bytes(b"\n".join(lines))
     assert score("in.txt out.txt") == score("in.txt all.txt --threshold 0") == 0
     rows = [line.split(b"\t", 2) for line in Path("out.txt").read_bytes().split(b"\n")[:-1]]
     assert ([row[2] for row in rows], rows[0][0]) == (lines, b"c1")
-    assert Path("all.txt").read_bytes() == b"\n".join(lines) + b"\n"
+    assert Path("all.txt").read_bytes() == b"\n".join(lines[::2]) + b"\n"
     line = '{"n":1.10,"big":123456789012345678901234567890,"body":"\\ud83d \\u00e91w1\\né1w2"}'
     Path("in.jsonl").write_text(line, "utf-8")
     assert score('in.jsonl out.jsonl --text-field body --prediction-field l"') == 0
@@ -122,7 +125,7 @@ def test_a_bad_record_is_named_and_no_output_is_left_half_done(model, capsys, li
     Path("in/b.jsonl").write_text('{"text": "a"}\n' * 200 + line)
     os.mkdir("out")
     Path("out/b.jsonl").write_text("earlier")
-    assert score("in out") == 1
+    assert score("in out --force") == 1
     assert f"{Path('in/b.jsonl')}, line 201" in (error := capsys.readouterr().err)
     assert message in error
     assert_scored(model, load("out/a.jsonl"))
@@ -180,13 +183,14 @@ def test_long_texts_from_many_threads_agree_with_a_list(fit):
     assert_allclose(found, pickle.loads(pickle.dumps(model)).predict(texts, -1)[1], rtol=0)
 
 
-def test_a_loaded_model_reads_the_files_own_pages(fit, tmp_path):
+@pytest.mark.parametrize("mmap", [False, True])
+def test_only_a_mapped_model_reads_the_files_own_pages(fit, tmp_path, mmap):
     fit(wordNgrams=2, bucket=200_000).save_model(path := tmp_path / "m.bin")
-    before = (model := fasttext.load_model(path)).get_sentence_vector(TEXTS[0])
+    before = (model := fasttext.load_model(path, mmap)).get_sentence_vector(TEXTS[0])
     with open(path, "r+b") as file:
         file.seek(-7_000_000, os.SEEK_END)
         file.write(bytes(6_900_000))
-    assert (model.get_sentence_vector(TEXTS[0]) != before).any()
+    assert (model.get_sentence_vector(TEXTS[0]) != before).any() == mmap
 
 
 PIPELINE = """

@@ -179,8 +179,10 @@ def test_continuing_adds_words_and_labels_and_keeps_the_old(fit, tmp_path, loss)
 def test_continuing_starts_from_the_same_predictions(fit, tmp_path, loss):
     old, texts = fit(loss=loss, minn=2, maxn=3), ["é0w1 new", "é2w1 日7"]
     skewed = write(tmp_path / "skewed", [[old.labels[-1], "日299", "日7"]] * 999)
-    with pytest.warns(UserWarning, match="lacks labels that were 6.% of"):
-        model = fit(skewed, lr=1e-12, pretrained_model=old)
+    with pytest.raises(ValueError, match=f"no text with the labels .*{old.labels[0]}"):
+        fit(skewed, pretrained_model=old)
+    retired = dict.fromkeys(old.labels[:-1], 0)
+    model = fit(skewed, lr=1e-12, pretrained_model=old, class_weight=retired)
     columns = [model.get_label_id(label) for label in old.labels]
     assert_allclose(model.predict_proba(texts)[:, columns], old.predict_proba(texts), atol=1e-6)
 

@@ -91,7 +91,7 @@ def test_every_door_trains_the_same_encoder(tmp_path, monkeypatch):
             == 0
         )
         assert_array_equal(np.load("v.npy"), expected)
-    assert main(["train", "t.jsonl", "next", "--model", "encoder", "--vectors", "e"]) == 0
+    assert main(["train", "t.jsonl", "next", "--model", "encoder", "--pretrained", "e"]) == 0
     assert "about1" in TextEncoder.load("next").wv
     assert main(["export", "e", "folder"]) == 0
     assert (

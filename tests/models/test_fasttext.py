@@ -159,7 +159,9 @@ def test_facebook_files_round_trip_and_train_on(tmp_path, monkeypatch, hs, name)
     model, path = FastText(topics(300), hs=hs, negative=5 - 5 * hs, **SMALL), tmp_path / name
     save_facebook_model(model, path)
     saved, loaded, wv = path.read_bytes(), load_facebook_model(path), load_facebook_vectors(path)
-    assert isinstance(wv.vectors_ngrams, np.memmap) == (name == "model.bin")
+    assert not isinstance(wv.vectors_ngrams, np.memmap)
+    mapped = load_facebook_vectors(path, mmap=True)
+    assert isinstance(mapped.vectors_ngrams, np.memmap) == (name == "model.bin")
     assert_array_equal(wv[QUERIES], model.wv[QUERIES])
     assert wv.most_similar("t0wnew") == model.wv.most_similar("t0wnew")
     loaded.train_count, loaded.workers = model.train_count, 1

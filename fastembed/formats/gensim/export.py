@@ -28,6 +28,7 @@ def convert(thing: Any) -> Any:
 
 def _vectors(models: Any, wv: Any) -> Any:
     wv._check_consistent()
+    wv._check_keys_agree()
     if wv._file_kind == "KeyedVectors":
         copy = models.KeyedVectors(wv.vector_size, dtype=wv.vectors.dtype)
     elif wv._file_kind == "PoincareKeyedVectors":
