@@ -7,27 +7,74 @@ import resource
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
 import _tables
+import numpy as np
 from _processes import in_child, peak_mb, serve, timed
+from joblib import parallel_backend
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from fastembed import cli
 from fastembed.fasttext import UndertrainedWarning, train_supervised
 
-# The tutorial's settings. The paper's search over rates adds the others.
-KNOWN = [{"epoch": 25, "lr": rate, "wordNgrams": 2} for rate in (0.25, 0.5, 1.0)]
 MEMORY_LIMIT = 2**25
 
 
+def _read(path: str) -> tuple[list[str], list[list[str]]]:
+    rows = [line.split() for line in Path(path).read_text("utf-8", "replace").splitlines()]
+    texts = [" ".join(x for x in row if not x.startswith("__label__")) for row in rows]
+    return texts, [[x for x in row if x.startswith("__label__")] for row in rows]
+
+
+def _calibration_error(chances: np.ndarray, is_true: np.ndarray) -> float:
+    """The mean gap between the first label's probability and its accuracy, in ten bins."""
+    top, is_right = chances.max(1), is_true[np.arange(len(chances)), chances.argmax(1)]
+    return np.abs(np.bincount(np.minimum(10 * top, 9).astype(int), is_right - top)).sum() / len(top)
+
+
+def _scores(chances: np.ndarray, classes: list[str], true: list[list[str]]) -> list[str]:
+    """With several labels, both sides get the threshold that suits the test set best."""
+    is_true, uses = np.array([np.isin(classes, x) for x in true]), sum(map(len, true))
+    if uses > len(true):
+        chosen = (chances >= least for least in np.arange(1, 19) / 20)
+        return [f"{max(2 * (x & is_true).sum() / (x.sum() + uses) for x in chosen):.3f}", ""]
+    accuracy = is_true[np.arange(len(true)), chances.argmax(1)].mean()
+    return [f"{accuracy:.3f}", f"{_calibration_error(chances, is_true):.3f}"]
+
+
+def _regression(texts: list[str], labels: list[list[str]]) -> tuple[Any, list[str]]:
+    words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    model, binary = LogisticRegression(C=10, max_iter=1000), MultiLabelBinarizer().fit(labels)
+    if sum(map(len, labels)) == len(labels):
+        return make_pipeline(words, model).fit(texts, np.ravel(labels)), list(binary.classes_)
+    each = OneVsRestClassifier(model.set_params(solver="liblinear"), n_jobs=-1)
+    with parallel_backend("threading"):
+        (matrix := words.fit_transform(texts)).sort_indices()
+        each.fit(matrix, binary.transform(labels))
+    return make_pipeline(words, each), list(binary.classes_)
+
+
 def presets(files: list[str]) -> None:
-    _tables.header("Data", "Defaults", "Best of three tuned", "Preset", "It chose")
+    titles = "Score", "Calibration error", "Seconds"
+    _tables.header("Data", *(x for y in titles for x in (y, "Theirs")), "MB")
     for train, test in zip(files[::2], files[1::2], strict=True):
-        scores = [train_supervised(train, **each).test(test)[1] for each in ({}, *KNOWN)]
-        model = train_supervised(train, preset="good")
-        chosen = f"{model.epoch} epochs at {model.lr:g}, {model.loss.name}"
-        chosen += f", {model.maxn}-grams of letters" if model.maxn else ""
-        cells = (f"{x:.3f}" for x in (scores[0], max(scores[1:]), model.test(test)[1]))
-        _tables.row(Path(train).name.partition(".")[0], *cells, chosen)
+        texts, true = _read(test)
+        ours, our_time = timed(train_supervised, train, preset="good", verbose=0)
+        (theirs, classes), their_time = timed(_regression, *_read(train))
+        sides = (
+            [*_scores(ours.predict_proba(texts), ours.labels, true), _tables.seconds(our_time)],
+            [*_scores(theirs.predict_proba(texts), classes, true), _tables.seconds(their_time)],
+        )
+        with tempfile.NamedTemporaryFile() as file:
+            ours.save_model(file.file)
+            size = f"{file.tell() / 1e6:.0f}"
+        cells = (x for pair in zip(*sides, strict=True) for x in pair)
+        _tables.row(Path(train).name.partition(".")[0], *cells, size)
 
 
 def one_in_twenty(lines: list[str]) -> list[str]:

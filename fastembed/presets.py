@@ -75,17 +75,22 @@ def for_classifier(
     texts: int, words: int, labels: int, label_uses: int, loss: str | None
 ) -> dict[str, Any]:
     """Return the settings of the classifier's preset for data of this size."""
-    is_multilabel = label_uses > 1.05 * texts
+    is_multilabel, are_short = label_uses > 1.05 * texts, words < 30 * texts
     loss = loss or ("ova" if is_multilabel else "softmax")
     effort = classifier_effort(labels) / texts
     rate = min(max(effort**0.5 / 4, 0.1), 1)
     epochs = min(max(round(effort / rate), 5), 200)
-    if loss == "ova":  # its step is a sum over all labels
-        rate *= min(6 / labels**0.5, 1)
     # Short texts of rare labels share few whole words, but they share parts of words.
-    letters = 5 if words < 30 * texts and texts < 200 * labels else 0
+    letters = 5 if are_short and (texts < 200 * labels or is_multilabel) else 0
     ngrams = {"wordNgrams": 2, "minn": letters, "maxn": letters}
+    if loss == "ova" and is_multilabel and are_short:
+        # Such labels are noisy. Many small n-grams average that out, and each needs a larger step.
+        ngrams |= {"wordNgrams": 3, "minn": 1}
+        rate = min(2.8 * rate, 1.5, 22 / labels**0.5)
+        epochs = min(max(round(1.6 * effort / rate), 5), max(25, epochs // 2))
+    elif loss == "ova":  # its step is a sum over all labels
+        rate *= min(6 / labels**0.5, 1)
     dim = 16 if labels <= 8 else 32 if labels <= 32 else 48 if labels <= 200 else 64
-    buckets = min(max(round(words * (3 if letters else 1.5), -5), 1e5), 1e6 if words < 2e7 else 2e6)
+    buckets = min(max(round(words * (2 if letters else 1.5), -5), 1e5), 1e6 if words < 2e7 else 2e6)
     sizes = {"dim": dim if labels <= 2000 else 100, "bucket": int(buckets)}
     return {"epoch": epochs, "lr": round(rate, 3), "loss": loss} | ngrams | sizes

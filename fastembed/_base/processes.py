@@ -13,32 +13,34 @@ from typing import Any
 class ProcessPool(ThreadPoolExecutor):
     """Threads hand each call to an idle process, and wait for its answer.
 
-    Each process has a pipe of its own, which ends when it does. The standard pool's processes share
-    one, and it waits for ever on the rest of a message whose sender was killed.
+    Each process has pipes of its own, which end when it does. The standard pool's processes share
+    theirs, and it waits for ever on the rest of a message whose sender was killed.
     """
 
     def __init__(self, workers: int, start_method: str | None = None) -> None:
         super().__init__(2 * workers, "fastembed")  # so that the next call is already pickled
         context: Any = multiprocessing.get_context(start_method)
         self._processes: list[Any] = []
-        self._idle: SimpleQueue[tuple[Any, Any]] = SimpleQueue()
+        self._idle: SimpleQueue[tuple[Any, Any, Any]] = SimpleQueue()
         for _ in range(workers):
-            ours, theirs = context.Pipe()
-            with theirs:
-                process = context.Process(target=_serve, args=(theirs, ours), daemon=True)
-                process.start()
+            (their_questions, questions), (answers, their_answers) = (
+                context.Pipe(False) for _ in range(2)
+            )
+            with their_questions, their_answers:
+                ends = their_questions, their_answers, (questions, answers)
+                (process := context.Process(target=_serve, args=ends, daemon=True)).start()
             self._processes.append(process)
-            self._idle.put((process, ours))
+            self._idle.put((process, questions, answers))
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return super().submit(self._call, (fn, args, kwargs))
 
     def _call(self, call: tuple[Any, ...]) -> Any:
         question = pickle.dumps(call, pickle.HIGHEST_PROTOCOL)
-        process, pipe = worker = self._idle.get()
+        process, questions, answers = worker = self._idle.get()
         try:
-            pipe.send_bytes(question)
-            answer = pipe.recv_bytes()
+            questions.send_bytes(question)
+            answer = answers.recv_bytes()
         except (EOFError, OSError):
             process.join(1)
             raise RuntimeError(
@@ -60,18 +62,20 @@ class ProcessPool(ThreadPoolExecutor):
         for process in self._processes:
             process.join()
         while not self._idle.empty():
-            self._idle.get()[1].close()
+            for end in self._idle.get()[1:]:
+                end.close()
 
 
-def _serve(pipe: Any, parents_end: Any) -> None:
+def _serve(questions: Any, answers: Any, parents_ends: tuple[Any, Any]) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parents_end.close()
+    for end in parents_ends:
+        end.close()
     with suppress(EOFError, OSError):
         while True:
-            function, args, kwargs = pipe.recv()
+            function, args, kwargs = questions.recv()
             try:
                 answer: tuple[Any, Any] = function(*args, **kwargs), None
             except Exception as error:
                 answer = None, error
-            pipe.send(answer)
+            answers.send(answer)

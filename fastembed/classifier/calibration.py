@@ -17,7 +17,7 @@ _HELD_SHARE = 0.2
 _LEAST_HELD, _MOST_HELD = 40, 4000
 _MOST_SCORES = 2**22
 _COMMON_LABEL = 5  # the texts of a rarer one are never held out
-_SCALES = 0.1, 2.0
+_SCALES = 0.02, 2.0
 _THRESHOLDS = np.arange(1, 19) / 20
 
 
@@ -76,7 +76,7 @@ def fitted(network: Network, held: Examples, class_weights: np.ndarray | None) -
 
     if not weight.any():
         return Calibration(1, 0.5)
-    scale = minimize_scalar(loss, bounds=_SCALES, options={"xatol": 0.005}).x
+    scale = minimize_scalar(loss, bounds=_SCALES, options={"xatol": 0.002}).x
     chances = expit(scale * scores)
     f1 = [
         (chances[is_true] >= x).sum() / ((chances >= x).sum() + is_true.sum()) for x in _THRESHOLDS

@@ -14,6 +14,7 @@ from fastembed.text.subwords import character_ngrams, to_bytes, token_hashes, wo
 from fastembed.vectors.quantization import decoded
 
 _WIDE_HASH = 2**31 - 1  # so many buckets that two n-grams seldom share one
+_COMMON_USES = 5
 _CHANCE_SHARE = 0.03  # of a text's n-grams; up to this many may seem known because they do
 
 Weighted = list[tuple[str, float]]
@@ -93,7 +94,11 @@ class Evidence:
     def for_label(self, label: int, topn: int | None) -> Weighted:
         """Return the words of the vocabulary that add most to a label's score."""
         network, direction = self.network, self._direction(label)
-        words = [word for word in network.lexicon.words if word != END_OF_LINE]
+        counts = network.lexicon.word_counts
+        # With character n-grams, the longest one-off words would add the most.
+        least = _COMMON_USES if network.settings.maxn and (counts >= _COMMON_USES).sum() > 1 else 0
+        pairs = zip(network.lexicon.words, counts.tolist(), strict=True)
+        words = [word for word, count in pairs if word != END_OF_LINE and count >= least]
         places = row_slices(np.broadcast_to(direction, (len(words), len(direction))))
         sums = [self._sums(network.word_features(words[at]), direction)[0] for at in places]
         return _first(words, values := np.concatenate([[], *sums]), values, topn)

@@ -136,7 +136,7 @@ def _score(scoring: Scoring, output: str, records: Records) -> _Result:
         labels, chances = judge.best(texts)
         is_known = judge.knows(texts)
         if scoring.threshold is not None:
-            kept = np.flatnonzero(is_known & (chances.astype(float) >= scoring.threshold)).tolist()
+            kept = np.flatnonzero(is_known * chances.astype(float) >= scoring.threshold).tolist()
         names = np.array([*judge.names, None], object)[np.where(is_known, labels, -1)].tolist()
         columns = Column(names, "string"), Column(np.where(is_known, chances, np.nan), "number")
     if scoring.threshold is None:

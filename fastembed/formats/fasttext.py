@@ -308,11 +308,11 @@ def _read_header(reader: _Reader) -> tuple[Header, bool]:
 
 
 def _is_florets(header: bytes) -> bool:
-    """It has a mode and a number of hashes before the last two settings, which shifts the sizes."""
+    """It has a mode and a number of hashes before the last two settings."""
     if len(header) < 64:
         return False
-    mode, hashes, _, t = struct.unpack_from("<3id", header, 44)
-    return mode in (1, 2) and 1 <= hashes <= 4 and 1e-30 < t <= 1
+    mode, hashes = struct.unpack_from("<2i", header, 44)
+    return mode in (1, 2) and 1 <= hashes <= 4
 
 
 def _read_notes(reader: _Reader) -> dict[str, Any]:

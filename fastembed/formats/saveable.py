@@ -1,6 +1,6 @@
 """`save` and `load`, for every class that lives in a native file."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sized
 from importlib import import_module
 from typing import Any, ClassVar, TypeVar
 
@@ -14,6 +14,7 @@ from fastembed.formats.gensim.contents import contents_of
 from fastembed.formats.native import Contents
 
 Loaded = TypeVar("Loaded", bound="Saveable")
+_SHOWN_ATTRIBUTES = 5
 # Where to look for the class of an added attribute that the program has not imported.
 _PACKAGES = ("models", "similarities", "counts", "analysis", "senses", "hypernyms", "fasttext")
 
@@ -37,6 +38,20 @@ class Saveable:
     _file_kind: ClassVar[str]  # the class's name in a file
     _saved_fields: ClassVar[tuple[Field | Group, ...]] = ()
     _own_attributes: ClassVar[frozenset[str]] = frozenset()  # other public ones; not saved
+
+    def __repr__(self) -> str:
+        """Show the public attributes that are numbers or names, and the sizes of the others."""
+        parts = []
+        for name, value in vars(self).items():
+            if name.startswith("_"):
+                continue
+            if isinstance(value, int | float | str):
+                parts.append(f"{name}={value!r:.30}")
+            elif shape := getattr(value, "shape", None):
+                parts.insert(0, f"{name}: {' x '.join(map(str, shape))}")
+            elif isinstance(value, Saveable) and isinstance(value, Sized):
+                parts.insert(0, f"{name}: {len(value):,} keys")
+        return f"{type(self).__name__}<{', '.join(parts[:_SHOWN_ATTRIBUTES])}>"
 
     def _check_before_saving(self) -> None:
         """Refuse a state that could not be loaded again."""

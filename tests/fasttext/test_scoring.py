@@ -103,7 +103,7 @@ def test_lines_and_fields_keep_their_bytes(model):
     assert score("in.txt out.txt") == score("in.txt all.txt --threshold 0") == 0
     rows = [line.split(b"\t", 2) for line in Path("out.txt").read_bytes().split(b"\n")[:-1]]
     assert ([row[2] for row in rows], rows[0][0]) == (lines, b"c1")
-    assert Path("all.txt").read_bytes() == b"\n".join(lines[::2]) + b"\n"
+    assert Path("all.txt").read_bytes() == b"\n".join(lines) + b"\n"
     line = '{"n":1.10,"big":123456789012345678901234567890,"body":"\\ud83d \\u00e91w1\\né1w2"}'
     Path("in.jsonl").write_text(line, "utf-8")
     assert score('in.jsonl out.jsonl --text-field body --prediction-field l"') == 0

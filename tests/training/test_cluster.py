@@ -4,12 +4,13 @@ import os
 import signal
 import sys
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from corpora import TOY, purity, topics, write
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Status
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -203,3 +204,32 @@ def test_only_a_shard_without_pairs_counts_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(windows, "index_words", fail)
     with pytest.raises(RuntimeError, match="new thread"):
         count("b a\n")
+
+
+@pytest.mark.parametrize("paused", [1, 2])
+def test_paused_workers_are_left_out_or_named(client, file, monkeypatch, paused):
+    def pause(dask_worker, is_paused=True):
+        dask_worker.memory_manager.memory_pause_fraction = False  # or its monitor would resume it
+        dask_worker.status = Status.paused if is_paused else Status.running
+
+    class Pause(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            client.run(pause, workers=sorted(client.nthreads())[:paused])
+
+    monkeypatch.setattr("fastembed.distributed.roster._PAUSE_SECONDS", 0.3)
+    train = partial(Word2Vec, ClusterCorpus(file, client), callbacks=[Pause()], **TOY | {"sg": 1})
+    try:
+        if paused == 1:
+            assert purity(train().wv) > 0.95
+        else:
+            with pytest.raises(RuntimeError, match="memory limit"):
+                train()
+    finally:
+        client.run(pause, is_paused=False)
+
+
+def test_an_adaptive_cluster_starts_from_no_workers(file):
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with LocalCluster(n_workers=0, processes=False, **local) as cluster, Client(cluster) as client:
+        cluster.adapt(maximum=1, interval="100ms", wait_count=100)
+        assert Word2Vec(ClusterCorpus(file, client), epochs=1).corpus_count == len(TEXTS)
