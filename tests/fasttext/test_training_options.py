@@ -305,7 +305,8 @@ def test_noise_that_more_epochs_cannot_fit_gives_no_warning(fit):
 def test_the_preset_is_usable_at_any_size(texts, length, labels):
     for uses in texts, 3 * texts:
         chosen = presets.for_classifier(texts, length * texts, labels, uses, None)
-        assert (5 <= chosen["epoch"] <= 200, 0 < chosen["lr"] <= 1) == (True, True)
+        most = 1.5 if chosen["minn"] == 1 else 1  # many small n-grams share each step
+        assert (5 <= chosen["epoch"] <= 200, 0 < chosen["lr"] <= most) == (True, True)
 
 
 def test_the_report_matches_scikit_learn(fit, overfitting):
