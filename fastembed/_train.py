@@ -441,9 +441,13 @@ def _adapt_to_size(
     chosen = preset.for_corpus(words, are_symbols)
     vars(model).update(x for x in chosen.items() if x[0] not in given)
     are_ids = are_symbols or not isinstance(model.wv.index_to_key[0], str)
-    if (words < presets.SMALL_CORPUS or are_ids) and not (wants_subwords or given & _HASHING):
+    if wants_subwords or given & _HASHING:
+        return
+    if words < presets.SMALL_CORPUS or are_ids:
         model.wv.max_n = model.wv.bucket = 0
         model.wv._reset_buckets(model._seed)
+    elif words < presets.MODEST_CORPUS:
+        model.wv.min_n = model.wv.max_n = 5
 
 
 def _reduce_counts(corpus: Corpus, settings: dict[str, Any]) -> KeyedVectors:

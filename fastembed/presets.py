@@ -12,6 +12,7 @@ __all__ = ["BASKETS", "BEST", "FAST", "GOOD"]
 
 _TUNED_WORDS = 22_000_000
 SMALL_CORPUS = 5_000_000  # words; in fewer, subwords make neighbours of words that only rhyme
+MODEST_CORPUS = 8_000_000  # in fewer, n-grams of under five letters still do so
 _SMALL_TUNED_WORDS = 2_000_000
 _MOST_EPOCHS = 50
 _FEW_WORDS = 10_000

@@ -140,7 +140,7 @@ def test_odd_keys_are_found_and_shown_as_text(run):
         ("evaluate old.txt --analogies x --columns 0 1 2", 1, "--pairs"),
         ("train corpus.txt", 2, "required: output"),
         ("train corpus.txt old.txt --window 0", 1, "window must be at least 1"),
-        ("train corpus.txt old.txt --min-count 9999", 1, "lower min_count"),
+        ("train corpus.txt old.txt --min-count 9999", 1, "lower --min-count"),
         ("train corpus.txt old.txt --alpha 99 --sample 0", 1, "alpha=99"),
         ("train corpus.txt old.txt --window wide", 2, "--window"),
         ("similar old.txt A", 1, "'A' is not in the vocabulary; try 'a'"),

@@ -135,6 +135,11 @@ def test_a_mistyped_flag_gets_a_suggestion(capsys, typed, meant):
     assert f"did you mean {meant}?" in capsys.readouterr().err
 
 
+def test_a_commands_error_names_its_own_flags(capsys):
+    assert run("train c.txt out --model cbow --tag-field id") == 1
+    assert "give --model doc2vec, or leave out --tag-field" in capsys.readouterr().err
+
+
 def private_texts():
     common = np.random.default_rng(0).integers(2000, size=(4000, 13)).astype(str).tolist()
     for n, words in enumerate(common[:1000]):

@@ -26,6 +26,13 @@ NAMES = pytest.mark.parametrize("name", presets.BY_NAME)
 @pytest.fixture
 def as_if_large(monkeypatch):
     monkeypatch.setattr(presets, "SMALL_CORPUS", 0)
+    monkeypatch.setattr(presets, "MODEST_CORPUS", 0)
+
+
+def test_a_modest_corpus_gets_only_long_n_grams(monkeypatch):
+    monkeypatch.setattr(presets, "SMALL_CORPUS", 0)
+    wv = train(TOPICS[:400], epochs=1, workers=1).wv
+    assert (wv.min_n, wv.max_n) == (5, 5)
 
 
 @NAMES

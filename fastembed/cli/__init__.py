@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
 from fastembed._version import __version__
@@ -66,6 +66,7 @@ _COMMANDS = (
     info,
     demo,
 )
+_LESS_MEMORY = "lower --vector-size", "lower --dim", "raise --min-count", "give --limit"
 _USER_ERRORS = (OSError, EOFError, ValueError, TypeError, KeyError, RuntimeError, ImportError)
 
 
@@ -96,7 +97,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             name, aliases=aliases, help=module.__doc__, description=module.__doc__
         )
         module.configure(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, flags=command._option_string_actions)
     options = parser.parse_args(arguments)
     try:
         with warnings.catch_warnings():
@@ -110,16 +111,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _report("error", str(error) or "interrupted")
         return 130
     except (*_USER_ERRORS, MemoryError) as error:
-        _report("error", _explain(error))
+        _report("error", _flags.in_remedy(_explain(error, options.flags), options.flags))
         return 1
     return 0
 
 
-def _explain(error: BaseException) -> str:
+def _explain(error: BaseException, flags: Collection[str]) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, MemoryError):
-        return f"out of memory ({error}); lower --vector-size, or raise --min-count"
+        remedies = [x for x in _LESS_MEMORY if x.split()[1] in flags] or ["give it less data"]
+        return f"out of memory ({error}); {', or '.join(remedies)}"
     return str(error.args[0] if isinstance(error, KeyError) else error)
 
 

@@ -8,6 +8,10 @@ from typing import Any
 
 from fastembed._base.docstrings import Entry, entries_of
 
+# Quoted text is the user's own, so it is matched only to be passed over.
+_ARGUMENT = re.compile(
+    r"""'[^']*'|(?<![\w./(-])(?P<name>\w+)(?:=(?P<value>'\w+'|"\w+"|[\w.]*\w))?(?![\w(]|\.\w)"""
+)
 _SYNONYMS = (
     "vectorsize dim size dimension dimensions",
     "epochs epoch iter iterations",
@@ -76,3 +80,19 @@ def meant_by(typed: str, flags: Collection[str]) -> str | None:
     same = (other for names in _SYNONYMS if name in names.split() for other in names.split())
     found = [x for x in (name, *same) if x in spelt] or get_close_matches(name, spelt, 1, 0.7)
     return spelt[found[0]] if found else None
+
+
+def in_remedy(message: str, flags: Collection[str]) -> str:
+    """Spell the arguments that an error's remedy names as the command's flags."""
+
+    def spelt(found: re.Match[str]) -> str:
+        name, value = found["name"], found["value"]
+        if not name or flag_of(name) not in flags or not (value or "_" in name):
+            return found[0]
+        if value in ("True", "False"):
+            switch = flag_of(name if value == "True" else f"no_{name}")
+            return switch if switch in flags else f"{flag_of(name)} {int(value == 'True')}"
+        return flag_of(name) + (" " + value.strip("'\"") if value else "")
+
+    cause, mark, remedy = message.rpartition("; ")
+    return cause + mark + _ARGUMENT.sub(spelt, remedy) if mark else message
