@@ -19,6 +19,7 @@ from fastembed.classifier.starting import untrained
 from fastembed.classifier.tasks import class_weights_of
 from fastembed.classifier.training import History, Validation, trained
 from fastembed.text.subwords import to_bytes
+from fastembed.vectors.loading import pretrained_vectors
 
 _SPARED_SHARE = 0.02
 _EXPECTED_TEXTS = 10  # a label that should have this many is not absent by chance
@@ -63,15 +64,18 @@ class Plan:
         settings, known = self.settings, self.old.lexicon.labels if self.old else ()
         check_class_weight(settings, {*known, *more_labels, *examples.labels.tokens})
         _check_has_old_labels(self.old, examples, settings)
+        is_held = None
         if self.preset:
             settings = _with_preset(settings, examples, self.given)
-            can_calibrate = settings.loss in ("softmax", "ova") and settings.epoch and settings.lr
-            if (
-                can_calibrate
-                and (is_held := calibration.held_out(examples, settings.seed)) is not None
-            ):
-                return self._calibrated(examples, is_held, settings, more_labels, running)
-        return trained(untrained(examples, settings, self.old, more_labels), examples, **running)
+            if settings.loss in ("softmax", "ova") and settings.epoch and settings.lr:
+                is_held = calibration.held_out(examples, settings.seed)
+        if is_held is None:
+            network = untrained(examples, settings, self.old, more_labels)
+            network, history = trained(network, examples, **running)
+        else:
+            network, history = self._calibrated(examples, is_held, settings, more_labels, running)
+        network.settings.pretrainedVectors = self.settings.pretrainedVectors  # as it was given
+        return network, history
 
     def _calibrated(
         self,
@@ -103,11 +107,11 @@ def _with_preset(settings: Settings, examples: Examples, given: Mapping[str, Any
     words, labels = (int(each.counts.sum()) for each in (examples.words, examples.labels))
     sizes = len(examples), words, len(examples.labels.tokens), labels
     chosen = presets.for_classifier(*sizes, settings.loss if "loss" in given else None)
-    if given.get("pretrainedVectors"):  # which must fit these
-        chosen |= {
-            "dim": settings.dim,
-            "bucket": Settings.bucket if "maxn" in given else chosen["bucket"],
-        }
+    if settings.pretrainedVectors:  # read once, since a trial run needs them too
+        wv = pretrained_vectors(settings.pretrainedVectors, errors="surrogateescape")
+        settings, chosen["dim"] = replace(settings, pretrainedVectors=wv), wv.vector_size
+        if "maxn" in given and getattr(wv, "bucket", 0):
+            chosen["bucket"] = vars(wv)["bucket"]
     if "minn" in given or "maxn" in given:
         chosen |= {"minn": settings.minn, "maxn": settings.maxn}
     chosen = {name: given.get(name, value) for name, value in chosen.items()}

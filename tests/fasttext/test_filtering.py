@@ -1,5 +1,6 @@
 """What makes a classifier safe to filter with: honest probabilities, and reasons for them."""
 
+import io
 import json
 import pickle
 from pathlib import Path
@@ -110,6 +111,12 @@ def test_the_presets_probabilities_come_true(monkeypatch, spared_share):
         np.sort(model.predict_proba(texts)),
         atol=1e-4,
     )
+
+
+def test_the_preset_takes_the_size_of_vectors_that_can_be_read_only_once():
+    vectors = io.BytesIO(b"1 3\nunseen 0.5 0.25 1\n")
+    model = TextClassifier(pretrainedVectors=vectors, thread=1).fit(*noisy(300, 0)).to_fasttext()
+    assert (model.dim, "unseen" in model) == (3, True)
 
 
 def test_a_setting_that_equals_fasttexts_default_is_still_obeyed():
