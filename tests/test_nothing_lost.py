@@ -118,6 +118,15 @@ def test_a_table_of_vectors_is_what_its_name_says(suffix):
     assert_array_equal(back.vectors, rows)
 
 
+@pytest.mark.parametrize(
+    "text", ['\ufeff"key";"0";"1"\r\n"a";"1.5";"2"\r\n', "key, 0, 1,\na, 1.5, 2,\n"]
+)
+def test_a_table_of_vectors_is_read_as_spreadsheets_save_it(text):
+    Path("v.csv").write_bytes(text.encode())
+    assert run("convert v.csv v.kv") == 0
+    assert KeyedVectors.load("v.kv")["a"].tolist() == [1.5, 2]
+
+
 def test_an_array_of_vectors_has_its_keys_beside_it():
     assert run("convert ft.model v.npy") == 0
     wv = FastText.load("ft.model").wv

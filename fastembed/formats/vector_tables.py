@@ -1,5 +1,6 @@
 """Vectors as a table: CSV, TSV or Parquet with a row for each key, or NumPy's .npy."""
 
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
@@ -20,8 +21,9 @@ _DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 
 def is_table(opening: bytes) -> bool:
-    """Whether a file starts as the text that `write` gives."""
-    return bool(re.match(rb"(\xef\xbb\xbf)?key([,\t])0(\2|\r?\n)", opening))
+    """Whether a file has the titles that `write` gives, however a spreadsheet has saved them."""
+    start = re.sub(rb'[" \r]', b"", opening[:1024].removeprefix(codecs.BOM_UTF8))
+    return bool(re.search(rb"(?mi)^key([,;\t])0(\1(1\1|1$|$)|$)", start))
 
 
 def write(file: File, layout: str, keys: Sequence[Any], vectors: np.ndarray) -> None:
@@ -73,7 +75,8 @@ def read(file: File, decoding: Decoding) -> tuple[list[Any], np.ndarray]:
             names = [x[1:] if x[:1] == "'" and as_inert(x[1:]) == x else x for x in names]
         keys += names
         try:
-            columns = [records.column(title) for title in records.titles() if title != "key"]
+            titles = [x for x in records.titles() if x.lower() not in ("key", "")]
+            columns = [records.column(title) for title in titles]
             blocks.append(np.array(columns, np.float32).T)
         except (TypeError, ValueError) as error:
             raise ValueError(
