@@ -22,7 +22,9 @@ _DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 def is_table(opening: bytes) -> bool:
     """Whether a file has the titles that `write` gives, however a spreadsheet has saved them."""
-    start = re.sub(rb'[" \r]', b"", opening[:1024].removeprefix(codecs.BOM_UTF8))
+    start = re.sub(rb'[" ]', b"", opening[:1024].removeprefix(codecs.BOM_UTF8)).replace(
+        b"\r", b"\n"
+    )
     return bool(re.search(rb"(?mi)^key([,;\t])0(\1(1\1|1$|$)|$)", start))
 
 
