@@ -110,7 +110,7 @@ def _with_preset(settings: Settings, examples: Examples, given: Mapping[str, Any
     if settings.pretrainedVectors:  # read once, since a trial run needs them too
         wv = pretrained_vectors(settings.pretrainedVectors, errors="surrogateescape")
         settings, chosen["dim"] = replace(settings, pretrainedVectors=wv), wv.vector_size
-        if "maxn" in given and getattr(wv, "bucket", 0):
+        if "maxn" in given and vars(wv).get("bucket"):
             chosen["bucket"] = vars(wv)["bucket"]
     if "minn" in given or "maxn" in given:
         chosen |= {"minn": settings.minn, "maxn": settings.maxn}
