@@ -76,17 +76,19 @@ def test_epochs_fall_as_the_corpus_grows(name):
     assert epochs[2] == presets.BY_NAME[name].settings["epochs"]
 
 
-@pytest.mark.parametrize("name", ["fast", "good"])
 @pytest.mark.parametrize(("lines", "share"), [(1500, 0.25), (12_000, 0.1)])
-def test_a_preset_is_no_worse_than_skipgram_on_few_symbols(name, lines, share):
+def test_a_preset_is_no_worse_than_skipgram_on_few_symbols(lines, share):
     random, shape = np.random.default_rng(0), (lines, 100)
     own, others = random.integers(8, size=(lines, 1)), random.integers(8, size=shape)
     symbols = 8 * random.integers(32, size=shape) + np.where(
         random.random(shape) < share, own, others
     )
-    models = (train(symbols, workers=1, **x) for x in ({"model": "skipgram"}, {"preset": name}))
-    plain, found = (neighbour_purity(x.wv.vectors, np.array(x.wv.index_to_key) % 8) for x in models)
-    assert found > plain - 0.05 > 0.4
+    choices = {"model": "skipgram", "epochs": 5}, {"preset": "fast"}, {"preset": "good"}
+    models = (train(symbols, workers=1, **x) for x in choices)
+    plain, *found = (
+        neighbour_purity(x.wv.vectors, np.array(x.wv.index_to_key) % 8) for x in models
+    )
+    assert min(found) > plain - 0.05 > 0.4
 
 
 def test_a_preset_is_ordinary_options_and_gives_way_to_others():

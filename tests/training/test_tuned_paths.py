@@ -178,8 +178,7 @@ def test_long_runs_of_padding_do_no_harm(sg, monkeypatch):
     assert tuned > score() - 0.05 > 0.1
 
 
-@pytest.mark.parametrize("threads", [1, 2, 16])
-def test_cached_means_bear_ids_with_one_prefix(threads, monkeypatch):
+def test_cached_means_bear_ids_with_one_prefix(monkeypatch):
     # Every word corrects the same error in the prefix's n-grams, each with a delay.
     lines = np.char.add("customer_account_", clustered(640, 0.0, 8000).astype(str)).tolist()
 
@@ -188,7 +187,7 @@ def test_cached_means_bear_ids_with_one_prefix(threads, monkeypatch):
         groups = np.array([int(key.rpartition("_")[2]) % 4 for key in wv.index_to_key])
         return neighbour_purity(wv.vectors, groups)
 
-    tuned = score(threads)
+    tuned = min(map(score, (1, 2, 16)))
     monkeypatch.setattr(WindowWeights, "tuning", lambda *_: PLAIN)
     assert tuned > score(1) - 0.03 > 0.8
 
