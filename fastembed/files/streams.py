@@ -12,6 +12,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from typing import IO, Any
 from urllib.parse import urlsplit
 
+from fastembed.files import sharing
+
 File = str | os.PathLike[str] | IO[Any]  # a path, a URL or an open file
 
 BLOCK_BYTES = 2**20
@@ -71,8 +73,11 @@ def _open(file: File, mode: str, compresses: bool = True) -> Iterator[IO[bytes]]
     import smart_open  # slow to import where cloud clients are installed
 
     name = local_path(file) if is_local(file) else name_of(file)
+    is_shared = sys.platform == "win32" and mode == "rb" and is_local(file)
     with (
-        smart_open.open(name, mode, compression="disable") as raw,
+        open(name, mode, opener=sharing.opener)
+        if is_shared
+        else smart_open.open(name, mode, compression="disable") as raw,
         _compressed(raw, mode, file if compresses else "") as stream,
     ):
         yield stream
@@ -232,7 +237,7 @@ def _draft_of(file: File) -> Iterator[tuple[str, str, Callable[[], None]]]:
             with suppress(FileExistsError):
                 return os.link(draft, path, src_dir_fd=nameless)
             os.link(draft, beside, src_dir_fd=nameless)  # only a rename can replace a file
-        os.replace(beside, path)
+        sharing.replace(beside, path)
 
     try:
         if os.path.isdir(path) or name.endswith(os.sep):

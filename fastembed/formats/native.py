@@ -11,6 +11,7 @@ from typing import IO, Any
 import numpy as np
 
 from fastembed._base.arrays import aligned_empty, release_pages, row_slices
+from fastembed.files import sharing
 from fastembed.files.streams import (
     File,
     is_path,
@@ -111,8 +112,11 @@ def load(file: File, mmap: str | None = None) -> Contents:
             f"cannot memory-map {name_of(file)}: that takes the path of a local, uncompressed "
             "file; load it without mmap"
         )
-    opened = open(local_path(file), "r+b") if mmap == "r+" else open_to_read_bytes(file)  # noqa: SIM115
-    with opened as stream:
+    with (
+        open(local_path(file), "r+b", opener=sharing.opener)
+        if mmap == "r+"
+        else open_to_read_bytes(file)
+    ) as stream:
         contents, tensors, start = _read_header(stream, file)
         is_measured = is_plain_file(file)
         if is_measured:

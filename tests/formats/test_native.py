@@ -1,6 +1,8 @@
+import gc
 import io
 import json
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +61,29 @@ def test_a_mapped_file_answers_without_unpacking_its_keys(wv, tmp_path, monkeypa
     loaded = KeyedVectors.load(tmp_path / "wv", mmap="r")
     assert isinstance(loaded.vectors, np.memmap)
     assert (len(loaded), loaded.most_similar("w7")) == (200, wv.most_similar("w7"))
+
+
+@pytest.mark.parametrize("mmap", ["r", "c", "r+"])
+def test_saving_over_a_mapped_file_leaves_its_readers_the_old_one(wv, tmp_path, mmap):
+    wv.save(path := tmp_path / "слова")
+    mapped, old = KeyedVectors.load(path, mmap=mmap), wv["w0"].tolist()
+    mapped.save(path)
+    again = KeyedVectors.load(path, mmap=mmap)
+    wv["w0"] = np.ones(17)
+    wv.save(path)
+    assert mapped["w0"].tolist() == again["w0"].tolist() == old
+    assert KeyedVectors.load(path)["w0"].tolist() == [1] * 17
+    del mapped, again
+    gc.collect()
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="elsewhere an open file can be replaced")
+def test_a_file_that_another_program_holds_is_named_and_kept(wv, tmp_path):
+    (path := tmp_path / "wv").write_bytes(b"old")
+    with path.open("rb"), pytest.raises(PermissionError, match=r"Another program.*wv"):
+        wv.save(path)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
 
 
 def test_a_writable_map_reaches_the_file(wv, tmp_path):
