@@ -1,6 +1,7 @@
 """Reading a file that may lie in a zip archive, which is how GloVe's vectors are published."""
 
 import io
+import os
 import re
 import zipfile
 import zlib
@@ -28,7 +29,7 @@ def open_member(file: File) -> Iterator[IO[bytes]]:
     member = None
     if is_path(file) and (parts := re.fullmatch(r"(?i)(.+\.zip)[/\\](.+)", name_of(file))):
         if not is_local(parts[1]) or is_plain_file(parts[1]):  # a folder may have such a name
-            file, member = parts.groups()
+            file, member = parts[1], parts[2].replace(os.sep, "/")
     with open_to_read_bytes(file) as stream, ExitStack() as opened:
         if member is None and not _is_zip(stream):
             yield stream

@@ -230,4 +230,9 @@ def _side_array(file: File, path: tuple[str, ...], mmap: Any) -> np.ndarray:
         with np.load(local_path(side), allow_pickle=False) as arrays:
             return np.asarray(arrays["val"])
     except (ValueError, EOFError, KeyError, TypeError, MemoryError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{side} is truncated or damaged ({error}); use another copy") from None
+        cause = str(error)
+    except OSError as error:
+        if getattr(error, "winerror", None) != 8:  # Windows' answer to a map past the file's end
+            raise
+        cause = "its array cannot be mapped"
+    raise ValueError(f"{side} is truncated or damaged ({cause}); use another copy")
