@@ -214,6 +214,17 @@ def test_predict_answers_each_line_as_it_comes(run, tmp_path):
         assert process.stdout.readline() == "__label__c1\n"
 
 
+def test_piped_output_holds_any_letter_and_may_be_cut_short(run, tmp_path):
+    write(tmp_path / "train.txt", [["__label__猫", "a"], ["__label__犬", "b"]] * 50)
+    run("supervised train.txt a.bin -lr 1")
+    write(tmp_path / "new.txt", [["a"]] * 200_000)
+    command = [sys.executable, "-m", "fastembed", "predict", "a.bin", "new.txt"]
+    with subprocess.Popen(command, stdout=-1, stderr=-1, encoding="utf-8") as process:
+        assert process.stdout.readline() == "__label__猫\n"
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 141)
+
+
 def test_documents_from_json_lines(run, tmp_path):
     records = [{"body": " ".join(w).upper(), "id": f"d{i}"} for i, w in enumerate(topics(200))]
     (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, records)))

@@ -1,7 +1,10 @@
 """The command line. Each command's module has `configure`, which adds its arguments, and `run`."""
 
 import argparse
+import errno
+import io
 import os
+import stat
 import sys
 import warnings
 from collections.abc import Collection, Sequence
@@ -98,22 +101,38 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         module.configure(command)
         command.set_defaults(run=module.run, flags=command._option_string_actions)
+    _write_utf8()
     options = parser.parse_args(arguments)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             options.run(options)
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except KeyboardInterrupt as error:
         _report("error", str(error) or "interrupted")
         return 130
     except (*_USER_ERRORS, MemoryError) as error:
+        if _is_broken_pipe(error):  # the reader, such as `head`, has had enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         _report("error", _flags.in_remedy(_explain(error, options.flags), options.flags))
         return 1
     return 0
+
+
+def _write_utf8() -> None:
+    """Windows would encode redirected output in a code page, which lacks most letters."""
+    if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING"):
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
+
+
+def _is_broken_pipe(error: BaseException) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.filename is None:
+        if error.errno == errno.EINVAL:  # which is how Windows reports one
+            return stat.S_ISFIFO(os.fstat(1).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 def _explain(error: BaseException, flags: Collection[str]) -> str:
