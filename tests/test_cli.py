@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import subprocess
 import sys
 
@@ -321,7 +320,7 @@ def test_the_classifiers_commands_read_records(run, tmp_path):
     assert "no field 'text'" in run("predict a.bin all.jsonl --text-field text", 1)
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 @pytest.mark.parametrize(
     ("command", "load"),
     [

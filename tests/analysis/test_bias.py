@@ -1,4 +1,5 @@
 import json
+import os
 from html.parser import HTMLParser
 
 import numpy as np
@@ -26,7 +27,7 @@ def leaning(wv):
 @pytest.fixture(scope="module")
 def news(data):
     path = data / "bias" / "googlenews_subset.bin.xz"
-    lists = {file.stem: json.loads(file.read_text()) for file in (data / "bias").glob("*.json")}
+    lists = {file.stem: json.loads(file.read_bytes()) for file in (data / "bias").glob("*.json")}
     return KeyedVectors.load_word2vec_format(path, binary=True), lists
 
 
@@ -97,15 +98,15 @@ def test_too_few_words_is_an_error(leaning):
 def test_the_report_keeps_words_as_text(leaning, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     leaning.add_vector("<script>", np.eye(17)[0])
-    leaning.save("v<b>")
+    leaning.save(name := "v&lt;" if os.name == "nt" else "v<b>")  # no name on Windows has a <
     (tmp_path / "sets").write_text("\n".join(map(",".join, PAIRS)))
     (tmp_path / "neutral").write_text("\r\n".join([*HIGH, *LOW, "<script>", "<img>"]))
     (tmp_path / "test").write_text("\n".join(map(" ".join, [HIGH, LOW, ["she0"], ["he0", "<i>"]])))
-    line = "bias v<b> page.html --sets sets --neutral neutral --weat test --debiased fair"
+    line = f"bias {name} page.html --sets sets --neutral neutral --weat test --debiased fair"
     assert main(line.split()) == 0
     tags, texts, parser = set(), [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
-    parser.feed((tmp_path / "page.html").read_text())
+    parser.feed((tmp_path / "page.html").read_text("utf-8"))
     assert {"<script>", "<img>", "<i>", "41 of 42", "+1.000", "Caveats"} <= set(texts)
     assert "svg" in tags and not tags & {"script", "img", "i", "b"}
     assert KeyedVectors.load("fair")["w0"][0] == pytest.approx(0, abs=1e-6)

@@ -96,6 +96,8 @@ def test_budget_workers_and_kind_of_corpus_change_nothing(tmp_path):
         spilled = Cooccurrences(sentences, workers=3, temp_dir=folder, **SMALL)
         assert isinstance(spilled._tiles.cells, Spool)
         assert (spilled.to_sparse() != expected.to_sparse()).nnz == 0
+    if sys.platform == "win32":  # where a temporary file has a name for as long as it is open
+        del spilled
     assert os.listdir(folder) == []
     path = write(tmp_path / "corpus.txt", zipf().astype(str))
     assert (Cooccurrences(corpus_file=path).to_sparse() != expected.to_sparse()).nnz == 0

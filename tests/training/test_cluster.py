@@ -13,6 +13,7 @@ from corpora import TOY, purity, topics, write
 from distributed import Client, LocalCluster, Status
 from hypothesis import given
 from hypothesis import strategies as st
+from interrupts import press_ctrl_c
 from numpy.testing import assert_allclose
 
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
@@ -124,11 +125,10 @@ def test_a_callback_sees_each_epoch_and_its_edits_reach_the_workers(client, file
     assert (seen[0][1:] != seen[1][1:]).all()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_saves_and_the_same_call_resumes(client, file, spy, tmp_path):
     options = TOY | {"sg": 1, "checkpoint": tmp_path / "c", "checkpoint_minutes": 60}
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    spy.before[4] = lambda: (os.kill(os.getpid(), signal.SIGINT), time.sleep(0.3))
+    spy.before[4] = lambda: (press_ctrl_c(), time.sleep(0.3))
     try:
         with pytest.raises(KeyboardInterrupt, match="run it again"):
             Word2Vec(ClusterCorpus(file, client), **options)
@@ -162,7 +162,7 @@ def test_a_run_outlives_a_broken_connection(client, file, spy, caplog):
 def test_a_run_outlives_killed_workers(client, file, spy, killed):
     def kill():
         for process in list(client.run(os.getpid).values())[:killed]:
-            os.kill(process, signal.SIGKILL)
+            os.kill(process, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
 
     client.wait_for_workers(2)
     spy.before[3] = kill

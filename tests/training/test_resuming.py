@@ -3,12 +3,12 @@
 import os
 import random
 import signal
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from corpora import TOY, assert_same_model, labelled, topics, write
+from interrupts import press_ctrl_c
 from numpy.testing import assert_array_equal
 
 from fastembed import Doc2Vec, FastText, GloVe, Word2Vec
@@ -134,14 +134,13 @@ def ctrl_c(monkeypatch):
 
     def interrupted(self, seed, worker, job):
         if job[0] == 2 and not pressed:
-            pressed.append(os.kill(os.getpid(), signal.SIGINT))
+            pressed.append(press_ctrl_c())
         return train_batch(self, seed, worker, job)
 
     yield lambda: monkeypatch.setattr(Session, "_train_batch", interrupted)
     signal.signal(signal.SIGINT, inherited)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("workers", [1, 2])
 @every_model
 def test_ctrl_c_saves_a_checkpoint_that_resumes_exactly(train, workers, ctrl_c):
@@ -288,7 +287,6 @@ def test_the_estimator_resumes_and_shows_itself_to_callbacks(monkeypatch):
         resumed.fit(texts, [labels[-1], *labels[1:-1], labels[0]])
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(
     "command",
     [

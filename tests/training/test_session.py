@@ -1,5 +1,4 @@
 import io
-import os
 import signal
 import sys
 import threading
@@ -8,6 +7,7 @@ import time
 import numpy as np
 import pytest
 from corpora import ABC, TOY, assert_same_model, purity, topics
+from interrupts import press_ctrl_c
 from numpy.testing import assert_array_equal
 
 from fastembed import Word2Vec
@@ -143,12 +143,11 @@ def test_divergence_names_the_rate(alpha, sg):
         Word2Vec(MANY_BATCHES, alpha=alpha, sg=sg, **TOY)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_stops_a_run_in_the_middle_of_a_batch(request):
     # A background job starts with the signal ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
-    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    timer = threading.Timer(0.3, press_ctrl_c)
 
     class Interrupt(CallbackAny2Vec):
         def on_epoch_begin(self, model):
