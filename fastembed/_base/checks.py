@@ -1,10 +1,12 @@
 """Argument checks, and the limits that they enforce."""
 
 import codecs
+import ctypes
 import importlib
 import math
 import numbers
 import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -89,11 +91,17 @@ def codec(encoding: str, unicode_errors: str) -> None:
         ) from None
 
 
+def _physical_memory() -> int:
+    if sys.platform == "win32":
+        status = (ctypes.c_uint64 * 8)(64)  # a MEMORYSTATUSEX: its size in bytes, then the total
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return int(status[1]) or sys.maxsize
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
 def check_fits(size: int, what: str, remedy: str) -> None:
     """Refuse to allocate more than the machine has: the system would kill the process later."""
-    if hasattr(os, "sysconf") and size > (
-        has := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    ):
+    if size > (has := _physical_memory()):
         raise MemoryError(
             f"{what} would take {size / 1e9:,.1f} GB, and this machine has {has / 1e9:,.1f}; "
             + remedy
