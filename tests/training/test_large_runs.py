@@ -1,3 +1,4 @@
+import gc
 import gzip
 import io
 import json
@@ -53,6 +54,9 @@ def test_ids_on_disk_or_encoded_beforehand_train_the_same(kind, file, tmp_path, 
     spilled = trained(kind, file, memory_limit=60_000, temp_dir=folder, cache_corpus=True)
     assert spilled._source.encoded.ids._spool.is_on_disk
     assert_allclose(spilled.wv.vectors, usual.wv.vectors, atol=1e-4 * (kind is GloVe))
+    if sys.platform == "win32":  # where a temporary file has a name for as long as it is open
+        del spilled
+        gc.collect()
     assert not os.listdir(folder)
 
 
