@@ -25,7 +25,9 @@
 
 /* A line that another core wrote last would take one trip to be read, and a second to be owned.
    Compilers emit this instruction only if asked to, though any x86-64 CPU accepts it. */
-#if defined(FE_X86) && defined(__GNUC__)
+#if defined(FE_X86) && defined(__clang__) /* which may refuse an address as an operand */
+#define fe_prefetch_to_write(address) __asm__("prefetchw %0" : : "m"(*(const char *)(address)))
+#elif defined(FE_X86) && defined(__GNUC__)
 #define fe_prefetch_to_write(address) __asm__("prefetchw %a0" : : "p"(address))
 #elif defined(__GNUC__) || defined(__clang__)
 #define fe_prefetch_to_write(address) __builtin_prefetch(address, 1)
