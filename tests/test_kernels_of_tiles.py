@@ -291,7 +291,9 @@ def test_a_tree_beside_the_tiles_still_trains(model):
     for tuning in (Tuning(), TILES):
         weights, paths = make_weights(model, 17), Tree.huffman(np.arange(1, WORDS + 1)).paths()
         tree = HierarchicalSoftmax(weights.losses[0].outputs.copy(), paths)
-        found.append(steps_of(replace(weights, losses=(*weights.losses, tree)), tuning))
+        weights = replace(weights, losses=(*weights.losses, tree))
+        # A tree adds many small steps, and at the usual rate their rounding fills the tolerance.
+        found.append(steps_of(weights, tuning, rate=2 * RATE))
     assert found[1][2]["tile_steps"] and np.abs(found[0][0][2]).max() > 1
     for tiled, plain in zip(found[1][0], found[0][0], strict=True):
         assert_allclose(tiled, plain, atol=0.15 + 0.01 * np.abs(plain).max())
