@@ -202,7 +202,7 @@ def spans_of(offsets: np.ndarray, size: int) -> list[tuple[int, int]]:
     """Cut lists with these offsets into runs of about `size` values; a list counts as one too."""
     sizes = offsets + np.arange(len(offsets))
     cuts = np.searchsorted(sizes, np.arange(0, sizes[-1], size))
-    return list(pairwise(np.unique(np.append(cuts, len(sizes) - 1)).tolist()))
+    return list(pairwise(np.unique(np.append(cuts, [len(sizes) - 1])).tolist()))
 
 
 def first_non_finite_row(matrix: np.ndarray) -> int | None:

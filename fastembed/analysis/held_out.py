@@ -47,7 +47,7 @@ class ContextPairs:
         if len(usable) < _FEWEST_PAIRS:
             return None
         usable = usable[: len(usable) // _CANDIDATES * _CANDIDATES]
-        ids, numbers = np.unique(np.append(-1, contexts[:, usable]), return_inverse=True)
+        ids, numbers = np.unique(np.append([-1], contexts[:, usable]), return_inverse=True)
         rare_ids = runs[pairs[0, usable], _REACH]
         rare_words, words = ([corpus.keys[id] for id in x.tolist()] for x in (rare_ids, ids[1:]))
         return cls(

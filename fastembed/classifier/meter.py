@@ -110,7 +110,7 @@ class Meter:
         right, stated = np.cumsum(is_true)[ends], self._stated[self._place(label)].sum()
         useful = slice(np.searchsorted(right, stated) + 1)
         recall = right / stated if stated else np.full(len(right), np.nan)
-        return np.append((right / (ends + 1))[useful], 1), np.append(recall[useful], 0)
+        return np.append((right / (ends + 1))[useful], [1]), np.append(recall[useful], [0])
 
     def precision_at_recall(self, recall: float, label: str | None = None) -> float:
         precisions, recalls = self.precision_recall_curve(label)

@@ -33,7 +33,7 @@ def line_task(network: Network, examples: Examples, matrices: Matrices) -> tuple
         words.rows_among(lexicon.words),
         examples.labels.rows_among(lexicon.labels),
     )
-    tokens, uses = [*words.tokens, END_OF_LINE], np.append(words.counts, len(examples))
+    tokens, uses = [*words.tokens, END_OF_LINE], np.append(words.counts, [len(examples)])
     ngrams = growing.rows_of(network.ngrams(tokens), uses)
     bags = Bags(ngrams.prefixed(2 * word_rows, where=word_rows >= 0))
     hashes = token_hashes(words.tokens) if settings.wordNgrams > 1 else None
@@ -103,7 +103,7 @@ def window_task(
             yield np.insert(ids, offsets[1:], len(words.tokens)), ends
 
     sentences = joined(ended_lines(), settings.budget, packs=True)
-    counts = np.append(words.counts, len(examples))
+    counts = np.append(words.counts, [len(examples)])
     corpus = Encoded([*words.tokens, END_OF_LINE], counts, *sentences)
     sample = settings.t * (settings.t < 1)
     selection = selection_table(keep_chances(lexicon.word_counts, sample))

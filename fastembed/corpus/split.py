@@ -116,7 +116,7 @@ class SplitTexts(Corpus):
         for table, ids, ends in self._scanned(self.holding.workers):
             words.absorb(table, ids)
             # A block that ends no line counts as a sentence, so that a huge line is bounded too.
-            counter.add(ids, np.append(0, ends if len(ends) else len(ids)), len(words))
+            counter.add(ids, np.append([0], ends if len(ends) else [len(ids)]), len(words))
             total, sentences = total + len(ids), sentences + len(ends)
             if len(words) > 2 * bound + SPARE_KEYS:
                 words = words.chosen(counter.compact())
@@ -182,7 +182,7 @@ class SplitTexts(Corpus):
         unended = 0  # the words of a sentence that began in earlier blocks
         for table, ids, line_ends in blocks:
             advance(len(ids))
-            lengths = np.diff(stops := np.append(line_ends, len(ids)), prepend=-unended)
+            lengths = np.diff(stops := np.append(line_ends, [len(ids)]), prepend=-unended)
             ends = line_ends if self.keeps_empty else line_ends[lengths[:-1] > 0]
             unended = int(lengths[-1])
             if self.longest is not None and (lengths > self.longest).any():

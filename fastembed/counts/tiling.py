@@ -73,7 +73,7 @@ class Tiler:
     def add_records(self, records: np.ndarray) -> None:
         groups = (records["row"] % self.groups).astype(np.uint16)
         ends = np.cumsum(np.bincount(groups, minlength=self.groups))
-        self._runs.append(len(self._records) + np.append(0, ends))
+        self._runs.append(len(self._records) + np.append([0], ends))
         self._records.append(records[np.argsort(groups, kind="stable")].view((np.int32, 4)))
 
     def finish(self, last: Stripes | None = None) -> Tiles:

@@ -47,7 +47,7 @@ class Contexts:
         is_first = np.diff(documents, prepend=-1) != 0
         is_first[ends[:-1]] = True
         bounds = np.append(np.flatnonzero(is_first), len(slots))
-        firsts = np.searchsorted(bounds, np.append(0, ends))
+        firsts = np.searchsorted(bounds, np.append([0], ends))
         return Cells(firsts, documents[is_first], np.diff(bounds), self.sums(slots, bounds))
 
     def sums(self, slots: np.ndarray, bounds: np.ndarray) -> np.ndarray:

@@ -86,7 +86,7 @@ class LineStore:
 
     def _buffers(self, random: np.random.Generator) -> Iterator[np.ndarray]:
         """From disk, each buffer is filled with pieces from all over the file (Xu et al. 2022)."""
-        spool, cuts = self._spool, np.append(self._cuts, len(self._spool))
+        spool, cuts = self._spool, np.append(self._cuts, [len(self._spool)])
         if not spool.is_on_disk:
             yield spool.flat(np.int32)
             return

@@ -130,7 +130,9 @@ class WindowModel(WordModel):
 
     def _replace_vocabulary(self, chosen: Vocabulary) -> None:
         if self.null_word and "\0" not in chosen.keys:
-            chosen = Vocabulary([*chosen.keys, "\0"], np.append(chosen.counts, 1), chosen.min_count)
+            chosen = Vocabulary(
+                [*chosen.keys, "\0"], np.append(chosen.counts, [1]), chosen.min_count
+            )
         super()._replace_vocabulary(chosen)
         for name in (*_OUTPUTS, "_tree"):
             vars(self).pop(name, None)

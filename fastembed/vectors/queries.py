@@ -311,7 +311,7 @@ class VectorQueries(VectorStore):
         """
         distances = self.distances(key1)[: self._filled_rows()]
         rows = np.flatnonzero(distances < distances[self.get_index(key2)])
-        barred = np.append(self._gap_rows(), self.get_index(key1))
+        barred = np.append(self._gap_rows(), [self.get_index(key1)])
         return [self._key_at(row) for row in np.setdiff1d(rows, barred).tolist()]
 
     def words_closer_than(self, word1: Any, word2: Any) -> list[Any]:

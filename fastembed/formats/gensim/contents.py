@@ -215,7 +215,7 @@ def _tree(outputs: np.ndarray, attributes: dict[str, Any]) -> dict[str, np.ndarr
     is_below = nodes[1:] > 0  # every path starts at the root
     node_links = np.full(leaves - 1, -1, np.int32)
     node_links[nodes[1:][is_below]] = links[:-1][is_below]
-    leaf_links = np.append(links, -1)[paths.offsets[1 : leaves + 1] - 1].astype(np.int32)
+    leaf_links = np.append(links, [-1])[paths.offsets[1 : leaves + 1] - 1].astype(np.int32)
     flipped = np.concatenate([outputs[: leaves - 1][::-1], outputs[leaves - 1 :]])
     return {"syn1": flipped, "tree.leaves": leaf_links, "tree.nodes": node_links}
 
