@@ -318,7 +318,7 @@ def test_the_report_matches_scikit_learn(fit, overfitting):
     true, predicted = [x for x, _ in lines], [model.predict(text)[0][0] for _, text in lines]
     report = model.report(io.StringIO("\n".join(map(" ".join, lines))))
     how = {"labels": list(report.labels), "zero_division": 0}
-    expected = precision_recall_fscore_support(true, predicted, **how)
+    expected = precision_recall_fscore_support(true, predicted, average=None, **how)
     assert_allclose([*report.labels.values()], np.transpose(expected))
     for name in "micro", "macro":
         mean = precision_recall_fscore_support(true, predicted, average=name, **how)[:3]
