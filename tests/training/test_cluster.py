@@ -216,6 +216,7 @@ def test_paused_workers_are_left_out_or_named(client, file, monkeypatch, paused)
         def on_epoch_end(self, model):
             client.run(pause, workers=sorted(client.nthreads())[:paused])
 
+    client.wait_for_workers(2)  # an earlier test kills them
     monkeypatch.setattr("fastembed.distributed.roster._PAUSE_SECONDS", 0.3)
     train = partial(Word2Vec, ClusterCorpus(file, client), callbacks=[Pause()], **TOY | {"sg": 1})
     try:
