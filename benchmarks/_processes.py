@@ -2,8 +2,8 @@
 
 import hashlib
 import json
+import math
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -20,9 +20,17 @@ def timed(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> tup
     return function(*arguments, **keywords), time.perf_counter() - start
 
 
+def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    return statistics.median(timed(work)[1] for _ in range(repeats))
+
+
 def peak_mb() -> float:
     if sys.platform == "linux":  # where getrusage would start from the parent's peak
         return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**10
+    if sys.platform == "win32":
+        return math.nan
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 

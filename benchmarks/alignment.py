@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 import _tables
-from _runs import skipgram_vectors
+from _runs import loaded, skipgram_vectors
 
 from fastembed import KeyedVectors, Word2Vec
 from fastembed.analysis import Alignment
@@ -21,7 +21,7 @@ def trained(corpus: Path) -> KeyedVectors:
 
 def report(title: str, alignment: Alignment, pairs: object) -> None:
     scores = [alignment.evaluate(pairs, metric=metric) for metric in METRICS]
-    cells = [each[name] for each in scores for name in ("P@1", "P@5")] + [scores[0]["coverage"]]
+    cells = [each["P@1"] for each in scores] + [scores[0]["coverage"]]
     _tables.row(title, *(f"{cell:.3f}" for cell in cells))
 
 
@@ -42,9 +42,9 @@ def main() -> None:
     for name in ("source", "target", "seed_pairs", "test_pairs"):
         parser.add_argument(name, type=Path)
     options = parser.parse_args()
-    _tables.header("Spaces", "Cosine P@1", "P@5", "CSLS P@1", "P@5", "Coverage")
+    _tables.header("Spaces", "Cosine", "CSLS", "Coverage")
     align_halves(options.source)
-    source = KeyedVectors.load_word2vec_format(skipgram_vectors(options.source), binary=True)
+    source = loaded(skipgram_vectors(options.source))
     alignment = Alignment(source, trained(options.target), options.seed_pairs)
     report("Two languages", alignment, options.test_pairs)
 

@@ -7,7 +7,7 @@ from statistics import mean
 from typing import Any
 
 import _tables
-from _runs import skipgram_vectors
+from _runs import loaded, skipgram_vectors
 
 from fastembed import KeyedVectors
 from fastembed.analysis import bias
@@ -43,10 +43,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     options = parser.parse_args()
     lists = {x.stem: json.loads(x.read_text("utf-8")) for x in options.news.parent.glob("*.json")}
-    news, trained = (
-        KeyedVectors.load_word2vec_format(path, binary=True)
-        for path in (options.news, skipgram_vectors(options.corpus))
-    )
+    news, trained = loaded(options.news), loaded(skipgram_vectors(options.corpus))
     _tables.header("Measure", "Result")
     report_gender(news, lists)
     report_religion(trained, lists["manzini_religion"])

@@ -1,4 +1,4 @@
-"""Skip-gram on a local Dask cluster of single-threaded workers: speed, quality, bytes and failures.
+"""Skip-gram on a local Dask cluster of single-threaded workers: quality, bytes and failures.
 
 A run is a number of workers, and after a colon perhaps a `round_words`, or "worker" or "client" for
 the process that is killed in the third epoch. A "!" after `round_words` takes away the short rounds
@@ -20,10 +20,9 @@ from pathlib import Path
 from typing import Any
 
 import _tables
-from _processes import in_child, serve, timed
-from _runs import new_parser, scores
+from _processes import in_child, serve
+from _runs import loaded, new_parser, scores
 from distributed import Client, LocalCluster
-from joblib import cpu_count
 from tornado.iostream import IOStream
 
 from fastembed import Word2Vec
@@ -67,8 +66,8 @@ def round_words_in(detail: str) -> int | None:
     return int(words) if (words := detail.rstrip("!")).isdigit() else None
 
 
-def train(address: str, corpus: str, detail: str, arguments: Any, output: str) -> tuple[float, int]:
-    """Be the client. Return the seconds, and the bytes on its sockets."""
+def train(address: str, corpus: str, detail: str, arguments: Any, output: str) -> int:
+    """Be the client. Return the bytes on its sockets."""
     count_bytes()
     with Client(address) as client:
         if detail in _KILLED:
@@ -78,9 +77,9 @@ def train(address: str, corpus: str, detail: str, arguments: Any, output: str) -
         if detail.endswith("!"):
             sys.modules[ClusterCorpus.__module__].early_round = lambda done: math.inf
         files = ClusterCorpus(corpus, client, round_words=round_words_in(detail))
-        model, seconds = timed(Word2Vec, files, sg=1, **arguments)
+        model = Word2Vec(files, sg=1, **arguments)
     model.wv.save_word2vec_format(output, binary=True)
-    return seconds, IOStream.counted_bytes
+    return IOStream.counted_bytes
 
 
 def run(workers: int, detail: str, options: Any, folder: Path) -> list[str]:
@@ -96,18 +95,14 @@ def run(workers: int, detail: str, options: Any, folder: Path) -> list[str]:
             with suppress(subprocess.CalledProcessError):
                 in_child(*job, detail, arguments, str(vectors))
             assert Word2Vec.load(arguments["checkpoint"])._run.epoch == 2
-        seconds, ours = in_child(
-            *job, "" if detail == "client" else detail, arguments, str(vectors)
-        )
+        ours = in_child(*job, "" if detail == "client" else detail, arguments, str(vectors))
         assert (processes == set(watcher.run(os.getpid).values())) == (detail != "worker")
-        found = scores(vectors, options.pairs, options.analogies)
+        found = scores(loaded(vectors), options.pairs, options.analogies)
         quality = f"{statistics.mean(found or [float('nan')]):.1f}"
         if detail in _KILLED:
-            return ["", quality, "", ""]
+            return [quality, "", ""]
         busiest = max(watcher.run(lambda: IOStream.counted_bytes).values())
-    has_cores = workers <= cpu_count()  # or else the time says nothing about a cluster
-    shown = _tables.seconds(seconds) if has_cores else ""
-    return [shown, quality, f"{ours / 1e6:.1f}", f"{busiest / 1e6:,.0f}"]
+    return [quality, f"{ours / 1e6:.0f}", f"{busiest / 1e6:,.0f}"]
 
 
 def main() -> None:
@@ -115,7 +110,7 @@ def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--runs", nargs="+", default=["1", "2", "4", "8"])
     options = parser.parse_args()
-    _tables.header("Workers", "Seconds", "Quality", "MB through the client", "The busiest worker")
+    _tables.header("Workers", "Quality", "MB through the client", "The busiest worker")
     for each in options.runs:
         workers, _, detail = each.partition(":")
         note = _KILLED.get(detail)

@@ -6,14 +6,13 @@ import json
 import os
 import statistics
 import tempfile
-import time
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import _tables
 import numpy as np
+from _processes import median_seconds
 
 import fastembed
 from fastembed.analysis import Alignment
@@ -60,7 +59,7 @@ def found_by_test(documents: Documents, sides: np.ndarray, workers: int) -> list
 
 
 def shown(values: list[int]) -> str:
-    return f"**{statistics.mean(values):.1f}** ({', '.join(map(str, values))})"
+    return f"{statistics.mean(values):.1f}"
 
 
 def score(title: str, documents: Documents, splits: dict[int, np.ndarray], workers: int) -> None:
@@ -92,15 +91,6 @@ def measure_power(options: argparse.Namespace) -> None:
             score("Speeches, by party", documents, dict.fromkeys(seeds, parties), options.workers)
 
 
-def seconds_of(work: Callable[[], object], repeats: int) -> float:
-    def once() -> float:
-        began = time.perf_counter()
-        work()
-        return time.perf_counter() - began
-
-    return statistics.median(once() for _ in range(repeats))
-
-
 def measure_speed(options: argparse.Namespace) -> None:
     """Documents of 2,000 words are cut from the corpus, and go to the two groups in turn."""
     words, first = options.corpus.read_text("utf-8").split(), None
@@ -112,7 +102,7 @@ def measure_speed(options: argparse.Namespace) -> None:
             (path := Path(folder, "table.csv")).write_text("side,text\n" + "".join(lines), "utf-8")
             calls = fastembed.train, partial(fastembed.compare, group_field="side")
             train, compare = (
-                seconds_of(partial(x, path, workers=options.workers), repeats) for x in calls
+                median_seconds(partial(x, path, workers=options.workers), repeats) for x in calls
             )
         first = first or compare
         ratios = f"**{compare / train:.1f}**", f"{compare / first:.1f}"

@@ -11,10 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import _tables
-import numpy as np
 from _runs import pooled_vectors
-from sklearn.decomposition import LatentDirichletAllocation
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from fastembed import Doc2Vec, Pooler, TextEncoder
 from fastembed.analysis import make_triplets, triplet_accuracy
@@ -24,7 +22,6 @@ TRIPLETS = 20_000
 NO_TOPIC = "Uncategorized"
 FOR_TOPICS = {"dm": 0, "ns_exponent": 1, "sample": 1e-4, "epochs": 30}
 ENCODER = {"language": "english", "scale": 3, "epochs": 5}
-WITH_WORDS = {"dm": 0, "dbow_words": 1, "window": 10, "epochs": 20}
 
 
 def words_of(text: str) -> list[str]:
@@ -35,8 +32,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("articles", type=Path)
     parser.add_argument("corpus", type=Path, help="lower-cased text for the pooled word vectors")
-    query = "a title, a word to take from it and a word to add"
-    parser.add_argument("--query", nargs=3, action="append", default=[], help=query)
     options = parser.parse_args()
     with options.articles.open(encoding="utf-8") as lines:
         articles = [json.loads(line) for line in lines]
@@ -46,35 +41,21 @@ def main() -> None:
     ]
     triplets = make_triplets(topics, TRIPLETS)
 
-    def report(name: str, *runs: Any, published: Any = "") -> None:
-        accuracy = 100 * np.mean([triplet_accuracy(vectors, triplets) for vectors in runs])
-        _tables.row(name, f"{accuracy:.1f}", published)
+    def report(name: str, vectors: Any) -> None:
+        _tables.row(name, f"{100 * triplet_accuracy(vectors, triplets):.1f}")
 
-    def train(seed: int, **settings: Any) -> Doc2Vec:
-        return Doc2Vec(documents, **settings, seed=seed, workers=-1)
-
-    _tables.header("Vectors", "Triplets, %", "Published, arXiv")
+    _tables.header("Vectors", "Triplets, %")
     for settings in ({"language": "english"}, ENCODER):
         encoded = TextEncoder(**settings).fit_transform([x["text"] for x in articles])
         report(f"`TextEncoder`, {_tables.settings(settings)}", encoded)
     documents = [TaggedDocument(words, [t]) for words, t in zip(texts, titles, strict=True)]
-    report("Doc2vec, defaults", train(1).dv[titles])
-    model = train(1, **WITH_WORDS)
-    report(f"Doc2vec, {_tables.settings(WITH_WORDS)}", model.dv[titles], published=85.0)
-    runs = (train(seed, **FOR_TOPICS).dv[titles] for seed in (1, 2, 3))
-    report(f"Doc2vec, {_tables.settings(FOR_TOPICS)}; three seeds", *runs)
+    for name, settings in ("defaults", {}), (_tables.settings(FOR_TOPICS), FOR_TOPICS):
+        report(f"Doc2vec, {name}", Doc2Vec(documents, **settings, workers=-1).dv[titles])
     for name, wv in pooled_vectors(options.corpus).items():
-        published = 81.1 if name == "skip-gram" else ""
-        report(f"Mean of {name} vectors", Pooler(wv).transform(texts), published=published)
+        report(f"Mean of {name} vectors", Pooler(wv).transform(texts))
         report(f"SIF of {name} vectors", Pooler(wv, "sif").fit_transform(texts))
-    counts = CountVectorizer(min_df=2, stop_words="english").fit_transform(map(" ".join, texts))
-    report("TF-IDF", TfidfTransformer().fit_transform(counts), published=80.4)
-    mixtures = LatentDirichletAllocation(100, random_state=0).fit_transform(counts)
-    report("LDA", mixtures, published=85.0)
-
-    for title, minus, plus in options.query:
-        found = model.most_similar([title, plus], [minus], topn=3)
-        print(f"\n{title} - {minus} + {plus}:", ", ".join(f"{t} ({s:.2f})" for t, s in found))
+    tfidf = TfidfVectorizer(min_df=2, stop_words="english")
+    report("TF-IDF", tfidf.fit_transform(map(" ".join, texts)))
 
 
 if __name__ == "__main__":

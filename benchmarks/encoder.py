@@ -5,27 +5,20 @@ import csv
 import json
 import lzma
 import tempfile
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import _tables
 import numpy as np
+from _processes import median_seconds, timed
 
 import fastembed
 from fastembed import Recommender, TextEncoder
+from fastembed.vectors.search import unit
 
 SIZE, BATCH, THREADS = 256, 512, 2
-
-
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
 
 
 def articles(path: Path) -> tuple[list[str], list[str]]:
@@ -47,41 +40,51 @@ def labels(name: Path) -> None:
         return float(100 * np.mean(names[nearest] == right))
 
     (texts, names), (asked, right) = read("train"), read("test")
-    _tables.header("Trained on", "Nearest neighbour's accuracy, %", "Lowest and highest of 5 seeds")
-    for title, given in (("The texts alone", None), ("Their labels", names)):
-        runs = [accuracy(TextEncoder(seed=seed).fit(texts, given)) for seed in range(1, 6)]
-        _tables.row(title, f"{np.mean(runs):.1f}", f"{min(runs):.1f}, {max(runs):.1f}")
+    alone, taught = (
+        np.mean([accuracy(TextEncoder(seed=seed).fit(texts, given)) for seed in range(1, 6)])
+        for given in (None, names)
+    )
+    print(f"Over five seeds, {taught:.1f}% are right after training on the labels,", end=" ")
+    print(f"and {alone:.1f}% on the texts alone.")
 
 
-def training(path: Path) -> None:
+def training(path: Path) -> str:
     """Both sides start from raw (title, article) pairs, with the same words and batches.
 
     The peer is sentence-transformers' static model and loss in a bare loop, which spares it its
-    trainer's overhead. It tokenizes each text in each epoch, as that trainer does.
+    trainer's overhead. It tokenizes each text in each epoch, as that trainer does. Every tenth pair
+    is held out, and the sentence that is returned scores both sides on those.
     """
     import torch
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer import losses
 
     torch.set_num_threads(THREADS)
-    (titles, texts), epochs = articles(path), 2
+    sides, epochs = articles(path), 2
+    titles, texts = ([x for at, x in enumerate(side) if at % 10] for side in sides)
     encoder = TextEncoder(SIZE, batch_size=BATCH, epochs=epochs, workers=THREADS)
-    ours = seconds(lambda: encoder.fit(texts, queries=titles))
+    _, ours = timed(encoder.fit, texts, queries=titles)
     with tempfile.TemporaryDirectory() as folder:
         fastembed.export(encoder, folder)
         peer = SentenceTransformer(folder, device="cpu")
+    peer[0].embedding.reset_parameters()  # it keeps our words, but none of our training
     loss = losses.MultipleNegativesRankingLoss(peer, scale=10)
     optimizer = torch.optim.AdamW(peer.parameters(), lr=0.2, fused=True)
 
     def train() -> None:
         for start in [*range(0, len(texts), BATCH)] * epochs:
-            sides = [peer[0].preprocess(x[start : start + BATCH]) for x in (titles, texts)]
+            batch = [peer[0].preprocess(x[start : start + BATCH]) for x in (titles, texts)]
             optimizer.zero_grad()
-            loss(sides, None).backward()
+            loss(batch, None).backward()
             optimizer.step()
 
-    _tables.header("Training", "Seconds", "sentence-transformers'", "Ratio")
-    _tables.row(f"{len(texts):,} pairs, {epochs} epochs", *_tables.race(ours, seconds(train, 1)))
+    def found(encode: Callable[[list[str]], np.ndarray]) -> float:
+        asked, answers = (unit(encode(side[::10])) for side in sides)
+        return float(np.mean((asked @ answers.T).argmax(axis=1) == np.arange(len(asked))))
+
+    _tables.row(f"Training on {len(texts):,} pairs", *_tables.race(ours, timed(train)[1]))
+    shares = f"{found(encoder.encode):.0%} of them, and the peer's for {found(peer.encode):.0%}"
+    return f"Among held-out pairs, our model finds the title's article for {shares}."
 
 
 def encoding(path: Path) -> None:
@@ -99,27 +102,35 @@ def encoding(path: Path) -> None:
         f"{len(titles):,} titles at once": lambda encode: encode(titles),
         f"{len(texts):,} articles at once": lambda encode: encode(texts),
     }
-    _tables.header("Encoding", "Seconds", "model2vec's", "Ratio")
     for name, job in jobs.items():
-        times = (seconds(lambda job=job, model=x: job(model.encode), 7) for x in (encoder, peer))
+        times = (median_seconds(partial(job, x.encode), 7) for x in (encoder, peer))
         _tables.row(name, *_tables.race(*times))
 
 
-def growth(path: Path) -> None:
+def growth(path: Path) -> str:
     """The baskets are the articles' first words, so the items grow with them. All are kept."""
     texts = articles(path)[1]
     baskets = [text.lower().split()[:30] for text in texts]
-    _tables.header("Training", "Seconds for a tenth", "For all", "Ratio")
-    for name, fit, data in (
-        ("`TextEncoder`", lambda x: TextEncoder().fit(x), texts),
-        ("`Recommender`", lambda x: Recommender(x, min_count=1, epochs=4), baskets),
+    ratios = []
+    for fit, data in (
+        (lambda x: TextEncoder().fit(x), texts),
+        (lambda x: Recommender(x, min_count=1, epochs=4), baskets),
     ):
-        times = [seconds(lambda fit=fit, x=x: fit(x), 2) for x in (data[::10], data)]
-        _tables.row(name, *map(_tables.seconds, times), f"{times[1] / times[0]:.1f}")
+        _, tenth, whole = (timed(fit, x)[1] for x in (data[::10], data[::10], data))  # one warms up
+        ratios.append(whole / tenth)
+    times = "{:.1f} times as long, and `Recommender` {:.1f}".format(*ratios)
+    return f"With ten times the data, `TextEncoder` trains {times}."
+
+
+def speed(path: Path) -> None:
+    _tables.header("Task", "Seconds", "Peer's", "Ratio")
+    quality = training(path)
+    encoding(path)
+    print("", quality, growth(path), sep="\n")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (labels, training, encoding, growth)}
+    parts = {"labels": labels, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     text = 'for labels, the NAME of two files; else JSON Lines with a "title" and a "text"'

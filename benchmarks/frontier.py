@@ -8,7 +8,7 @@ from word2vec import SETTINGS
 
 from fastembed.presets import BY_NAME
 
-_SHOWN = {"cbow": "CBOW", "skipgram": "skip-gram", "fasttext-skipgram": "fastText skip-gram"}
+_SHOWN = {"cbow": "CBOW", "skipgram": "skip-gram", "fasttext": "fastText skip-gram"}
 _STYLES = {
     "fastembed's presets": ("#009e73", "D"),
     "fastembed with gensim's settings": ("#0072b2", "o"),
@@ -16,10 +16,10 @@ _STYLES = {
 }
 
 
-def cells_of(page: str, start: str) -> list[str]:
-    """Return the other cells of the first row that starts with these."""
-    line = next(line for line in page.splitlines() if line.startswith(f"| {start} |"))
-    return line.removeprefix(f"| {start} |").split("|")
+def cells_of(page: str, block: str, start: str) -> list[str]:
+    """Return the other cells of the first row that starts so, in that block of figures."""
+    lines = page.partition(f"<!-- {block} -->")[2].splitlines()
+    return next(line for line in lines if line.startswith(f"| {start} |")).split("|")[2:]
 
 
 def main() -> None:
@@ -31,11 +31,12 @@ def main() -> None:
     presets: list[tuple[float, float]] = []
     ours, theirs = list(presets), list(presets)
     for name in BY_NAME:
-        seconds, _, _, quality = cells_of(page, f"Whole | `{name}`")[:4]
+        seconds, _, _, quality = cells_of(page, "presets", f"`{name}`")[:4]
         presets.append((float(seconds), float(quality)))
         ax.annotate(name, presets[-1], (0, 8), textcoords="offset points", ha="center", weight=700)
     for setting, label in _SHOWN.items():
-        seconds, peers_seconds, _, quality, peers = cells_of(page, SETTINGS[setting].title)[:5]
+        cells = cells_of(page, "words", SETTINGS[setting].title)
+        seconds, peers_seconds, *_, quality, peers = cells[:-4]  # without the worst set and memory
         ours.append((float(seconds), float(quality)))
         theirs.append((float(peers_seconds), float(peers)))
         ax.plot(*zip(ours[-1], theirs[-1], strict=True), color="0.85", zorder=0)

@@ -9,7 +9,7 @@ from typing import Any
 
 import _tables
 import numpy as np
-from _runs import skipgram_vectors
+from _runs import loaded, skipgram_vectors
 from sklearn.metrics import average_precision_score
 
 from fastembed import KeyedVectors
@@ -19,12 +19,11 @@ from fastembed.senses import WordNet
 
 RANKS = (10, 25, 50, 100)
 VOCABULARY = 30_000
-PROJECTIONS: list[dict[str, Any]] = [{"votes": 0, "clusters": count} for count in (1, 4, 64)]
-PROJECTIONS += [{"votes": 0, "negative": 0.1}, {}, {"clusters": 64}]
+PROJECTIONS: list[dict[str, Any]] = [{"votes": 0}, {}]
 
 
 def score_hearst(counts: str, bless: str) -> None:
-    model, rows = HearstModel(counts), [row for _, row in Table(bless, "word word label fold").rows]
+    model, rows = HearstModel(counts), [x.cells for x in Table(bless, "word word label fold").rows]
 
     def precision(method: str, fold: str, rank: int = 1) -> float:
         model.rank, kept = rank, [row for row in rows if row[3] == fold]
@@ -76,7 +75,7 @@ def score_projection(wv: KeyedVectors) -> None:
         if zlib.crc32(x.encode()) % 5 == 0:
             answers[x].add(y)
     training = [(x, y) for x, y in pairs if x not in answers and y not in answers]
-    print(f"\nProjections learn {len(training):,} pairs, and meet {len(answers):,} unseen words.\n")
+    print(f"Projections learn {len(training):,} pairs, and meet {len(answers):,} unseen words.\n")
     _tables.header("Method", "A hypernym is first", "Or in the first ten")
     found = baselines(wv, training, list(answers))
     for options in PROJECTIONS:
@@ -104,8 +103,7 @@ def main() -> None:
     options = parser.parse_args()
     count_pairs(options.articles, options.sample)
     score_hearst(options.counts, options.bless)
-    vectors = skipgram_vectors(Path(options.corpus))
-    score_projection(KeyedVectors.load_word2vec_format(vectors, binary=True))
+    score_projection(loaded(skipgram_vectors(Path(options.corpus))))
 
 
 if __name__ == "__main__":

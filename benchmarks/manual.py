@@ -1,15 +1,14 @@
 """Regenerate every table and plot of the manual.
 
 Each figure in docs/speed.md follows its command. This runs those commands, and puts what they print
-in place of the old figures. With every peer it takes about three hours. Given --keep, a run
-that was stopped goes on from the table that it was measuring, without timing a peer again.
+in place of the old figures, with the date and the machine. Given --keep, a run that was stopped
+goes on from the table that it was measuring, without timing a peer again.
 """
 
 import argparse
-import datetime
+import glob
 import json
 import os
-import platform
 import re
 import shlex
 import subprocess
@@ -18,7 +17,8 @@ import tempfile
 from pathlib import Path
 from string import Template
 
-from fastembed import simd_level
+from _tables import machine, stamp
+
 from fastembed.files.streams import open_to_write
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,12 +28,9 @@ BLOCK = re.compile(
     r"<!-- (?P<name>[\w-]+) -->\n(?P<figures>.*?)<!-- end -->",
     re.S,
 )
-HEADLINE = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- end -->)", re.S)
-PRESETS = re.compile(r"(?<=<!-- presets -->\n).*?(?=<!-- end -->)", re.S)
-MACHINE = re.compile(r"(?<=<!-- machine -->\n).*?(?=<!-- end -->)", re.S)
-HEADLINE_BLOCKS = ("words", "glove", "walks")
-HEADLINE_ROWS = ("Skip-gram", "CBOW", "fastText skip-gram", "GloVe, against Stanford")
-HEADLINE_ROWS += ("Skip-gram on walks",)
+# Each of the README's tables: the blocks that it copies, and the first column that it leaves out.
+HEADLINES = {"headline": (("words", "walks"), "Worst set"), "presets": (("presets",), "Rhymes, %")}
+MINOR_ROWS = "Skip-gram, ", "CBOW, ", "PPMI-SVD"
 TESTS = (
     "--pairs $DATA/ws353.txt $DATA/men.txt $DATA/simlex999.txt $DATA/rw.txt "
     "--analogies $DATA/google.txt"
@@ -43,13 +40,6 @@ TESTS = (
 def arguments_of(command: str, values: dict[str, str]) -> list[str]:
     words = shlex.split(command.replace("\\\n", " ").replace("$TESTS", TESTS))
     return [sys.executable, *(Template(word).substitute(values) for word in words[1:])]
-
-
-def machine() -> str:
-    described = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
-    named = re.search(r"model name\s*: (.*)", described)
-    cpu = named[1] if named else platform.processor()
-    return f"{os.cpu_count()} cores of {cpu}, {simd_level()}"
 
 
 class Sitting:
@@ -79,27 +69,18 @@ def rewrite(path: Path, text: str) -> None:
 
 def with_headline(readme: str, page: str) -> str:
     """Copy the chief rows and columns of the presets' and the word models' tables."""
-
-    def rows_of(*blocks: str) -> list[list[str]]:
-        figures = "".join(x["figures"] for x in BLOCK.finditer(page) if x["name"] in blocks)
-        return [line.split("|")[1:-1] for line in figures.splitlines() if line.startswith("|")]
-
-    def table(rows: list[list[str]], *columns: int) -> str:
-        return "".join(f"|{'|'.join(row[at] for at in columns)}|\n" for row in rows)
-
-    rows = rows_of(*HEADLINE_BLOCKS)
-    chosen = rows[:2] + [row for row in rows if row[0].strip() in HEADLINE_ROWS]
-    readme = HEADLINE.sub(lambda _: table(chosen, *range(6)), readme, count=1)
-    return PRESETS.sub(lambda _: table(rows_of("presets")[:6], 1, 2, 4, 5), readme, count=1)
-
-
-def with_machine_named_once(page: str) -> str:
-    """Replace this machine's line under each table by one line at the top of the page."""
-    stamp = re.compile(rf"\n\*([\d-]+), {re.escape(machine())}\.\*\n")
-    if not (dates := stamp.findall(page)):
-        return page
-    line = f"*Measured in one sitting that ended on {max(dates)}, on {machine()}.*\n"
-    return MACHINE.sub(lambda _: line, stamp.sub("", page), count=1)
+    figures = {block["name"]: block["figures"] for block in BLOCK.finditer(page)}
+    for name, (blocks, left_out) in HEADLINES.items():
+        first, *others = (figures.get(x, "").partition("\n\n")[0].splitlines() for x in blocks)
+        if not first:
+            continue
+        columns = first[0].partition(f" {left_out} |")[0].count("|")
+        lines = first + [line for table in others for line in table[2:]]
+        kept = (line for line in lines if not line.removeprefix("| ").startswith(MINOR_ROWS))
+        table = "".join("|".join(line.split("|")[:columns]) + "|\n" for line in kept)
+        place = f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
+        readme = re.sub(place, table, readme, count=1, flags=re.S)
+    return readme
 
 
 def regenerate(name: str, values: dict[str, str], environment: dict[str, str]) -> None:
@@ -110,7 +91,7 @@ def regenerate(name: str, values: dict[str, str], environment: dict[str, str]) -
     printed = subprocess.check_output(command, cwd=ROOT, env=environment, encoding="utf-8")
     print(printed, flush=True)
     block = find(text := PAGE.read_text("utf-8"))
-    figures = f"{printed}\n*{datetime.date.today()}, {machine()}.*\n" if printed else ""
+    figures = f"{printed}\n{stamp()}\n" if printed and machine() not in printed else printed
     text = text[: block.start("figures")] + figures + text[block.end("figures") :]
     rewrite(PAGE, text)
     rewrite(README, with_headline(README.read_text("utf-8"), text))
@@ -136,8 +117,6 @@ def main() -> None:
         for name in names:
             regenerate(name, values, os.environ | {"KEEP": keep})
             sitting.add(name, blocks[name]["command"])
-    if not options.only:
-        rewrite(PAGE, with_machine_named_once(PAGE.read_text("utf-8")))
 
 
 def what_is_missing(command: str, values: dict[str, str]) -> str | None:
@@ -145,7 +124,8 @@ def what_is_missing(command: str, values: dict[str, str]) -> str | None:
         words = arguments_of(command, values)
     except KeyError as error:
         return f"--{error.args[0].lower()}"
-    return next((x for x in words if os.path.isabs(x) and not os.path.exists(x)), None)
+    paths = (x for x in words if os.path.isabs(x) and not os.path.exists(x))
+    return next((x for x in paths if not glob.glob(f"{glob.escape(x)}.*")), None)  # or a stem
 
 
 if __name__ == "__main__":

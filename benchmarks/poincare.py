@@ -12,7 +12,6 @@ from fastembed.senses import WordNet
 
 PAPER = {"regularization_coeff": 0, "ns_exponent": 0, "min_alpha": 0, "burn_in_alpha": 0.03}
 NOUNS = {"size": 10, "alpha": 3, "start_epsilon": 0.2, "negative": 20, "burn_in": 15}
-FIXED_BALL = {"alpha": 1, "start_epsilon": None}
 
 
 def compare_speed(edges: list[tuple[str, str]]) -> None:
@@ -24,7 +23,7 @@ def compare_speed(edges: list[tuple[str, str]]) -> None:
         kv = poincare.PoincareKeyedVectors.from_gensim(model.kv)
         scores = poincare.ReconstructionEvaluation(edges, kv).evaluate()
         found.append(f"{20 * len(edges) / seconds:,.0f} edges a second, to MAP {scores['MAP']:.3f}")
-    print("With gensim's defaults, 10 epochs train {};\ngensim trains {}.".format(*found))
+    print("With gensim's defaults, the mammals train {};\ngensim trains {}.".format(*found))
 
 
 def reconstruct(
@@ -34,7 +33,7 @@ def reconstruct(
     model.train(epochs)
     scores = poincare.ReconstructionEvaluation(edges, model.kv).evaluate()
     found = f"{scores['mean_rank']:.2f}", f"{scores['MAP']:.3f}", published
-    _tables.row(title, *map(options.get, NOUNS), epochs, *found)
+    _tables.row(title, options["size"], epochs, *found)
     return model
 
 
@@ -42,24 +41,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mammals", help="the closure's edges")
     parser.add_argument("--hyperlex", help="also train on all nouns, and score them on this")
-    parser.add_argument("--speed", action="store_true", help="only time training against gensim")
     options = parser.parse_args()
     mammals = list(poincare.PoincareRelations(options.mammals))
-    if options.speed:
-        return compare_speed(mammals)
-    titles = "Epochs", "Mean rank", "MAP", "Published"
-    _tables.header("WordNet 3.0", *(f"`{name}`" for name in NOUNS), *titles)
+    _tables.header("WordNet 3.0", "`size`", "Epochs", "Mean rank", "MAP", "Published")
     reconstruct("Mammals", mammals, 300, "1.26, 0.927", **NOUNS | {"size": 5})
     if options.hyperlex:
         nouns = poincare.transitive_closure(WordNet().hypernyms())
-        below = {"artifact.n.01", *(x for x, y in nouns if y == "artifact.n.01")}
-        artifacts = [edge for edge in nouns if below.issuperset(edge)]
-        for settings in (NOUNS | FIXED_BALL, NOUNS):
-            reconstruct("Artifacts", artifacts, 60, "", **settings)
         model = reconstruct("Nouns", nouns, 60, "4.02, 0.851", workers=-1, **NOUNS)
         hyperlex = poincare.LexicalEntailmentEvaluation(options.hyperlex, "n")
         score = hyperlex.evaluate_spearman(model.kv)
         print(f"\nOn {hyperlex.coverage:.0%} of HyperLex's noun pairs, Spearman is {score:.3f}.")
+    print()
+    compare_speed(mammals)
 
 
 if __name__ == "__main__":

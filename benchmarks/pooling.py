@@ -32,7 +32,6 @@ def main() -> None:
     for settings in (
         {"weighting": "tfidf"},
         {"weighting": "sif"},
-        {"stop_words": "english"},
         {"stop_words": "english", "normalize_words": True},
     ):
         poolings[_tables.settings(settings)] = settings
@@ -42,7 +41,7 @@ def main() -> None:
 
     def score(transformer: Any) -> str:
         rows = map(transformer.fit(first + second).transform, (first, second))
-        return "{:.3f} ({:.3f})".format(*pair_correlation(*rows, ratings))
+        return f"{pair_correlation(*rows, ratings)[0]:.3f}"
 
     vectors = pooled_vectors(options.corpus)
     _tables.header("Pooling", *(f"Of {name} vectors" for name in vectors))

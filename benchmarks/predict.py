@@ -1,7 +1,7 @@
-"""Time `predict` on one text at a time against another build of fastText, and compare answers.
+"""Time `predict` on one text at a time against the faster builds of fastText, and compare answers.
 
-One model is a quantised language identifier, such as lid.176.ftz. The other is a dense one with
-word bigrams, trained here. The libraries take turns, and no text is predicted twice.
+One model is a quantised language identifier, such as lid.176.ftz. Two dense ones are trained here,
+with few labels and with many. The libraries take turns, and no text is predicted twice.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import statistics
 import tempfile
 from collections.abc import Iterator
 from importlib import import_module
+from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,44 +20,52 @@ from _processes import timed
 
 from fastembed import fasttext
 
+PEERS = {"fasttext-new": "fasttext_new", "fasttext-turbo": "fasttext"}  # and their modules
 TURNS = 15  # the median of these is reported
-SHAPES = {"Document of 2,000 words": (2000, 30), "Line of 12 words": (12, 1000)}
+TEXTS = {2000: 30, 12: 1000}  # in a turn, for each length
 
 
-def race(models: list[Any], words: Iterator[str], length: int, count: int) -> list[str]:
-    times, answers = ([], []), ([], [])
+def race(models: list[Any], words: Iterator[str], length: int) -> list[str]:
+    """Return our microseconds, each peer's ratio, and the share of texts with one label for all."""
+    times, answers = [[] for _ in models], [[] for _ in models]
     for _ in range(TURNS):
-        texts = [" ".join(islice(words, length)) for _ in range(count)]
+        texts = [" ".join(islice(words, length)) for _ in range(TEXTS[length])]
         if not texts[-1]:
             raise SystemExit("the file of texts is too short; give one of 1.1 million words")
         for model, spent, given in zip(models, times, answers, strict=True):
             found, seconds = timed(list, map(model.predict, texts))
-            spent.append(1e6 * seconds / count)
-            given += [(labels[0], chances[0]) for labels, chances in found]
-    pairs = list(zip(*answers, strict=True))
-    same = f"{sum(a[0] == b[0] for a, b in pairs):,} of {len(pairs):,}"
-    gap = f"{max(abs(a[1] - b[1]) for a, b in pairs):.0e}"
-    return [*_tables.race(*map(statistics.median, times)), same, gap]
+            spent.append(1e6 * seconds / len(texts))
+            given += [labels[0] for labels, _ in found]
+    ours, *theirs = map(statistics.median, times)
+    same = statistics.mean(len(set(labels)) == 1 for labels in zip(*answers, strict=True))
+    return [_tables.seconds(ours), *(_tables.ratio(ours, x) for x in theirs), f"{same:.2%}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("identifier", help="the quantised model")
-    parser.add_argument("files", nargs=2, metavar="FILE", help="to train on, and for the texts")
-    parser.add_argument("--peer", default="fasttext_new", help="the other build's module")
+    parser.add_argument("few", help="examples with few labels, whose words also make the texts")
+    parser.add_argument("many", help="examples with many labels")
     options = parser.parse_args()
-    libraries = fasttext, import_module(options.peer)
-    tokens = Path(options.files[1]).read_text("utf-8").split()
-    titles = "µs", f"{options.peer}'s", "Ratio", "Same label", "Largest gap in probability"
-    _tables.header("Model", "Text", *titles)
+    # Asking for the version fails if the module `fasttext` is the original's.
+    titles = [f"{peer} {version(peer)}" for peer in PEERS]
+    libraries = [fasttext, *map(import_module, PEERS.values())]
+    tokens = Path(options.few).read_text("utf-8").split()
+    _tables.header("Model", "Words", "µs", *titles, "Same label")
     with tempfile.TemporaryDirectory() as folder:
-        dense = os.path.join(folder, "dense.bin")
-        fasttext.train_supervised(options.files[0], lr=0.5, wordNgrams=2).save_model(dense)
-        for name, path in ("Quantised", options.identifier), ("Dense", dense):
+        paths = {"Quantised": options.identifier}
+        for examples, settings in (
+            (options.few, {"lr": 0.5, "wordNgrams": 2}),
+            (options.many, {"lr": 1, "epoch": 25}),
+        ):
+            model = fasttext.train_supervised(examples, verbose=0, **settings)
+            model.save_model(path := os.path.join(folder, f"{len(paths)}.bin"))
+            paths[f"{len(model.labels)} labels"] = path
+        for name, path in paths.items():
             models = [library.load_model(path) for library in libraries]
             words = (token for token in tokens if not token.startswith("__label__"))
-            for shape, sizes in SHAPES.items():
-                _tables.row(name, shape, *race(models, words, *sizes))
+            for length in TEXTS:
+                _tables.row(name, f"{length:,}", *race(models, words, length))
 
 
 if __name__ == "__main__":

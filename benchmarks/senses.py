@@ -16,7 +16,7 @@ from typing import Any
 import _tables
 import numpy as np
 import smart_open
-from _processes import in_child, means, peak_mb, serve, timed
+from _processes import means
 from scipy import stats
 
 from fastembed import KeyedVectors, Word2Vec, senses
@@ -25,37 +25,28 @@ from fastembed.vectors.search import unit
 
 METHODS = ("skipgram", "MSSG", "NPMSSG", "SenseGram", "AutoExtend")
 TRAINED = METHODS[:3]
-SCORES = {name: name for name in ("globalSim", "avgSim", "localSim", "avgSimC")}
-SCORES |= {"held out": "avgSimC, held out", "jaccard": "Jaccard", "fuzzy_b_cubed": "Fuzzy B-cubed"}
+SCORES = {"avgSimC": "SCWS", "held out": "Held out", "fuzzy_b_cubed": "SemEval"}
 PAIRS, HELD_OUT_EVERY, REACH = 20, 10, 10
 CONTEXT_WEIGHT = 0.25  # the best on the tuning pairs
 Use = tuple[str, str, list[str]]  # the merged token, the original word, and its context
 
 
-def fit(method: str, seed: int, corpus: str, folder: str, workers: int, words: Any) -> Any:
-    """Save a model in the folder; return its seconds and peak memory."""
+def fit_once(method: str, seed: int, corpus: str, folder: str, workers: int, words: Any) -> None:
+    if os.path.exists(path := f"{folder}/{method}-{seed}"):
+        return
     if method in TRAINED:
         options = {"corpus_file": corpus, "sg": 1, "seed": seed, "workers": workers}
         if method != "skipgram" and words:
             options["sense_words"] = words
-        model, seconds = timed(getattr(senses, method, Word2Vec), **options)
+        model = getattr(senses, method, Word2Vec)(**options)
     else:
-        wv = KeyedVectors.load(f"{folder}/skipgram-{seed}")
-        model, seconds = timed(getattr(senses, method), wv, words, workers=workers)
-    measured = {"seconds": seconds, "peak": peak_mb()}
-    model.save(f"{folder}/{method}-{seed}")
-    return measured
+        model = getattr(senses, method)(load("skipgram", seed, folder), words, workers=workers)
+    model.save(path)
 
 
 def load(method: str, seed: int, folder: str) -> Any:
     kind = KeyedVectors if method == "skipgram" else senses.SenseModel
     return kind.load(f"{folder}/{method}-{seed}")
-
-
-def fit_once(method: str, seed: int, corpus: str, folder: str, *others: Any) -> dict[str, float]:
-    if os.path.exists(f"{folder}/{method}-{seed}"):
-        return {"seconds": math.nan, "peak": math.nan}
-    return in_child(method, seed, corpus, folder, *others)
 
 
 def score_with_context(wv: KeyedVectors, rows: list[str]) -> float:
@@ -76,16 +67,16 @@ def score_with_context(wv: KeyedVectors, rows: list[str]) -> float:
     return float(stats.spearmanr(pairs)[0])
 
 
-def score(options: argparse.Namespace, folder: str) -> None:
+def score(options: argparse.Namespace, folder: str) -> dict[str, dict[str, float]]:
     with smart_open.open(options.scws, encoding="utf-8") as lines:
         rows = list(lines)
     held_out = [row for row in rows if int(row.split("\t")[0]) % 2]
     runs: dict[str, list[dict[str, float]]] = defaultdict(list)
     for method in options.methods:
         for seed in options.seeds if method in TRAINED else options.seeds[:1]:
-            run = fit_once(method, seed, options.corpus, folder, options.workers, None)
+            fit_once(method, seed, options.corpus, folder, options.workers, None)
             model = load(method, seed, folder)
-            run |= senses.evaluate_semeval(model, options.semeval)
+            run = senses.evaluate_semeval(model, options.semeval)
             run |= senses.evaluate_scws(model, options.scws)
             run["held out"] = senses.evaluate_scws(model, io.StringIO("".join(held_out)))["avgSimC"]
             runs[method].append(run)
@@ -94,21 +85,7 @@ def score(options: argparse.Namespace, folder: str) -> None:
                 runs["skipgram plus context"].append(
                     {name: score_with_context(model, part) for name, part in control.items()}
                 )
-    _tables.header("Method", "Seconds", "Peak MB", *SCORES.values(), "Held-out gain, by seed")
-    for method, each in runs.items():
-        mean = defaultdict(lambda: math.nan, means(each))
-        gains = (
-            100 * (run["held out"] - plain["held out"])
-            for run, plain in zip(each, runs["skipgram"], strict=False)
-        )
-        _tables.row(
-            method,
-            _tables.seconds(mean["seconds"]),
-            _tables.number(mean["peak"], ".0f"),
-            *(_tables.number(100 * mean[name], ".1f") for name in SCORES),
-            "" if method == "skipgram" else ", ".join(f"{gain:+.1f}" for gain in gains),
-        )
-    print(f"\nThe vocabulary covers {runs['skipgram'][0]['coverage']:.0%} of SCWS.\n")
+    return {method: means(each) for method, each in runs.items()}
 
 
 def nearest_words(model: Any, word: str) -> list[list[str]]:
@@ -127,26 +104,18 @@ def meanings_found(neighbours: list[list[str]], meanings: list[str]) -> int:
     return len(set(votes.argmax(axis=1)[is_clear]))
 
 
-def score_homonyms(options: argparse.Namespace, folder: str) -> None:
+def score_homonyms(options: argparse.Namespace, folder: str) -> dict[str, str]:
+    """Count the words for which each method finds two meanings."""
     lines = Path(__file__).with_name("homonyms.tsv").read_text("utf-8").splitlines()
     wv = load("skipgram", options.seeds[0], folder)
     rows = (line.split("\t") for line in lines if line.startswith("test"))
     homonyms = {word: meanings for _, word, *meanings in rows if word in wv}
-    models = {method: load(method, options.seeds[0], folder) for method in options.methods[1:]}
-    models["SenseGram, searches=1"] = senses.SenseGram(wv, list(homonyms), searches=1)
-    title = f"Homonyms with two meanings found, of {len(homonyms)}"
-    _tables.header("Method", title, "Senses of each", "Missed")
-    for method, model in models.items():
-        near = {word: nearest_words(model, word) for word in homonyms}
-        missed = [word for word in homonyms if meanings_found(near[word], homonyms[word]) < 2]
-        count = np.mean([len(each) for each in near.values()])
-        _tables.row(method, len(homonyms) - len(missed), f"{count:.1f}", ", ".join(missed))
-    if "SenseGram" in models:
-        print()
-        _tables.header("Word", "The two nearest words of each of SenseGram's senses")
-        for word in homonyms:
-            near = nearest_words(models["SenseGram"], word)
-            _tables.row(word, "; ".join(", ".join(each[:2]) for each in near))
+    counts = {}
+    for method in options.methods[1:]:
+        model = load(method, options.seeds[0], folder)
+        found = (meanings_found(nearest_words(model, x), homonyms[x]) for x in homonyms)
+        counts[method] = f"{sum(meanings > 1 for meanings in found)}/{len(homonyms)}"
+    return counts
 
 
 def choose_pairs(wv: KeyedVectors, seed: int) -> dict[str, str]:
@@ -186,23 +155,20 @@ def recovered(choose: Any, training: list[Use], held_out: list[Use]) -> float:
     return float(np.mean([meaning.get(choose(t, context)) == w for t, w, context in held_out]))
 
 
-def score_pseudo_words(options: argparse.Namespace, folder: str) -> None:
+def score_pseudo_words(options: argparse.Namespace, folder: str) -> dict[str, float]:
     merged = choose_pairs(load("skipgram", seed := options.seeds[0], folder), seed)
     os.makedirs(folder := f"{folder}/merged", exist_ok=True)
     uses = merge_corpus(options.corpus, merged, corpus := f"{folder}/corpus.txt")
     words = sorted({*merged.values()})
-    print()
-    _tables.header("Method", f"Pseudo-words recovered, of {len(uses[1]):,} held-out uses")
+    shares = {"skipgram": recovered(lambda token, _: token, *uses)}  # the more frequent word
     for method in (method for method in options.methods if method != "AutoExtend"):
         fit_once(method, seed, corpus, folder, options.workers, words)
-        if method == "skipgram":
-            _tables.row("Most frequent sense", f"{recovered(lambda token, _: token, *uses):.1%}")
-        else:
-            _tables.row(method, f"{recovered(load(method, seed, folder).disambiguate, *uses):.1%}")
+        if method != "skipgram":
+            shares[method] = recovered(load(method, seed, folder).disambiguate, *uses)
+    return shares
 
 
 def main() -> None:
-    serve(fit)
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("corpus", "scws", "semeval"):
         parser.add_argument(name)
@@ -214,9 +180,13 @@ def main() -> None:
     options.methods = ["skipgram", *options.methods]
     with tempfile.TemporaryDirectory() as scratch:
         os.makedirs(folder := str(options.keep or scratch), exist_ok=True)
-        score(options, folder)
-        score_homonyms(options, folder)
-        score_pseudo_words(options, folder)
+        found, homonyms = score(options, folder), score_homonyms(options, folder)
+        pseudo_words = score_pseudo_words(options, folder)
+    _tables.header("Method", *SCORES.values(), "Homonyms", "Pseudo-words")
+    for method, mean in found.items():
+        shares = [mean.get(x, math.nan) for x in SCORES] + [pseudo_words.get(method, math.nan)]
+        *cells, last = (_tables.number(100 * share, ".1f") for share in shares)
+        _tables.row(method, *cells, homonyms.get(method, ""), last)
 
 
 if __name__ == "__main__":

@@ -1,30 +1,22 @@
 """Tune skip-gram vectors on a small corpus, and score them in general and in its domain."""
 
 import argparse
-import json
 import os
 import statistics
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import _tables
 import numpy as np
-import smart_open
-from _runs import scores, skipgram_vectors
+from _runs import loaded, scores, skipgram_vectors
 from comparing import speeches
+from retrieval import collection, ndcg
 
 import fastembed
 from fastembed import KeyedVectors, Pooler
 from fastembed.vectors.search import unit
 
 Task = tuple[list[str], list[str], list[list[int]]]  # documents, queries, and each one's answers
-DISCOUNTS = 1 / np.log2(np.arange(2, 12))
-
-
-def records(path: str) -> list[dict[str, Any]]:
-    with smart_open.open(path, encoding="utf-8") as lines:
-        return list(map(json.loads, lines))
 
 
 def halves_of_passages(texts: list[str]) -> Task:
@@ -35,21 +27,16 @@ def halves_of_passages(texts: list[str]) -> Task:
     return seconds, firsts, [[number] for number in range(len(runs))]
 
 
-def ndcg(wv: KeyedVectors, task: Task) -> float:
+def domain_score(wv: KeyedVectors, task: Task) -> float:
     """Return nDCG@10 x 100 of the cosine of pooled vectors."""
     documents, queries, answers = task
     pooler = Pooler(wv).fit(documents)
     found = np.argsort(-pooler.transform(queries) @ unit(pooler.transform(documents)).T)[:, :10]
-    pairs = zip(found, answers, strict=True)
-    return 100 * statistics.mean(
-        np.isin(x, y) @ DISCOUNTS / DISCOUNTS[: len(y)].sum() for x, y in pairs
-    )
+    return 100 * statistics.mean(map(ndcg, found.tolist(), answers))
 
 
 def general_score(wv: KeyedVectors, options: argparse.Namespace) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        wv.save_word2vec_format(path := Path(folder, "vectors.bin"), binary=True)
-        return f"{statistics.mean(scores(path, options.pairs, options.analogies)):.1f}"
+    return f"{statistics.mean(scores(wv, options.pairs, options.analogies)):.1f}"
 
 
 def main() -> None:
@@ -62,24 +49,22 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
     path = options.corpus if options.corpus.suffix == ".bin" else skipgram_vectors(options.corpus)
-    abstracts = [row["text"] for row in records(f"{options.cranfield}.documents.jsonl.xz")]
-    queries = records(f"{options.cranfield}.test.jsonl.xz")
-    search = abstracts, [row["text"] for row in queries], [row["relevant"] for row in queries]
+    search = collection(options.cranfield)
     spoken = [row["text"] for row in speeches(options.speeches)]
     kept = [text for number, text in enumerate(spoken) if number % 10]
-    domains = (abstracts, search), (kept, halves_of_passages(spoken[::10]))
+    domains = (search[0], search), (kept, halves_of_passages(spoken[::10]))
 
     _tables.header("Vectors", "Cranfield: nDCG@10", "General", "Speeches: nDCG@10", "General")
-    published = KeyedVectors.load_word2vec_format(path, binary=True)
+    published = loaded(path)
     general = general_score(published, options)
     _tables.row(
-        "Untuned", *(x for _, task in domains for x in (f"{ndcg(published, task):.1f}", general))
+        "Untuned",
+        *(x for _, task in domains for x in (f"{domain_score(published, task):.1f}", general)),
     )
     ways: dict[str, dict[str, Any]] = {
         "From scratch": {},
-        'From scratch, `model="skipgram"`': {"model": "skipgram"},
         "**Tuned**": {"pretrained": path},
-        **{f"Tuned, `hold={x}`": {"pretrained": path, "hold": x} for x in (0, 0.3, 3)},
+        **{f"Tuned, `hold={x}`": {"pretrained": path, "hold": x} for x in (0, 0.3)},
     }
     for title, how in ways.items():
         cells = []
@@ -87,7 +72,7 @@ def main() -> None:
             wv = fastembed.train(texts, workers=options.workers, **how).wv
             # A small corpus's own vocabulary covers too few of the test sets' words to be scored.
             cells += (
-                f"{ndcg(wv, task):.1f}",
+                f"{domain_score(wv, task):.1f}",
                 general_score(wv, options) if "pretrained" in how else "",
             )
         _tables.row(title, *cells)

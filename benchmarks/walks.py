@@ -6,7 +6,8 @@ a node's ten nearest neighbours that are in its own group.
 
 import _tables
 import numpy as np
-from _runs import job_of, measure, new_parser, vectors_of
+from _runs import job_of, levels, loaded, measure, new_parser, vectors_of
+from word2vec import speed_cells, speed_titles
 
 from fastembed import KeyedVectors
 
@@ -23,18 +24,13 @@ def purity(wv: KeyedVectors) -> float:
 
 
 def main() -> None:
-    options, runs = new_parser(__doc__).parse_args(), []
-    for library in ("fastembed", "gensim"):
-        run, vectors = measure(library, DEEPWALK, options), job_of(library, DEEPWALK, options)
-        wv = KeyedVectors.load_word2vec_format(vectors_of(vectors), binary=True)
-        runs.append(run | {"quality": purity(wv)})
-    _tables.header("Model", "Seconds", "Peer's", "Ratio", "Quality", "Peer's", "Peak MB", "Peer's")
-    _tables.row(
-        "Skip-gram on walks",
-        *_tables.race(*(run["seconds"] for run in runs)),
-        *(f"{run['quality']:.1f}" for run in runs),
-        *(f"{run['mb']:,.0f}" for run in runs),
-    )
+    options = new_parser(__doc__).parse_args()
+    jobs = [("gensim", DEEPWALK), *(("fastembed", DEEPWALK | level) for level in levels())]
+    theirs, *ours = (measure(*job, options) for job in jobs)
+    peers, *purities = (purity(loaded(vectors_of(job_of(*job, options)))) for job in jobs)
+    _tables.header("Model", *speed_titles(), "Quality", "Peer's")
+    qualities = f"{min(purities):.1f}", f"{peers:.1f}"
+    _tables.row("Skip-gram on walks", *speed_cells(ours, theirs), *qualities)
 
 
 if __name__ == "__main__":

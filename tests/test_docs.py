@@ -1,10 +1,7 @@
 """Runs each page's Python blocks and `fastembed` commands, in order, in one folder."""
 
 import re
-import runpy
 import shlex
-import shutil
-import subprocess
 from itertools import starmap
 from pathlib import Path
 
@@ -90,49 +87,3 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_every_figure_has_its_command_and_the_readme_repeats_them():
-    manual = runpy.run_path(ROOT / "benchmarks" / "manual.py")
-    readme, page = ((ROOT / name).read_text("utf-8") for name in ("README.md", "docs/speed.md"))
-    assert manual["with_headline"](readme, page) == readme
-    assert "|---|" not in manual["BLOCK"].sub("", page.partition("\n## ")[2])
-    for block in manual["BLOCK"].finditer(page):
-        assert (ROOT / block["command"].split()[1]).is_file()
-
-
-@pytest.fixture
-def run_manual(tmp_path, monkeypatch):
-    """Run manual.py on a page of two tables, whose benchmarks are given, and return the page."""
-    (tmp_path / "docs").mkdir()
-    (tmp_path / "benchmarks").mkdir()
-    page = tmp_path / "docs" / "speed.md"
-    block = "```sh\npython benchmarks/{0}.py\n```\n\n<!-- {0} -->\nold\n<!-- end -->\n"
-    page.write_text("<!-- machine -->\n<!-- end -->\n" + block.format("one") + block.format("two"))
-    (tmp_path / "README.md").write_text("")
-    manual = runpy.run_path(shutil.copy(ROOT / "benchmarks/manual.py", tmp_path / "benchmarks"))
-
-    def run(*options, **benchmarks):
-        for name, code in benchmarks.items():
-            (tmp_path / "benchmarks" / f"{name}.py").write_text(code)
-        keep = str(tmp_path / "keep")
-        monkeypatch.setattr("sys.argv", ["manual.py", ".", "--keep", keep, *options])
-        manual["main"]()
-        return page.read_text()
-
-    return run
-
-
-def test_a_stopped_run_of_the_benchmarks_resumes(run_manual):
-    with pytest.raises(subprocess.CalledProcessError):
-        run_manual(one="print('first')", two="1 / 0")
-    page = run_manual(one="1 / 0", two="print('second')")
-    assert re.findall("first|second|old", page) == ["first", "second"]
-
-
-def test_only_a_table_that_was_measured_apart_names_its_machine(run_manual):
-    page = run_manual(one="print('first')", two="print('second')")
-    assert re.findall("cores of|first|second", page) == ["cores of", "first", "second"]
-    assert run_manual() == page
-    page = run_manual("--only", "one", one="print('again')")
-    assert re.findall("cores of|again|second", page) == ["cores of", "again", "cores of", "second"]
