@@ -7,6 +7,7 @@ scores to the last bit, and the same joined text.
 import argparse
 import hashlib
 from importlib import import_module
+from pathlib import Path
 
 import _tables
 from _processes import timed
@@ -15,10 +16,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from fastembed.counts import Tfidf
 
 
-def phrases(library: str, corpus: str) -> tuple[str, float]:
+def phrases(library: str, corpus: Path) -> tuple[str, float]:
     """Return the digest and the seconds."""
     module = import_module(f"{library}.models.phrases")
-    sentences = import_module(f"{library}.models.word2vec").LineSentence(corpus)
+    sentences = import_module(f"{library}.models.word2vec").LineSentence(str(corpus))
     frozen, learning = timed(lambda: module.Phrases(sentences).freeze())
     joined, applying = timed(lambda: [" ".join(words) for words in frozen[sentences]])
     result = repr((sorted(frozen.phrasegrams.items()), joined)).encode()
@@ -27,7 +28,7 @@ def phrases(library: str, corpus: str) -> tuple[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", help="tokenised text, a document a line")
+    parser.add_argument("corpus", type=Path, help="tokenised text, a document a line")
     corpus = parser.parse_args().corpus
 
     def report(task: str, ours: float, theirs: float, is_same: bool) -> None:
@@ -37,7 +38,7 @@ def main() -> None:
     (expected, slow), (found, fast) = (phrases(x, corpus) for x in ("gensim", "fastembed"))
     report("Phrases, against gensim", fast, slow, found == expected)
     found, fast = timed(Tfidf().fit_transform, corpus)
-    with open(corpus, encoding="utf-8", newline="\n") as lines:
+    with corpus.open(encoding="utf-8", newline="\n") as lines:
         expected, slow = timed(TfidfVectorizer(analyzer=str.split).fit_transform, lines)
     report("TF-IDF, against scikit-learn", fast, slow, abs(found - expected).max() < 1e-12)
 
