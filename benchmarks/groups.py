@@ -70,15 +70,16 @@ def measure(library: str, task: str, settings: dict[str, Any]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=3, help="runs of fastembed to average")
+    parser.add_argument("--repeats", type=int, default=3, help="seeds to average")
     options = parser.parse_args()
     _tables.header("Corpus", "Skip-gram", "gensim's", "CBOW", "gensim's")
     for task in TASKS:
         found = []
         for settings in ({"sg": sg, "workers": options.workers} for sg in (1, 0)):
             seeds = range(1, 1 + options.repeats)
-            ours = (measure("fastembed", task, settings | {"seed": seed}) for seed in seeds)
-            found += [statistics.mean(ours), measure("gensim", task, settings)]
+            for library in ("fastembed", "gensim"):
+                runs = (measure(library, task, settings | {"seed": seed}) for seed in seeds)
+                found.append(statistics.mean(runs))
         _tables.row(task, *(f"{score:.1f}" for score in found))
 
 

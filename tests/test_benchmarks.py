@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BENCHMARKS = ROOT / "benchmarks"
-WITHOUT_A_TABLE = {"groups", "held_out", "manual"}  # the first two back the tuning and the report
+WITHOUT_A_TABLE = {"held_out", "manual"}  # the first backs the report's score
 
 
 @pytest.fixture
