@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastembed._base.threads import ordered_map
+from fastembed._base.threads import ordered_map, thread_count
 
 _CACHE_LINE = 64
 _HUGE_PAGE = 2**21
@@ -100,7 +100,7 @@ def _aligned(
 
 def fill_rows(array: np.ndarray, fill: Callable[[slice], object], threads: int) -> np.ndarray:
     """Call `fill` with each of the array's `row_slices`, on several threads if there are many."""
-    if threads == 1 or array.size <= _SLICE_VALUES:
+    if array.size <= _SLICE_VALUES or (threads := thread_count(threads)) == 1:
         for rows in row_slices(array):
             fill(rows)
     else:
@@ -135,8 +135,10 @@ def returnable_zeros(size: int) -> np.ndarray:
     return np.frombuffer(memory, np.uint8)
 
 
-def random_rows(count: int, width: int, seed: list[int], threads: int = 1) -> np.ndarray:
-    """Return rows uniform on +-1/width, the same for any number of threads."""
+def random_rows(
+    count: int, width: int, seed: list[int], threads: int = 1, bound: float | None = None
+) -> np.ndarray:
+    """Return rows uniform on +-bound, or on +-1/width, the same for any number of threads."""
     vectors = aligned_empty((count, width))
     values = vectors.reshape(-1)
 
@@ -144,7 +146,7 @@ def random_rows(count: int, width: int, seed: list[int], threads: int = 1) -> np
         bits = np.random.PCG64(seed).advance(place.start // 2)  # a draw gives two values
         drawn = np.random.Generator(bits).random(dtype=np.float32, out=values[place])
         drawn -= 0.5
-        drawn /= width / 2
+        drawn /= width / 2 if bound is None else 0.5 / bound
 
     fill_rows(values, fill, threads)
     return vectors
@@ -203,6 +205,13 @@ def spans_of(offsets: np.ndarray, size: int) -> list[tuple[int, int]]:
     sizes = offsets + np.arange(len(offsets))
     cuts = np.searchsorted(sizes, np.arange(0, sizes[-1], size))
     return list(pairwise(np.unique(np.append(cuts, [len(sizes) - 1])).tolist()))
+
+
+def sorted_distinct(numbers: np.ndarray) -> np.ndarray:
+    """As `np.unique`, whose hash table is many times slower than sorting when most differ."""
+    numbers, is_first = np.sort(numbers), np.ones(len(numbers), bool)
+    is_first[1:] = numbers[1:] != numbers[:-1]
+    return numbers[is_first]
 
 
 def first_non_finite_row(matrix: np.ndarray) -> int | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fastembed._base import checks
-from fastembed._base.arrays import Ragged, row_slices
+from fastembed._base.arrays import Ragged, row_slices, sorted_distinct
 from fastembed.classifier.network import Network
 from fastembed.formats.fasttext import END_OF_LINE
 from fastembed.text.splitter import fasttext_tokens
@@ -57,7 +57,7 @@ class Evidence:
         """Sorted, and ended by a value above all."""
         settings, words = self.network.settings, self.network.lexicon.words
         ngrams = character_ngrams(words, settings.minn, settings.maxn, _WIDE_HASH).values
-        return np.append(np.unique(ngrams), np.uint32(2**32 - 1))
+        return np.append(sorted_distinct(ngrams), np.uint32(2**32 - 1))
 
     def _words_of(self, line: bytes) -> list[bytes]:
         network, prefix = self.network, to_bytes(self.network.settings.label)

@@ -12,6 +12,8 @@ from fastembed.corpus._fingerprint import sentence_hashes
 from fastembed.corpus.encoded import Encoded
 from fastembed.corpus.tags import Tags
 
+_PLAIN = str | bytes | numbers.Number | tuple
+
 
 class Fingerprinter:
     """Sums the hashes of sentences. Those of documents are kept until their tags are known."""
@@ -44,5 +46,5 @@ def fingerprint_of(corpus: Encoded) -> int:
 
 def key_hash(key: Any) -> int:
     """Keys of other types may print differently in another process, so they all hash alike."""
-    is_plain = isinstance(key, str | bytes | numbers.Number | tuple)
+    is_plain = isinstance(key, _PLAIN)
     return zlib.crc32(str(key).encode("utf-8", "surrogatepass")) if is_plain else 0

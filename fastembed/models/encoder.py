@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from fastembed._base import checks
-from fastembed._base.arrays import Ragged, row_slices, spans_of
+from fastembed._base.arrays import Ragged, row_slices, sorted_distinct, spans_of
 from fastembed._base.settings import Flag, Setting, whole
 from fastembed._base.threads import ordered_map, thread_count
 from fastembed.corpus.base import Corpus, Holding
@@ -450,5 +450,6 @@ def _weights(texts: Ragged, terms: int, is_supervised: bool) -> np.ndarray:
     for first, last in spans_of(texts.offsets, 2**20):
         lengths = np.diff(offsets := texts.offsets[first : last + 1])
         cells = np.repeat(np.arange(len(lengths)), lengths) * terms
-        np.add.at(having, np.unique(cells + texts.values[offsets[0] : offsets[-1]]) % terms, 1)
+        cells += texts.values[offsets[0] : offsets[-1]]
+        np.add.at(having, sorted_distinct(cells) % terms, 1)
     return np.log1p(total / np.maximum(having, 1)).astype(np.float32)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastembed._base.arrays import Ragged
+from fastembed._base.arrays import Ragged, sorted_distinct
 from fastembed._kernels import EdgeWorker
 from fastembed.training.task import Batch, Fingerprint
 from fastembed.training.tuning import Tuning
@@ -16,7 +16,7 @@ _BATCH_EDGES = 2**13
 
 def links_of(edges: np.ndarray, nodes: int) -> Ragged:
     """Return each node's distinct ends of edges, in order."""
-    pairs = np.unique(edges[:, 0].astype(np.int64) * nodes + edges[:, 1])
+    pairs = sorted_distinct(edges[:, 0].astype(np.int64) * nodes + edges[:, 1])
     lengths = np.bincount(pairs // nodes, minlength=nodes)
     return Ragged.of_lengths((pairs % nodes).astype(np.int32), lengths)
 

@@ -28,7 +28,7 @@ def term_of(word: Any, language: str | None) -> Any:
 
 
 def terms_of(words: Iterable[Any], language: str | None) -> list[Any]:
-    return [term_of(word, language) for word in words]
+    return list(words) if language is None else [term_of(word, language) for word in words]
 
 
 def _snowball() -> Any:

@@ -1,5 +1,6 @@
 """The base class of the models whose queries pick an answer among shared candidates."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, ClassVar
@@ -7,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from fastembed._base import checks
-from fastembed._base.arrays import aligned_empty, row_slices, trainable
+from fastembed._base.arrays import random_rows, trainable
 from fastembed._base.settings import Setting, real, whole
 from fastembed.formats.fields import Array, Field, Group, Part
 from fastembed.tasks.choices import MOST_CANDIDATES, ChoiceTask, ChoiceWeights, Examples
@@ -73,8 +74,5 @@ class ChoiceModel(Model):
     def _random_rows(self, count: int, width: int, length: float, stream: int = 0) -> np.ndarray:
         """Return rows of about this length, which are nearly at right angles to each other."""
         checks.check_fits(4 * count * width, "the vectors", "lower vector_size or raise min_count")
-        rows, random = aligned_empty((count, width)), np.random.default_rng([self._seed, stream])
-        for some in row_slices(rows):
-            random.standard_normal(dtype=np.float32, out=rows[some])
-            rows[some] *= length / width**0.5
-        return rows
+        bound = length * math.sqrt(3 / width)
+        return random_rows(count, width, [self._seed, stream], self.workers, bound)

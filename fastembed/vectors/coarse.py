@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastembed._base.arrays import row_ranges
-from fastembed._base.threads import ordered_map, thread_count
+from fastembed._base.arrays import fill_rows
 from fastembed.vectors._references import is_private
 from fastembed.vectors._scan import BYTE_ROWS, encode
 
@@ -82,12 +81,11 @@ def _freeze(matrix: np.ndarray) -> bool:
 def to_bytes(matrix: np.ndarray) -> Bytes:
     count, quarter = -(-len(matrix) // BYTE_ROWS), -(-matrix.shape[1] // 4)
     blocks = np.zeros((count, quarter, BYTE_ROWS), np.int32)
-    steps, threads = np.empty(len(matrix), np.float32), thread_count(-1)
+    steps = np.empty(len(matrix), np.float32)
 
-    def fill(span: tuple[int, int]) -> None:
-        rows = slice(span[0] * BYTE_ROWS, span[1] * BYTE_ROWS)
-        encode(matrix[rows], blocks[slice(*span)], steps[rows])
+    def fill(some: slice) -> None:
+        rows = slice(some.start * BYTE_ROWS, some.stop * BYTE_ROWS)
+        encode(matrix[rows], blocks[some], steps[rows])
 
-    with ordered_map(fill, row_ranges(count, quarter * BYTE_ROWS), threads, 2 * threads) as results:
-        list(results)
+    fill_rows(blocks, fill, -1)
     return Bytes(blocks, steps)
