@@ -16,7 +16,7 @@ from libc.string cimport memcpy
 from fastembed._native.simd cimport FE_MAX_LANES, FeLevel, fe_prefetch, fe_prefetch_to_write
 
 cdef enum:
-    COMMONEST = 128  # rows whose writes are counted, for benchmarks/cores.py
+    COMMONEST = 128  # rows whose writes are counted, for the tests of contention
     SPARE_COUNTERS = 64
     MOST_WANTED = 512  # rows that are fetched for the next step; more would evict this one's
 

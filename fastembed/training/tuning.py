@@ -186,7 +186,7 @@ def early_round(batches_done: float) -> float:
     """Return the most batches that a round may hold after so many of a run.
 
     At first the matrices grow by feeding on each other, which copies that are apart cannot do. So
-    a round adds only a share to what has been trained (workers.py).
+    a round adds only a share to what has been trained (threads.py).
     """
     return max(batches_done / 8, 1)
 
@@ -200,7 +200,7 @@ def outer_step(workers: int) -> float:
     """Return the scale for changes that a merge does not damp.
 
     Within a round no worker builds on what the others learn, and common rows follow the rest more
-    slowly. A longer step makes up for that (workers.py).
+    slowly. A longer step makes up for that (threads.py).
     """
     return 1 + 0.2 * (1 - 1 / workers)
 
