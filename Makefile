@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard $(addprefix fastembed/,*.pyx */*.pyx */*.pxd */*.pxi _native/*.c _native/*.h))
 
-.PHONY: demo bench test test-oldest lint peers docs fuzz clean
+.PHONY: demo bench test test-slow test-oldest lint peers docs fuzz clean
 
 # Through the environment, so that the shell never parses the file's name.
 demo: export DEMO_CORPUS := $(value CORPUS)
@@ -16,8 +16,12 @@ bench: .venv/built .venv/extra-peers $(if $(value CORPUS),,.venv/reviews)
 	$(BIN)/python benchmarks/race.py $${BENCH_CORPUS:+-- "$$BENCH_CORPUS"}
 
 # One thread each for BLAS and OpenMP, whose idle threads spin and starve the other process.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 test: .venv/built .venv/extra-test
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/built .venv/extra-test
+	$(PYTEST) -m slow
 
 # The tests of files, on the lowest version of each dependency that has a wheel for this Python.
 # The extensions use no dependency's C interface, so they need not be built again.

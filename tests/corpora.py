@@ -1,11 +1,20 @@
 """Made-up corpora, and a measure of how well vectors recover their groups."""
 
+from functools import cache, wraps
+
 import numpy as np
 
 ABC = [["a", "b", "c"]] * 10_000
 TOY = {"sample": 0, "min_count": 1, "vector_size": 8}
 
 
+def _made_once(make):
+    """Each caller gets its own lists, which it may change."""
+    kept = cache(make)
+    return wraps(make)(lambda *args, **named: list(map(list, kept(*args, **named))))
+
+
+@_made_once
 def topics(sentences=2000, groups=2, words=20, length=10):
     """Each sentence draws its words, such as 't1w7', from one topic."""
     random = np.random.default_rng(0)
@@ -35,6 +44,7 @@ def assert_same_model(first, second):
     np.testing.assert_array_equal(first.wv.vectors, second.wv.vectors)
 
 
+@_made_once
 def labelled(lines=600, labels=3, prefix="__label__"):
     """Lines sorted by label. A third of each line's words, such as 'é1w7', are its label's own."""
     random = np.random.default_rng(lines)

@@ -34,6 +34,7 @@ def test_the_readme_repeats_the_measured_figures(manual):
     assert manual["with_headline"](readme, page) == readme
 
 
+@pytest.mark.slow
 def test_every_benchmark_finds_what_it_imports():
     for peer in ("gensim", "distributed", "matplotlib", "sklearn"):
         pytest.importorskip(peer)

@@ -54,7 +54,7 @@ def run(tmp_path, monkeypatch, capsys):
     ],
 )
 def test_train_then_query(run, output, layout):
-    run(f"train corpus.txt {output} --sg --sample 0")
+    run(f"train corpus.txt {output} --sg --sample 0 --epochs 5")
     name = output.split()[0]
     assert f"format: {layout}\nkeys: 40\n" in run(f"info {name}")
     assert [line[:2] for line in run(f"similar {name} t1w0 -n 3").splitlines()] == ["t1"] * 3
@@ -170,7 +170,8 @@ def test_python_dash_m():
 
 @pytest.mark.parametrize(("output", "layout"), [("v.bin", "fasttext"), ("v.model", "native")])
 def test_subword_vectors(run, output, layout):
-    run(f"train corpus.txt {output} --model fasttext --sg --sample 0 --bucket 999 --min-n 2")
+    flags = "--model fasttext --sg --sample 0 --bucket 999 --min-n 2 --epochs 5"
+    run(f"train corpus.txt {output} {flags}")
     assert f"format: {layout}\nkeys: 40\n" in run(f"info {output}")
     assert run(f"similar {output} t1wnew").startswith("t1")
     run(f"convert {output} again.bin --format fasttext")

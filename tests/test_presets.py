@@ -76,6 +76,7 @@ def test_epochs_fall_as_the_corpus_grows(name):
     assert epochs[2] == presets.BY_NAME[name].settings["epochs"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lines", "share"), [(1500, 0.25), (12_000, 0.1)])
 def test_a_preset_is_no_worse_than_skipgram_on_few_symbols(lines, share):
     random, shape = np.random.default_rng(0), (lines, 100)

@@ -255,6 +255,7 @@ def test_autotuning_beats_the_defaults_and_keeps_what_was_given(train_file, vali
     assert (tuned.epoch, tuned.dim) == (1, 10)
 
 
+@pytest.mark.slow
 def test_autotuning_to_a_size(train_file, valid_file):
     search = {"autotuneValidationFile": valid_file, "autotuneDuration": 2, "dim": 10}
     metric = "precisionAtRecall:50:__label__c1"

@@ -22,7 +22,7 @@ QUICK = {"dim": 8, "lr": 0.5, "thread": 1}
 @pytest.mark.parametrize("classes", [[7, -1, 3], ["a b", "__label__", "é\n"]], ids=["int", "str"])
 def test_labels_of_any_kind_come_back(loss, classes):
     y = np.array(classes)[Y]
-    model = TextClassifier(loss=loss, **QUICK).fit(X, y)
+    model = TextClassifier(loss=loss, epoch=10, **QUICK).fit(X, y)
     assert model.classes_.tolist() == sorted(classes)
     assert model.score(X, y) > 0.98
     table = model.predict_proba([*X, ""])
@@ -44,7 +44,7 @@ def test_a_path_gives_its_lines_or_records(tmp_path):
 
 
 def test_in_a_pipeline_and_a_grid_search():
-    pipeline = make_pipeline(FunctionTransformer(np.char.lower), TextClassifier(**QUICK))
+    pipeline = make_pipeline(FunctionTransformer(np.char.lower), TextClassifier(epoch=10, **QUICK))
     grid = {"textclassifier__lr": [1e-6, 0.5]}
     search = GridSearchCV(pipeline, grid, cv=3, scoring="neg_log_loss").fit(X, Y)
     assert search.best_params_ == {"textclassifier__lr": 0.5}

@@ -169,6 +169,7 @@ def test_integers_between_the_tags_are_no_documents(tmp_path):
     assert (4 in model.dv, model.dv[6].tolist(), 8 in model.dv) == (True, [1] * 8, False)
 
 
+@pytest.mark.slow
 def test_new_documents_join_by_update(mode):
     documents, purities = tagged(spaced(TEXTS)), []
     new = [*documents[200:], TaggedDocument(["fresh"], ["other"])]

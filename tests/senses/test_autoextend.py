@@ -128,6 +128,7 @@ def test_a_missing_wordnet_says_how_to_get_one(wv, tmp_path):
         AutoExtend(wv, tmp_path)
 
 
+@pytest.mark.slow
 def test_the_real_wordnet_is_read_whole():
     try:
         wordnet = WordNet()

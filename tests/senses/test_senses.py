@@ -272,7 +272,8 @@ def test_commands(tmp_path, monkeypatch, capsys):
     write(tmp_path / "new", [["T0W1", "bank"], [], ["t1w1", "bank"]])
     write(tmp_path / "words", [["bank"]])
     training = (
-        "train corpus model --model mssg --senses 2 --sense-words words --sample 0 --lowercase"
+        "train corpus model --model mssg --senses 2 --sense-words words --sample 0 --lowercase "
+        "--epochs 5"
     )
     for line in (
         training,

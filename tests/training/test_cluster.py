@@ -159,6 +159,7 @@ def test_a_run_outlives_a_broken_connection(client, file, spy, caplog):
 
 
 @pytest.mark.parametrize("killed", [1, 2])
+@pytest.mark.slow
 def test_a_run_outlives_killed_workers(client, file, spy, killed):
     def kill():
         for process in list(client.run(os.getpid).values())[:killed]:
@@ -207,6 +208,7 @@ def test_only_a_shard_without_pairs_counts_nothing(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("paused", [1, 2])
+@pytest.mark.slow
 def test_paused_workers_are_left_out_or_named(client, file, monkeypatch, paused):
     def pause(dask_worker, is_paused=True):
         dask_worker.memory_manager.memory_pause_fraction = False  # or its monitor would resume it

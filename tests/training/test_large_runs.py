@@ -7,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -147,25 +146,15 @@ def test_other_settings_are_refused_by_name(file, tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_the_command_saves_when_it_is_told_to_stop(file, tmp_path, number):
-    path, flags = tmp_path / "c", ["--epochs", "1000000", "--checkpoint-minutes", "0.005"]
-    command = [
-        sys.executable,
-        "-m",
-        "fastembed",
-        "train",
-        file,
-        tmp_path / "out",
-        "--checkpoint",
-        path,
-    ]
+    path, flags = tmp_path / "c", ["--epochs", "1000000", "--checkpoint-minutes", "60"]
+    logged = "import logging, runpy; logging.basicConfig(level='INFO'); "
+    logged += "runpy.run_module('fastembed', run_name='__main__')"
+    command = [sys.executable, "-c", logged, "train", file, tmp_path / "out", "--checkpoint", path]
     with subprocess.Popen(command + flags, stderr=subprocess.PIPE, text=True) as process:
-        while not path.exists() and process.poll() is None:
-            time.sleep(0.01)
-        first = Word2Vec.load(path)._run
+        assert any("epoch 3 of" in line for line in process.stderr)
         process.send_signal(number)
-        assert "run it again to resume" in process.communicate()[1]
-    last = Word2Vec.load(path)._run
-    assert (last.epoch, last.batch) > (first.epoch, first.batch)
+        assert "run it again to resume" in process.stderr.read()
+    assert Word2Vec.load(path)._run.epoch >= 3  # no checkpoint was due, so the signal saved this
 
 
 def test_a_model_that_cannot_fit_is_refused_with_its_size():
