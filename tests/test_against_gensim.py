@@ -63,6 +63,7 @@ def test_vocabularies_agree(gensim, options):
     assert found[0] == found[1]
 
 
+@pytest.mark.slow
 def test_real_text_gives_gensims_scores_and_quality(gensim, data, tmp_path):
     with lzma.open(data / "corpora" / "imdb.tsv.xz", "rt", encoding="utf-8") as lines:
         sentences = [re.findall("[a-z]+", line.lower()) for line in lines][:5000]

@@ -156,6 +156,7 @@ def test_errors_are_one_line_and_harm_nothing(run, tmp_path, command, status, me
     assert sorted(path.name for path in tmp_path.iterdir()) == ["corpus.txt", "old.txt"]
 
 
+@pytest.mark.slow
 def test_demo(run):
     assert "words/s" in run("demo corpus.txt")
     neighbours = dict(line.strip().split(": ") for line in run("demo").splitlines()[2:])

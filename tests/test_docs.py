@@ -54,7 +54,12 @@ def examples(page):
             yield from (shlex.split(x, comments=True) for x in lines if x.startswith("fastembed "))
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def marked(page):
+    marks = [pytest.mark.slow] * (page.name in ("large.md", "groups.md", "fasttext.md"))
+    return pytest.param(page, marks=marks, id=page.name)
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES if any(examples(page))])
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "corpus.txt", np.random.default_rng(0).choice(WORDS.split(), (500, 9)))

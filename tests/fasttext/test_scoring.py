@@ -209,6 +209,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 def test_the_alias_answers_import_fasttext_also_in_spawned_processes(model):
     Path("pipeline.py").write_text(PIPELINE, "utf-8")
     Path("fasttext.py").write_text("raise ImportError('the original')")

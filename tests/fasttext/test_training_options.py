@@ -268,6 +268,7 @@ def test_lines_on_disk_are_shuffled_across_the_whole_file():
         assert np.histogram(buffer[:1000], 4, (0, 200_000))[0].min() > 150
 
 
+@pytest.mark.slow
 def test_more_data_takes_the_same_memory_under_a_limit(fit, valid_file, tmp_path, monkeypatch):
     monkeypatch.setattr("fastembed.corpus.split.PIECE_WORDS", 2**14)
     monkeypatch.setattr("fastembed.files.lines.BLOCK_BYTES", 2**16)

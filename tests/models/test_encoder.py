@@ -194,6 +194,7 @@ def test_word_vectors_are_exported_and_what_cannot_be_is_said(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a"]
 
 
+@pytest.mark.slow
 def test_on_real_abstracts_the_encoder_and_the_hybrid_reach_their_scores(data):
     def records(name):
         with lzma.open(data / "retrieval" / f"cranfield.{name}.jsonl.xz", "rt") as lines:

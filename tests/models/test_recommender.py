@@ -192,6 +192,7 @@ def test_files_of_the_new_kinds_open():
     assert index.search("cat")[0][:2] == (0, pytest.approx(1))
 
 
+@pytest.mark.slow
 def test_on_real_sessions_it_beats_counting_and_its_probabilities_come_true(data):
     with lzma.open(data / "baskets" / "beauty.txt.xz", "rt") as lines:
         sessions = [line.split() for line in lines]

@@ -17,6 +17,7 @@ from fastembed.tasks.lines import LineWeights
 from fastembed.tasks.windows import WindowWeights
 from fastembed.training.tuning import Tuning, Workload, for_windows
 
+pytestmark = pytest.mark.slow
 TEXT = ZipfTopics()
 SMALL = {"min_count": 1, "vector_size": 24, "compute_loss": True, "workers": 2}
 PLAIN = Tuning(block_rows=1)
@@ -155,7 +156,6 @@ def group_score(wv):
     return neighbour_purity(wv[keys], np.array(keys, int) % 32)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("words", "skew"), [(2048, 0.0), (8192, 1.0)])
 def test_faint_groups_within_clusters_are_found_as_well(words, skew, monkeypatch):
     # Most negatives are from other clusters, and teach nothing. So few must not stand for many.
@@ -167,7 +167,6 @@ def test_faint_groups_within_clusters_are_found_as_well(words, skew, monkeypatch
     assert tuned > score() - 0.03 > 0.3
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sg", [0, 1])
 def test_long_runs_of_padding_do_no_harm(sg, monkeypatch):
     lines = np.where(np.arange(30) < np.arange(20_000)[:, None] % 25 + 5, clustered(1024, 0.0), -1)
@@ -180,7 +179,6 @@ def test_long_runs_of_padding_do_no_harm(sg, monkeypatch):
     assert tuned > score() - 0.05 > 0.1
 
 
-@pytest.mark.slow
 def test_cached_means_bear_ids_with_one_prefix(monkeypatch):
     # Every word corrects the same error in the prefix's n-grams, each with a delay.
     lines = np.char.add("customer_account_", clustered(640, 0.0, 8000).astype(str)).tolist()
