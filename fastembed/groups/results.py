@@ -1,5 +1,6 @@
 """The rows that a comparison returns."""
 
+from importlib.util import find_spec
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 Row = TypeVar("Row", bound="Change | Place | Passage | Neighbour")
@@ -143,6 +144,8 @@ class Rows(list[Row], Generic[Row]):
 
         if library not in (libraries := ("pandas", "polars", "pyarrow")):
             raise ValueError(f"library must be one of {libraries}, not {library!r}")
+        if not find_spec(library):
+            raise ImportError(f"to_frame needs {library}; run pip install {library}")
         rows = self._flat()
         columns = {title: [row[at] for row in rows] for at, title in enumerate(self._columns)}
         return narwhals.from_dict(columns, backend=library).to_native()

@@ -2,6 +2,7 @@
 
 import csv
 import pickle
+import sys
 
 import numpy as np
 import pandas as pd
@@ -125,6 +126,13 @@ def test_results_become_frames(eras, library):
     assert eras.changed(3, fdr=1).to_frame(library).shape == (3, 5)
     assert eras.changed(fdr=0).to_frame(library).shape == (0, 5)
     assert eras.axis("mouse", *POLES).to_frame(library).shape == (2, 6)
+
+
+def test_a_missing_frame_library_is_named(eras, monkeypatch):
+    rows = eras.changed(3, fdr=1)
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(ImportError, match="pip install pandas"):
+        rows.to_frame()
 
 
 def test_a_comparison_can_be_pickled(eras):
