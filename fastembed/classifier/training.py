@@ -104,6 +104,8 @@ class _NetworkModel(Model):
         is_tree, outputs = settings.loss == "hs", decoded(network.outputs)
         self._outputs = trainable(flip_nodes(outputs) if is_tree else outputs)
         self._words = trainable(decoded(network.words))
+        if settings.pretrainedVectors or outputs.any():  # or else it continues no model
+            self._note_pretrained(self._words)
 
     def train(
         self, examples: Examples, callbacks: Sequence[Any], deadline: float

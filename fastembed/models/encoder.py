@@ -330,7 +330,8 @@ class TextEncoder(ChoiceModel):
         examples, targets = fresh._examples(texts, labels, queries is not None)
         keys = np.fromiter(map(key_hash, fresh.wv.index_to_key), np.uint32)
         fingerprint = Fingerprint(len(examples), checksum(keys, *texts, targets))
-        vars(self).update(vars(fresh), _run=None, _digests=None, _own_checkpoint=None)
+        history = dict.fromkeys(("_run", "_digests", "_origin", "_own_checkpoint"))
+        vars(self).update(history | vars(fresh))
         self._train_choices(lambda: examples, fingerprint, self.epochs, finish_time)
         self.wv._splitter = splitter  # a checkpoint holds no tokenizer
         return self
@@ -339,6 +340,7 @@ class TextEncoder(ChoiceModel):
         """Make the vocabulary and its first rows, and return the texts as lists of those rows."""
         terms: dict[Any, int] = {}
         given, started = self._given_rows(terms)
+        self._note_pretrained(started)
         words = [list(part.keys) for part in parts]
         numbers = [numbered(terms_of(each, self.language), terms) for each in words]
         texts = Ragged.joined(list(map(renumbered, parts, numbers)))

@@ -369,6 +369,7 @@ class GloVe(WordModel):
             found = start[[wv.index_to_key[known + at] for at in new]]
             if not (new or known):
                 raise ValueError("pretrained has no word of the vocabulary; check its case")
+            self._note_pretrained(found)
             wv.vectors = trainable(wv.vectors)
             wv.vectors[known:][new] = found
             rows[new] = self._other_halves(found)

@@ -83,6 +83,7 @@ class Pretrained:
                 f"have {source._key_at(0)!r}, so check the language, lowercase and tokenize"
             )
         published = np.asarray(source.vectors[rows[is_known]], np.float32)
+        model._note_pretrained(published)
         shares = self._shares(rows[is_known], model._counts()[is_known], model.corpus_total_words)
         if self.fits_sample and vars(model).get("sample"):
             sample = max(_SAMPLE, _UNTHINNED_USES / model.corpus_total_words)
@@ -103,12 +104,14 @@ class Pretrained:
         model._lock_words(np.ones(1))
         model._scale_inputs(1 / scale)
 
-        tuned = np.array(model.wv.vectors)
+        # A checkpoint of a shuffled corpus has its words in another order.
+        places = list(map(model.wv.key_to_index.__getitem__, keys))
+        tuned = np.array(model.wv.vectors[places])
         tuned[is_known] = published + shares[:, None] * (tuned[is_known] - published)
         # The warm-up placed new words among the published vectors, and the rest of the training
         # among the trained ones. Their neighbours now lie between the two.
         tuned[~is_known] = (tuned[~is_known] + new) / 2
-        model._move_words(tuned)
+        model._move_words(tuned[np.argsort(places)])
         model._append_words(source, np.setdiff1d(np.arange(len(source)), rows))
         model._take_subwords(source, self.hashing)
 
@@ -133,8 +136,9 @@ def _warm_up(model: WordModel, corpus: Corpus, end: float | None) -> None:
     """Outputs that start at zero would pull the words anywhere. A resumed run does this again."""
     kept = {name: getattr(model, name) for name in ("epochs", "checkpoint", "checkpoint_minutes")}
     vars(model).update(dict.fromkeys(kept), epochs=math.ceil(_WARM_UP * model.epochs))
-    now = time.monotonic()
+    now, encoded = time.monotonic(), corpus.encoded
     try:
         model._fit(corpus, (), end and now + _WARM_UP * (end - now))
     finally:
         vars(model).update(kept)
+        corpus.encoded = encoded  # GloVe lets go of it, but not every corpus can be read again

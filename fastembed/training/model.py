@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
+
 from fastembed._base import checks, settings
 from fastembed._base.settings import Flag, Setting
 from fastembed._base.threads import thread_count
@@ -18,7 +20,7 @@ from fastembed.formats.saveable import Saveable
 from fastembed.training.checkpoints import Checkpoints
 from fastembed.training.run import Run, Schedule
 from fastembed.training.session import Report, Session
-from fastembed.training.task import Fingerprint, Task
+from fastembed.training.task import Fingerprint, Task, checksum
 
 logger = logging.getLogger(__name__)
 
@@ -61,10 +63,12 @@ class Model(Saveable):
     _saved_fields: ClassVar[tuple[Field | Group, ...]] = (
         Field("_run", "run", saved_as=Run.saved, loaded_as=Run.loaded, default=None),
         Field("_digests", "checkpointed_calls", loaded_as=dict, default=None),
+        Field("_origin", "pretrained_checksum", loaded_as=int, default=None),
     )
     _describes_data: ClassVar[tuple[str, ...]] = ()  # attributes that a checkpoint never replaces
     _run: Run | None = None  # the latest training call
     _digests: dict[str, int] | None = None  # of the calls that had a checkpoint, by number
+    _origin: int | None = None  # see `_note_pretrained`; 0 without any, and None if not known
     _own_checkpoint: File | None = None
     callbacks: Sequence[Any] = ()  # for the training calls that are given none
 
@@ -84,6 +88,12 @@ class Model(Saveable):
     def _fixed_settings(self) -> dict[str, Any]:
         """Return the settings that a resumed run must share with its checkpoint."""
         return settings.fixed(self)
+
+    def _note_pretrained(self, rows: np.ndarray) -> None:
+        """A checkpoint serves only a call that starts from the same rows, in whatever order."""
+        if self.checkpoint is not None:
+            bits = np.asarray(rows, np.float32).view(np.uint32)
+            self._origin = checksum(bits.sum(axis=0, dtype=np.uint64))
 
     def _is_users(self, name: str) -> bool:
         return name not in (*settings.declared(self), "callbacks") and super()._is_users(name)
@@ -132,7 +142,7 @@ class Model(Saveable):
             self.epoch_losses = []
         self._begin(run)
         if checkpoints:
-            self._own_checkpoint = self.checkpoint
+            self._own_checkpoint, self._origin = self.checkpoint, self._origin or 0
             self._digests = {**(self._digests or {}), str(schedule.call): run.digest()}
         hooks = self._record, self._shown, callbacks, checkpoints
         try:
@@ -205,11 +215,16 @@ class Model(Saveable):
                 f"the checkpoint {name_of(path)} has {'; '.join(changed)}; "
                 "give its settings to resume, or remove it to start anew"
             )
+        if saved._origin not in (None, self._origin or 0):
+            raise ValueError(
+                f"the checkpoint {name_of(path)} began from other pretrained vectors or words; "
+                "repeat its call to resume, or remove it to start anew"
+            )
         own = self._run if self._run and self._run.schedule is schedule else None
         reached = (own.epoch, own.batch) if own else (0, 0)
         if (run.schedule.call, run.epoch, run.batch) < (schedule.call, *reached):
             return False
-        kept = {*settings.declared(self), *self._describes_data}
+        kept = {*settings.declared(self), *self._describes_data, "_origin"}
         vars(self).update((name, value) for name, value in vars(saved).items() if name not in kept)
         logger.info("resuming from %s after %d epochs", name_of(path), run.epoch)
         return True

@@ -2,6 +2,7 @@
 
 import math
 from copy import deepcopy
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -200,3 +201,57 @@ def test_damaged_vectors_and_other_subwords_are_refused(published, subwords):
         train(DOMAIN, pretrained=damaged)
     with pytest.raises(ValueError, match="min_n=3; leave out min_n"):
         train(DOMAIN, pretrained=subwords, min_n=2)
+
+
+LINES = [" ".join([f"__label__{words[0][:2]}", *words]) for words in DOMAIN[:200]]
+STARTING = {
+    "words": lambda wv, **how: train(DOMAIN, model="cbow", pretrained=wv, **HOW, **how).wv.vectors,
+    "glove": lambda wv, **how: (
+        GloVe(DOMAIN, pretrained=wv, workers=1, vector_size=16, **how).wv.vectors
+    ),
+    "encoder": lambda wv, **how: (
+        train(
+            DOMAIN, model="encoder", pretrained=wv, vector_size=16, epochs=1, workers=1, **how
+        ).wv.vectors
+    ),
+    "classifier": lambda wv, **how: fasttext.train_supervised(
+        LINES, pretrainedVectors=wv, dim=16, thread=1, verbose=0, **how
+    ).get_output_matrix(),
+}
+
+
+@pytest.mark.parametrize("name", STARTING)
+def test_a_checkpoint_refuses_other_pretrained_vectors(name, published, tmp_path):
+    fit, other, path = STARTING[name], deepcopy(published), tmp_path / "checkpoint"
+    other.vectors = -other.vectors
+    first, saved = fit(published, checkpoint=path), path.read_bytes()
+    with pytest.raises(ValueError, match="other pretrained vectors"):
+        fit(other, checkpoint=path)
+    assert path.read_bytes() == saved
+    assert_allclose(fit(published, checkpoint=path), first, atol=1e-6)
+
+
+def test_a_checkpoint_from_scratch_refuses_pretrained_vectors(published, tmp_path):
+    STARTING["glove"](None, checkpoint=tmp_path / "checkpoint")
+    with pytest.raises(ValueError, match="other pretrained vectors"):
+        STARTING["glove"](published, checkpoint=tmp_path / "checkpoint")
+
+
+@pytest.mark.parametrize("model", ["cbow", "glove"])
+def test_a_shuffled_corpus_resumes_with_each_word_in_its_place(model, published, tmp_path):
+    class Sentences:
+        def __init__(self, step):
+            self.passes = cycle([DOMAIN[::step], DOMAIN[::-step]])
+
+        def __iter__(self):
+            return iter(next(self.passes))
+
+    how = {"model": model, "pretrained": published, "epochs": 2, "workers": 1}
+    first, again = (train(Sentences(x), checkpoint=tmp_path / "c", **how).wv for x in (1, -1))
+    known = [word for word in first.index_to_key if word in published]
+    assert_allclose(again[known], first[known], atol=1e-6)
+
+
+def test_glove_is_tuned_on_a_corpus_that_can_be_read_only_once(published):
+    how = {"model": "glove", "pretrained": published, "epochs": 2, "workers": 1}
+    assert_array_equal(train(iter(DOMAIN), **how).wv.vectors, train(DOMAIN, **how).wv.vectors)
