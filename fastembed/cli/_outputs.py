@@ -128,11 +128,8 @@ def write(whole: Saveable, wv: KeyedVectors, output: str, layout: str) -> None:
 
 
 def _keys_path(array: str) -> str:
-    return (
-        array[: array.lower().rindex(".npy")] + ".keys.txt"
-        if ".npy" in array.lower()
-        else array + ".keys.txt"
-    )
+    end = array.lower().rfind(".npy")
+    return (array if end < 0 else array[:end]) + ".keys.txt"
 
 
 def _write_keys(keys: list[Any], path: str) -> None:

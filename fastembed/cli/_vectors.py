@@ -10,6 +10,7 @@ from fastembed.cli._outputs import FORMATS
 from fastembed.files import streams
 from fastembed.formats import word2vec
 from fastembed.formats.keys import readable
+from fastembed.formats.native import Contents
 from fastembed.formats.saveable import Saveable
 from fastembed.vectors import loading
 from fastembed.vectors.keyed import KeyedVectors
@@ -50,7 +51,12 @@ def load(options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
     if layout not in loading.SAVED_OBJECTS:
         decoding = options.encoding, options.unicode_errors
         return loading.read_vectors(path, layout, *decoding, options.limit, maps=True)
-    contents = loading.saved_contents(path)
+    return from_contents(loading.saved_contents(path), options, *wholes)
+
+
+def from_contents(contents: Contents, options: argparse.Namespace, *wholes: type[Saveable]) -> Any:
+    """As `load`, for a native or gensim file that has been read."""
+    path = options.vectors
     for whole in (each for each in wholes if each._file_kind == contents.kind):
         if options.limit:
             raise ValueError(

@@ -19,17 +19,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     path, source = options.vectors, _vectors.input_format(options)
-    kind = loading.saved_contents(path).kind if source in loading.SAVED_OBJECTS else None
+    saved = loading.saved_contents(path) if source in loading.SAVED_OBJECTS else None
+    kind = saved.kind if saved else None
     is_fasttext = (source == "fasttext" or kind == FastText._file_kind) and not options.limit
     layout = _outputs.format_of(options.output, options.format, is_fasttext)
     kinds = _outputs.MODEL if layout == "fasttext" else _outputs.VECTORS
     _outputs.check(options, [(options.output, kinds)], [path])
     if layout == "fasttext":
-        model = FastText.load(path) if kind else load_facebook_model(path)
+        model = FastText._from_file(saved, path) if saved else load_facebook_model(path)
         if model.wv.bucket or options.format:
             return _outputs.write(model, model.wv, options.output, layout)
         layout = "binary"
-    wv = _vectors.load(options)
+    wv = _vectors.from_contents(saved, options) if saved else _vectors.load(options)
     if getattr(wv, "bucket", 0) and layout == "binary" and not options.format:
         raise ValueError(
             "only a whole model keeps its subwords in a .bin; name the output NAME.model to keep "

@@ -503,14 +503,11 @@ class TextClassifier(ClassifierMixin, TextEstimator, Shared):
         """
         if len(predicted := self.predict(X)) != len(true := named_labels(self.classes_, y)[0]):
             raise miscount(len(predicted), len(true))
+        found: Any = predicted
         if self._form == "single":
             found = [[each] for each in predicted.tolist()]
-        else:
-            found = (
-                [np.flatnonzero(x).tolist() for x in predicted]
-                if self._form == "indicator"
-                else predicted
-            )
+        elif self._form == "indicator":
+            found = [np.flatnonzero(row).tolist() for row in predicted]
         names = dict(
             zip(self.classes_.tolist(), names_of(np.arange(len(self.classes_))), strict=True)
         )

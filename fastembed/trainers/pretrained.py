@@ -106,7 +106,7 @@ class Pretrained:
 
         # A checkpoint of a shuffled corpus has its words in another order.
         places = list(map(model.wv.key_to_index.__getitem__, keys))
-        tuned = np.array(model.wv.vectors[places])
+        tuned = model.wv.vectors[places]
         tuned[is_known] = published + shares[:, None] * (tuned[is_known] - published)
         # The warm-up placed new words among the published vectors, and the rest of the training
         # among the trained ones. Their neighbours now lie between the two.

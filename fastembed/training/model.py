@@ -107,10 +107,11 @@ class Model(Saveable):
         self._entropy = seed
 
     def __getstate__(self) -> dict[str, Any]:
-        paths = {
-            x
-            for x in ("checkpoint", "checkpoint_minutes", "_own_checkpoint", "temp_dir")
-            if x in vars(self)
+        paths = vars(self).keys() & {
+            "checkpoint",
+            "checkpoint_minutes",
+            "_own_checkpoint",
+            "temp_dir",
         }
         return vars(self) | {"callbacks": ()} | dict.fromkeys(paths)
 
